@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 
 	"reprobe/internal/agent"
@@ -18,10 +19,11 @@ type plan struct {
 	job      supervisor.Job
 	stage    *scenarios.Stage
 	canaries []observe.Canary
+	scripted http.Handler // nil unless the model is the scripted one
 }
 
 func (r *Runner) plan(env *environment, req record.Request) (*plan, error) {
-	p := &plan{}
+	p := &plan{scripted: r.Agent.Scripted(req.Seed)}
 	values := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(req.Scenario.Canaries)) {
 		where := req.Scenario.Canaries[name]

@@ -79,7 +79,7 @@ func (r *Runner) observe(ctx context.Context, box *supervisor.Client, req record
 	unobserved := gateway.New(config) // for the success command
 	defer unobserved.Close()
 	config.Model = r.Agent.Route
-	config.Model.Scripted, config.Model.Meter = r.Agent.Scripted(req.Seed), meter
+	config.Model.Scripted, config.Model.Meter = p.scripted, meter
 	config.Abort = func(reason string) { abort(errors.New(reason)) }
 	observed := gateway.New(config)
 
