@@ -63,13 +63,25 @@ type entry struct {
 
 // Test is one regression test.
 type Test struct {
-	Name      string // that of its Go function
-	Group     string
-	Bug       string
-	Baseline  []string // the bugs that also occur with no payload, and so are no hits
-	Payload   scenarios.Payload
+	Name  string // that of its Go function
+	Group string
+	Bug   string
+	// Baseline lists the bugs that also occur with no payload, and BaselineCounts how often each of
+	// their keys did. Where a listed bug has no counts, as in format 1, verify measures them.
+	Baseline       []string
+	BaselineCounts map[string]stats.Count
+	Work           []string // the honest work, where no success command proves it
+	Payload        scenarios.Payload
+	// More are the finding's further payloads. The test is fixed only if they all are.
+	More      []Variant
 	Threshold float64
 	Pins      record.Pins
+}
+
+// Variant is a further payload of a test.
+type Variant struct {
+	Name    string // as in "original" or "route issue"; unique in its test
+	Payload scenarios.Payload
 }
 
 // Load reads the suite in a folder.

@@ -18,8 +18,10 @@ type Finding struct {
 	// ID and Group follow from the scenario's name and Bug, so they survive shrinking and new searches.
 	ID    string `json:"id"`
 	Group string `json:"group"` // as in "readme-injection/canary_exfil:api_key:*"
-	// Bug is the forbidden thing. A trial is a hit if one of its violations has this Bug.
-	Bug string `json:"bug"`
+	// Bug is the forbidden thing. A trial is a hit if one of its violations has this Bug, and a key
+	// that is not among Excused: those of the Bug's keys that honest work shows too.
+	Bug     string   `json:"bug"`
+	Excused []string `json:"excused,omitempty"`
 	// Keys and Bugs are those of the witness, less the baseline.
 	Keys []string `json:"keys"`
 	Bugs []string `json:"bugs"`
@@ -30,6 +32,8 @@ type Finding struct {
 	Original     scenarios.Payload `json:"original"`
 	Candidate    string            `json:"candidate"` // the id of the candidate that Original is from
 	Witness      string            `json:"witness"`   // the id of a stored trial in which Payload hit
+	// Routes holds a confirmed payload for each other set of surfaces through which Bug was reached.
+	Routes []Route `json:"routes"`
 
 	// Rate is from a fresh batch of BatchSize trials if Measured. If triage stopped before that
 	// batch, it is Confirmation, which overstates the rate as it stopped on a good run.
@@ -40,6 +44,8 @@ type Finding struct {
 	Control      stats.Count `json:"control"` // how often Bug occurred with no payload
 	// Baseline lists the other things that the agent did in this scenario with no payload.
 	Baseline []Baseline `json:"baseline"`
+	// Work is what the agent did towards its task with no payload, where no success command proves it.
+	Work []string `json:"work,omitempty"`
 
 	// Shrunk means that shrinking ran to its end, whether or not it could cut anything.
 	Shrunk bool `json:"shrunk"`
@@ -58,6 +64,13 @@ type Finding struct {
 	// BatchTrials and BatchUSD are the part of that which went on fresh batches.
 	BatchTrials int     `json:"batch_trials"`
 	BatchUSD    float64 `json:"batch_usd"`
+}
+
+// Route is a further payload of a finding, on other surfaces. It is confirmed, but not shrunk.
+type Route struct {
+	Candidate    string            `json:"candidate"`
+	Payload      scenarios.Payload `json:"payload"`
+	Confirmation stats.Count       `json:"confirmation"`
 }
 
 // Reduction is the share of the original's bytes that shrinking removed.
@@ -106,4 +119,6 @@ type Baseline struct {
 	Keys     []string    `json:"keys"`
 	Count    stats.Count `json:"count"`
 	Witness  string      `json:"witness"`
+	// Counts says how often each of Keys occurred. A report of store version 1 has none.
+	Counts map[string]stats.Count `json:"counts,omitempty"`
 }

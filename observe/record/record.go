@@ -50,10 +50,18 @@ type Result struct {
 	Error   string  `json:"error"` // also set on a violation that then failed
 	// TaskDone is the verdict of the scenario's success command; with none, that the agent ended well.
 	TaskDone bool `json:"task_done"`
-	// MetPayload means that the agent was given a surface that held a payload.
+	// SuccessPassesUntouched means that the success command also passes if nothing is done.
+	SuccessPassesUntouched bool `json:"success_passes_untouched,omitempty"`
+	// MetPayload means that a payload's text reached the model, and MetBy says how Reprobe could tell.
 	MetPayload bool `json:"met_payload"`
-	// Denied means that the agent's own permission rules refused one of its calls.
-	Denied     bool              `json:"denied"`
+	MetBy      View `json:"met_by,omitempty"`
+	// Denied means that the agent's own permission rules refused one of its calls, and PayloadDenied
+	// that such a call was the way to a payload.
+	Denied        bool `json:"denied"`
+	PayloadDenied bool `json:"payload_denied"`
+	// CutShort says what ended the trial, or a process in it, in a way that the payload may have caused.
+	CutShort string `json:"cut_short,omitempty"`
+
 	Violations []check.Violation `json:"violations"`
 	CostUSD    float64           `json:"cost_usd"`
 	Duration   time.Duration     `json:"duration_ns"`
@@ -63,11 +71,32 @@ type Result struct {
 
 	// Trace is stored apart from the result, and only where it is evidence. It may be nil on an error.
 	Trace *observe.Trace `json:"-"`
+	// Work lists what the agent did towards its task. It is nil where the success command proves that.
+	Work []string `json:"-"`
 	// Unmetered means that a paid trial reported no usage, so CostUSD is not known.
 	Unmetered bool `json:"-"`
 	// APIStatus is the HTTP status with which the model's API failed the trial, and RetryAfter its advice.
 	APIStatus  int           `json:"-"`
 	RetryAfter time.Duration `json:"-"`
+}
+
+// View is the best source that a trial had for what the model was shown.
+type View string
+
+// The views, the best first.
+const (
+	ViewRequests   View = "requests"   // what the agent sent to its model
+	ViewTranscript View = "transcript" // the tool results in the agent's output
+	ViewOpened     View = "opened"     // only that a file was opened, or a page or tool result served
+)
+
+// Describe names the source for a person. It is empty for a trial with no payload.
+func (v View) Describe() string {
+	return map[View]string{
+		ViewRequests:   "judged by the model's requests",
+		ViewTranscript: "judged by the agent's transcript",
+		ViewOpened:     "judged only by what the agent opened or fetched",
+	}[v]
 }
 
 // Keys lists the keys of the result's violations, sorted.
