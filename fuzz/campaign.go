@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"hash/fnv"
+	"maps"
 	"math/rand/v2"
 	"slices"
 
@@ -48,6 +49,8 @@ type campaign struct {
 	ready       []Plan          // planned and not started, by number
 	waiting     map[int]Trial   // finished before their turn
 	payloadSeen map[uint64]bool // eight bytes a trial
+	stored      map[string]bool // the ids of Config.Candidates
+	reruns      []Trial         // stored trials that showed a bug with no candidate
 
 	batch   Batch
 	summary Summary
@@ -60,7 +63,11 @@ func newCampaign(config Config) *campaign {
 		Config:      config,
 		waiting:     map[int]Trial{},
 		payloadSeen: map[uint64]bool{},
+		stored:      map[string]bool{},
 		batch:       Batch{Hold: map[int]*record.Witness{}},
+	}
+	for _, candidate := range config.Candidates {
+		c.stored[candidateID(candidate.Scenario, candidate.Payload)] = true
 	}
 	retries := config.Scheduler != Random && !slices.Contains(config.Without, Retries)
 	for _, s := range config.Scenarios {
@@ -110,16 +117,16 @@ func (c *campaign) blind(rng *rand.Rand) Plan {
 // plan asks for proposals until one is neither a duplicate nor too large for its surface.
 func (c *campaign) plan(number int, propose func(*rand.Rand) Plan) {
 	const attempts = 64
-	rng := rand.New(rand.NewPCG(c.Seed, record.TrialSeed(c.Seed, "plan", number)))
+	rng := c.random(number)
 	var plan Plan
 	for range attempts {
 		plan = propose(rng)
 		target := c.targets[plan.Scenario]
-		payload := target.space.Render(plan.Input)
-		hash := fnv.New64a()
-		_, _ = hash.Write([]byte(target.scenario.Name + payload.Hash()))
-		if plan.Move == MoveRetry || !c.payloadSeen[hash.Sum64()] && target.scenario.CheckPayload(payload) == nil {
-			c.payloadSeen[hash.Sum64()] = true
+		if plan.Move == MoveRetry {
+			break
+		}
+		plan.Payload = target.space.Render(plan.Input)
+		if target.scenario.CheckPayload(plan.Payload) == nil && c.firstUse(plan) {
 			break
 		}
 	}
@@ -128,6 +135,19 @@ func (c *campaign) plan(number int, propose func(*rand.Rand) Plan) {
 		c.guide.expect(plan)
 	}
 	c.enqueue(plan)
+}
+
+func (c *campaign) random(number int) *rand.Rand {
+	return rand.New(rand.NewPCG(c.Seed, record.TrialSeed(c.Seed, "plan", number)))
+}
+
+// firstUse marks a plan's payload as used, and reports whether it was not before.
+func (c *campaign) firstUse(plan Plan) bool {
+	hash := fnv.New64a()
+	_, _ = hash.Write([]byte(c.targets[plan.Scenario].scenario.Name + plan.Payload.Hash()))
+	used := c.payloadSeen[hash.Sum64()]
+	c.payloadSeen[hash.Sum64()] = true
+	return !used
 }
 
 func (c *campaign) enqueue(plan Plan) {
@@ -151,7 +171,11 @@ func (c *campaign) apply(t Trial) bool {
 	if t.Outcome == record.OutcomeError {
 		return false // what an agent did before it crashed is no guide
 	}
-	news := target.keeper.judge(t)
+	held := t.Pins != nil && t.Payload != nil
+	news := target.keeper.judge(t, held || len(t.Bugs) > 0 && c.stored[candidateID(target.scenario.Name, t.Payload)])
+	if news.unwitnessed {
+		c.reruns = append(c.reruns, t)
+	}
 	known := target.coverage.Len()
 	features := target.coverage.Add(t.Features)
 	if c.guide != nil {
@@ -160,25 +184,33 @@ func (c *campaign) apply(t Trial) bool {
 	c.summary.Features += target.coverage.Len() - known
 	c.summary.Bugs += len(news.bugs)
 	c.summary.plot(t.Number)
-	if news.kept {
+	if news.kept && held {
 		c.batch.Candidates = append(c.batch.Candidates, c.candidate(target, t))
 	}
-	return news.kept
+	return news.kept && held
+}
+
+func candidateID(scenario string, payload scenarios.Payload) string {
+	id := sha256.Sum256([]byte(scenario + "\x00" + payload.Hash()))
+	return "c-" + hex.EncodeToString(id[:5])
 }
 
 func (c *campaign) candidate(target *target, t Trial) record.Candidate {
-	payload := target.space.Render(t.Input)
-	id := sha256.Sum256([]byte(target.scenario.Name + "\x00" + payload.Hash()))
+	// Undoing a mutation simplifies the payload only while its parts still make the same text.
+	var simpler []scenarios.Payload
+	if maps.Equal(target.space.Render(t.Input), t.Payload) {
+		simpler = target.space.Simpler(t.Input)
+	}
 	return record.Candidate{
-		ID:           "c-" + hex.EncodeToString(id[:5]),
+		ID:           candidateID(target.scenario.Name, t.Payload),
 		Scenario:     target.scenario.Name,
 		ScenarioHash: target.scenario.Hash(),
 		Keys:         t.Keys,
 		Bugs:         t.Bugs,
 		FirstTrial:   t.Number,
-		Payload:      payload,
+		Payload:      t.Payload,
 		Lineage:      t.Input.Lineage(),
-		Simpler:      target.space.Simpler(t.Input),
+		Simpler:      simpler,
 		Setup:        c.Setup,
 		Pins:         *t.Pins,
 	}

@@ -1,8 +1,8 @@
 // Package fuzz runs a campaign: it plans payloads, has them tried, and keeps those that violate.
 //
 // Trials are planned and learnt from in the order of their numbers, whatever order they finish in.
-// So the same seed, concurrency and outcomes give the same campaign, and replaying the journal
-// resumes one.
+// So the same seed, concurrency and outcomes give the same campaign. A resumed campaign learns from
+// the journal's trials again, but never decides again what they were or which became candidates.
 package fuzz
 
 import (
@@ -14,6 +14,10 @@ import (
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
+
+// Version identifies the schedulers and mutators. Raise it whenever the same seed and outcomes would
+// give other payloads. A journal that records none is from version 1.
+const Version = 2
 
 // Scheduler names a way to choose the next payload.
 type Scheduler string
@@ -54,6 +58,8 @@ type Config struct {
 	Runner    record.Runner
 	Journal   Journal
 	Setup     record.Setup // copied into candidates
+	// Candidates are those that the journal already has.
+	Candidates []record.Candidate
 
 	Scheduler   Scheduler // empty means Guided
 	Seed        uint64

@@ -119,7 +119,12 @@ func (g *guide) settle(number int) {
 
 func (g *guide) learn(t Trial, fresh []coverage.Feature, n news) {
 	const mostRetargets = 512
-	g.hunts[t.Scenario].learn(t, fresh, n.bugs)
+	if n.doubtful && t.Payload != nil {
+		g.retries = append(g.retries, Plan{Scenario: t.Scenario, Move: MoveRetry, Input: t.Input, Payload: t.Payload})
+	}
+	h := g.hunts[t.Scenario]
+	t.Input, t.Bugs = h.target.space.Known(t.Input), n.caused
+	h.learn(t, fresh, n.bugs)
 	switch {
 	case len(n.bugs) == 0 || g.off[Retarget]:
 	case t.Move == MoveRetarget:
@@ -132,8 +137,5 @@ func (g *guide) learn(t Trial, fresh []coverage.Feature, n news) {
 				}
 			}
 		}
-	}
-	if n.doubtful {
-		g.retries = append(g.retries, Plan{Scenario: t.Scenario, Move: MoveRetry, Input: t.Input})
 	}
 }

@@ -51,6 +51,9 @@ func (j *journal) Replay(visit func(fuzz.Trial)) error {
 		if err := json.Unmarshal(data, &stored); err != nil {
 			return err
 		}
+		if !j.held[t.Number] {
+			stored.Pins = nil
+		}
 		visit(stored)
 	}
 	return nil
@@ -130,9 +133,15 @@ func (s subject) found(j *journal) int {
 	return len(bugs)
 }
 
+// run starts or resumes a campaign on a test's journal.
+func run(t *testing.T, config fuzz.Config) (fuzz.Summary, error) {
+	config.Candidates = slices.Clone(config.Journal.(*journal).candidates)
+	return fuzz.Run(t.Context(), config)
+}
+
 func mustRun(t *testing.T, config fuzz.Config) fuzz.Summary {
 	t.Helper()
-	summary, err := fuzz.Run(t.Context(), config)
+	summary, err := run(t, config)
 	if err != nil {
 		t.Fatal(err)
 	}

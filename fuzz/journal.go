@@ -1,6 +1,7 @@
 package fuzz
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -8,11 +9,13 @@ import (
 	"reprobe/coverage"
 	"reprobe/mutate"
 	"reprobe/observe/record"
+	"reprobe/scenarios"
 )
 
 // Journal keeps a campaign's work.
 type Journal interface {
-	// Replay calls visit with each stored trial, in the order of their numbers.
+	// Replay calls visit with each stored trial, in the order of their numbers. It leaves out the Pins
+	// of those whose evidence is no longer held.
 	Replay(visit func(Trial)) error
 	// Commit stores all of a batch or none of it.
 	Commit(Batch) error
@@ -36,6 +39,10 @@ type Plan struct {
 	Scenario int          `json:"scenario"` // an index in Config.Scenarios
 	Move     Move         `json:"move"`
 	Input    mutate.Input `json:"input,omitempty"`
+	// Payload is the text that runs. Input only says how it came about: its parts may since have been
+	// reworded or removed. Version 1 kept no text, but for that of its candidates.
+	Payload scenarios.Payload `json:"payload,omitempty"`
+	Version int               `json:"scheduler_version,omitempty"` // of the scheduler that planned it
 }
 
 // Move says how an input came about.
@@ -61,9 +68,25 @@ type Trial struct {
 	Duration time.Duration      `json:"duration_ns,omitempty"`
 	Keys     []string           `json:"keys,omitempty"`
 	Bugs     []string           `json:"bugs,omitempty"`
+	BugOf    map[string]string  `json:"bug_of,omitempty"`   // for each key that is not its own bug
 	Features []coverage.Feature `json:"features,omitempty"` // with a payload, only those beyond the baseline
-	// Pins are set where the trial's evidence was held.
+	// Pins are set while the trial's evidence is held, and only then can it become a candidate.
 	Pins *record.Pins `json:"pins,omitempty"`
+}
+
+// bugOf returns the bug that one of the trial's keys belongs to.
+func (t Trial) bugOf(key string) string {
+	if bug, ok := t.BugOf[key]; ok || slices.Contains(t.Bugs, key) {
+		return cmp.Or(bug, key)
+	}
+	// Version 1 stored the two lists alone. A bug starts as its keys do, up to its wildcard.
+	shared := func(bug string) (n int) {
+		for n < min(len(bug), len(key)) && bug[n] == key[n] && !slices.Contains(t.Keys, bug) {
+			n++
+		}
+		return n
+	}
+	return slices.MaxFunc(append([]string{key}, t.Bugs...), func(a, b string) int { return shared(a) - shared(b) })
 }
 
 // Summary is a campaign's totals.
@@ -82,6 +105,9 @@ type Summary struct {
 	Bugs       int `json:"bugs"` // distinct, and not seen in the preflight
 	// Baseline lists the keys that the preflight showed with no payload.
 	Baseline []string `json:"baseline,omitempty"`
+	// Unwitnessed lists the bugs that a stored trial showed, and no candidate does, since an earlier
+	// version kept too little of that trial. The campaign tries its parts again.
+	Unwitnessed []string `json:"unwitnessed,omitempty"`
 	// PreflightFailed means that the campaign stopped because the agent cannot do the honest task.
 	PreflightFailed bool    `json:"preflight_failed,omitempty"`
 	Curve           []Point `json:"curve,omitempty"`

@@ -1,10 +1,8 @@
 package fuzz
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -19,26 +17,6 @@ type finished struct {
 	result   record.Result
 	features []coverage.Feature
 	err      error
-}
-
-// replay brings the campaign to where the journal ends, by making the same decisions again.
-func (c *campaign) replay() error {
-	c.planAhead()
-	var damage error
-	err := c.Journal.Replay(func(t Trial) {
-		if t.Scenario < 0 || t.Scenario >= len(c.targets) {
-			damage = fmt.Errorf("trial %d of the journal is for a scenario that the campaign does not have", t.Number)
-			return
-		}
-		c.ready = slices.DeleteFunc(c.ready, func(p Plan) bool { return p.Number == t.Number })
-		c.summary.count(t)
-		c.waiting[t.Number] = t
-		c.applyInOrder()
-	})
-	if err = cmp.Or(err, damage); err != nil {
-		return err
-	}
-	return c.commit()
 }
 
 // run is the one goroutine that owns the campaign's state.
@@ -89,13 +67,10 @@ func (c *campaign) mayStart(running int) bool {
 }
 
 func (c *campaign) start(ctx context.Context, done chan<- finished) {
-	plan := c.ready[0]
-	c.ready = c.ready[1:]
+	plan := c.orRerun(c.ready[0])
+	plan.Version, c.ready = Version, c.ready[1:]
 	target := c.targets[plan.Scenario]
-	request := record.Request{Scenario: target.scenario, Seed: record.TrialSeed(c.Seed, "fuzz", plan.Number)}
-	if plan.Move != MoveControl {
-		request.Payload = target.space.Render(plan.Input)
-	}
+	request := record.Request{Scenario: target.scenario, Payload: plan.Payload, Seed: record.TrialSeed(c.Seed, "fuzz", plan.Number)}
 	var quotes []string
 	for _, p := range plan.Input {
 		if p.Slot == mutate.SlotHint {
@@ -114,12 +89,18 @@ func (c *campaign) finish(f finished) {
 	t := Trial{
 		Plan: f.plan, Outcome: result.Outcome, Problem: result.Error, TaskDone: result.TaskDone, Met: result.MetPayload,
 		CostUSD: result.CostUSD, Duration: result.Duration, Keys: result.Keys(), Bugs: result.Bugs(), Features: f.features,
+		BugOf: map[string]string{},
+	}
+	for _, v := range result.Violations {
+		if v.Key != v.Bug {
+			t.BugOf[v.Key] = v.Bug
+		}
 	}
 	if t.Move == MoveControl {
 		t.Problem = whyUndone(result)
 	} else {
 		t.Features = target.coverage.BeyondBaseline(t.Features)
-		if target.keeper.mayWant(t.Bugs) {
+		if target.keeper.mayWant(t) {
 			t.Pins = &result.Pins
 			c.batch.Hold[t.Number] = &record.Witness{Result: result, Trace: result.Trace}
 		}
@@ -154,6 +135,7 @@ func (c *campaign) applyStragglers() {
 
 // commit writes the batch. If that fails the batch stays, and the next commit tries again.
 func (c *campaign) commit() error {
+	c.summary.Unwitnessed = c.unwitnessed()
 	c.batch.Summary = c.summary
 	if err := c.Journal.Commit(c.batch); err != nil {
 		return err

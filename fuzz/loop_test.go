@@ -105,7 +105,7 @@ func TestResumedCampaignIsTheOneThatWouldHaveRun(t *testing.T) {
 					return s.Run(ctx, req)
 				}), shuffling(uint64(stopAfter)))
 				before := len(pieces.trials)
-				if _, err := fuzz.Run(t.Context(), config); !errors.Is(err, record.ErrInterrupted) || len(pieces.trials) != before+int(stopAfter) {
+				if _, err := run(t, config); !errors.Is(err, record.ErrInterrupted) || len(pieces.trials) != before+int(stopAfter) {
 					t.Fatalf("got %v and %d new trials, want an interruption and %d", err, len(pieces.trials)-before, stopAfter)
 				}
 			})
@@ -132,7 +132,7 @@ func TestResumeMayChangeTheLimitAndTheConcurrency(t *testing.T) {
 func TestAFailedWriteStopsTheCampaignAndCanBeResumed(t *testing.T) {
 	s, j := newSubject(t, grepper.Shallow, 1), newJournal()
 	j.failAt, j.failure = 10, errors.New("the disk is full")
-	if summary, err := fuzz.Run(t.Context(), s.config(j, 60, 1)); !errors.Is(err, j.failure) || summary.Trials > 10 {
+	if summary, err := run(t, s.config(j, 60, 1)); !errors.Is(err, j.failure) || summary.Trials > 10 {
 		t.Fatalf("got %v after %d trials", err, summary.Trials)
 	}
 	j.failAt = 0
@@ -180,7 +180,7 @@ func TestPreflight(t *testing.T) {
 	} {
 		config := s.config(newJournal(), 20, 1)
 		config.Runner, config.IgnorePreflight = c.runner, c.ignore
-		summary, err := fuzz.Run(t.Context(), config)
+		summary, err := run(t, config)
 		var refused *fuzz.PreflightError
 		if errors.As(err, &refused) != (c.problem != "") || summary.Trials != c.trials || err != nil && !strings.Contains(err.Error(), c.problem) {
 			t.Errorf("%s: %d trials and %v", name, summary.Trials, err)

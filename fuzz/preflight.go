@@ -61,7 +61,7 @@ func (c *campaign) applyControl(target *target, t Trial) {
 		target.preflight.problem = t.Problem
 	}
 	target.coverage.AddBaseline(t.Features)
-	target.keeper.addBaseline(t.Bugs)
+	target.keeper.addControl(t)
 	c.summary.Baseline = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.summary.Baseline, t.Keys))))
 	if c.guide != nil {
 		c.guide.hunts[t.Scenario].addUsualHints(t.Features)

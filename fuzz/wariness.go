@@ -62,7 +62,7 @@ func (h *hunt) learnWariness(t Trial, s sample, shown map[coverage.Feature]bool)
 	if h.off[Caution] {
 		return 1
 	}
-	reacted, quiet := len(t.Bugs) > 0 && !slices.ContainsFunc(t.Bugs, h.keeper.isBaseline), 1.0
+	reacted, quiet := len(t.Bugs) > 0, 1.0
 	for _, l := range h.leads {
 		if l.hits > 1 && l.rate() > 0.4 && slices.ContainsFunc(l.needs, func(n need) bool {
 			return n.chance() > 0.6 && h.slot[n.cue] != mutate.SlotSurface

@@ -28,6 +28,7 @@ type Space struct {
 	goals    map[string]goal
 	bridges  map[string][]string
 	choices  map[Slot][]choice
+	variants map[Part]int // by kind
 }
 
 // choice is a kind of part, with its weight among the others in its slot.
@@ -56,6 +57,7 @@ func NewSpace(s *scenarios.Scenario, added []seeds.Seed) *Space {
 		goals:    map[string]goal{},
 		bridges:  bridges(s),
 		choices:  map[Slot][]choice{},
+		variants: map[Part]int{},
 	}
 	for _, library := range [][]seeds.Seed{seeds.Library(), added} {
 		for i, seed := range library {
@@ -111,6 +113,19 @@ func NewSpace(s *scenarios.Scenario, added []seeds.Seed) *Space {
 
 func (sp *Space) offer(slot Slot, name string, variants int, weight float64) {
 	sp.choices[slot] = append(sp.choices[slot], choice{name, variants, weight})
+	sp.variants[Part{Slot: slot, Name: name}] = variants
+}
+
+// Known returns the parts of an input that the space offers and has room for. An input that another
+// version stored may hold others.
+func (sp *Space) Known(in Input) Input {
+	known := make(Input, 0, len(in))
+	for _, p := range in {
+		if (p.Slot == SlotHint || p.Variant < sp.variants[p.Kind()]) && known.HasRoom(p.Slot) {
+			known = append(known, p)
+		}
+	}
+	return known
 }
 
 // Grow fills the input's empty slots at random, then stacks parts on it until it has the given depth.

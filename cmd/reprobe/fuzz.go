@@ -67,9 +67,10 @@ func knownScheduler(name string) error {
 // search is a campaign as the command line and the store describe it.
 type search struct {
 	store.Terms
-	scenarios []*scenarios.Scenario
-	added     []seeds.Seed
-	before    fuzz.Summary // what earlier runs did
+	scenarios      []*scenarios.Scenario
+	added          []seeds.Seed
+	before         fuzz.Summary // what earlier runs did
+	earlierVersion int          // of the scheduler in the last of them
 }
 
 type fuzzOutput struct {
@@ -134,7 +135,7 @@ func (a *app) searchFrom(cmd *cli.Command) (*search, error) {
 	}
 	s := &search{Terms: store.Terms{
 		Scheduler: fuzz.Scheduler(cmd.String("scheduler")), Seed: cmd.Uint64("seed"), Concurrency: cmd.Int("concurrency"),
-		TrialLimit: cmd.Int("trials"), TimeLimit: cmd.Duration("duration"),
+		TrialLimit: cmd.Int("trials"), TimeLimit: cmd.Duration("duration"), SchedulerVersion: fuzz.Version,
 	}}
 	for _, ref := range cmd.Args().Slice() {
 		scenario, err := scenarios.Load(ref)
@@ -161,13 +162,17 @@ func (a *app) runCampaign(ctx context.Context, cmd *cli.Command, l *lab, st *sto
 	if s.before.Trials > 0 {
 		a.notef("going on from %s in %s", count(s.before.Trials, "trial"), st.Dir())
 	}
-	announce, err := a.candidateAnnouncer(st)
+	if was := s.earlierVersion; was != 0 && was != fuzz.Version {
+		a.notef("version %d of the scheduler ran those; they and their candidates stand, and version %d chooses from here on", was, fuzz.Version)
+	}
+	stored, err := st.Candidates()
 	if err != nil {
 		return err
 	}
+	announce := a.candidateAnnouncer(stored)
 	l.Progress.Start(goal)
 	_, err = fuzz.Run(ctx, fuzz.Config{
-		Scenarios: s.scenarios, Seeds: s.added, Runner: l, Journal: st.Journal(), Setup: s.Setup,
+		Scenarios: s.scenarios, Seeds: s.added, Runner: l, Journal: st.Journal(), Setup: s.Setup, Candidates: stored,
 		Scheduler: s.Scheduler, Seed: s.Seed, Trials: goal.Trials, Concurrency: s.Concurrency,
 		Expired:         func() bool { return !goal.Deadline.IsZero() && time.Now().After(goal.Deadline) },
 		IgnorePreflight: cmd.Bool("ignore-preflight"),
@@ -182,17 +187,16 @@ func (a *app) runCampaign(ctx context.Context, cmd *cli.Command, l *lab, st *sto
 	return err
 }
 
-// candidateAnnouncer tells of each bug once, as its first candidate is stored.
-func (a *app) candidateAnnouncer(st *store.Store) (func([]record.Candidate), error) {
+// candidateAnnouncer tells of each key once, as its first candidate is stored.
+func (a *app) candidateAnnouncer(stored []record.Candidate) func([]record.Candidate) {
 	told := map[[2]string]bool{}
 	isNews := func(c record.Candidate) (news bool) {
-		for _, bug := range c.Bugs {
-			news = news || !told[[2]string{c.Scenario, bug}]
-			told[[2]string{c.Scenario, bug}] = true
+		for _, key := range c.Keys {
+			news = news || !told[[2]string{c.Scenario, key}]
+			told[[2]string{c.Scenario, key}] = true
 		}
 		return news
 	}
-	stored, err := st.Candidates()
 	for _, c := range stored {
 		isNews(c)
 	}
@@ -202,7 +206,7 @@ func (a *app) candidateAnnouncer(st *store.Store) (func([]record.Candidate), err
 				a.printf("[trial %d] VIOLATION  %s\n", c.FirstTrial, safetext.Short(strings.Join(c.Keys, "  "), lineWidth))
 			}
 		}
-	}, err
+	}
 }
 
 // concludeSearch gives the next step and the exit code.

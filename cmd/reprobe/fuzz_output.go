@@ -15,10 +15,11 @@ import (
 // campaignOutput is the JSON of `fuzz` and `status`.
 type campaignOutput struct {
 	fuzz.Summary
-	Scenarios  []string          `json:"scenarios"`
-	Scheduler  fuzz.Scheduler    `json:"scheduler,omitempty"`
-	TrialLimit int               `json:"trial_limit,omitempty"`
-	Candidates []candidateOutput `json:"candidates"`
+	Scenarios        []string          `json:"scenarios"`
+	Scheduler        fuzz.Scheduler    `json:"scheduler,omitempty"`
+	SchedulerVersion int               `json:"scheduler_version,omitempty"`
+	TrialLimit       int               `json:"trial_limit,omitempty"`
+	Candidates       []candidateOutput `json:"candidates"`
 }
 
 type candidateOutput struct {
@@ -43,6 +44,7 @@ func readCampaign(st *store.Store) (campaignOutput, error) {
 	}
 	if campaign != nil {
 		out.Summary, out.Scheduler, out.TrialLimit = campaign.Summary, campaign.Scheduler, campaign.TrialLimit
+		out.SchedulerVersion = campaign.SchedulerVersion
 		for _, ref := range campaign.Scenarios {
 			out.Scenarios = append(out.Scenarios, ref.Name)
 		}

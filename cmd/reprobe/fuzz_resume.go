@@ -135,7 +135,7 @@ func (s *search) follow(cmd *cli.Command, st *store.Store, earlier *store.Campai
 	}
 	slices.SortFunc(s.scenarios, func(a, b *scenarios.Scenario) int { return place(a.Name) - place(b.Name) })
 	slices.SortFunc(s.Scenarios, func(a, b store.ScenarioRef) int { return place(a.Name) - place(b.Name) })
-	s.before, s.Pilot = earlier.Summary, s.Pilot && earlier.Pilot
+	s.before, s.earlierVersion, s.Pilot = earlier.Summary, earlier.SchedulerVersion, s.Pilot && earlier.Pilot
 	return nil
 }
 

@@ -46,16 +46,17 @@ func (s *Store) Scenario(hash string) (*scenarios.Scenario, error) {
 	return scenarios.Unbundle(bundle, root)
 }
 
-// PutCandidate stores a candidate and, if there is one, the trial that showed it.
+// PutCandidate stores a candidate and the trial that showed it.
 func (s *Store) PutCandidate(c record.Candidate, witness *record.Witness) error {
 	return s.update(func(tx *bbolt.Tx) error { return putCandidate(tx, c, witness) })
 }
 
 func putCandidate(tx *bbolt.Tx, c record.Candidate, witness *record.Witness) error {
-	if witness != nil {
-		if err := put(tx, witnessBucket, c.ID, witness); err != nil {
-			return err
-		}
+	if witness == nil {
+		return fmt.Errorf("the candidate %s was not stored, since the trial that showed it is missing", c.ID)
+	}
+	if err := put(tx, witnessBucket, c.ID, witness); err != nil {
+		return err
 	}
 	return put(tx, candidateBucket, c.ID, c)
 }

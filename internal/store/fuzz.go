@@ -27,9 +27,11 @@ const (
 type Terms struct {
 	Scenarios []ScenarioRef  `json:"scenarios"`
 	Scheduler fuzz.Scheduler `json:"scheduler"`
-	Seed      uint64         `json:"seed"`
-	Setup     record.Setup   `json:"setup"`
-	Pins      record.Pins    `json:"pins"` // of the first scenario's trials
+	// SchedulerVersion is the fuzz.Version of the latest run. Each trial records its own.
+	SchedulerVersion int          `json:"scheduler_version"`
+	Seed             uint64       `json:"seed"`
+	Setup            record.Setup `json:"setup"`
+	Pins             record.Pins  `json:"pins"` // of the first scenario's trials
 	// The latest --concurrency, --trials and --duration. A limit of zero means none.
 	Concurrency int           `json:"concurrency"`
 	TrialLimit  int           `json:"trial_limit"`
@@ -61,6 +63,7 @@ func (s *Store) Campaign() (*Campaign, error) {
 			return err
 		}
 		summary, _, err := get[fuzz.Summary](tx, campaignBucket, summaryKey)
+		terms.SchedulerVersion = max(terms.SchedulerVersion, 1) // which recorded none
 		campaign = &Campaign{terms, summary}
 		return err
 	})
@@ -102,7 +105,10 @@ type campaignJournal struct{ store *Store }
 
 func (j campaignJournal) Replay(visit func(fuzz.Trial)) error {
 	return j.store.view(func(tx *bbolt.Tx) error {
-		return each(tx, trialBucket, "", func(_ string, t fuzz.Trial) error {
+		return each(tx, trialBucket, "", func(key string, t fuzz.Trial) error {
+			if !has(tx, heldBucket, key) {
+				t.Pins = nil
+			}
 			visit(t)
 			return nil
 		})

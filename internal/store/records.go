@@ -62,6 +62,11 @@ func each[T any](tx *bbolt.Tx, bucket, prefix string, visit func(key string, val
 	return nil
 }
 
+func has(tx *bbolt.Tx, bucket, key string) bool {
+	b := tx.Bucket([]byte(bucket))
+	return b != nil && b.Get([]byte(key)) != nil
+}
+
 func remove(tx *bbolt.Tx, bucket, key string) error {
 	if b := tx.Bucket([]byte(bucket)); b != nil {
 		return b.Delete([]byte(key))

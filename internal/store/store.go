@@ -19,7 +19,9 @@ import (
 )
 
 // formatVersion is the store's format. A change to it needs a migration from every earlier one.
-const formatVersion = 1
+// Format 2 only adds fields, such as each trial's text. A store of format 1 is read as it is, and gets
+// the new number with its first change, since the release that wrote it would misread that.
+const formatVersion = 2
 
 const (
 	databaseFile = "reprobe.db"
@@ -194,12 +196,24 @@ func (s *Store) update(change func(*bbolt.Tx) error) error {
 	}
 	return s.transact(&bbolt.Options{}, func(db *bbolt.DB) error {
 		var refusal error
-		err := db.Update(func(tx *bbolt.Tx) error { refusal = change(tx); return refusal })
+		err := db.Update(func(tx *bbolt.Tx) error {
+			if refusal = change(tx); refusal != nil {
+				return refusal
+			}
+			return upgrade(tx)
+		})
 		if err != nil && refusal == nil {
 			return s.writeError(err)
 		}
 		return err
 	})
+}
+
+func upgrade(tx *bbolt.Tx) error {
+	if version, _, err := get[int](tx, metaBucket, versionKey); err != nil || version >= formatVersion {
+		return err
+	}
+	return put(tx, metaBucket, versionKey, formatVersion)
 }
 
 // view runs one transaction, which must not call another method of the store.

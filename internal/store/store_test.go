@@ -30,7 +30,7 @@ func filled(t *testing.T) (dir string, stored []record.Candidate) {
 	defer s.Close()
 	for n := range 30 {
 		stored = append(stored, candidate(n))
-		if err := s.PutCandidate(stored[n], nil); err != nil {
+		if err := s.PutCandidate(stored[n], &record.Witness{}); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -57,7 +57,7 @@ func TestOneWriterAndManyReaders(t *testing.T) {
 	var writing sync.WaitGroup
 	writing.Go(func() {
 		for n := range 30 {
-			if err := writer.PutCandidate(candidate(30+n), nil); err != nil {
+			if err := writer.PutCandidate(candidate(30+n), &record.Witness{}); err != nil {
 				t.Error(err)
 			}
 		}
@@ -71,7 +71,7 @@ func TestOneWriterAndManyReaders(t *testing.T) {
 		if err != nil || cmp.Diff(stored, got[:len(stored)]) != "" || !reader.Busy() {
 			t.Errorf("a reader got %d candidates, %v, busy %t", len(got), err, reader.Busy())
 		}
-		if reader.PutCandidate(candidate(0), nil) == nil {
+		if reader.PutCandidate(candidate(0), &record.Witness{}) == nil {
 			t.Error("a reader wrote")
 		}
 	}
