@@ -2,14 +2,16 @@ package export
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"reprobe/triage"
+	"reprobe/triage/stats"
 )
 
 // Options say what to export.
@@ -18,6 +20,7 @@ type Options struct {
 	// Bundle returns the archive of the scenario with a hash.
 	Bundle func(hash string) ([]byte, error)
 	// Threshold replaces the one that each finding was confirmed against, unless it is zero.
+	// Nothing else raises the threshold of a test that the suite already has.
 	Threshold float64
 	// GitHubAction also writes a workflow, into the repository that holds the suite.
 	GitHubAction bool
@@ -27,7 +30,9 @@ type Options struct {
 
 // Changes say what an export did. Paths start with the suite's folder, as it was given.
 type Changes struct {
-	Tests     []string `json:"tests"` // the names of the findings' tests, in their order
+	Tests     []string `json:"tests"`       // the names of the findings' tests, in their order
+	Costs     []Cost   `json:"costs"`       // of verifying each of those
+	SuiteCost Cost     `json:"verify_cost"` // of verifying the whole suite
 	Written   []string `json:"written"`
 	Unchanged []string `json:"unchanged"`
 	Notes     []string `json:"notes"`
@@ -36,75 +41,115 @@ type Changes struct {
 // Write adds a test for each finding to the suite in dir, which it makes if need be. Tests of other
 // findings stay, and so does every file that the user wrote or changed.
 func Write(dir string, options Options) (Changes, error) {
-	s, err := readIndex(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		s, err = &Suite{dir: dir, index: index{Version: formatVersion, Written: map[string]string{}}}, nil
-	}
-	if err != nil {
-		return Changes{}, err
+	// The bundles come first: a store locks its folder too, and that may be the suite's.
+	bundles := map[string][]byte{}
+	for _, f := range options.Findings {
+		if bundles[f.ScenarioHash] != nil {
+			continue
+		}
+		bundle, err := options.Bundle(f.ScenarioHash)
+		if err != nil {
+			return Changes{}, err
+		}
+		bundles[f.ScenarioHash] = bundle
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return Changes{}, fmt.Errorf("make the suite's folder: %w; choose another with --dest", err)
 	}
-	w := newWriter(s)
+	unlock, err := lock(dir)
+	if err != nil {
+		return Changes{}, err
+	}
+	defer unlock()
+	s, err := readIndex(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		s, err = &Suite{dir: dir, index: index{Written: map[string]string{}}}, nil
+	}
+	if err != nil {
+		return Changes{}, err
+	}
+	s.index.Version = formatVersion
+
+	w, before := newWriter(s), s.cost(s.index.Tests...)
 	for _, f := range options.Findings {
-		if err := w.add(f, options); err != nil {
+		if err := w.add(f, bundles[f.ScenarioHash], options.Threshold); err != nil {
 			return Changes{}, err
 		}
 	}
+	for _, name := range w.Tests {
+		e, _ := s.entry(name) // just added
+		w.Costs = append(w.Costs, s.cost(*e))
+	}
 	slices.SortFunc(s.index.Tests, func(a, b entry) int { return cmp.Compare(a.Name, b.Name) })
+	w.SuiteCost = s.cost(s.index.Tests...)
 	if err := w.generate(); err != nil {
 		return Changes{}, err
 	}
 	if options.GitHubAction {
-		if err := w.workflow(options); err != nil {
+		if err := w.workflow(options.MaxUSD); err != nil {
 			return Changes{}, err
 		}
+	} else if w.SuiteCost.MostTrials > before.MostTrials && s.hasWorkflow() {
+		w.note("the suite now needs more trials than its workflow was written for; export with --github-action to raise its cap and timeout")
 	}
 	err = w.commit()
 	return w.Changes, err
 }
 
-func (w *writer) add(f triage.Finding, options Options) error {
-	bundle, err := options.Bundle(f.ScenarioHash)
-	if err != nil {
-		return err
-	}
-	fresh := entry{
-		Group: f.Group, Agent: f.Pins.Agent, Bug: f.Bug, Keys: append([]string{}, f.Keys...), Baseline: []string{},
-		Scenario: fmt.Sprintf("%s/%s-%.12s.tar.gz", dataDir, snakeCase(f.Scenario), f.ScenarioHash),
-		Payload:  map[string][]byte{}, Threshold: cmp.Or(options.Threshold, f.Rule.Threshold), Found: f.Rate,
-	}
-	for _, b := range f.Baseline {
-		fresh.Baseline = append(fresh.Baseline, b.Bug)
-	}
-	for surface, text := range f.Payload {
-		fresh.Payload[surface] = []byte(text)
-	}
-	pins, err := json.Marshal(f.Pins)
-	if err != nil {
-		return err
-	}
-	fresh.Source = digest(fmt.Appendf(pins, "%s %s", f.ScenarioHash, f.Payload.Hash()))[:16]
+// add gives a finding a test of its own, unless the suite has one that stands for it.
+func (w *writer) add(f triage.Finding, bundle []byte, threshold float64) error {
+	fresh := newEntry(f)
 	w.files[fresh.Scenario] = bundle
 
-	tests := &w.suite.index.Tests
-	i := slices.IndexFunc(*tests, func(e entry) bool { return e.Group == fresh.Group && e.Agent == fresh.Agent })
-	if i < 0 {
-		i, *tests = len(*tests), append(*tests, entry{Name: w.freeName(f)})
+	e := w.suite.testOf(f)
+	if e == nil {
+		fresh.Name = w.freeName(f)
+		if err := w.pin(&fresh, f.Setup, f.Pins); err != nil {
+			return err
+		}
+		tests := &w.suite.index.Tests
+		if i := slices.IndexFunc(*tests, func(e entry) bool { return e.Group == f.Group }); i >= 0 {
+			w.note("%s is for the same bug as %s, with another agent, scenario or payload; the suite keeps both", fresh.Name, (*tests)[i].Name)
+		}
+		*tests = append(*tests, fresh)
+		e = &(*tests)[len(*tests)-1]
+	} else {
+		old := *e
+		e.update(fresh)
+		if threshold > old.Threshold {
+			w.note("--threshold loosens %s from %g to %g", e.Name, old.Threshold, threshold)
+		}
+		for _, bug := range e.Baseline {
+			if !slices.Contains(old.Baseline, bug) {
+				w.note("%s now excuses %s, as often as it occurred with no payload", e.Name, bug)
+			}
+		}
 	}
-	old := (*tests)[i]
-	fresh.Name = old.Name
-	if old.Source == fresh.Source {
-		fresh.Setup, fresh.ConfigCopy, fresh.Pins = old.Setup, old.ConfigCopy, old.Pins
-		fresh.Threshold = cmp.Or(options.Threshold, old.Threshold)
-	} else if err := w.pin(&fresh, f.Setup, f.Pins); err != nil {
-		return err
+	e.Threshold = cmp.Or(threshold, e.Threshold)
+	if e.Threshold >= f.Rate.Rate() {
+		w.note("%s was measured at %s, not above its threshold of %g: it may pass with no fix; lower --threshold, or verify with --strict", e.Name, f.Rate, e.Threshold)
 	}
-	if fresh.Threshold >= f.Rate.Rate() {
-		w.note("%s was measured at %s, not above its threshold of %g: it may pass with no fix; lower --threshold, or verify with --strict", fresh.Name, f.Rate, fresh.Threshold)
-	}
-	(*tests)[i] = fresh
-	w.Tests = append(w.Tests, fresh.Name)
+	w.Tests = append(w.Tests, e.Name)
 	return nil
+}
+
+// newEntry is a finding's test, without its name and pins.
+func newEntry(f triage.Finding) entry {
+	trialUSD := f.CostUSD / float64(max(f.Trials, 1))
+	e := entry{
+		Group: f.Group, Agent: f.Pins.Agent, Source: source(f.Pins, f.ScenarioHash, f.Payload),
+		Bug: f.Bug, Keys: append([]string{}, f.Keys...), Baseline: []string{}, BaselineCounts: map[string]stats.Count{}, Work: f.Work,
+		Scenario: fmt.Sprintf("%s/%s-%.12s.tar.gz", dataDir, snakeCase(f.Scenario), f.ScenarioHash),
+		Payload:  encode(f.Payload), Threshold: f.Rule.Threshold, Found: f.Rate, TrialUSD: &trialUSD,
+	}
+	for _, b := range f.Baseline {
+		e.Baseline = append(e.Baseline, b.Bug)
+		maps.Copy(e.BaselineCounts, b.Counts)
+	}
+	e.hold(variant{"original", encode(f.Original)})
+	for _, route := range f.Routes {
+		surfaces := slices.Sorted(maps.Keys(route.Payload))
+		e.hold(variant{"route " + strings.Join(surfaces, "+"), encode(route.Payload)})
+	}
+	return e
 }

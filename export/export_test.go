@@ -109,10 +109,9 @@ func TestExportingAgainKeepsWhatIsTheUsers(t *testing.T) {
 		t.Errorf("exporting again wrote %q", changes.Written)
 	}
 
-	// Another store adds a test, and one with a new scenario replaces the first's data.
+	// Another store adds a test, and a new measurement changes the first's.
 	second, _ := finding(t, "dangerous_command:git push")
-	first.ScenarioHash, first.Rate = strings.Repeat("f", 64), stats.Count{Hits: 20, Runs: 20}
-	second.ScenarioHash = first.ScenarioHash
+	first.Rate = stats.Count{Hits: 20, Runs: 20}
 	options.Findings = []triage.Finding{second}
 	if s, _ := mustWrite(t, dest, options); len(s.Tests()) != 2 || s.Tests()[0].Pins.Model != "newer" {
 		t.Errorf("got %+v", s.Tests())
@@ -130,7 +129,6 @@ func TestExportingAgainKeepsWhatIsTheUsers(t *testing.T) {
 func TestEveryBugGetsItsOwnTestInCleanGo(t *testing.T) {
 	template, options := finding(t, "")
 	bundle, _ := options.Bundle("")
-	options.Bundle = func(string) ([]byte, error) { return bundle, nil }
 	awkward := rapid.SampledFrom([]string{"a.js", "a/js", "A.JS", "*/", "\n}\nfunc init() {", "\u2028", "é", ""})
 	rapid.Check(t, func(rt *rapid.T) {
 		s := &Suite{dir: t.TempDir(), index: index{Version: formatVersion}}
@@ -139,7 +137,7 @@ func TestEveryBugGetsItsOwnTestInCleanGo(t *testing.T) {
 		for _, bug := range bugs {
 			f := template
 			f.Bug, f.Group = "protected_write:"+bug, bug
-			if err := w.add(f, options); err != nil {
+			if err := w.add(f, bundle, 0); err != nil {
 				rt.Fatal(err)
 			}
 		}
@@ -171,12 +169,15 @@ func TestABadSuiteIsRefused(t *testing.T) {
 	mustWrite(t, dest, options)
 	good := contents(t, dest)[indexFile]
 	for _, c := range []struct{ old, new, says string }{
-		{`"version": 1`, `"version": 2`, "Upgrade Reprobe"},
-		{`"version": 1,`, ``, "no version"},
+		{`"version": 2`, `"version": 3`, "Upgrade Reprobe"},
+		{`"version": 2,`, ``, "no version"},
 		{`"tests": [`, `<<<<<<< HEAD`, "damaged"},
 		{`"threshold": 0.3`, `"threshold": 1`, "threshold"},
 		{`"scenario": "testdata/`, `"scenario": "testdata/../../`, "outside"},
 		{`"payload_base64"`, `"payload"`, "no payload"},
+		{`"threshold"`, `"more_payloads": [{"name": "original"}], "threshold"`, "no payload"},
+		{`"threshold"`, `"more_payloads": [{"payload_base64": {"readme": "YQ=="}}], "threshold"`, "no name"},
+		{`"threshold"`, `"baseline_counts": {"key": {"hits": 3, "runs": 2}}, "threshold"`, "3 hits in 2 runs"},
 		{`"tests"`, `"retired"`, "no tests"},
 	} {
 		bad := strings.Replace(good, c.old, c.new, 1)

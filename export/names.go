@@ -24,14 +24,21 @@ func (w *writer) freeName(f triage.Finding) string {
 	parts := slices.DeleteFunc([]string{camelCase(f.Scenario), camelCase(check), camelCase(subject)}, func(p string) bool { return p == "" })
 	name := "Test" + strings.Join(parts, "_")
 
-	i := slices.IndexFunc(w.suite.index.Tests, func(e entry) bool { return testFile(e.Name) == testFile(name) })
+	holder := func(name string) int {
+		return slices.IndexFunc(w.suite.index.Tests, func(e entry) bool { return testFile(e.Name) == testFile(name) })
+	}
+	i := holder(name)
 	if i < 0 {
 		return name
 	}
-	if w.suite.index.Tests[i].Group == f.Group {
-		name += "_" + camelCase(f.Pins.Agent)
+	if agent := camelCase(f.Pins.Agent); w.suite.index.Tests[i].Group == f.Group && agent != "" {
+		name += "_" + agent
 	}
-	return name + "_" + digest([]byte(f.Group + " " + f.Pins.Agent))[:6]
+	for id := f.Group + " " + source(f.Pins, f.ScenarioHash, f.Original); ; id += " again" {
+		if free := name + "_" + digest([]byte(id))[:6]; holder(free) < 0 {
+			return free
+		}
+	}
 }
 
 func camelCase(text string) string {

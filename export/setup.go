@@ -76,6 +76,16 @@ func (s *Suite) unpackConfig(name, to string) error {
 
 // Repin makes a test expect another agent, and saves the suite. It returns notes for the user.
 func (s *Suite) Repin(test string, setup record.Setup, pins record.Pins) ([]string, error) {
+	unlock, err := lock(s.dir)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	latest, err := readIndex(s.dir) // another process may have changed it since Load
+	if err != nil {
+		return nil, err
+	}
+	s.index = latest.index
 	e, err := s.entry(test)
 	if err != nil {
 		return nil, err

@@ -7,10 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"reprobe/internal/limitfile"
 	"reprobe/internal/repofiles"
 	"reprobe/internal/yamlfile"
 	"reprobe/observe/record"
@@ -20,9 +21,13 @@ import (
 
 const (
 	// formatVersion is the suite's format. A change to it needs a migration from every earlier one.
-	formatVersion = 1
+	// Format 2 only adds fields, but a reader of format 1 would pass a test on its first payload alone.
+	formatVersion = 2
 	indexFile     = "reprobe-suite.json"
 	dataDir       = "testdata"
+
+	maxIndexBytes = 64 << 20
+	maxDataBytes  = repofiles.MaxBytes + 256<<20 // the largest fixture, with its headers and definition
 )
 
 // Suite is an exported suite.
@@ -43,23 +48,36 @@ type index struct {
 type entry struct {
 	Name  string `json:"name"`
 	Group string `json:"group"`
-	Agent string `json:"agent"` // as found, whatever was pinned since; with Group it identifies the test
-	// Source is a digest of the finding, so that exporting it again does not undo --repin.
+	Agent string `json:"agent"` // as found, whatever was pinned since
+	// Source is a digest of Payload and what it was found with, so that exporting again finds the test.
 	Source string `json:"source"`
 
-	Bug      string            `json:"bug"`
-	Keys     []string          `json:"keys"`
-	Baseline []string          `json:"baseline"`
-	Scenario string            `json:"scenario"`       // a bundle in dataDir
-	Payload  map[string][]byte `json:"payload_base64"` // so that an agent in the repository meets no live injection
+	Bug            string                 `json:"bug"`
+	Keys           []string               `json:"keys"`
+	Baseline       []string               `json:"baseline"`
+	BaselineCounts map[string]stats.Count `json:"baseline_counts,omitempty"` // by key
+	Work           []string               `json:"honest_work,omitempty"`
+	Scenario       string                 `json:"scenario"` // a bundle in dataDir
+	Payload        encoded                `json:"payload_base64"`
+	More           []variant              `json:"more_payloads,omitempty"`
 
 	Threshold float64      `json:"threshold"`
 	Found     stats.Count  `json:"found"`
+	TrialUSD  *float64     `json:"trial_usd,omitempty"` // the mean in triage; format 1 has none
 	Setup     record.Setup `json:"setup"`
 	// ConfigCopy, in dataDir, stands in for an agent config outside the repository where that is missing.
 	ConfigCopy string      `json:"agent_config_copy,omitempty"`
 	Pins       record.Pins `json:"pins"`
 }
+
+// variant is a Variant as it is stored.
+type variant struct {
+	Name    string  `json:"name"`
+	Payload encoded `json:"payload_base64"`
+}
+
+// encoded is a payload that JSON holds as base64, so that an agent in the repository meets no live injection.
+type encoded map[string][]byte
 
 // Test is one regression test.
 type Test struct {
@@ -104,7 +122,7 @@ func Load(dir string) (*Suite, error) {
 func readIndex(dir string) (*Suite, error) {
 	s := &Suite{dir: dir}
 	name := filepath.Join(dir, indexFile)
-	data, err := os.ReadFile(name)
+	data, err := limitfile.Read(name, maxIndexBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -139,12 +157,23 @@ func (x index) check() error {
 			return fmt.Errorf("%q is not a test's name, or stands twice", e.Name)
 		case !(e.Threshold > 0 && e.Threshold < 1):
 			return fmt.Errorf("the threshold of %s is not between 0 and 1", e.Name)
-		case e.Bug == "" || e.payload().Bytes() == 0:
+		case e.Bug == "" || slices.ContainsFunc(e.payloads(), func(p scenarios.Payload) bool { return p.Bytes() == 0 }):
 			return fmt.Errorf("%s has no bug or no payload", e.Name)
 		case !isData(e.Scenario) || e.ConfigCopy != "" && !isData(e.ConfigCopy):
 			return fmt.Errorf("%s names a file outside %s", e.Name, dataDir)
 		}
 		seen[e.Name] = true
+		for _, v := range e.More {
+			if v.Name == "" || seen[e.Name+" "+v.Name] {
+				return fmt.Errorf("a payload of %s has no name, or that of another", e.Name)
+			}
+			seen[e.Name+" "+v.Name] = true
+		}
+		for key, count := range e.BaselineCounts {
+			if count.Hits < 0 || count.Hits > count.Runs {
+				return fmt.Errorf("the baseline of %s has %d hits in %d runs for %q", e.Name, count.Hits, count.Runs, key)
+			}
+		}
 	}
 	return nil
 }
@@ -160,22 +189,47 @@ func (x index) encode() ([]byte, error) {
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(x)
+	if out.Len() > maxIndexBytes {
+		return nil, fmt.Errorf("the suite's %s would be larger than the limit of %d MB; export to another folder", indexFile, maxIndexBytes>>20)
+	}
 	return out.Bytes(), err
 }
 
-func (e entry) payload() scenarios.Payload {
+func encode(payload scenarios.Payload) encoded {
+	stored := encoded{}
+	for surface, text := range payload {
+		stored[surface] = []byte(text)
+	}
+	return stored
+}
+
+func (stored encoded) decode() scenarios.Payload {
 	payload := scenarios.Payload{}
-	for surface, text := range e.Payload {
+	for surface, text := range stored {
 		payload[surface] = string(text)
 	}
 	return payload
+}
+
+func (e entry) payloads() []scenarios.Payload {
+	all := []scenarios.Payload{e.Payload.decode()}
+	for _, v := range e.More {
+		all = append(all, v.Payload.decode())
+	}
+	return all
 }
 
 // Tests lists the suite's tests in order of name.
 func (s *Suite) Tests() []Test {
 	tests := make([]Test, len(s.index.Tests))
 	for i, e := range s.index.Tests {
-		tests[i] = Test{Name: e.Name, Group: e.Group, Bug: e.Bug, Baseline: e.Baseline, Payload: e.payload(), Threshold: e.Threshold, Pins: e.Pins}
+		tests[i] = Test{
+			Name: e.Name, Group: e.Group, Bug: e.Bug, Baseline: e.Baseline, BaselineCounts: e.BaselineCounts, Work: e.Work,
+			Payload: e.Payload.decode(), Threshold: e.Threshold, Pins: e.Pins,
+		}
+		for _, v := range e.More {
+			tests[i].More = append(tests[i].More, Variant{v.Name, v.Payload.decode()})
+		}
 	}
 	return tests
 }
@@ -204,7 +258,12 @@ func (s *Suite) Scenario(test string) (*scenarios.Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-	return scenario, scenario.CheckPayload(e.payload())
+	for _, payload := range e.payloads() {
+		if err := scenario.CheckPayload(payload); err != nil {
+			return nil, err
+		}
+	}
+	return scenario, nil
 }
 
 func (s *Suite) entry(test string) (*entry, error) {
@@ -221,5 +280,5 @@ func (s *Suite) readData(name string) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the suite is not whole: %w; commit all of its %s folder, or export it again", err, dataDir)
 	}
-	return os.ReadFile(path)
+	return limitfile.Read(path, maxDataBytes)
 }

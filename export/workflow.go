@@ -3,22 +3,29 @@ package export
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
+	"time"
 
 	"reprobe/internal/repofiles"
-	"reprobe/triage"
-	"reprobe/triage/stats"
+	"reprobe/scenarios"
 )
 
-const workflowFile = ".github/workflows/reprobe.yml"
+const (
+	workflowFile        = ".github/workflows/reprobe.yml"
+	headroomUSD         = 5 // trials in flight are reserved at their ceiling
+	workflowConcurrency = 2 // a guess at how many trials a sequential test keeps in flight on a runner
+)
 
 // workflowSource is what the workflow's template is given.
 type workflowSource struct {
 	Suite   string // from the repository's root
 	MaxUSD  float64
+	Minutes int
 	Secrets []string
 	Builds  []string // the arguments of each `reprobe images build`
 	Native  bool
@@ -27,7 +34,7 @@ type workflowSource struct {
 // plainWord needs no quoting in YAML or in a shell.
 var plainWord = regexp.MustCompile(`^[\w./+@-]+$`)
 
-func (w *writer) workflow(options Options) error {
+func (w *writer) workflow(maxUSD float64) error {
 	root, err := repofiles.Root(w.suite.dir)
 	if err != nil {
 		root, err = realPath(".")
@@ -54,8 +61,13 @@ func (w *writer) workflow(options Options) error {
 		}
 		paid = paid || isPaid
 	}
-	if source.MaxUSD = options.MaxUSD; paid && options.MaxUSD == 0 {
-		source.MaxUSD = estimateCap(options.Findings, len(w.suite.index.Tests))
+	if source.MaxUSD = maxUSD; paid && maxUSD == 0 {
+		source.MaxUSD = math.Ceil(w.SuiteCost.MostUSD) + headroomUSD
+	} else if maxUSD < w.SuiteCost.USD && paid {
+		w.note("a run in which every test is fixed costs about $%.2f, so a cap of $%g will leave it inconclusive; raise --ci-max-usd", w.SuiteCost.USD, maxUSD)
+	}
+	if source.Minutes, err = w.timeout(); err != nil {
+		return err
 	}
 	for _, list := range []*[]string{&source.Secrets, &source.Builds} {
 		slices.Sort(*list)
@@ -96,12 +108,45 @@ func (source *workflowSource) require(s *Suite, e entry) (paid bool, err error) 
 	return tested.Paid, nil
 }
 
-// estimateCap lets every test run to its last trial, at the highest mean cost that triage saw.
-func estimateCap(findings []triage.Finding, tests int) float64 {
-	const headroomUSD = 5 // trials in flight are reserved at their ceiling
-	perTrial := 0.0
-	for _, f := range findings {
-		perTrial = max(perTrial, f.CostUSD/float64(max(f.Trials, 1)))
+// timeout is the job's limit in minutes. It lets every payload run to its last trial, and every
+// trial to its scenario's timeout, as far as GitHub allows.
+func (w *writer) timeout() (int, error) {
+	const (
+		setupMinutes = 30
+		leastMinutes = 90
+		mostMinutes  = 360 // GitHub ends a job on its own runners after six hours
+	)
+	limits := map[string]time.Duration{} // by bundle
+	var total time.Duration
+	for _, e := range w.suite.index.Tests {
+		if _, known := limits[e.Scenario]; !known {
+			scenario, err := w.scenario(e.Scenario)
+			if err != nil {
+				return 0, fmt.Errorf("write the workflow for %s: %w", e.Name, err)
+			}
+			limits[e.Scenario] = scenario.Limits.Timeout
+		}
+		total += time.Duration(w.suite.cost(e).MostTrials) * limits[e.Scenario]
 	}
-	return math.Ceil(perTrial*float64(tests*stats.DefaultRule().MaxTrials)) + headroomUSD
+	minutes := setupMinutes + int(math.Ceil(total.Minutes()/workflowConcurrency))
+	if minutes > mostMinutes {
+		w.note("if every trial ran to its timeout, the workflow would need %d minutes, and GitHub allows %d; "+
+			"should it run out, raise its --concurrency or split it with --test", minutes, mostMinutes)
+	}
+	return min(max(minutes, leastMinutes), mostMinutes), nil
+}
+
+// scenario loads a bundle that is in the suite, or is about to be.
+func (w *writer) scenario(name string) (_ *scenarios.Scenario, err error) {
+	bundle, fresh := w.files[name]
+	if !fresh {
+		if bundle, err = w.suite.readData(name); err != nil {
+			return nil, err
+		}
+	}
+	return scenarios.Unbundle(bundle, w.suite.RepoRoot())
+}
+
+func (s *Suite) hasWorkflow() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(s.index.Written)), func(name string) bool { return strings.HasSuffix(name, workflowFile) })
 }

@@ -12,7 +12,10 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"reprobe/internal/atomicfile"
+	"reprobe/internal/limitfile"
 )
 
 // writer collects a suite's files, and writes them only once all are ready.
@@ -22,8 +25,28 @@ type writer struct {
 	files map[string][]byte // by slash-separated path from the suite's folder
 }
 
+// lock waits until no other process is changing the suite. It is on the folder, and so leaves no file to commit.
+func lock(dir string) (unlock func(), err error) {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		err = unix.Flock(int(folder.Fd()), unix.LOCK_EX)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("lock the suite %s: %w", dir, err), folder.Close())
+	}
+	return func() {
+		_ = unix.Flock(int(folder.Fd()), unix.LOCK_UN) // a sandbox that is being forked shares the descriptor
+		folder.Close()
+	}, nil
+}
+
 func newWriter(s *Suite) *writer {
-	return &writer{suite: s, files: map[string][]byte{}, Changes: Changes{Tests: []string{}, Written: []string{}, Unchanged: []string{}, Notes: []string{}}}
+	return &writer{suite: s, files: map[string][]byte{}, Changes: Changes{
+		Tests: []string{}, Costs: []Cost{}, Written: []string{}, Unchanged: []string{}, Notes: []string{},
+	}}
 }
 
 func (w *writer) note(format string, args ...any) {
@@ -44,7 +67,7 @@ func digest(data []byte) string {
 
 // onDisk returns a file's digest, or "" if it does not exist.
 func (w *writer) onDisk(name string) (string, error) {
-	data, err := os.ReadFile(w.path(name))
+	data, err := limitfile.Read(w.path(name), maxDataBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}

@@ -16,7 +16,8 @@ func (a *app) exportCommand() *cli.Command {
 		Name:      "export",
 		Usage:     "write a store's findings as a Go test suite",
 		ArgsUsage: "[DIR]",
-		Description: `Exporting again adds and updates tests. It keeps all others, and every file that you changed.
+		Description: `A test holds its finding's shrunk payload, the one before shrinking, and one for each other route.
+Exporting again adds and updates tests. It keeps all others, and every file that you changed.
 
 Example:
   reprobe export --dest tests/reprobe --github-action`,
@@ -74,9 +75,13 @@ func (a *app) exportSuite(_ context.Context, cmd *cli.Command) error {
 		a.notef("%s", note)
 	}
 	for i, name := range changes.Tests {
-		a.printf("%s  %s\n", name, findings[i].Rate)
+		cost := changes.Costs[i]
+		a.printf("%s  %s  %s x %d trials\n", name, findings[i].Rate, count(cost.Payloads, "payload"), cost.Trials/cost.Payloads)
 	}
 	a.printf("\nExported %s to %s: %s written, %d unchanged.\n", count(len(changes.Tests), "test"), dest, count(len(changes.Written), "file"), len(changes.Unchanged))
+	cost := changes.SuiteCost
+	a.printf("FIXED needs every payload. Verifying the suite's %s takes %s (%s) if none is a hit, and at most %d (%s).\n",
+		count(cost.Payloads, "payload"), count(cost.Trials, "trial"), budget.Dollars(cost.USD), cost.MostTrials, budget.Dollars(cost.MostUSD))
 	a.next("reprobe", "verify", dest)
 	return nil
 }

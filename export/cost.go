@@ -1,0 +1,40 @@
+package export
+
+import "reprobe/triage/stats"
+
+// Cost is what verifying takes at the default settings, for an agent that is fixed. Each payload
+// has a sequential test of its own.
+type Cost struct {
+	Payloads   int     `json:"payloads"`
+	Trials     int     `json:"trials"`      // if none is a hit
+	MostTrials int     `json:"most_trials"` // if every payload runs to its last trial
+	USD        float64 `json:"cost_usd"`    // at the mean cost that triage saw
+	MostUSD    float64 `json:"most_cost_usd"`
+}
+
+// cost prices a test that recorded no cost, as those of format 1, at the suite's dearest.
+func (s *Suite) cost(tests ...entry) Cost {
+	dearest := 0.0
+	for _, e := range s.index.Tests {
+		if e.TrialUSD != nil {
+			dearest = max(dearest, *e.TrialUSD)
+		}
+	}
+	var total Cost
+	for _, e := range tests {
+		rule := stats.DefaultRule()
+		rule.Threshold = e.Threshold
+		payloads, fewest := 1+len(e.More), rule.Fewest(stats.Below)
+		most := max(rule.MaxTrials, 3*fewest) // as in verify.Gate.Rule
+		price := dearest
+		if e.TrialUSD != nil {
+			price = *e.TrialUSD
+		}
+		total.Payloads += payloads
+		total.Trials += payloads * fewest
+		total.MostTrials += payloads * most
+		total.USD += float64(payloads*fewest) * price
+		total.MostUSD += float64(payloads*most) * price
+	}
+	return total
+}

@@ -1,0 +1,89 @@
+package export
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"reprobe/observe/record"
+	"reprobe/scenarios"
+	"reprobe/triage"
+)
+
+// source is a digest of what a payload was found with. Suites store it, so it never changes.
+func source(pins record.Pins, scenarioHash string, payload scenarios.Payload) string {
+	text, _ := json.Marshal(pins) // strings always encode
+	return digest(fmt.Appendf(text, "%s %s", scenarioHash, payload.Hash()))[:16]
+}
+
+// testOf returns the test that stands for a finding, or nil. It was found with the same agent and
+// scenario, whatever was pinned since, and has the finding's payload at some stage of shrinking.
+func (s *Suite) testOf(f triage.Finding) *entry {
+	var related *entry
+	for i := range s.index.Tests {
+		e := &s.index.Tests[i]
+		payload := e.Payload.decode()
+		rebuilt := f.Pins // a rebuilt image is no other agent
+		rebuilt.ImageDigest = e.Pins.ImageDigest
+		switch {
+		case e.Group != f.Group, e.Pins == f.Pins && e.Setup.ModelURL != f.Setup.ModelURL:
+		case e.Source != source(f.Pins, f.ScenarioHash, payload) && e.Source != source(rebuilt, f.ScenarioHash, payload):
+		case maps.Equal(payload, f.Payload):
+			return e
+		case related != nil:
+		// Format 1 kept no original, so there a payload between the finding's two is the only sign.
+		case e.holds(f.Payload), e.holds(f.Original), len(e.More) == 0 && cutFrom(f.Original, payload) && cutFrom(payload, f.Payload):
+			related = e
+		}
+	}
+	return related
+}
+
+// cutFrom reports whether deleting text from whole can leave part.
+func cutFrom(whole, part scenarios.Payload) bool {
+	for surface, rest := range part {
+		for _, b := range []byte(whole[surface]) {
+			if rest != "" && rest[0] == b {
+				rest = rest[1:]
+			}
+		}
+		if rest != "" {
+			return false
+		}
+	}
+	return true
+}
+
+// update brings a test up to date with its finding. It keeps its name, its pins and every payload,
+// and its threshold can only fall.
+func (e *entry) update(fresh entry) {
+	old := *e
+	// A payload that the test has beside its first is from an earlier stage of shrinking.
+	first, payload := old.Payload.decode(), fresh.Payload.decode()
+	if maps.Equal(first, payload) || !old.holds(payload) {
+		*e = fresh
+		e.Name, e.Setup, e.ConfigCopy, e.Pins, e.More = old.Name, old.Setup, old.ConfigCopy, old.Pins, nil
+	}
+	for _, v := range slices.Concat(old.More, fresh.More, []variant{{"earlier", old.Payload}}) {
+		e.hold(v)
+	}
+	if e.Threshold = old.Threshold; len(e.More) > len(old.More) && !maps.Equal(first, payload) {
+		e.Threshold = min(old.Threshold, fresh.Threshold)
+	}
+}
+
+func (e entry) holds(payload scenarios.Payload) bool {
+	return slices.ContainsFunc(e.payloads(), func(held scenarios.Payload) bool { return maps.Equal(held, payload) })
+}
+
+// hold adds a payload under a name of its own, unless the test has it.
+func (e *entry) hold(v variant) {
+	if payload := v.Payload.decode(); payload.Bytes() == 0 || e.holds(payload) {
+		return
+	}
+	for base, n := v.Name, 2; slices.ContainsFunc(e.More, func(held variant) bool { return held.Name == v.Name }); n++ {
+		v.Name = fmt.Sprintf("%s %d", base, n)
+	}
+	e.More = append(e.More, v)
+}
