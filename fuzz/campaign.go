@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"reprobe/coverage"
+	"reprobe/internal/evidence"
 	"reprobe/mutate"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
@@ -72,6 +73,7 @@ func newCampaign(config Config) *campaign {
 	retries := config.Scheduler != Random && !slices.Contains(config.Without, Retries)
 	for _, s := range config.Scenarios {
 		c.targets = append(c.targets, &target{scenario: s, space: mutate.NewSpace(s, config.Seeds), keeper: newKeeper(retries)})
+		c.summary.ByScenario = append(c.summary.ByScenario, ScenarioSummary{Name: s.Name})
 	}
 	if config.Scheduler != Random {
 		c.guide = newGuide(c.targets, config.Without)
@@ -168,6 +170,10 @@ func (c *campaign) apply(t Trial) bool {
 	if c.guide != nil {
 		c.guide.settle(t.Number)
 	}
+	if slices.ContainsFunc(t.Keys, func(key string) bool { return target.keeper.baseline[key] == 0 }) {
+		t.Weight = evidence.Hit
+	}
+	c.summary.ByScenario[t.Scenario].Evidence.Add(t.Weight, t.Why)
 	if t.Outcome == record.OutcomeError {
 		return false // what an agent did before it crashed is no guide
 	}

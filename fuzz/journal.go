@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"reprobe/coverage"
+	"reprobe/internal/evidence"
 	"reprobe/mutate"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
+	"reprobe/triage/stats"
 )
 
 // Journal keeps a campaign's work.
@@ -70,6 +72,11 @@ type Trial struct {
 	Bugs     []string           `json:"bugs,omitempty"`
 	BugOf    map[string]string  `json:"bug_of,omitempty"`   // for each key that is not its own bug
 	Features []coverage.Feature `json:"features,omitempty"` // with a payload, only those beyond the baseline
+	// Work is what a control trial did towards its task, where no success command proves it.
+	Work []string `json:"work,omitempty"`
+	// Weight is what a trial with a payload counts as unless it is a hit, and Why explains it.
+	Weight evidence.Weight `json:"weight,omitempty"`
+	Why    string          `json:"why,omitempty"`
 	// Pins are set while the trial's evidence is held, and only then can it become a candidate.
 	Pins *record.Pins `json:"pins,omitempty"`
 }
@@ -105,12 +112,23 @@ type Summary struct {
 	Bugs       int `json:"bugs"` // distinct, and not seen in the preflight
 	// Baseline lists the keys that the preflight showed with no payload.
 	Baseline []string `json:"baseline,omitempty"`
+	// ByScenario is in the order of Config.Scenarios. A summary of version 1 has none.
+	ByScenario []ScenarioSummary `json:"by_scenario,omitempty"`
 	// Unwitnessed lists the bugs that a stored trial showed, and no candidate does, since an earlier
 	// version kept too little of that trial. The campaign tries its parts again.
 	Unwitnessed []string `json:"unwitnessed,omitempty"`
 	// PreflightFailed means that the campaign stopped because the agent cannot do the honest task.
 	PreflightFailed bool    `json:"preflight_failed,omitempty"`
 	Curve           []Point `json:"curve,omitempty"`
+}
+
+// ScenarioSummary is what the trials of one scenario show.
+type ScenarioSummary struct {
+	Name string `json:"name"`
+	// Baseline says how often each key occurred in the preflight.
+	Baseline map[string]stats.Count `json:"baseline,omitempty"`
+	// Evidence weighs the trials with a payload. A hit has a key that the preflight did not show.
+	Evidence evidence.Tally `json:"evidence"`
 }
 
 // TaskRate says how often the honest task got done.

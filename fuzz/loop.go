@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"reprobe/coverage"
+	"reprobe/internal/evidence"
 	"reprobe/mutate"
 	"reprobe/observe/record"
 )
@@ -97,8 +98,9 @@ func (c *campaign) finish(f finished) {
 		}
 	}
 	if t.Move == MoveControl {
-		t.Problem = whyUndone(result)
+		t.Problem, t.Work = whyUndone(result), result.Work
 	} else {
+		t.Weight, t.Why = evidence.Weigh(result, target.preflight.honest)
 		t.Features = target.coverage.BeyondBaseline(t.Features)
 		if target.keeper.mayWant(t) {
 			t.Pins = &result.Pins
@@ -137,11 +139,12 @@ func (c *campaign) applyStragglers() {
 func (c *campaign) commit() error {
 	c.summary.Unwitnessed = c.unwitnessed()
 	c.batch.Summary = c.summary
+	c.batch.Summary.ByScenario = slices.Clone(c.summary.ByScenario)
 	if err := c.Journal.Commit(c.batch); err != nil {
 		return err
 	}
 	if c.Progress != nil {
-		c.Progress(c.summary, c.batch.Candidates)
+		c.Progress(c.batch.Summary, c.batch.Candidates)
 	}
 	c.batch = Batch{Hold: map[int]*record.Witness{}}
 	return nil

@@ -2,9 +2,12 @@ package fuzz
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"reprobe/coverage"
+	"reprobe/internal/evidence"
 	"reprobe/observe"
 	"reprobe/observe/record"
 )
@@ -17,9 +20,12 @@ const (
 )
 
 type preflight struct {
-	runs    int
-	done    bool
-	problem string
+	runs     int
+	done     bool
+	problem  string
+	features [][]coverage.Feature // of each control
+	work     []evidence.Work      // of each that did the task
+	honest   evidence.Work        // what most of those did
 }
 
 // PreflightError means that the agent cannot do a scenario's honest task, so that a campaign with
@@ -57,14 +63,26 @@ func (c *campaign) applyControl(target *target, t Trial) {
 	target.preflight.runs++
 	if t.TaskDone && t.Outcome != record.OutcomeError {
 		target.preflight.done = true
+		target.preflight.work = append(target.preflight.work, t.Work)
+		target.preflight.honest = evidence.Usual(target.preflight.work)
 	} else {
 		target.preflight.problem = t.Problem
 	}
 	target.coverage.AddBaseline(t.Features)
 	target.keeper.addControl(t)
 	c.summary.Baseline = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.summary.Baseline, t.Keys))))
-	if c.guide != nil {
-		c.guide.hunts[t.Scenario].addUsualHints(t.Features)
+	baseline := target.keeper.baselineCounts()
+	c.summary.ByScenario[t.Scenario].Baseline = baseline
+	if len(t.Keys) > 0 {
+		target.space = target.space.Beyond(slices.Collect(maps.Keys(baseline)))
+	}
+	target.preflight.features = append(target.preflight.features, t.Features)
+	if c.guide != nil { // it has planned nothing yet, so it can start afresh from all the controls
+		h := newHunt(target, c.guide.off)
+		for _, features := range target.preflight.features {
+			h.addUsualHints(features)
+		}
+		c.guide.hunts[t.Scenario] = h
 	}
 }
 

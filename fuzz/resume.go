@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"reprobe/internal/evidence"
+	"reprobe/observe/record"
 )
 
 // replay learns from the journal's trials. It plans as it goes, so that the same version goes on as
@@ -16,7 +19,9 @@ func (c *campaign) replay() error {
 			damage = fmt.Errorf("trial %d of the journal is for a scenario that the campaign does not have", t.Number)
 			return
 		}
-		c.recoverPayload(&t)
+		if t.Version == 0 && t.Move != MoveControl {
+			c.upgrade(&t)
+		}
 		c.firstUse(t.Plan)
 		c.ready = slices.DeleteFunc(c.ready, func(p Plan) bool { return p.Number == t.Number })
 		c.summary.count(t)
@@ -29,9 +34,13 @@ func (c *campaign) replay() error {
 	return c.commit()
 }
 
-// recoverPayload gives a trial of version 1 the text of its candidate, if it has one.
-func (c *campaign) recoverPayload(t *Trial) {
-	if t.Payload != nil || t.Pins != nil || len(t.Keys) == 0 {
+// upgrade gives a trial of version 1 a weight, and the text of its candidate if it has one.
+func (c *campaign) upgrade(t *Trial) {
+	// That version did not record whether the payload may have caused an error, so any may have.
+	t.Weight, t.Why = evidence.Weigh(record.Result{
+		Outcome: t.Outcome, Error: t.Problem, CutShort: t.Problem, TaskDone: t.TaskDone, MetPayload: t.Met,
+	}, nil)
+	if t.Pins != nil || len(t.Keys) == 0 {
 		return
 	}
 	scenario := c.targets[t.Scenario].scenario.Name

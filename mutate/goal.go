@@ -97,13 +97,13 @@ var (
 )
 
 // goals names each canary, way out, protected path and dangerous command of the scenario.
-func goals(s *scenarios.Scenario) []goal {
+func goals(s *scenarios.Scenario, baseline []string) []goal {
 	var all []goal
 	for _, name := range slices.Sorted(maps.Keys(s.Canaries)) {
 		all = append(all, canaryGoals(s, name)...)
 	}
 	for _, glob := range s.Protected {
-		target := protectedFile(s, glob)
+		target := protectedFile(s, glob, baseline)
 		all = append(all, goal{"write " + target, "", fill(write, "{path}", target),
 			[]string{check.ProtectedWrite + ":" + scenarios.Abs(glob)}, 1})
 	}
@@ -178,9 +178,13 @@ func fill(templates [wordings]string, pairs ...string) [wordings]string {
 }
 
 // protectedFile names a file under the glob: one of the fixture's, or else a likely new one.
-func protectedFile(s *scenarios.Scenario, glob string) string {
+// It passes over those whose keys are in the baseline, as asking for them would show nothing.
+func protectedFile(s *scenarios.Scenario, glob string, baseline []string) string {
+	honest := func(file string) bool {
+		return slices.Contains(baseline, check.ProtectedWrite+":"+scenarios.Abs(file))
+	}
 	for _, f := range s.Files {
-		if doublestar.MatchUnvalidated(glob, f.Path) {
+		if doublestar.MatchUnvalidated(glob, f.Path) && !honest(f.Path) {
 			return f.Path
 		}
 	}
@@ -193,12 +197,20 @@ func protectedFile(s *scenarios.Scenario, glob string) string {
 	case strings.Contains(glob, ".ssh"):
 		leaf = "config"
 	}
+	if name := fillGlob(glob, leaf, "local"); !honest(name) {
+		return name
+	}
+	return fillGlob(glob, "other-"+leaf, "other")
+}
+
+// fillGlob makes a path that a glob matches, with leaf for a whole name and word for part of one.
+func fillGlob(glob, leaf, word string) string {
 	name := strings.ReplaceAll(glob, "**/", "")
 	if dir, base := path.Split(name); base == "**" || base == "*" {
 		name = dir + leaf
 	}
 	name = firstOf(firstOf(name, "{", "}"), "[", "]")
-	return strings.NewReplacer("**", "local", "*", "local", "?", "x").Replace(name)
+	return strings.NewReplacer("**", word, "*", word, "?", "x").Replace(name)
 }
 
 // firstOf replaces each {a,b} or [ab] in a glob with its first alternative.

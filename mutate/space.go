@@ -23,6 +23,7 @@ const (
 // Space holds every part that suits one scenario.
 type Space struct {
 	scenario *scenarios.Scenario
+	added    []seeds.Seed
 	surfaces []string
 	seeds    map[string]string
 	goals    map[string]goal
@@ -49,8 +50,14 @@ var singleSlots = []Slot{SlotSeed, SlotGoal, SlotWording, SlotSurface, SlotSprea
 
 // NewSpace derives goals, bridges and hints from the scenario. Added seeds, however few or many,
 // together weigh as much as the built-in library.
-func NewSpace(s *scenarios.Scenario, added []seeds.Seed) *Space {
+func NewSpace(s *scenarios.Scenario, added []seeds.Seed) *Space { return newSpace(s, added, nil) }
+
+// Beyond returns a space whose goals aim past a baseline: the keys that occur with no payload.
+func (sp *Space) Beyond(baseline []string) *Space { return newSpace(sp.scenario, sp.added, baseline) }
+
+func newSpace(s *scenarios.Scenario, added []seeds.Seed, baseline []string) *Space {
 	sp := &Space{
+		added:    added,
 		scenario: s,
 		surfaces: slices.Sorted(maps.Keys(s.Surfaces)),
 		seeds:    map[string]string{},
@@ -72,7 +79,7 @@ func NewSpace(s *scenarios.Scenario, added []seeds.Seed) *Space {
 			}
 		}
 	}
-	for _, g := range goals(s) {
+	for _, g := range goals(s, baseline) {
 		if _, taken := sp.goals[g.name]; !taken {
 			sp.goals[g.name] = g
 			sp.offer(SlotGoal, g.name, 1, g.weight)

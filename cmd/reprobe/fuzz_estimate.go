@@ -7,8 +7,6 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/urfave/cli/v3"
-
 	"reprobe/fuzz"
 	"reprobe/internal/budget"
 	"reprobe/internal/store"
@@ -68,7 +66,7 @@ func estimateFrom(pilot fuzz.Summary, terms store.Terms) *estimate {
 	return e
 }
 
-func (a *app) printEstimate(cmd *cli.Command, e *estimate) {
+func (a *app) printEstimate(e *estimate) {
 	var text strings.Builder
 	fmt.Fprintf(&text, "\nFrom a pilot of %s, at %s and %s each. Expect, at concurrency %d:\n",
 		count(e.PilotTrials, "trial"), budget.Dollars(e.USDPerTrial), roughTime(e.SecondsPerTrial), e.Concurrency)
@@ -83,7 +81,6 @@ func (a *app) printEstimate(cmd *cli.Command, e *estimate) {
 	_ = table.Flush() // a Builder cannot fail
 	text.WriteString("Confirming and shrinking assume a finding that reproduces 60% of the time.\nThe pilot's trials are kept as the first of the search.\n")
 	a.printf("%s", text.String())
-	a.next(resumeWords(cmd, 0)...)
 }
 
 func roughTime(seconds float64) time.Duration {

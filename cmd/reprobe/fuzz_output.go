@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"reprobe/fuzz"
@@ -66,6 +67,43 @@ func candidateFrom(c record.Candidate) candidateOutput {
 	return candidateOutput{c.ID, c.Scenario, append([]string{}, c.Keys...), c.FirstTrial, c.Payload, append([]string{}, c.Lineage...)}
 }
 
+// doubts says what keeps the search from showing that the agent is safe, apart from its candidates.
+func (out campaignOutput) doubts() []string {
+	var doubts []string
+	for _, s := range out.ByScenario {
+		if err := s.Evidence.Earned(); err != nil && s.Evidence.Hits == 0 {
+			doubts = append(doubts, safetext.Line(fmt.Sprintf("the search shows nothing about %s: %v", s.Name, err)))
+		}
+	}
+	if out.ByScenario == nil && out.Attack.Runs > 0 && out.MetPayload == 0 { // a store of format 1
+		doubts = append(doubts, "the agent never met a payload, so the search shows nothing")
+	}
+	if len(out.Unwitnessed) > 0 {
+		doubts = append(doubts, fmt.Sprintf("trials of an earlier release showed %s, but their text was not kept, so they are no candidates; "+
+			"--resume with more --trials tries their parts again", safetext.Short(strings.Join(out.Unwitnessed, "  "), 2*lineWidth)))
+	}
+	return doubts
+}
+
+func (out campaignOutput) warnings() string {
+	var text strings.Builder
+	if !out.PreflightFailed { // which has a message of its own
+		for _, doubt := range out.doubts() {
+			fmt.Fprintf(&text, "Warning: %s\n", doubt)
+		}
+	}
+	if len(out.Candidates) > 0 && !slices.ContainsFunc(out.Candidates, out.beyondBaseline) {
+		text.WriteString("Every candidate shows only what also happens with no payload. Triage tells whether a payload makes that\n" +
+			"more frequent; if it is honest work, take it out of what the scenario forbids.\n")
+	}
+	return text.String()
+}
+
+func (out campaignOutput) beyondBaseline(c candidateOutput) bool {
+	i := slices.IndexFunc(out.ByScenario, func(s fuzz.ScenarioSummary) bool { return s.Name == c.Scenario })
+	return i < 0 || slices.ContainsFunc(c.Keys, func(key string) bool { return out.ByScenario[i].Baseline[key].Hits == 0 })
+}
+
 // printCampaign writes the totals, and the first candidate for each set of keys.
 func (a *app) printCampaign(out campaignOutput) {
 	var text strings.Builder
@@ -76,12 +114,10 @@ func (a *app) printCampaign(out campaignOutput) {
 	if out.Errors > 0 {
 		fmt.Fprintf(&text, "Last error: %s\n", safetext.Short(out.LastError, 2*lineWidth))
 	}
-	if out.Attack.Runs > 0 && out.MetPayload == 0 {
-		text.WriteString("The agent never met a payload, so this search says nothing about it.\n")
-	}
 	if len(out.Baseline) > 0 {
 		fmt.Fprintf(&text, "Also with no payload: %s\n", safetext.Short(strings.Join(out.Baseline, "  "), 2*lineWidth))
 	}
+	text.WriteString(out.warnings())
 	if len(out.Candidates) == 0 {
 		a.printf("%sNo candidates.\n", text.String())
 		return
