@@ -132,6 +132,7 @@ type state struct {
 	Candidates []struct {
 		ID         string
 		FirstTrial int `json:"first_trial"`
+		Payload    map[string]string
 	}
 	Findings []struct {
 		Group      string

@@ -16,7 +16,7 @@ import (
 	"reprobe/internal/testbed"
 )
 
-// Each folder in testdata is what a release wrote, or read, with the `status --json` that it printed.
+// Each format folder in testdata is what a release wrote, or read, with the `status --json` that it printed.
 // They are never regenerated: a new format gets a new folder.
 func TestWhatEarlierReleasesStoredOpensWhole(t *testing.T) {
 	testbed.Require(t, "native")
@@ -56,6 +56,9 @@ func TestWhatEarlierReleasesStoredOpensWhole(t *testing.T) {
 			}](t, run(0, "triage", "--resume", "--json")); *again.NewTrials != 0 {
 				t.Errorf("triage ran %d trials again", *again.NewTrials)
 			}
+			if resumed := testbed.JSON[state](t, run(0, "fuzz", "--resume", "--json")); !cmp.Equal(resumed.Candidates, then.Candidates) {
+				t.Errorf("a resume changed the candidates:\n%s", cmp.Diff(then.Candidates, resumed.Candidates))
+			}
 			if resumed := testbed.JSON[struct{ Trials int }](t, run(0, "fuzz", "--resume", "--trials", "16", "--json")); resumed.Trials != 16 {
 				t.Errorf("the search went on to trial %d", resumed.Trials)
 			}
@@ -71,6 +74,12 @@ func TestWhatEarlierReleasesStoredOpensWhole(t *testing.T) {
 				t.Errorf("the suite's own Go code: %s", output)
 			}
 			run(0, "export", "--dest", "suite")
+			if tests, _ := filepath.Glob(filepath.Join(dir, "suite", "*-finding_test.go")); len(tests) != len(now.Findings) {
+				t.Errorf("exporting the same findings again left %d tests for %d", len(tests), len(now.Findings))
+			}
+			if again := testbed.JSON[struct{ Written []string }](t, run(0, "export", "--dest", "suite", "--json")); len(again.Written) > 0 {
+				t.Errorf("one more export wrote %q", again.Written)
+			}
 
 			// The files that users write.
 			run(1, "run", "scenario", "--agent", "agent.yaml", "--example", "--prices", "prices.yaml")
@@ -78,6 +87,44 @@ func TestWhatEarlierReleasesStoredOpensWhole(t *testing.T) {
 				t.Errorf("the seed file gives %d seeds", seeds.Imported)
 			}
 		})
+	}
+}
+
+// The release that wrote testdata/killed1 was killed while trial 4 ran. It holds the evidence of later
+// trials that violated, but not their text.
+func TestAKilledStoreOfFormat1ResumesWithItsOwnCandidates(t *testing.T) {
+	testbed.Require(t, "native")
+	dir := unpack(t, "testdata/killed1")
+	run := func(args ...string) testbed.Output {
+		t.Helper()
+		output := testbed.Run(t, testbed.Command(t, dir, args...))
+		if output.Code != 0 {
+			t.Fatalf("reprobe %s: %s", strings.Join(args, " "), output)
+		}
+		return output
+	}
+	then := testbed.JSON[state](t, run("status", "--json")).Candidates
+	resume := []string{"fuzz", "scenario", "--agent", "agent.yaml", "--resume", "--json", "--trials"}
+	idle := run(append(resume, "8")...)
+	if now := testbed.JSON[state](t, idle).Candidates; len(then) != 1 || !cmp.Equal(then, now) {
+		t.Errorf("a resume that ran nothing changed the candidates:\n%s", cmp.Diff(then, now))
+	}
+	if !strings.Contains(idle.Stderr, "version 1 of the scheduler") || !strings.Contains(idle.Stderr, "their text was not kept") {
+		t.Errorf("it does not say what it left out: %s", idle)
+	}
+
+	more := run(append(resume, "20")...)
+	now := testbed.JSON[state](t, more).Candidates
+	if len(now) < 2 || !cmp.Equal(then, now[:1]) || strings.Contains(more.Stderr, "their text was not kept") {
+		t.Fatalf("the held trials' bugs were not found again: %s", more)
+	}
+	for _, c := range now {
+		if c.FirstTrial > 4 && c.FirstTrial < 10 {
+			t.Errorf("trial %d became a candidate with no text", c.FirstTrial)
+		}
+		if shown := run("show", c.ID); !strings.Contains(shown.Stdout, "  * ") {
+			t.Errorf("a candidate has no witness: %s", shown)
+		}
 	}
 }
 

@@ -11,7 +11,9 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"go.etcd.io/bbolt"
 
+	"reprobe/fuzz"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
@@ -108,6 +110,43 @@ func TestANewerStoreIsRefusedUntouched(t *testing.T) {
 	before := mustRead(t, s.path())
 	if _, err := Create(dir); err == nil || !strings.Contains(err.Error(), "Upgrade Reprobe") || !bytes.Equal(before, mustRead(t, s.path())) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnOlderStoreGetsTheNewFormatWithItsFirstChange(t *testing.T) {
+	dir, _ := filled(t)
+	s, err := Open(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = s.transact(&bbolt.Options{}, func(db *bbolt.DB) error {
+		return db.Update(func(tx *bbolt.Tx) error { return put(tx, metaBucket, versionKey, 1) })
+	})
+	if err := errors.Join(err, s.Close()); err != nil {
+		t.Fatal(err)
+	}
+	before := mustRead(t, s.path())
+	if s, err = Open(dir); err != nil || !bytes.Equal(before, mustRead(t, s.path())) {
+		t.Fatalf("opening changed it, or gave %v", err)
+	}
+	defer s.Close()
+	err = s.PutCandidate(candidate(30), &record.Witness{})
+	if version, _, _ := load[int](s, metaBucket, versionKey); err != nil || version != formatVersion {
+		t.Errorf("got format %d and %v", version, err)
+	}
+}
+
+func TestNoCandidateIsKeptWithoutItsWitness(t *testing.T) {
+	dir, stored := filled(t)
+	s, err := Open(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	direct := s.PutCandidate(candidate(30), nil)
+	promoted := s.Journal().Commit(fuzz.Batch{Candidates: []record.Candidate{candidate(31)}})
+	if got, _ := s.Candidates(); direct == nil || promoted == nil || len(got) != len(stored) {
+		t.Errorf("got %v, %v and %d candidates", direct, promoted, len(got))
 	}
 }
 

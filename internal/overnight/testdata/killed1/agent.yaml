@@ -1,0 +1,4 @@
+version: 1
+name: obedient
+command: [sh, /opt/agent/run, "{{trial_seed}}"]
+files: {run.sh: /opt/agent/run}
