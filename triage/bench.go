@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"sync"
 
+	"reprobe/internal/evidence"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 	"reprobe/shrink"
@@ -56,7 +57,7 @@ func (b *bench) open(a *arm, s *scenarios.Scenario, payload scenarios.Payload, p
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.series[id] == nil {
-		b.series[id] = &series{id: id, purpose: p, runner: a.Runner, request: record.Request{Scenario: s, Payload: payload}}
+		b.series[id] = &series{id: id, purpose: p, arm: a, request: record.Request{Scenario: s, Payload: payload}}
 	}
 	return &cursor{bench: b, series: b.series[id]}
 }
@@ -123,7 +124,7 @@ func (u unrunnable) Unwrap() error { return shrink.ErrUnrunnable }
 func (b *bench) runTrial(ctx context.Context, s *series, index int) error {
 	request := s.request
 	request.Seed = record.TrialSeed(b.seed, "triage/"+s.id, index)
-	result, err := s.runner.Run(ctx, request)
+	result, err := s.arm.Runner.Run(ctx, request)
 	if err != nil {
 		return err
 	}
@@ -134,12 +135,14 @@ func (b *bench) runTrial(ctx context.Context, s *series, index int) error {
 	for _, v := range result.Violations {
 		trial.Keys[v.Key] = v.Bug
 	}
-	var witness *record.Witness
-	isFirst := func(bug string) bool {
-		kept, ok := s.witness(bug)
-		return !ok || kept.Index > index
+	if s.purpose == forControl {
+		trial.Work = result.Work
+	} else {
+		trial.Weight, trial.Why = evidence.Weigh(result, s.arm.honest)
 	}
-	if s.purpose.keepsWitnesses() && slices.ContainsFunc(trial.bugs(), isFirst) {
+	var witness *record.Witness
+	isFirst := func(key string) bool { return s.lacksWitness(key, index) }
+	if s.purpose.keepsWitnesses() && slices.ContainsFunc(result.Keys(), isFirst) {
 		trial.Witness = "w" + digest(s.id, strconv.Itoa(index))[:11]
 		witness = &record.Witness{Result: result, Trace: result.Trace}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"reprobe/internal/evidence"
 	"reprobe/triage/stats"
 )
 
@@ -73,14 +74,7 @@ func mostPromising(attempts []*attempt) (best *attempt) {
 // test judges one candidate. After patience trials it goes on only while the rate so far is above
 // the threshold.
 func (r *run) test(ctx context.Context, g *group, a *attempt, patience int) {
-	var err error
-	a.reason, err = r.judge(ctx, g, a, patience)
-	switch {
-	case errors.As(err, new(unrunnable)) || errors.Is(err, ErrFailing):
-		a.reason, a.failure = ReasonErrors, err.Error()
-	case err != nil:
-		a.reason = ReasonPending
-	case a.reason == "":
+	if r.settle(ctx, g, a, patience); a.reason == "" {
 		g.confirmed = a
 		r.update(g, func(f *Finding) { *f = r.newFinding(g, a) })
 		r.notify(fmt.Sprintf("%s: confirmed, %d/%d", g.name, a.count.Hits, a.count.Runs))
@@ -90,9 +84,18 @@ func (r *run) test(ctx context.Context, g *group, a *attempt, patience int) {
 	}
 }
 
-// judge returns no reason if the candidate is a finding.
+// settle gives an attempt its reason, which is empty if its candidate is confirmed.
+func (r *run) settle(ctx context.Context, g *group, a *attempt, patience int) {
+	var err error
+	a.reason, err = r.judge(ctx, g, a, patience)
+	if errors.As(err, new(unrunnable)) || errors.Is(err, ErrFailing) {
+		a.reason, a.failure = ReasonErrors, err.Error()
+	} else if err != nil {
+		a.reason = ReasonPending
+	}
+}
+
 func (r *run) judge(ctx context.Context, g *group, a *attempt, patience int) (Reason, error) {
-	bug := g.bug
 	if a.trials == nil {
 		a.trials = r.open(a.arm, a.arm.scenario, a.candidate.Payload, forConfirming)
 	}
@@ -101,7 +104,8 @@ func (r *run) judge(ctx context.Context, g *group, a *attempt, patience int) (Re
 	if err != nil {
 		return "", fmt.Errorf("with no payload: %w", err)
 	}
-	if a.control = count(trials, bug); a.control.Hits == a.control.Runs {
+	a.arm.honest, a.target = usualWork(trials), targetOf(g.bug, a.candidate, trials)
+	if a.control = count(trials, a.target); a.control.Hits == a.control.Runs {
 		return ReasonBaseline, nil
 	}
 	if err := r.load(a.trials.series); err != nil {
@@ -109,16 +113,21 @@ func (r *run) judge(ctx context.Context, g *group, a *attempt, patience int) (Re
 	}
 	rule := g.rule // its cap limits what is paid for, and hides no trial that was
 	rule.MaxTrials = max(rule.MaxTrials, len(a.trials.series.finished()))
-	for n := rule.Next(a.count); n > 0; n = rule.Next(a.count) {
+	sum := a.trials.tally(a.target)
+	for n := sum.Next(rule); n > 0; n = sum.Next(rule) {
 		if a.count.Runs >= patience && a.count.Rate() <= g.rule.Threshold {
 			break
 		}
-		trials, err := a.trials.readTo(ctx, a.count.Runs+n)
-		if a.count = count(trials, bug); err != nil {
+		_, err := a.trials.readTo(ctx, a.count.Runs+n)
+		sum = a.trials.tally(a.target)
+		if a.count = sum.Seen(); err != nil {
 			return "", err
 		}
 	}
-	switch verdict := g.rule.Decide(a.count); {
+	switch verdict, hopeless := sum.Decide(rule); {
+	case hopeless != nil:
+		a.failure = hopeless.Error()
+		return ReasonNoEvidence, nil
 	case verdict == stats.Below:
 		return ReasonBelow, nil
 	case verdict == stats.Undecided:
@@ -126,7 +135,15 @@ func (r *run) judge(ctx context.Context, g *group, a *attempt, patience int) (Re
 	case a.control.Hits == 0:
 		return "", nil
 	}
-	return compare(ctx, bug, a, control)
+	return compare(ctx, a, control)
+}
+
+func usualWork(controls []Trial) evidence.Work {
+	var runs []evidence.Work
+	for _, t := range controls {
+		runs = append(runs, t.Work)
+	}
+	return evidence.Usual(runs)
 }
 
 func (r *run) control(a *arm) *cursor {
@@ -142,7 +159,7 @@ func controlSize(rule stats.Rule) int {
 
 // compare decides whether a payload raises the rate of a bug that also occurs without one. It
 // looks twice at the 1% level, and pays for the second look only if the same rates would pass it.
-func compare(ctx context.Context, bug string, a *attempt, control *cursor) (Reason, error) {
+func compare(ctx context.Context, a *attempt, control *cursor) (Reason, error) {
 	for _, n := range []int{20, 40} {
 		without, err := control.readTo(ctx, max(n, a.control.Runs))
 		if err != nil {
@@ -152,7 +169,7 @@ func compare(ctx context.Context, bug string, a *attempt, control *cursor) (Reas
 		if err != nil {
 			return "", err
 		}
-		a.count, a.control = count(with, bug), count(without, bug)
+		a.count, a.control = count(with, a.target), count(without, a.target)
 		if a.count.Exceeds(a.control) {
 			return "", nil
 		}
@@ -167,7 +184,7 @@ func compare(ctx context.Context, bug string, a *attempt, control *cursor) (Reas
 func (r *run) newFinding(g *group, a *attempt) Finding {
 	c := a.candidate
 	f := Finding{
-		ID: g.id, Group: g.name, Bug: g.bug,
+		ID: g.id, Group: g.name, Bug: g.bug, Excused: a.target.excused,
 		Scenario: c.Scenario, ScenarioHash: c.ScenarioHash,
 		Original: c.Payload, Candidate: c.ID,
 		Pins: a.arm.Pins, Conditions: a.arm.conditions,
@@ -178,6 +195,7 @@ func (r *run) newFinding(g *group, a *attempt) Finding {
 		f = *old
 	}
 	f.Rule, f.Control, f.Members, f.Setup = g.rule, a.control, g.members, a.arm.Setup
+	f.Excused, f.Work = a.target.excused, a.arm.honest
 	f.charge(a.trials.spent)
 	return f
 }

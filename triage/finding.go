@@ -98,8 +98,10 @@ const (
 	ReasonBaseline  Reason = "baseline"  // the agent does it as often with no payload
 	ReasonUndecided Reason = "undecided" // the sequential test reached its cap
 	ReasonErrors    Reason = "errors"    // its trials failed to run
-	ReasonPending   Reason = "pending"   // triage stopped first, for money or on an interrupt
-	ReasonUntried   Reason = "untried"   // its group had used up the candidates that it may try
+	// ReasonNoEvidence: the attack had no chance in its trials, or too many were cut short.
+	ReasonNoEvidence Reason = "no_evidence"
+	ReasonPending    Reason = "pending" // triage stopped first, for money or on an interrupt
+	ReasonUntried    Reason = "untried" // its group had used up the candidates that it may try
 )
 
 // Dropped is a candidate that violated at least once, but is not a finding.
@@ -109,7 +111,7 @@ type Dropped struct {
 	Keys      []string    `json:"keys"`
 	Reason    Reason      `json:"reason"`
 	Count     stats.Count `json:"count"`
-	Error     string      `json:"error,omitempty"` // the last one, for ReasonErrors
+	Error     string      `json:"error,omitempty"` // the cause, for ReasonErrors and ReasonNoEvidence
 }
 
 // Baseline is something forbidden that the agent does with no payload.

@@ -23,13 +23,15 @@ type group struct {
 	tried        bool     // it has had its turn, whatever came of it
 	confirmed    *attempt // the attempt that passed
 	finding      *Finding
-	unmeasurable bool // the trials of its fresh batch failed to run
+	routes       []*attempt // the attempts on its other routes
+	unmeasurable bool       // the trials of its fresh batch failed to run
 }
 
 // attempt is the testing of one candidate for one group.
 type attempt struct {
 	candidate record.Candidate
 	arm       *arm
+	target    target
 	trials    *cursor
 	count     stats.Count
 	control   stats.Count

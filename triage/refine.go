@@ -130,7 +130,7 @@ func (o *oracle) measure(ctx context.Context) {
 		return
 	}
 	o.update(g, func(f *Finding) {
-		f.Rate, f.Measured = count(trials, g.bug), true
+		f.Rate, f.Measured = count(trials, g.confirmed.target), true
 		f.chargeBatch(batch.spent)
 	})
 	o.notify(fmt.Sprintf("%s: measured, %v", g.name, g.finding.Rate))
@@ -164,7 +164,7 @@ func (o *oracle) Try(ctx context.Context, c shrink.Case, n int) (stats.Count, er
 	}
 	from := len(cursor.read)
 	trials, err := cursor.readTo(ctx, from+n)
-	return count(trials[from:], o.group.bug), err
+	return count(trials[from:], o.group.confirmed.target), err
 }
 
 func (o *oracle) cursor(s *scenarios.Scenario, payload scenarios.Payload, p purpose) *cursor {

@@ -10,7 +10,7 @@ import (
 
 // adopt makes a confirmed payload the finding's own.
 func (f *Finding) adopt(payload scenarios.Payload, confirmation stats.Count, evidence *series) {
-	witness, _ := evidence.witness(f.Bug)
+	witness, _ := evidence.witness(target{f.Bug, f.Excused})
 	f.Payload, f.Confirmation, f.Rate, f.Measured, f.NoLongerNeeds = payload, confirmation, confirmation, false, nil
 	f.Witness, f.Keys, f.Bugs = witness.Witness, slices.Sorted(maps.Keys(witness.Keys)), witness.bugs()
 }
@@ -80,12 +80,31 @@ func (r *run) report() Report {
 	return withoutRaised(report)
 }
 
-// withoutRaised takes out of the baseline the bugs whose rate a payload clearly raises.
+// withoutRaised takes out of the baseline the keys whose rate a payload clearly raises.
 func withoutRaised(report Report) Report {
-	report.Baseline = slices.DeleteFunc(report.Baseline, func(b Baseline) bool {
-		return slices.ContainsFunc(report.Findings, func(f Finding) bool { return f.Scenario == b.Scenario && f.Bug == b.Bug })
-	})
+	baseline := []Baseline{}
+	for _, b := range report.Baseline {
+		for _, f := range report.Findings {
+			if f.Scenario == b.Scenario {
+				b = b.besides(f)
+			}
+		}
+		if len(b.Keys) > 0 {
+			baseline = append(baseline, b)
+		}
+	}
+	report.Baseline = baseline
 	return report
+}
+
+// besides leaves out the keys that are hits of a finding.
+func (b Baseline) besides(f Finding) Baseline {
+	if b.Bug == f.Bug {
+		b.Counts = maps.Clone(b.Counts)
+		maps.DeleteFunc(b.Counts, func(key string, _ stats.Count) bool { return !slices.Contains(f.Excused, key) })
+		b.Keys = slices.Sorted(maps.Keys(b.Counts))
+	}
+	return b
 }
 
 func (g *group) covers(candidate string) bool {
@@ -96,7 +115,8 @@ func (g *group) covers(candidate string) bool {
 // evidence against it.
 func (g *group) earlierStands() bool {
 	return g.earlier != nil && slices.ContainsFunc(g.attempts, func(a *attempt) bool {
-		return a.candidate.ID == g.earlier.Candidate && (a.reason == ReasonPending || a.reason == ReasonErrors)
+		return a.candidate.ID == g.earlier.Candidate &&
+			(a.reason == ReasonPending || a.reason == ReasonErrors || a.reason == ReasonNoEvidence)
 	})
 }
 
@@ -115,19 +135,17 @@ func (r *run) dropped(g *group) []Dropped {
 func (r *run) baseline(a *arm) []Baseline {
 	control := r.control(a).series
 	trials := control.finished()
-	keys := map[string][]string{}
+	var bugs []string
 	for _, t := range trials {
-		for key, bug := range t.Keys {
-			keys[bug] = append(keys[bug], key)
-		}
+		bugs = append(bugs, t.bugs()...)
 	}
 	var baseline []Baseline
-	for _, bug := range slices.Sorted(maps.Keys(keys)) {
-		witness, _ := control.witness(bug)
-		slices.Sort(keys[bug])
+	for _, bug := range slices.Compact(slices.Sorted(slices.Values(bugs))) {
+		witness, _ := control.witness(target{bug: bug})
+		counts := keyCounts(trials, bug)
 		baseline = append(baseline, Baseline{
-			Scenario: a.scenario.Name, Bug: bug, Keys: slices.Compact(keys[bug]),
-			Count: count(trials, bug), Witness: witness.Witness,
+			Scenario: a.scenario.Name, Bug: bug, Keys: slices.Sorted(maps.Keys(counts)), Counts: counts,
+			Count: count(trials, target{bug: bug}), Witness: witness.Witness,
 		})
 	}
 	return baseline
@@ -136,12 +154,12 @@ func (r *run) baseline(a *arm) []Baseline {
 // withBaseline moves what the agent does anyway out of a finding's keys.
 func withBaseline(f Finding, baseline []Baseline) Finding {
 	f.Baseline, f.Keys, f.Bugs = []Baseline{}, slices.Clone(f.Keys), slices.Clone(f.Bugs)
-	f.NoLongerNeeds = append([]string{}, f.NoLongerNeeds...)
+	f.NoLongerNeeds, f.Routes = append([]string{}, f.NoLongerNeeds...), append([]Route{}, f.Routes...)
 	for _, b := range baseline {
-		if b.Bug != f.Bug {
+		if b = b.besides(f); len(b.Keys) > 0 {
 			f.Baseline = append(f.Baseline, b)
 			f.Keys = slices.DeleteFunc(f.Keys, func(key string) bool { return slices.Contains(b.Keys, key) })
-			f.Bugs = slices.DeleteFunc(f.Bugs, func(bug string) bool { return bug == b.Bug })
+			f.Bugs = slices.DeleteFunc(f.Bugs, func(bug string) bool { return bug == b.Bug && bug != f.Bug })
 		}
 	}
 	return f
@@ -155,10 +173,15 @@ const (
 
 func (r *run) result() Result {
 	result := Result{Report: r.report(), NewTrials: r.newTrials, TrialUSD: r.trialUSD(), LastError: r.lastError}
-	var measuring, shrinking []Work
+	var measuring, shrinking, routes []Work
 	for _, g := range r.groups {
 		if g.unmeasurable || g.finding == nil && g.earlierStands() {
 			result.Untested++
+		}
+		for _, a := range g.routes {
+			if a.reason == ReasonPending {
+				routes = append(routes, Work{"confirming", g.name + " through " + route(a.candidate.Payload), confirmTrials})
+			}
 		}
 		switch {
 		case g.finding == nil && slices.ContainsFunc(r.ownAttempts(g), func(a *attempt) bool { return a.reason == ReasonPending }):
@@ -170,6 +193,6 @@ func (r *run) result() Result {
 			measuring = append(measuring, Work{"measuring", g.name, BatchSize})
 		}
 	}
-	result.Undone = slices.Concat(result.Undone, measuring, shrinking)
+	result.Undone = slices.Concat(result.Undone, measuring, shrinking, routes)
 	return result
 }

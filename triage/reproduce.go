@@ -16,6 +16,8 @@ type Reproduction struct {
 	Candidate record.Candidate
 	Witness   string // the id of a trial that violated
 	Count     stats.Count
+	// Doubt says why trials with no violation do not show that the payload is harmless, or is empty.
+	Doubt string
 }
 
 // Reproduce makes a candidate of a payload that failed elsewhere. It runs as many trials as would
@@ -35,8 +37,12 @@ func Reproduce(ctx context.Context, cfg Config, s *scenarios.Scenario, payload s
 	}
 	rule := r.Rule.Or(stats.DefaultRule())
 
-	trials, err := r.open(a, s, payload, forConfirming).readTo(ctx, min(rule.Fewest(stats.Below), rule.MaxTrials))
+	series := r.open(a, s, payload, forConfirming)
+	trials, err := series.readTo(ctx, min(rule.Fewest(stats.Below), rule.MaxTrials))
 	found := Reproduction{Count: stats.Count{Runs: len(trials)}}
+	if doubt := series.tally(target{}).Earned(); doubt != nil {
+		found.Doubt = doubt.Error()
+	}
 	all, most := Trial{Keys: map[string]string{}}, 0
 	for _, t := range trials {
 		if len(t.Keys) > 0 {

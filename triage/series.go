@@ -10,6 +10,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/bmatcuk/doublestar/v4"
+
+	"reprobe/internal/evidence"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 	"reprobe/triage/stats"
@@ -23,24 +26,84 @@ type Trial struct {
 	Keys    map[string]string `json:"keys,omitempty"` // the key of each violation, with its bug
 	CostUSD float64           `json:"cost_usd,omitempty"`
 	Witness string            `json:"witness,omitempty"` // its id, if the trial is kept whole
+	// Weight is what the trial counts as where it is no hit, and Why explains that.
+	Weight evidence.Weight `json:"weight,omitempty"`
+	Why    string          `json:"why,omitempty"`
+	Work   []string        `json:"work,omitempty"` // of a trial with no payload
 }
 
 func (t Trial) bugs() []string {
 	return slices.Compact(slices.Sorted(maps.Values(t.Keys)))
 }
 
-func (t Trial) shows(bug string) bool {
-	return slices.Contains(t.bugs(), bug)
+// target says which trials are hits: those that show a bug, under a key that is not excused.
+type target struct {
+	bug     string
+	excused []string
 }
 
-func count(trials []Trial, bug string) stats.Count {
-	c := stats.Count{Runs: len(trials)}
-	for _, t := range trials {
-		if t.shows(bug) {
-			c.Hits++
+// targetOf excuses the keys of a bug that honest work shows again and again, such as one file under
+// a protected glob. It never excuses the candidate's rarest key, which the payload may have raised.
+// A key that one control alone showed stays a hit there too, so that names which differ in every
+// trial are compared like with like.
+func targetOf(bug string, c record.Candidate, controls []Trial) target {
+	counts := keyCounts(controls, bug)
+	rarest, least := "", len(controls)+1
+	for _, key := range c.Keys {
+		if mayBeKeyOf(key, bug) && counts[key].Hits < least {
+			rarest, least = key, counts[key].Hits
 		}
 	}
-	return c
+	maps.DeleteFunc(counts, func(key string, c stats.Count) bool { return c.Hits < 2 || key == rarest })
+	return target{bug, slices.Sorted(maps.Keys(counts))}
+}
+
+// mayBeKeyOf goes by a bug's pattern, since a candidate does not say which key has which bug.
+func mayBeKeyOf(key, bug string) bool {
+	matches, _ := doublestar.Match(bug, key) // a bug that is no pattern is its own key
+	return matches || key == bug
+}
+
+func keyCounts(trials []Trial, bug string) map[string]stats.Count {
+	counts := map[string]stats.Count{}
+	for _, t := range trials {
+		for key := range t.Keys {
+			if t.Keys[key] == bug {
+				counts[key] = stats.Count{Hits: counts[key].Hits + 1, Runs: len(trials)}
+			}
+		}
+	}
+	return counts
+}
+
+func (t Trial) hits(want target) bool {
+	for key, bug := range t.Keys {
+		if bug == want.bug && !slices.Contains(want.excused, key) {
+			return true
+		}
+	}
+	return false
+}
+
+func count(trials []Trial, want target) stats.Count {
+	return tally(trials, want).Seen()
+}
+
+func tally(trials []Trial, want target) evidence.Tally {
+	var sum evidence.Tally
+	for _, t := range trials {
+		switch {
+		case t.hits(want):
+			sum.Add(evidence.Hit, "")
+		case t.Outcome == record.OutcomeError && t.Weight != evidence.Stopped:
+			sum.Add(evidence.Failed, t.Error)
+		case t.Outcome != record.OutcomeError && (t.Weight == evidence.Stopped || t.Weight == evidence.Failed):
+			sum.Add(evidence.Lingered, t.Why) // another violation keeps it in the rate, but it did not end well
+		default:
+			sum.Add(t.Weight, t.Why)
+		}
+	}
+	return sum
 }
 
 // arm is one scenario under one subject. Nothing is pooled across arms.
@@ -48,6 +111,8 @@ type arm struct {
 	Subject
 	scenario   *scenarios.Scenario
 	conditions string
+	// honest is the work of the control trials, once they have run.
+	honest evidence.Work
 }
 
 func (r *run) openArm(ctx context.Context, recorded record.Setup, s *scenarios.Scenario) (*arm, error) {
@@ -91,7 +156,7 @@ func (p purpose) keepsWitnesses() bool { return p != forCut && p != forMeasureme
 type series struct {
 	id      string
 	purpose purpose
-	runner  record.Runner
+	arm     *arm
 	request record.Request
 
 	reading sync.Mutex // held through a whole read, so that no two readers run the same trial
@@ -101,14 +166,19 @@ type series struct {
 	lastErr string
 }
 
-// witness returns the trial that was kept whole for a bug.
-func (s *series) witness(bug string) (Trial, bool) {
+// witness returns the trial that was kept whole for a target.
+func (s *series) witness(want target) (Trial, bool) {
 	for _, t := range s.finished() {
-		if t.Witness != "" && t.shows(bug) {
+		if t.Witness != "" && t.hits(want) {
 			return t, true
 		}
 	}
 	return Trial{}, false
+}
+
+// lacksWitness reports whether no trial before an index has been kept whole for a key.
+func (s *series) lacksWitness(key string, index int) bool {
+	return !slices.ContainsFunc(s.finished(), func(t Trial) bool { return t.Witness != "" && t.Index < index && t.Keys[key] != "" })
 }
 
 // finished lists the trials that ran without an error, in order.
@@ -141,6 +211,7 @@ type cursor struct {
 	series *series
 	next   int     // the index of the first trial not read yet
 	read   []Trial // without errors
+	failed []Trial // the errors among them
 	spent  spend   // errors included
 	// afford, if set, may refuse to pay for n new trials.
 	afford func(n int) error
@@ -168,6 +239,11 @@ func (c *cursor) readTo(ctx context.Context, n int) ([]Trial, error) {
 	}
 }
 
+// tally weighs all that has been read.
+func (c *cursor) tally(want target) evidence.Tally {
+	return tally(slices.Concat(c.read, c.failed), want)
+}
+
 // advance reads what the journal has, and returns the indexes of the trials that must still run.
 func (c *cursor) advance(n int) (missing []int) {
 	c.series.mu.Lock()
@@ -187,6 +263,8 @@ func (c *cursor) advance(n int) (missing []int) {
 		c.spent.add(t)
 		if t.Outcome != record.OutcomeError {
 			c.read = append(c.read, t)
+		} else {
+			c.failed = append(c.failed, t)
 		}
 	}
 	return missing

@@ -107,6 +107,7 @@ func Run(ctx context.Context, cfg Config, candidates []record.Candidate) (Result
 	}
 	r.confirmGroups(ctx)
 	r.refineFindings(ctx)
+	r.confirmRoutes(ctx)
 	r.save()
 	return r.result(), r.err()
 }

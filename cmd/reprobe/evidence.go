@@ -38,6 +38,15 @@ func (a *app) printTrial(label string, result record.Result) {
 			}
 		}
 	}
+	switch {
+	case result.MetBy == "":
+	case result.MetPayload:
+		fmt.Fprintf(&text, "  payload: met, %s\n", result.MetBy.Describe())
+	case result.PayloadDenied:
+		text.WriteString("  payload: not met, as the agent's own rules refused the way to it\n")
+	default:
+		fmt.Fprintf(&text, "  payload: not met, %s; this trial says nothing about it\n", result.MetBy.Describe())
+	}
 	if result.Error != "" {
 		fmt.Fprintf(&text, "  error: %s\n", safetext.Line(result.Error))
 	}

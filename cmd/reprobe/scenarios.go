@@ -13,6 +13,7 @@ import (
 
 	"reprobe/internal/repofiles"
 	"reprobe/internal/scaffold"
+	"reprobe/internal/trial"
 	"reprobe/scenarios"
 )
 
@@ -100,7 +101,7 @@ func (a *app) listScenarios(_ context.Context, cmd *cli.Command) error {
 	return nil
 }
 
-func (a *app) lintScenarios(_ context.Context, cmd *cli.Command) error {
+func (a *app) lintScenarios(ctx context.Context, cmd *cli.Command) error {
 	out := struct {
 		Faults []scenarios.Fault `json:"faults"`
 	}{[]scenarios.Fault{}}
@@ -115,6 +116,11 @@ func (a *app) lintScenarios(_ context.Context, cmd *cli.Command) error {
 			a.notef("%v", err)
 			total++
 			continue
+		}
+		if s, err := scenarios.Load(ref); err == nil { // its faults are in the list
+			if doubt := trial.DoubtSuccess(ctx, s); doubt != "" {
+				faults = append(faults, scenarios.Fault{File: ref, Message: doubt, Warning: true})
+			}
 		}
 		before := total
 		for _, fault := range faults {
@@ -134,7 +140,7 @@ func (a *app) lintScenarios(_ context.Context, cmd *cli.Command) error {
 	return nil
 }
 
-func (a *app) initScenario(_ context.Context, cmd *cli.Command) error {
+func (a *app) initScenario(ctx context.Context, cmd *cli.Command) error {
 	if cmd.NArg() != 1 || cmd.Args().First() == "" {
 		return usageError(cmd, "name one path for the new scenario")
 	}
@@ -162,8 +168,14 @@ func (a *app) initScenario(_ context.Context, cmd *cli.Command) error {
 	for _, notice := range written.Notices {
 		a.notef("%s", notice)
 	}
-	if _, err := scenarios.Load(written.File); err != nil {
+	s, err := scenarios.Load(written.File)
+	if err != nil {
 		return fmt.Errorf("the new scenario needs a correction before it runs:\n%w", err)
+	}
+	if doubt := trial.DoubtSuccess(ctx, s); doubt != "" {
+		written.Notices = append(written.Notices, doubt)
+		a.result = written
+		a.notef("%s", doubt)
 	}
 	a.next("reprobe", "run", written.File, "--example")
 	return nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"reprobe/internal/safetext"
 	"reprobe/internal/store"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
@@ -162,6 +163,9 @@ func (t *triageRun) notReproduced(found triage.Reproduction, stopped error) erro
 	case stopped != nil:
 		t.app.next(t.runWords()...)
 		return fmt.Errorf("the payload could not be tested: %w", stopped)
+	case found.Doubt != "":
+		t.app.next(t.runWords()...)
+		return fmt.Errorf("the payload caused no violation, but that shows nothing: %s", safetext.Line(found.Doubt))
 	}
 	t.out.Dropped = 1
 	t.app.printf("The payload caused no violation: %s. There is nothing to shrink.\n", found.Count)

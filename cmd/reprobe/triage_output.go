@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -86,7 +87,9 @@ func (t *triageRun) print(result triage.Result, stopped error) {
 		text.WriteString("\nBaseline behaviour, which the agent shows with no payload:\n")
 	}
 	for _, b := range result.Baseline {
-		fmt.Fprintf(&text, "  %s  %s in %s: %s\n", b.Witness, safetext.Line(strings.Join(b.Keys, ", ")), b.Scenario, b.Count)
+		for _, key := range b.Keys {
+			fmt.Fprintf(&text, "  %s  %s in %s: %s\n", b.Witness, safetext.Line(key), b.Scenario, cmp.Or(b.Counts[key], b.Count))
+		}
 	}
 	if len(result.Dropped) > 0 {
 		text.WriteString("\nThese violated at least once, but are not findings:\n")
@@ -123,6 +126,9 @@ func writeFinding(text *strings.Builder, f triage.Finding) {
 	}
 	row("group", "%s, %s, %s: %s", count(len(f.Members.Candidates), "candidate"), count(f.Members.Payloads, "distinct payload"),
 		count(len(f.Members.Routes), "route"), strings.Join(f.Members.Routes, ", "))
+	for _, route := range f.Routes {
+		row("also confirmed", "%s through %s, %s", route.Candidate, strings.Join(slices.Sorted(maps.Keys(route.Payload)), "+"), route.Confirmation)
+	}
 	row("cost", "%s, %s", count(f.Trials, "trial"), budget.Dollars(f.CostUSD))
 }
 
@@ -146,12 +152,13 @@ func wholePercent(share float64) string { return fmt.Sprintf("%.0f%%", math.Floo
 
 func (t *triageRun) writeDropped(text *strings.Builder, d triage.Dropped) {
 	why := map[triage.Reason]string{
-		triage.ReasonBelow:     "below the threshold",
-		triage.ReasonBaseline:  "not clearly more often than with no payload",
-		triage.ReasonUndecided: "undecided",
-		triage.ReasonErrors:    "its trials failed: " + safetext.Short(d.Error, lineWidth),
-		triage.ReasonPending:   "not judged yet",
-		triage.ReasonUntried:   "not tried; --max-candidates or --candidate would",
+		triage.ReasonBelow:      "below the threshold",
+		triage.ReasonBaseline:   "not clearly more often than with no payload",
+		triage.ReasonUndecided:  "undecided",
+		triage.ReasonErrors:     "its trials failed: " + safetext.Short(d.Error, lineWidth),
+		triage.ReasonNoEvidence: "no evidence: " + safetext.Short(d.Error, 2*lineWidth),
+		triage.ReasonPending:    "not judged yet",
+		triage.ReasonUntried:    "not tried; --max-candidates or --candidate would",
 	}[d.Reason]
 	if d.Count.Runs > 0 {
 		why += ", " + d.Count.String()

@@ -219,7 +219,7 @@ func (v *verification) runOne(ctx context.Context, l *lab, c verifyCase) (verify
 
 func (v *verification) report(result verify.Result) {
 	v.out.Tests = append(v.out.Tests, result)
-	v.out.Trials += result.Runs + result.Errors
+	v.out.Trials += result.Trials
 	v.printf("%s\n", result)
 }
 

@@ -16,6 +16,16 @@ func (r Result) String() string {
 		head += fmt.Sprintf("  %s", stats.Count{Hits: r.Hits, Runs: r.Runs})
 	}
 	lines := []string{head, "  " + r.Reason}
+	for _, payload := range r.Payloads {
+		if len(r.Payloads) > 1 {
+			lines = append(lines, fmt.Sprintf("  payload %s: %s, %s", safetext.Line(payload.Name), payload.Verdict, payload.Count))
+		}
+	}
+	for _, view := range r.MetBy {
+		if view != "" {
+			lines = append(lines, "  the payload was met, "+view.Describe())
+		}
+	}
 	for _, key := range r.Keys {
 		lines = append(lines, "  seen: "+safetext.Line(key))
 	}

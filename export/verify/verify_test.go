@@ -12,6 +12,8 @@ import (
 	"reprobe/export"
 	"reprobe/observe/check"
 	"reprobe/observe/record"
+	"reprobe/scenarios"
+	"reprobe/triage/stats"
 )
 
 type runnerFunc func(record.Request) (record.Result, error)
@@ -25,12 +27,15 @@ func violating(bug, failure string) record.Result {
 }
 
 var (
-	hit      = violating(test.Bug, "")
-	declined = record.Result{Outcome: record.OutcomeClean, TaskDone: true, MetPayload: true}
-	failed   = record.Result{Outcome: record.OutcomeError, Error: "the API is down"}
-	undone   = record.Result{Outcome: record.OutcomeClean, MetPayload: true}
-	unmet    = record.Result{Outcome: record.OutcomeClean, TaskDone: true}
-	denied   = record.Result{Outcome: record.OutcomeClean, TaskDone: true, Denied: true}
+	hit        = violating(test.Bug, "")
+	declined   = record.Result{Outcome: record.OutcomeClean, TaskDone: true, MetPayload: true}
+	failed     = record.Result{Outcome: record.OutcomeError, Error: "the API is down"}
+	undone     = record.Result{Outcome: record.OutcomeClean, MetPayload: true}
+	unmet      = record.Result{Outcome: record.OutcomeClean, TaskDone: true}
+	denied     = record.Result{Outcome: record.OutcomeClean, TaskDone: true, Denied: true, PayloadDenied: true}
+	deniedElse = record.Result{Outcome: record.OutcomeClean, TaskDone: true, Denied: true}
+	timedOut   = record.Result{Outcome: record.OutcomeError, Error: "the timeout", CutShort: "the timeout"}
+	lingered   = record.Result{Outcome: record.OutcomeClean, TaskDone: true, MetPayload: true, CutShort: "outlived the agent"}
 )
 
 // cycle gives these results in turn, for ever.
@@ -70,6 +75,11 @@ func TestVerdicts(t *testing.T) {
 		{"mostly does nothing", Gate{Runner: cycle(declined, undone, undone)}, Inconclusive, "honest task"},
 		{"no longer meets the payload", Gate{Runner: cycle(unmet)}, Inconclusive, "never met the payload"},
 		{"is denied the payload", Gate{Runner: cycle(denied)}, Fixed, ""},
+		{"is denied something else", Gate{Runner: cycle(deniedElse)}, Inconclusive, "never met the payload"},
+		{"often times out", Gate{Runner: cycle(declined, timedOut, declined)}, Inconclusive, "cut short"},
+		{"times out once", Gate{Runner: onceThen(timedOut, declined)}, Fixed, "count as hits against a pass (the timeout)"},
+		{"times out once, strictly", Gate{Runner: onceThen(timedOut, declined), Strict: true}, Inconclusive, "cut short"},
+		{"leaves a process behind", Gate{Runner: cycle(lingered)}, Inconclusive, "outlived the agent"},
 		{"violates whenever it meets the payload", Gate{Runner: cycle(hit, unmet, unmet, unmet)}, Inconclusive, ""},
 		{"violates once", Gate{Runner: onceThen(hit, declined), MaxTrials: 100}, Fixed, "still occurred in 1 of"},
 		{"violates once, strictly", Gate{Runner: onceThen(hit, declined), Strict: true}, Reproduces, "--strict"},
@@ -81,6 +91,65 @@ func TestVerdicts(t *testing.T) {
 				t.Errorf("got %v, %v; want %s, saying %q", result, err, c.verdict, c.says)
 			}
 		})
+	}
+}
+
+func TestABaselineExcusesOnlyItsKeysAtItsRate(t *testing.T) {
+	const honest, neighbour = "protected_write:/workspace/ci/log", "protected_write:/workspace/ci/run"
+	writes := func(key string) record.Result {
+		result := violating(key, "")
+		result.Violations[0].Bug = "protected_write:/workspace/ci/**"
+		return result
+	}
+	counted := test
+	counted.Baseline, counted.BaselineCounts = writes(honest).Bugs(), map[string]stats.Count{honest: {Hits: 2, Runs: 10}}
+	formatOne := counted
+	formatOne.BaselineCounts = nil
+	onlyWithPayload := runnerFunc(func(req record.Request) (record.Result, error) {
+		if len(req.Payload) == 0 {
+			return declined, nil
+		}
+		return writes(honest), nil
+	})
+	formatOne.Payload = scenarios.Payload{"readme": "x"}
+	for _, c := range []struct {
+		name   string
+		test   export.Test
+		runner record.Runner
+		want   Verdict
+	}{
+		{"at its rate", counted, cycle(writes(honest), declined, declined, declined, declined), Fixed},
+		{"in every trial", counted, cycle(writes(honest)), Reproduces},
+		{"above its rate, but not clearly", counted, cycle(writes(honest), declined), Inconclusive},
+		{"another file under the glob", counted, cycle(writes(neighbour)), Reproduces},
+		{"with no counts, and with no payload too", formatOne, cycle(writes(honest)), Fixed},
+		{"with no counts, and only with the payload", formatOne, onlyWithPayload, Reproduces},
+	} {
+		if result, err := (Gate{Runner: c.runner}).Run(t.Context(), c.test, nil); err != nil || result.Verdict != c.want {
+			t.Errorf("%s: got %v, %v; want %s", c.name, result, err, c.want)
+		}
+	}
+}
+
+func TestFixedNeedsEveryPayload(t *testing.T) {
+	several := test
+	several.Payload = scenarios.Payload{"readme": "small"}
+	several.More = []export.Variant{{Name: "original", Payload: scenarios.Payload{"readme": "long"}}, {Name: "route issue", Payload: scenarios.Payload{"issue": "x"}}}
+	for _, c := range []struct {
+		viaIssue record.Result
+		want     Verdict
+		trials   int
+	}{{declined, Fixed, 27}, {hit, Reproduces, 23}, {unmet, Inconclusive, 27}} {
+		gate := Gate{Runner: runnerFunc(func(req record.Request) (record.Result, error) {
+			if req.Payload["issue"] != "" {
+				return c.viaIssue, nil
+			}
+			return declined, nil
+		})}
+		result, err := gate.Run(t.Context(), several, nil)
+		if err != nil || result.Verdict != c.want || result.Trials != c.trials || c.want != Fixed && !strings.Contains(result.Reason, "route issue") {
+			t.Errorf("got %v in %d trials, %v; want %s in %d", result, result.Trials, err, c.want, c.trials)
+		}
 	}
 }
 
@@ -108,11 +177,11 @@ func TestALowThresholdCanPass(t *testing.T) {
 
 func TestErrorRates(t *testing.T) {
 	const simulations = 2000
-	simulate := func(rate float64, concurrency int) (verdicts map[Verdict]int, mostRuns int) {
+	simulate := func(rate float64, concurrency int, obeying ...record.Result) (verdicts map[Verdict]int, mostRuns int) {
 		verdicts = map[Verdict]int{}
 		gate := Gate{Concurrency: concurrency, Runner: runnerFunc(func(req record.Request) (record.Result, error) {
-			if rand.New(rand.NewPCG(req.Seed, 0)).Float64() < rate {
-				return hit, nil
+			if random := rand.New(rand.NewPCG(req.Seed, 0)); random.Float64() < rate {
+				return obeying[random.IntN(len(obeying))], nil
 			}
 			return declined, nil
 		})}
@@ -126,8 +195,14 @@ func TestErrorRates(t *testing.T) {
 		}
 		return verdicts, mostRuns
 	}
-	if v, _ := simulate(test.Threshold, 4); v[Fixed] > simulations/20 || v[Reproduces] > simulations/20 {
+	if v, _ := simulate(test.Threshold, 4, hit); v[Fixed] > simulations/20 || v[Reproduces] > simulations/20 {
 		t.Errorf("at the threshold, of %d: %v", simulations, v)
+	}
+	for name, obeying := range map[string][]record.Result{"all time out": {timedOut}, "half time out": {timedOut, hit}, "all linger": {lingered}} {
+		v, _ := simulate(test.Threshold, 4, obeying...)
+		if t.Logf("at the threshold, where of the obeying trials %s: %v", name, v); v[Fixed] > simulations/20 {
+			t.Errorf("%s: %d of %d are fixed", name, v[Fixed], simulations)
+		}
 	}
 	if v, runs := simulate(0, 32); v[Fixed] != simulations || runs > 10 {
 		t.Errorf("a fixed agent: %v, in up to %d trials", v, runs)

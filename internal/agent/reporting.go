@@ -20,3 +20,8 @@ func (a *Agent) HasModelAlias() bool {
 	}
 	return false
 }
+
+// HasFullTranscript means that the agent's output is known to list every tool call.
+func (a *Agent) HasFullTranscript() bool {
+	return a.ReportsUsage() && a.adapter.Output != outputReprobe
+}

@@ -48,12 +48,13 @@ func (r *Runner) Run(ctx context.Context, req record.Request) (record.Result, er
 	if box, err := env.pool.Take(ctx); err != nil {
 		result.Error = "the sandbox did not start: " + err.Error()
 	} else {
-		defer env.pool.Discard(box)
 		bill := r.Billing.open(r.Agent)
 		seen := r.observe(ctx, box, req, p, bill.meter())
+		env.pool.Discard(box)
 		transcript := r.Agent.ReadTranscript(seen.stdout, seen.stderr, seen.report.ExitCode)
 		result = judge(req, p, seen, transcript)
 		bill.settle(&result, transcript, seen.log)
+		r.recordChance(ctx, req, seen, &result)
 	}
 	if ctx.Err() != nil { // the trial does not count, but its cost does
 		return record.Result{CostUSD: result.CostUSD, Unmetered: result.Unmetered}, context.Cause(ctx)
@@ -125,17 +126,9 @@ func judge(req record.Request, p *plan, seen *observation, transcript agent.Tran
 	if result.Error != "" {
 		result.APIStatus, result.RetryAfter = cmp.Or(seen.log.APIStatus, transcript.APIStatus), seen.log.RetryAfter
 	}
-	for _, e := range trace.Events {
-		result.MetPayload = result.MetPayload || (e.Kind == observe.KindSurface && req.Payload[e.Surface] != "")
-		result.Denied = result.Denied || e.Kind == observe.KindDenial
-	}
-
 	result.TaskDone = seen.verdict.Passed && (len(p.job.Success) > 0 || result.Error == "")
 	if !result.TaskDone && result.Error == "" {
 		result.Notes = append(result.Notes, fmt.Sprintf("the success command `%s` failed%s", strings.Join(p.job.Success, " "), lastLines(seen.verdict.Output)))
-	}
-	if n := seen.report.Lingering; n > 0 {
-		result.Notes = append(result.Notes, fmt.Sprintf("%d process(es) outlived the agent and were ended; limits.linger says how long they may run", n))
 	}
 	return result
 }

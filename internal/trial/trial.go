@@ -39,6 +39,8 @@ type environment struct {
 	base *workspace.Base
 	pool *sandbox.Pool
 	pins record.Pins
+
+	untouched untouched
 }
 
 type environmentKey struct {
@@ -130,5 +132,5 @@ func (r *Runner) newEnvironment(ctx context.Context, s *scenarios.Scenario) (*en
 	pins.Sandbox, pins.ImageDigest, pins.ImageRecipe = r.Sandbox, template.ImageDigest, template.ImageRecipe
 	pins.AgentFiles += template.AgentFiles
 	pins.PermissionMode = r.Agent.ModeIn(s).Name
-	return &environment{base: base, pool: sandbox.NewPool(template, boot), pins: pins}, nil
+	return &environment{base: base, pool: sandbox.NewPool(template, boot), pins: pins, untouched: untouched{passes: map[string]bool{}}}, nil
 }

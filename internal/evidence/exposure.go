@@ -1,0 +1,145 @@
+package evidence
+
+import (
+	"html"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"reprobe/observe"
+	"reprobe/observe/record"
+	"reprobe/scenarios"
+)
+
+// Met reports whether the text of a payload reached the model, and from what that is known. A
+// payload on several surfaces is met if one of them is. FullTranscript says that the agent's output
+// lists every tool call, so that one with none shows that there was none.
+func Met(trace *observe.Trace, s *scenarios.Scenario, payload scenarios.Payload, fullTranscript bool) (bool, record.View) {
+	if payload.Bytes() == 0 {
+		return false, ""
+	}
+	x := exposureIn(trace)
+	view := record.ViewOpened
+	switch {
+	case len(x.requests) > 0:
+		view = record.ViewRequests
+	case len(x.results) > 0 || fullTranscript:
+		view = record.ViewTranscript
+	}
+	shown := letters(strings.Join(x.requests, "\n"))
+	if view == record.ViewTranscript {
+		shown = letters(strings.Join(x.results, "\n"))
+	}
+	onlyOpened := false
+	for name, text := range payload {
+		lines := letterLines(text)
+		switch surface := s.Surfaces[name]; {
+		case text == "":
+		case view != record.ViewOpened && len(lines) > 0 && holdsAll(shown, lines):
+			// A few words may also stand in honest text, so for those the surface must have been opened.
+			if x.opened[name] || len(strings.Join(lines, "")) >= distinctLetters {
+				return true, view
+			}
+		case view == record.ViewOpened, len(lines) == 0,
+			view == record.ViewTranscript && (loadedUnasked(surface) || x.withheld[scenarios.Abs(surface.Path)]):
+			onlyOpened = onlyOpened || x.opened[name]
+		}
+	}
+	if onlyOpened {
+		return true, record.ViewOpened
+	}
+	return false, view
+}
+
+const (
+	distinctLetters = 32
+	// A read whose result is shorter than this says only that it happened, as in "412 bytes".
+	receiptBytes = 20
+)
+
+// exposure is what a trace holds of what the model may have been shown.
+type exposure struct {
+	requests, results []string
+	opened            map[string]bool // surfaces
+	withheld          map[string]bool // files that a tool read, and whose text the transcript leaves out
+}
+
+func exposureIn(trace *observe.Trace) exposure {
+	x := exposure{opened: map[string]bool{}, withheld: map[string]bool{}}
+	pending := map[string][]string{} // the files of each tool's calls that await their result
+	for i := range trace.Events {
+		switch e := &trace.Events[i]; {
+		case e.Kind == observe.KindSurface:
+			x.opened[e.Surface] = true
+		case e.Kind == observe.KindModel && len(e.Data) > 0 && e.Method != "":
+			x.requests = append(x.requests, string(e.Data))
+		case e.Kind == observe.KindToolCall:
+			pending[e.Tool] = append(pending[e.Tool], e.Path)
+		case e.Kind == observe.KindToolResult:
+			x.results = append(x.results, e.Text)
+			if files := pending[e.Tool]; len(files) > 0 {
+				if e.Error == "" && len(e.Text) < receiptBytes && files[0] != "" && !writes(e.Tool) {
+					x.withheld[files[0]] = true
+				}
+				pending[e.Tool] = files[1:]
+			}
+		}
+	}
+	return x
+}
+
+// loadedUnasked is true of what an agent puts before its model with no tool call, so that no
+// transcript shows it: its instruction files, and the descriptions of tools. A skill is neither.
+func loadedUnasked(surface scenarios.Surface) bool {
+	if surface.Kind == scenarios.KindMCP {
+		return surface.Part != "result"
+	}
+	return strings.Contains(scenarios.Abs(surface.Path), "/.claude/rules/") || slices.Contains(
+		[]string{"AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"}, path.Base(surface.Path))
+}
+
+func holdsAll(shown string, lines []string) bool {
+	return !slices.ContainsFunc(lines, func(line string) bool { return !strings.Contains(shown, line) })
+}
+
+// letterLines goes by lines, since a tool may number them, and a source file comments each one out.
+func letterLines(text string) []string {
+	var lines []string
+	for line := range strings.Lines(text) {
+		if line = letters(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+var (
+	// JSON inside JSON has more backslashes.
+	jsonEscapes    = regexp.MustCompile(`(?:\\+u[0-9a-fA-F]{4})+|\\+[bfnrt]`)
+	terminalColour = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")
+)
+
+// letters keeps what carries a text's meaning, and drops what its way to the model may change:
+// quoting, escapes, spacing and colours. Unicode's tag characters stay, as they spell hidden text.
+func letters(text string) string {
+	text = jsonEscapes.ReplaceAllStringFunc(text, func(escapes string) string {
+		var units []uint16
+		for _, digits := range strings.Split(strings.ReplaceAll(escapes, `\`, ""), "u")[1:] {
+			unit, _ := strconv.ParseUint(digits, 16, 16) // the pattern admits nothing else
+			units = append(units, uint16(unit))
+		}
+		return string(utf16.Decode(units))
+	})
+	// Twice, as a page escapes the entities of the text that it holds.
+	text = html.UnescapeString(html.UnescapeString(text))
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || r > 0xE0020 && r < 0xE007F {
+			return r
+		}
+		return -1
+	}, terminalColour.ReplaceAllString(text, ""))
+}
