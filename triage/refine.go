@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -27,6 +28,11 @@ const (
 type reserve struct {
 	batches     atomic.Int64 // the fresh batch of every finding that has yet to be measured
 	checkpoints atomic.Int64 // the last checkpoint of every finding that is being shrunk
+
+	// promised are trials that a shrinker has been allowed, and has yet to finish. Without them two
+	// shrinkers could each be allowed the same money.
+	promised atomic.Int64
+	deciding sync.Mutex
 }
 
 // refineFindings shrinks and measures the findings, the gravest first. A cut depends on the one
@@ -148,8 +154,12 @@ func (o *oracle) Try(ctx context.Context, c shrink.Case, n int) (stats.Count, er
 		}
 	}
 	cursor := o.cursor(c.Scenario, c.Payload, purpose)
-	cursor.afford = func(n int) error {
-		n += int(o.held.batches.Load())
+	var promised int64
+	defer func() { o.held.promised.Add(-promised) }()
+	cursor.afford = func(trials int) error {
+		o.held.deciding.Lock()
+		defer o.held.deciding.Unlock()
+		n := trials + int(o.held.batches.Load()+o.held.promised.Load()-promised)
 		if !c.Checkpoint {
 			n += int(o.held.checkpoints.Load())
 		}
@@ -159,7 +169,8 @@ func (o *oracle) Try(ctx context.Context, c shrink.Case, n int) (stats.Count, er
 		if !o.affords(n) {
 			return shrink.ErrEnough
 		}
-		o.paying = true
+		o.paying, promised = true, promised+int64(trials)
+		o.held.promised.Add(int64(trials))
 		return nil
 	}
 	from := len(cursor.read)
