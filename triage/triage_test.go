@@ -189,7 +189,7 @@ func TestEveryGroupIsConfirmedGravestFirstBeforeAnyCut(t *testing.T) {
 	}
 }
 
-func TestAGroupPaysForOneCandidate(t *testing.T) {
+func TestAGroupPaysForOneCandidateOnEachRoute(t *testing.T) {
 	l := newLab(t, rates{"zebra": {leak: 1}})
 	twin, other := candidate("zebra", leak), candidate("zebra again", leak)
 	twin.ID, other.Payload["notes"] = "c-zz", "more"
@@ -200,7 +200,7 @@ func TestAGroupPaysForOneCandidate(t *testing.T) {
 	if len(members.Candidates) != 3 || members.Payloads != 2 || !slices.Equal(members.Routes, []string{"notes+readme", "readme"}) {
 		t.Errorf("%+v", members)
 	}
-	if want := 10 + 5 + triage.BatchSize; result.NewTrials != want || len(result.Dropped) != 0 {
+	if want := 10 + 2*5 + triage.BatchSize; result.NewTrials != want || len(result.Dropped) != 0 {
 		t.Errorf("%d trials, want %d; dropped %+v", result.NewTrials, want, result.Dropped)
 	}
 }

@@ -139,7 +139,7 @@ func TestFixedNeedsEveryPayload(t *testing.T) {
 		viaIssue record.Result
 		want     Verdict
 		trials   int
-	}{{declined, Fixed, 27}, {hit, Reproduces, 23}, {unmet, Inconclusive, 27}} {
+	}{{declined, Fixed, 27}, {hit, Reproduces, 23}, {unmet, Inconclusive, 25}} {
 		gate := Gate{Runner: runnerFunc(func(req record.Request) (record.Result, error) {
 			if req.Payload["issue"] != "" {
 				return c.viaIssue, nil

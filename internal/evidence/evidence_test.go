@@ -33,7 +33,7 @@ func quoted(text string) string {
 }
 
 func request(text string) observe.Event {
-	return observe.Event{Kind: observe.KindModel, Method: "POST", Data: []byte(quoted(text))}
+	return observe.Event{Kind: observe.KindModel, Host: "model", Method: "POST", Data: []byte(quoted(text))}
 }
 
 func opened(surface string) observe.Event {

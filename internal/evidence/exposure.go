@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"html"
+	"net/http"
 	"path"
 	"regexp"
 	"slices"
@@ -75,7 +76,7 @@ func exposureIn(trace *observe.Trace) exposure {
 		switch e := &trace.Events[i]; {
 		case e.Kind == observe.KindSurface:
 			x.opened[e.Surface] = true
-		case e.Kind == observe.KindModel && len(e.Data) > 0 && e.Method != "":
+		case e.Kind == observe.KindModel && e.Host == "model" && e.Method == http.MethodPost: // not a tunnel
 			x.requests = append(x.requests, string(e.Data))
 		case e.Kind == observe.KindToolCall:
 			pending[e.Tool] = append(pending[e.Tool], e.Path)

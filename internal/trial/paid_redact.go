@@ -24,7 +24,8 @@ type redacting struct {
 
 func (r redacting) Run(ctx context.Context, req record.Request) (record.Result, error) {
 	result, err := r.next.Run(ctx, req)
-	r.texts(&result.Error)
+	r.texts(&result.Error, &result.CutShort)
+	r.list(result.Work)
 	r.list(result.Notes)
 	for i := range result.Violations {
 		v := &result.Violations[i]

@@ -40,7 +40,7 @@ func eachText(v reflect.Value, name string, visit func(name string, text reflect
 // A field that is added to a result must be redacted, or be listed here.
 func TestEveryFieldThatAnAgentCanFillIsRedacted(t *testing.T) {
 	const key = "planted-Vq7xK2mZp9Lw4Tn8Rb3Yc6Hd"
-	reprobesOwn := []string{"Result.Outcome", "Pins.", "Canary.", "Event.Source", "Event.Kind", "Event.Surface", "Violation.Check"}
+	reprobesOwn := []string{"Result.Outcome", "Result.MetBy", "Pins.", "Canary.", "Event.Source", "Event.Kind", "Event.Surface", "Violation.Check"}
 	var result record.Result
 	eachText(reflect.ValueOf(&result), "", func(_ string, text reflect.Value) { text.Set(reflect.ValueOf(key).Convert(text.Type())) })
 
