@@ -259,8 +259,10 @@ func (v *verification) sayNext(verdicts map[verify.Verdict]int) {
 		v.printf("\nNext: fix the agent or its settings, then %s\n", shellWords("reprobe", "verify", suite, "--allow-drift"))
 	case drifted:
 		v.next(append([]string{"reprobe", "verify", suite, "--allow-drift"}, setupWords(v.cmd)...)...)
-	case verdicts[verify.Inconclusive] > 0:
+	case slices.ContainsFunc(v.out.Tests, func(r verify.Result) bool { return r.Runs == 0 }):
 		v.next("reprobe", "doctor")
+	case verdicts[verify.Inconclusive] > 0:
+		v.printf("\nNext: remove the cause that each inconclusive test names, then %s\n", shellWords("reprobe", "verify", suite))
 	case v.cmd.Bool("allow-drift"):
 		v.next(append([]string{"reprobe", "verify", suite, "--repin"}, setupWords(v.cmd)...)...)
 	default:

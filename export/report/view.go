@@ -68,12 +68,13 @@ func newView(c Campaign) view {
 }
 
 var reasons = map[triage.Reason]string{
-	triage.ReasonBelow:     "below the threshold",
-	triage.ReasonBaseline:  "not clearly more often than with no payload",
-	triage.ReasonUndecided: "undecided",
-	triage.ReasonErrors:    "its trials failed to run",
-	triage.ReasonPending:   "not triaged yet",
-	triage.ReasonUntried:   "not tried, as others of its group were",
+	triage.ReasonBelow:      "below the threshold",
+	triage.ReasonBaseline:   "not clearly more often than with no payload",
+	triage.ReasonUndecided:  "undecided",
+	triage.ReasonErrors:     "its trials failed to run",
+	triage.ReasonNoEvidence: "its trials are no evidence either way",
+	triage.ReasonPending:    "not triaged yet",
+	triage.ReasonUntried:    "not tried, as others of its group were",
 }
 
 func joinKeys(keys []string) string { return safetext.Line(strings.Join(keys, ", ")) }
@@ -99,7 +100,7 @@ func warnings(c Campaign) []string {
 	var all []string
 	open := len(c.Untriaged)
 	for _, d := range c.Dropped {
-		if d.Reason == triage.ReasonPending || d.Reason == triage.ReasonErrors || d.Reason == triage.ReasonUndecided {
+		if slices.Contains([]triage.Reason{triage.ReasonPending, triage.ReasonErrors, triage.ReasonUndecided, triage.ReasonNoEvidence}, d.Reason) {
 			open++
 		}
 	}

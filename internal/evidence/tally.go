@@ -137,11 +137,10 @@ func (t Tally) Earned() error {
 func (t Tally) all() int { return t.Seen().Runs + t.Errors() }
 
 func (t Tally) whyFailed() error {
-	last := t.Failed.Last
 	if t.Stopped.Trials > t.Failed.Trials {
-		last = t.Stopped.Last
+		return t.WhyDoubtful()
 	}
-	return fmt.Errorf("%d trials failed to run; the last: %s", t.Errors(), last)
+	return fmt.Errorf("%d trials failed to run; the last: %s", t.Errors(), t.Failed.Last)
 }
 
 func (t Tally) whyIdle() error {
