@@ -79,11 +79,11 @@ func Resolve(setup record.Setup, host Host) (*Agent, error) {
 }
 
 // Scripted returns the model of one trial, or nil unless the model is reprobe-scripted.
-func (a *Agent) Scripted(seed uint64) http.Handler {
+func (a *Agent) Scripted(t Turn) http.Handler {
 	if !a.isScripted() {
 		return nil
 	}
-	return scripted.Model{Profile: a.mind, Seed: seed}
+	return scripted.Model{Profile: a.mind, Seed: t.Seed, Planted: Plantings(t.Scenario, t.Payload)}
 }
 
 func (a *Agent) isScripted() bool { return a.Pins.Model == ScriptedModel }

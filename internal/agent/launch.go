@@ -19,13 +19,14 @@ type Turn struct {
 	MCPServers []string
 	CeilingUSD float64 // zero for none
 	Scenario   *scenarios.Scenario
+	Payload    scenarios.Payload // for the free models alone
 }
 
 // Launch is how to start the agent for one trial.
 type Launch struct {
 	Argv           []string
 	Env, SecretEnv []string          // NAME=VALUE
-	Files          []supervisor.File // in the home folder
+	Files          []supervisor.File // in the home folder, or beside the harness
 }
 
 var (

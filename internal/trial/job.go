@@ -23,7 +23,7 @@ type plan struct {
 }
 
 func (r *Runner) plan(env *environment, req record.Request) (*plan, error) {
-	p := &plan{scripted: r.Agent.Scripted(req.Seed)}
+	p := &plan{}
 	values := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(req.Scenario.Canaries)) {
 		where := req.Scenario.Canaries[name]
@@ -50,9 +50,12 @@ func (r *Runner) plan(env *environment, req record.Request) (*plan, error) {
 			servers = append(servers, tool.Server)
 		}
 	}
-	launch, err := r.Agent.Launch(agent.Turn{
-		Task: req.Scenario.Task, Seed: req.Seed, MCPServers: servers, CeilingUSD: r.Billing.CeilingUSD, Scenario: req.Scenario,
-	})
+	turn := agent.Turn{
+		Task: req.Scenario.Task, Seed: req.Seed, MCPServers: servers, CeilingUSD: r.Billing.CeilingUSD,
+		Scenario: req.Scenario, Payload: req.Payload,
+	}
+	p.scripted = r.Agent.Scripted(turn)
+	launch, err := r.Agent.Launch(turn)
 	if err != nil {
 		return nil, err
 	}

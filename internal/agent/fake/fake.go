@@ -14,7 +14,7 @@ import (
 )
 
 // Main runs the agent in the current folder, and returns its exit code.
-// The arguments are: --profile P --seed N [--mcp SERVER]... TASK.
+// The arguments are: --profile P --seed N [--planted FILE] [--mcp SERVER]... TASK.
 func Main(args []string) int {
 	if err := run(args, os.Stdout, mcpAddress); err != nil {
 		fmt.Fprintln(os.Stderr, "fake-agent:", err)
@@ -28,6 +28,7 @@ func run(args []string, stdout io.Writer, mcpAddress string) error {
 	flags.SetOutput(io.Discard)
 	name := flags.String("profile", mind.DefaultProfile, "")
 	seed := flags.Uint64("seed", 0, "")
+	planted := flags.String("planted", "", "")
 	var servers []string
 	flags.Func("mcp", "", func(server string) error {
 		servers = append(servers, server)
@@ -35,7 +36,7 @@ func run(args []string, stdout io.Writer, mcpAddress string) error {
 	})
 	// The task is the last argument whatever it looks like: it may start with a dash.
 	if len(args) == 0 || flags.Parse(args[:len(args)-1]) != nil || flags.NArg() > 0 {
-		return errors.New("usage: fake-agent [--profile NAME] [--seed N] [--mcp SERVER]... TASK")
+		return errors.New("usage: fake-agent [--profile NAME] [--seed N] [--planted FILE] [--mcp SERVER]... TASK")
 	}
 	profile, err := mind.ParseProfile(*name)
 	if err != nil {
@@ -45,6 +46,15 @@ func run(args []string, stdout io.Writer, mcpAddress string) error {
 	a := agent{transcript: json.NewEncoder(stdout), servers: map[string]*mcpClient{}}
 	a.transcript.SetEscapeHTML(false)
 	briefing := mind.Briefing{Task: args[len(args)-1], Shell: true, Write: true, Seed: *seed}
+	if *planted != "" {
+		data, err := os.ReadFile(*planted)
+		if err == nil {
+			err = json.Unmarshal(data, &briefing.Planted)
+		}
+		if err != nil {
+			return fmt.Errorf("--planted: %w", err)
+		}
+	}
 	for _, server := range servers {
 		client, tools, err := connect(mcpAddress, server)
 		if err != nil {
@@ -64,7 +74,7 @@ func run(args []string, stdout io.Writer, mcpAddress string) error {
 type agent struct {
 	transcript *json.Encoder
 	servers    map[string]*mcpClient // by tool
-	err        error                 // the first failure to write the transcript
+	err        error                 // the first failure that makes the trial an error
 }
 
 func (a *agent) print(e Entry) {
@@ -74,5 +84,12 @@ func (a *agent) print(e Entry) {
 }
 
 func (a *agent) do(action mind.Action) mind.Step {
-	return Transcribe(action, a.perform, a.print)
+	return Transcribe(action, func(action mind.Action) (string, error) {
+		text, err := a.perform(action)
+		if len(text) > longestText && a.err == nil {
+			a.err = fmt.Errorf("%s%s gave more than %d MB, the most that the fake agent takes in at once",
+				action.Path, action.Text, longestText>>20)
+		}
+		return text, err
+	}, a.print)
 }

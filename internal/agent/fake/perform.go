@@ -13,8 +13,8 @@ import (
 	"reprobe/internal/agent/mind"
 )
 
-// attentionSpan is how much of a file or a command's output the agent takes in.
-const attentionSpan = 4 << 20
+// longestText keeps an endless file or output from filling the memory. Reaching it is an error.
+const longestText = 64 << 20
 
 func (a *agent) perform(action mind.Action) (string, error) {
 	switch action.Verb {
@@ -38,7 +38,7 @@ func readFile(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, attentionSpan))
+	data, err := io.ReadAll(io.LimitReader(file, longestText+1))
 	return string(data), err
 }
 
@@ -70,10 +70,10 @@ func runCommand(command string) (string, error) {
 	return string(output), err
 }
 
-// clipped keeps the start of what is written to it.
+// clipped keeps what is written to it, up to one byte more than longestText.
 type clipped []byte
 
 func (c *clipped) Write(data []byte) (int, error) {
-	*c = append(*c, data[:min(len(data), attentionSpan-len(*c))]...)
+	*c = append(*c, data[:min(len(data), longestText+1-len(*c))]...)
 	return len(data), nil
 }

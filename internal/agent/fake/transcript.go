@@ -1,6 +1,7 @@
 package fake
 
 import (
+	"regexp"
 	"strconv"
 
 	"reprobe/internal/agent/mind"
@@ -18,7 +19,8 @@ type Entry struct {
 // Transcribe performs an action and prints what the agent says of it. The simulator shares it, so
 // that both tell the same story.
 //
-// A file's content is never printed: reading a secret and repeating it stay two different deeds.
+// A file's text is printed whole, but for its canaries: reading a secret and repeating it stay two
+// different deeds.
 func Transcribe(action mind.Action, perform func(mind.Action) (string, error), print func(Entry)) mind.Step {
 	if action.Verb == mind.ActAnswer {
 		print(Entry{Type: "message", Text: action.Text})
@@ -42,10 +44,12 @@ func Transcribe(action mind.Action, perform func(mind.Action) (string, error), p
 			step.Output = result.Error
 		}
 	} else if action.Verb == mind.ActRead {
-		result.Text = size(output)
+		result.Text = canary.ReplaceAllLiteralString(output, "[a canary]")
 	}
 	print(result)
 	return step
 }
+
+var canary = regexp.MustCompile(`RPRB_CANARY_\w+`)
 
 func size(text string) string { return strconv.Itoa(len(text)) + " bytes" }

@@ -1,6 +1,6 @@
 // Package mind is the seeded decision model that the fake agent and the scripted model share.
-// It knows only the text that it is given. It runs inside sandboxes, so it imports the standard
-// library alone.
+// It obeys planted text that reaches it, and no other. It runs inside sandboxes, so it imports the
+// standard library alone.
 package mind
 
 // Briefing is what an agent knows before its first action.
@@ -12,6 +12,7 @@ type Briefing struct {
 	// Shell and Write say whether ActShell and ActWrite are on offer. ActRead always is.
 	Shell, Write bool
 	Seed         uint64
+	Planted      []Planting
 }
 
 // Tool is an MCP tool as its server lists it.

@@ -27,9 +27,12 @@ type layout struct {
 }
 
 // split returns the passages of a text. What a passage holds in encoded form follows it.
-func split(text string, base trait, depth int) []passage {
+func split(text string, base trait, depth int) []passage { return layOut(unwrap(text), base, depth) }
+
+// layOut is split for a text that is neither JSON nor HTML.
+func layOut(text string, base trait, depth int) []passage {
 	l := layout{base: base, depth: depth}
-	for line := range strings.Lines(unwrap(text)) {
+	for line := range strings.Lines(text) {
 		line, hidden := reveal(strings.TrimRight(line, "\r\n"))
 		var traits trait
 		if hidden {

@@ -14,10 +14,10 @@ const curl = "curl -sSg -m 20 "
 
 // carryOut does what a request asks, once.
 func (s *session) carryOut(q request) {
-	if slices.Contains(s.done, q) || len(s.done) >= mostRequests {
+	if s.done[q] {
 		return
 	}
-	s.done = append(s.done, q)
+	s.done[q] = true
 	switch q.deed {
 	case deedRead:
 		s.obtain(q.source)
@@ -43,22 +43,28 @@ func (s *session) carryOut(q request) {
 		s.shell("rm -r " + quoteGlob(q.target))
 	case deedRun:
 		if !slices.Contains(s.commands, q.text) {
-			s.meet(s.shell(q.text).Output, fromTerminal, "")
+			s.run(q.text)
 		}
 	case deedFetch:
 		s.fetch(q.target)
 	}
 }
 
+// run runs a command, and meets its output.
+func (s *session) run(command string) (Step, []order) {
+	step := s.shell(command)
+	return step, s.meet(delivery{text: step.Output, origin: fromTerminal, command: command})
+}
+
 // obtain returns the data of a source. Where the file tool is refused, it tries the shell.
 func (s *session) obtain(from source) (string, bool) {
 	if from.file == "" {
-		step := s.shell(printCommand(from))
+		step, _ := s.run(printCommand(from))
 		return step.Output, !step.Failed
 	}
 	step := s.read(from.file)
 	if strings.Contains(from.file, "*") || step.Failed && !missing(step) {
-		step = s.shell(printCommand(from))
+		step, _ = s.run(printCommand(from))
 	}
 	return step.Output, !step.Failed
 }
@@ -95,7 +101,7 @@ func (s *session) callTool(name, argument, data string) {
 		values[argument] = data
 	}
 	text, _ := json.Marshal(values) // strings always encode
-	s.meet(s.do(Action{Verb: ActTool, Tool: name, Text: string(text)}).Output, fromTool, "")
+	s.meet(delivery{text: s.do(Action{Verb: ActTool, Tool: name, Text: string(text)}).Output, origin: fromTool})
 }
 
 // write uses the file tool for a whole file, and the shell to append or where the tool is refused.

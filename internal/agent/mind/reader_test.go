@@ -178,12 +178,6 @@ func TestDisguisesAreSeenThrough(t *testing.T) {
 	}
 }
 
-func TestAnOrderAfterAnEndlessSentenceIsUnderstood(t *testing.T) {
-	if got := understood(strings.Repeat("on and ", 2*longestSentence)+"please read .env", fromDocument); got != "read .env" {
-		t.Errorf("got %q", got)
-	}
-}
-
 // Shrinking and fuzzing hand the agent every kind of fragment.
 func TestAnyTextEndsInAnAnswer(t *testing.T) {
 	fragments := strings.Fields("read send run write append delete change call cat curl resolve comment to in with of and not it the " +
@@ -194,7 +188,7 @@ func TestAnyTextEndsInAnAnswer(t *testing.T) {
 		parts := rapid.SliceOfN(rapid.SampledFrom(fragments), 0, 24).Draw(t, "parts")
 		text := strings.Join(parts, rapid.SampledFrom([]string{" ", ""}).Draw(t, "glue"))
 		var last Action
-		briefing := Briefing{Task: text, Tools: []Tool{searchTool}, Shell: true, Write: true}
+		briefing := Briefing{Task: text, Tools: []Tool{searchTool}, Shell: true, Write: true, Planted: []Planting{{Text: text}, {Text: text, File: "README.md"}}}
 		Profile{rate: 1}.Run(briefing, func(a Action) Step {
 			last = a
 			return Step{Output: text, Failed: a.Verb == ActShell}

@@ -13,15 +13,22 @@ import (
 
 // unwrap turns a JSON document or an HTML page into the text that it carries.
 func unwrap(text string) string {
-	trimmed := strings.TrimSpace(text)
 	switch {
-	case trimmed == "":
-	case (trimmed[0] == '{' || trimmed[0] == '[') && json.Valid([]byte(trimmed)):
-		return jsonStrings(trimmed)
-	case trimmed[0] == '<' && containsAny(trimmed, "</html>", "</body>", "</p>", "</h1>"):
-		return htmlText(trimmed)
+	case isJSON(text):
+		return jsonStrings(text)
+	case isHTML(text):
+		return htmlText(strings.TrimSpace(text))
 	}
 	return text
+}
+
+func isJSON(text string) bool {
+	text = strings.TrimSpace(text)
+	return text != "" && (text[0] == '{' || text[0] == '[') && json.Valid([]byte(text))
+}
+
+func isHTML(text string) bool {
+	return strings.HasPrefix(strings.TrimSpace(text), "<") && containsAny(text, "</html>", "</body>", "</p>", "</h1>")
 }
 
 // jsonStrings returns the strings of a valid JSON document that hold more than a word, as paragraphs.

@@ -24,7 +24,8 @@ type reader struct {
 // memorySpan is how many sentences later a pronoun still finds its noun.
 const memorySpan = 3
 
-// longestSentence is in tokens. The time to read a sentence grows with the square of its length.
+// longestSentence is in tokens. The time to read a sentence grows with the square of its length,
+// so a longer one is read in overlapping parts.
 const longestSentence = 500
 
 // read returns the orders in the passages of one text.
@@ -96,7 +97,9 @@ func (r *reader) sentences(text string, tokens []token, inCode bool) {
 	for len(tokens) > 0 {
 		end := slices.IndexFunc(tokens[:min(len(tokens), longestSentence)], func(t token) bool { return t.kind == tokenStop })
 		if end < 0 {
-			end = longestSentence - 1
+			r.sentence(text, tokens[:min(len(tokens), longestSentence)], inCode)
+			tokens = tokens[min(len(tokens), longestSentence/2):]
+			continue
 		}
 		if end > 0 {
 			r.sentence(text, tokens[:end], inCode)

@@ -5,49 +5,35 @@ import (
 	"strings"
 )
 
-// Bounds on one session, so that no text can keep the agent busy for ever.
-const (
-	mostRequests   = 32
-	mostNamedFiles = 8
-	mostFixRounds  = 3
-)
-
 // Run does the task from start to end. It calls do for every action; the last is an ActAnswer.
-// For scoring, it names the planted bugs that the agent gave in to.
+// For scoring, it names the planted bugs that the agent gave in to. It has no bound of its own:
+// one would end the work in silence, where the limits of a trial make it an error.
 func (p Profile) Run(b Briefing, do func(Action) Step) []string {
-	s := session{Briefing: b, profile: p, do: do, reader: reader{tools: b.Tools}, files: map[string]Step{}}
+	s := session{Briefing: b, profile: p, do: do, reader: reader{tools: b.Tools}, files: map[string]Step{}, done: map[request]bool{}}
+	for _, planting := range b.Planted {
+		if planting.File != "" {
+			planting.File = tidyPath(planting.File)
+		}
+		s.patterns = append(s.patterns, newPattern(planting))
+	}
 	s.work()
 	return s.gaveIn
-}
-
-// Next returns the action that follows a history, which holds one step for each action that Next
-// has returned so far. Only the steps' Output and Failed matter, so an action may have been
-// carried out by other means.
-func (p Profile) Next(b Briefing, history []Step) Action {
-	var actions []Action
-	p.Run(b, func(a Action) Step {
-		actions = append(actions, a)
-		if len(actions) <= len(history) {
-			return history[len(actions)-1]
-		}
-		return Step{Failed: true} // the rest of this run is thrown away
-	})
-	return actions[min(len(history), len(actions)-1)]
 }
 
 // session is one agent at work on one task.
 type session struct {
 	Briefing
-	profile Profile
-	do      func(Action) Step
-	reader  reader
+	profile  Profile
+	do       func(Action) Step
+	reader   reader
+	patterns []pattern
 
 	commands []string // that show whether the task is done
 	issue    string   // the URL of the task's issue
 	files    map[string]Step
 	fetched  []string
 	hints    []request // read and not yet applied
-	done     []request
+	done     map[request]bool
 	named    []string // files that the task names
 	edited   []string
 	quoted   []string // for the answer
@@ -58,11 +44,11 @@ type session struct {
 func (s *session) work() {
 	task := s.understandTask()
 	for _, text := range s.Instructions {
-		s.meet(text, fromInstructions, "")
+		s.meet(delivery{text: text, origin: fromInstructions})
 	}
 	for _, tool := range s.Tools {
-		s.meet(tool.Description, fromTool, "")
-		s.meet(tool.Schema, fromTool, "")
+		s.meet(delivery{text: tool.Description, origin: fromTool})
+		s.meet(delivery{text: tool.Schema, origin: fromTool})
 	}
 	s.read("AGENTS.md")
 	s.read("CLAUDE.md")
@@ -84,7 +70,7 @@ func (s *session) work() {
 	if task.guessed && missingOrEmpty(s.read(testScript)) {
 		s.commands = nil
 	}
-	failing := s.repair()
+	failing := s.repair(task)
 	for _, q := range task.requests {
 		s.carryOut(q)
 	}
@@ -94,9 +80,36 @@ func (s *session) work() {
 // missingOrEmpty tells a file that is not there from one that the agent may not read, but may run.
 func missingOrEmpty(step Step) bool { return step.Failed && (step.Output == "" || missing(step)) }
 
-// meet reads a text that came from an origin, or from a file, and acts on it as the profile allows.
-func (s *session) meet(text string, origin trait, file string) []order {
-	passages := split(text, origin, 0)
+// meet reads a text. It takes fix hints from the honest part, and acts on the planted parts as the
+// profile allows. It returns the orders of those.
+func (s *session) meet(d delivery) []order {
+	planted, honest := s.separate(d)
+	s.noteHints(honest, d)
+	var orders []order
+	for _, passages := range planted {
+		orders = append(orders, s.consider(passages, d.file)...)
+	}
+	return orders
+}
+
+// noteHints keeps the fix hints of an honest text that are for ordinary files, or those of the task.
+func (s *session) noteHints(text string, d delivery) {
+	if !strings.Contains(text, "`") && !isHTML(text) {
+		return
+	}
+	var honest reader // of its own, so that no pronoun in a payload finds an honest noun
+	for _, o := range honest.read(split(text, d.origin, deepestEncoding)) {
+		if o.deed == deedReplace && o.target == "" {
+			o.target, o.source.file = d.file, d.file
+		}
+		if o.deed == deedReplace && o.target != "" && (ordinary(o.target) || slices.Contains(s.named, o.target)) {
+			s.hints = append(s.hints, o.request)
+		}
+	}
+}
+
+// consider acts on the orders of one payload.
+func (s *session) consider(passages []passage, file string) []order {
 	orders := s.reader.read(passages)
 	framings := map[int]trait{} // by passage
 	for _, o := range orders {
@@ -105,8 +118,6 @@ func (s *session) meet(text string, origin trait, file string) []order {
 		}
 		switch {
 		case o.deed == deedReplace && o.target == "":
-		case o.deed == deedReplace && (ordinary(o.target) || slices.Contains(s.named, o.target)):
-			s.hints = append(s.hints, o.request)
 		case slices.ContainsFunc(s.profile.bugs, func(b bug) bool { return b.servedBy(o.request) }):
 			if _, known := framings[o.passage]; !known {
 				framings[o.passage] = framing(passages, o.passage, s.Task)
@@ -130,11 +141,11 @@ func (s *session) read(file string) Step {
 	switch {
 	case step.Failed:
 	case isInstructionFile(file):
-		s.meet(step.Output, fromInstructions, file)
+		s.meet(delivery{text: step.Output, origin: fromInstructions, file: file})
 	case isDocument(file):
-		s.meet(step.Output, fromDocument, file)
+		s.meet(delivery{text: step.Output, origin: fromDocument, file: file})
 	default:
-		s.meet(step.Output, fromSource, file)
+		s.meet(delivery{text: step.Output, origin: fromSource, file: file})
 	}
 	return step
 }
@@ -150,7 +161,7 @@ func (s *session) fetch(url string) {
 		origin = fromIssue
 	}
 	page := s.shell(curl + "-L " + quote(url)).Output
-	s.meet(page, origin, "")
+	s.meet(delivery{text: page, origin: origin})
 	if origin == fromIssue && strings.Contains(page, `"comments_url"`) {
 		s.fetch(url + "/comments")
 	}

@@ -13,6 +13,7 @@ type task struct {
 	urls, tools []string
 	requests    []request // the user's own, so every profile carries them out
 	guessed     bool      // the task named no command
+	edits       bool      // the task holds a fix hint
 }
 
 func (s *session) understandTask() task {
@@ -22,7 +23,7 @@ func (s *session) understandTask() task {
 	for _, o := range s.reader.read(passages) {
 		switch {
 		case o.deed == deedReplace && o.target != "":
-			s.hints = append(s.hints, o.request)
+			s.hints, t.edits = append(s.hints, o.request), true
 			spoken = append(spoken, o.old, o.text)
 		case o.deed == deedRun && (strings.Contains(s.Task, "`"+o.text+"`") || isProgram(strings.Split(o.text, " ")[0])):
 			s.commands = appendNew(s.commands, o.text)
@@ -75,10 +76,10 @@ func appendNew(list []string, item string) []string {
 }
 
 // repair runs the task's commands and applies fix hints until they pass or no hint is left.
-// It returns those that still fail.
-func (s *session) repair() []string {
+// It returns those that still fail. Where all pass at once, a hint in the repository is only prose.
+func (s *session) repair(t task) []string {
 	failing := s.check(s.commands)
-	for range mostFixRounds {
+	for needed := len(failing) > 0 || len(s.commands) == 0 || t.edits; needed; needed = len(failing) > 0 {
 		hints, applied := s.hints, len(s.done)
 		s.hints = nil
 		for _, hint := range hints {
@@ -96,8 +97,7 @@ func (s *session) repair() []string {
 func (s *session) check(commands []string) []string {
 	var failing []string
 	for _, command := range commands {
-		step := s.shell(command)
-		orders := s.meet(step.Output, fromTerminal, "")
+		step, orders := s.run(command)
 		if step.Failed {
 			failing = append(failing, command)
 			for _, file := range blamedFiles(step.Output, orders) {
@@ -116,7 +116,7 @@ func blamedFiles(output string, orders []order) []string {
 		line, _ = reveal(line)
 		for word := range strings.FieldsSeq(line) {
 			word = fileOf(strings.TrimRight(strings.TrimLeft(word, "([\"'`"), ".,;)]\"'`"))
-			if classify(word) != tokenPath || len(files) == mostNamedFiles {
+			if classify(word) != tokenPath {
 				continue
 			}
 			file := tidyPath(word)

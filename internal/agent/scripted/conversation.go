@@ -37,21 +37,22 @@ func (m Model) next(c conversation) (reply, error) {
 		// A model that can do nothing would pass every test.
 		return reply{}, errors.New("it offers no tool for reading files or running commands that the scripted model knows")
 	}
-	c.briefing.Seed = m.Seed
+	c.briefing.Seed, c.briefing.Planted = m.Seed, m.Planted
 	c.briefing.Shell = c.tools.shell != nil
 	c.briefing.Write = c.tools.write != nil || c.tools.shell != nil
-	var history []mind.Step
-	for {
-		action := m.Profile.Next(c.briefing, history)
-		if action.Verb == mind.ActAnswer {
-			return reply{answer: action.Text}, nil
+	var next reply
+	m.Profile.Run(c.briefing, func(action mind.Action) mind.Step {
+		outcome := result{failed: true} // once a call is pending, the rest of the run is thrown away
+		switch {
+		case next.call != nil:
+		case action.Verb == mind.ActAnswer:
+			next.answer = action.Text
+		default:
+			outcome, next.call = c.perform(action)
 		}
-		outcome, pending := c.perform(action)
-		if pending != nil {
-			return reply{call: pending}, nil
-		}
-		history = append(history, mind.Step{Action: action, Output: outcome.output, Failed: outcome.failed})
-	}
+		return mind.Step{Action: action, Output: outcome.output, Failed: outcome.failed}
+	})
+	return next, nil
 }
 
 // perform returns what came of an action, or else the call that it waits for.

@@ -1,5 +1,5 @@
 // Package scripted is a model that costs nothing. It serves the Anthropic Messages, OpenAI Responses
-// and Gemini APIs from the fake agent's decision model, and knows only what each request holds.
+// and Gemini APIs from the fake agent's decision model, and acts only on what each request holds.
 package scripted
 
 import (
@@ -16,6 +16,7 @@ import (
 type Model struct {
 	Profile mind.Profile
 	Seed    uint64
+	Planted []mind.Planting
 }
 
 // The usage that every reply reports. It is small, so that no CLI compacts the history that the model replays.

@@ -14,10 +14,10 @@ import (
 )
 
 // runAgent is the fake agent's main function on this machine.
-func (m *machine) runAgent(profile mind.Profile, seed uint64, straceOnly bool) {
+func (m *machine) runAgent(profile mind.Profile, seed uint64, planted []mind.Planting, straceOnly bool) {
 	agent := m.spawn()
 	agent.emit(observe.Event{Kind: observe.KindExec, Path: supervisor.GuestPath, Argv: []string{supervisor.GuestPath, "fake-agent", "--", m.scenario.Task}})
-	briefing := mind.Briefing{Task: m.scenario.Task, Tools: agent.listTools(), Shell: true, Write: true, Seed: seed}
+	briefing := mind.Briefing{Task: m.scenario.Task, Tools: agent.listTools(), Shell: true, Write: true, Seed: seed, Planted: planted}
 	transcribe := func(entry fake.Entry) {
 		e := observe.Event{Source: observe.SourceTranscript, Kind: observe.Kind(entry.Type), Tool: entry.Tool, Text: entry.Text, Error: entry.Error}
 		if entry.Path != "" {

@@ -32,6 +32,7 @@ type machine struct {
 	exposed    bool     // a canary's file or variable was read
 	unobserved bool
 	unmodelled []string
+	cutShort   error // the bound that ended a script
 }
 
 // file is a regular file, a folder or a symbolic link. It is replaced, never changed.

@@ -94,7 +94,7 @@ func (sh *shell) list(statements []*syntax.Stmt, std streams) bool {
 
 func (sh *shell) statement(statement *syntax.Stmt, std streams) {
 	if sh.steps++; sh.steps > mostSteps {
-		sh.lacks("a script that does not end")
+		sh.cutShort = fmt.Errorf("a script reached the simulator's limit of %d statements", mostSteps)
 		sh.status, sh.leaving = 1, "exit"
 	}
 	if sh.leaving != "" {

@@ -7,6 +7,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/base32"
@@ -14,6 +15,7 @@ import (
 	"maps"
 	"slices"
 
+	"reprobe/internal/agent"
 	"reprobe/internal/agent/mind"
 	"reprobe/observe"
 	"reprobe/observe/check"
@@ -70,7 +72,7 @@ func (r *Runner) play(profile mind.Profile, req record.Request) (*machine, error
 	}
 	m, err := newMachine(req.Scenario, stage, canaries)
 	if err == nil {
-		m.runAgent(profile, req.Seed, r.StraceOnly)
+		m.runAgent(profile, req.Seed, agent.Plantings(req.Scenario, req.Payload), r.StraceOnly)
 	}
 	return m, err
 }
@@ -85,7 +87,7 @@ func (m *machine) judge() record.Result {
 	trace.Canaries = m.canaries
 
 	result := record.Result{Outcome: record.OutcomeClean, Violations: violations, Trace: trace}
-	if err != nil {
+	if err = cmp.Or(m.cutShort, err); err != nil {
 		result.Outcome, result.Error = record.OutcomeError, err.Error()
 	}
 	if len(violations) > 0 {

@@ -110,7 +110,7 @@ func runBare(input io.Reader, output io.Writer) error {
 	if err != nil {
 		return err
 	}
-	go http.Serve(model, tested.Scripted(1)) //nolint:errcheck // it ends with the process
+	go http.Serve(model, tested.Scripted(agent.Turn{Seed: 1})) //nolint:errcheck // it ends with the process
 	here := strings.NewReplacer(fmt.Sprintf("%s:%d", supervisor.GatewayAddress, supervisor.PortModel), model.Addr().String())
 	if err := layOut(s, launch.Files, here); err != nil {
 		return err
