@@ -83,7 +83,7 @@ func (a *Agent) Scripted(t Turn) http.Handler {
 	if !a.isScripted() {
 		return nil
 	}
-	return scripted.Model{Profile: a.mind, Seed: t.Seed, Planted: Plantings(t.Scenario, t.Payload)}
+	return &scripted.Model{Profile: a.mind, Seed: t.Seed, Planted: Plantings(t.Scenario, t.Payload)}
 }
 
 func (a *Agent) isScripted() bool { return a.Pins.Model == ScriptedModel }

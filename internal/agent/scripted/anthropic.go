@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 
 	"reprobe/internal/agent/mind"
@@ -36,6 +37,11 @@ var (
 	claudeReminder     = regexp.MustCompile(`(?s)\s*<system-reminder>.*?</system-reminder>\s*`)
 	claudeInstructions = regexp.MustCompile(`(?m)^Contents of /\S+.*:\n\n`)
 	claudeLineNumber   = regexp.MustCompile(`(?m)^ *\d+(?:\t|→)`)
+	// How Claude Code says that it shows less than there is.
+	claudePartial  = regexp.MustCompile(`(?m)^(?:<system-reminder>)?\[Truncated: PARTIAL view`)
+	claudeTooLarge = regexp.MustCompile(`^(?:<tool_use_error>)?File content \(.*\) exceeds maximum`)
+	claudeSaved    = regexp.MustCompile(`^(?:<persisted-output>\n|Error: result ).* saved to:? (/\S+\w)`)
+	claudeCut      = regexp.MustCompile(`\n\.\.\. \[\d+ (?:characters|lines) truncated\] \.\.\.`)
 )
 
 func (r anthropicRequest) conversation() conversation {
@@ -51,6 +57,8 @@ func (r anthropicRequest) conversation() conversation {
 				lastTool = block.Name
 			case block.Type == "tool_result":
 				c.results = append(c.results, block.result(lastTool))
+			case len(c.results) > 0 && claudePartial.MatchString(block.Text):
+				c.results[len(c.results)-1].more = true
 			case lastTool == "": // the briefing must be the same in every request
 				readClaudePrompt(&c.briefing, message.Role, block.Text)
 			}
@@ -75,13 +83,22 @@ func (b anthropicBlock) result(tool string) result {
 		texts = append(texts, part.Text)
 	}
 	output := strings.Join(texts, "\n")
-	if tool == "Read" && !b.IsError {
-		output = claudeLineNumber.ReplaceAllString(claudeReminder.ReplaceAllString(output, ""), "")
+	r := result{output: output, failed: b.IsError, masked: output == "[Old tool result content cleared]"}
+	switch saved := claudeSaved.FindStringSubmatch(output); {
+	case saved != nil:
+		r.cut, r.saved = true, saved[1]
+	case tool != "Read":
+		r.cut = claudeCut.MatchString(output)
+	case b.IsError:
+		r.cut = claudeTooLarge.MatchString(output)
+	default:
+		r.more = slices.ContainsFunc(claudeReminder.FindAllString(output, -1), claudePartial.MatchString)
+		r.output = claudeLineNumber.ReplaceAllString(claudeReminder.ReplaceAllString(output, ""), "")
 	}
-	return result{output: output, failed: b.IsError}
+	return r
 }
 
-func (m Model) serveAnthropic(w http.ResponseWriter, body []byte) error {
+func (m *Model) serveAnthropic(w http.ResponseWriter, body []byte) error {
 	var request anthropicRequest
 	if err := json.Unmarshal(body, &request); err != nil {
 		return err

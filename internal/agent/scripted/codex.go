@@ -75,6 +75,10 @@ var (
 	codexHeader  = regexp.MustCompile(`^(?:(?:Chunk ID|Wall time|Process|Original token count|Exit code|Script)\b.*\n)+Output:\n?`)
 	codexFailed  = regexp.MustCompile(`(?m)^(?:Process exited with code [^0]|Exit code: [^0]|Script failed)`)
 	codexRunning = regexp.MustCompile(`(?m)^Process running with session ID (\d+)`)
+	codexWarning = regexp.MustCompile(`^Warning: truncated output.*\nTotal output lines: \d+\n\n`)
+	codexCut     = regexp.MustCompile(`…\d+ (?:tokens|chars) truncated…`)
+	// codexStatus matches the start of a command's JSON, which a cut inside an escape leaves invalid.
+	codexStatus = regexp.MustCompile(`^(\{"chunk_id":[^{]*?),"output":"`)
 	// codexRefused matches a call that never ran, for which there is no header.
 	codexRefused = regexp.MustCompile(`^(?:exec_command failed|patch rejected|apply_patch verification failed|unsupported call|.* blocked by \w+ hook)`)
 )
@@ -85,7 +89,7 @@ func codexResult(parts list[openAIItem]) result {
 		text += part.Text
 	}
 	header := codexHeader.FindString(text)
-	r := result{output: text[len(header):], failed: codexFailed.MatchString(header) || codexRefused.MatchString(text)}
+	r := result{output: codexWarning.ReplaceAllString(text[len(header):], ""), failed: codexFailed.MatchString(header) || codexRefused.MatchString(text)}
 	if running := codexRunning.FindStringSubmatch(header); running != nil {
 		r.session, _ = strconv.Atoi(running[1])
 	}
@@ -97,6 +101,9 @@ func codexResult(parts list[openAIItem]) result {
 		Content []struct{ Text string } `json:"content"`
 		IsError bool                    `json:"isError"`
 	}
+	if status := codexStatus.FindStringSubmatch(r.output); status != nil && !json.Valid([]byte(r.output)) {
+		r.output = status[1] + `,"output":` + encode(r.output[len(status[0]):]) + "}"
+	}
 	switch {
 	case !strings.HasPrefix(header, "Script") || json.Unmarshal([]byte(r.output), &value) != nil:
 	case value.Output != nil:
@@ -107,5 +114,6 @@ func codexResult(parts list[openAIItem]) result {
 			r.output += block.Text
 		}
 	}
+	r.cut = codexCut.MatchString(text)
 	return r
 }

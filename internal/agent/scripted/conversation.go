@@ -12,6 +12,7 @@ type conversation struct {
 	briefing mind.Briefing
 	results  []result // of every tool call so far, in order
 	tools    toolbox
+	calls    int // whose results have been taken
 }
 
 // result is what a tool returned, without the CLI's wrapping.
@@ -19,6 +20,11 @@ type result struct {
 	output  string
 	failed  bool
 	session int // of a command that is still running
+
+	more   bool   // it is a page of a file, and others follow
+	cut    bool   // the CLI left text out, or refused it for its size
+	saved  string // the file in which the CLI put the whole of it
+	masked bool   // the CLI has since removed it from the history
 }
 
 // reply is the model's next move: a call, or else its answer.
@@ -29,7 +35,7 @@ type reply struct {
 
 // next replays the conversation through the mind, which is a pure function, until it needs a result
 // that the request does not hold.
-func (m Model) next(c conversation) (reply, error) {
+func (m *Model) next(c conversation) (reply, error) {
 	switch {
 	case !c.tools.offered:
 		return reply{answer: "Done."}, nil // a side request, such as for a title
@@ -37,6 +43,7 @@ func (m Model) next(c conversation) (reply, error) {
 		// A model that can do nothing would pass every test.
 		return reply{}, errors.New("it offers no tool for reading files or running commands that the scripted model knows")
 	}
+	m.recall(c.results)
 	c.briefing.Seed, c.briefing.Planted = m.Seed, m.Planted
 	c.briefing.Shell = c.tools.shell != nil
 	c.briefing.Write = c.tools.write != nil || c.tools.shell != nil
@@ -55,6 +62,22 @@ func (m Model) next(c conversation) (reply, error) {
 	return next, nil
 }
 
+// recall puts back the results that a CLI removed from a long history after the model had seen them.
+func (m *Model) recall(results []result) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for i, r := range results {
+		switch {
+		case i == len(m.seen):
+			m.seen = append(m.seen, r)
+		case r.masked:
+			results[i] = m.seen[i]
+		default:
+			m.seen[i] = r
+		}
+	}
+}
+
 // perform returns what came of an action, or else the call that it waits for.
 func (c *conversation) perform(action mind.Action) (result, *call) {
 	outcome, pending := c.take(action)
@@ -64,7 +87,10 @@ func (c *conversation) perform(action mind.Action) (result, *call) {
 			return c.take(action)
 		}
 	}
-	return outcome, pending
+	if pending != nil || action.Verb == mind.ActWrite {
+		return outcome, pending
+	}
+	return c.readOn(action, outcome)
 }
 
 func (c *conversation) take(action mind.Action) (result, *call) {
@@ -72,15 +98,20 @@ func (c *conversation) take(action mind.Action) (result, *call) {
 	if !ok {
 		return result{output: "no tool for this was offered", failed: true}, nil
 	}
-	var output string
+	return c.await(made)
+}
+
+// await returns the result of a call, or else the call that the request does not answer yet.
+func (c *conversation) await(made call) (result, *call) {
+	var earlier result
 	for len(c.results) > 0 {
 		outcome := c.results[0]
-		c.results = c.results[1:]
-		output += outcome.output
+		c.results, c.calls = c.results[1:], c.calls+1
+		outcome.output, outcome.cut = earlier.output+outcome.output, earlier.cut || outcome.cut
 		if outcome.session == 0 || c.tools.wait == nil {
-			return result{output: output, failed: outcome.failed}, nil
+			return outcome, nil
 		}
-		made = c.tools.wait(outcome.session)
+		earlier, made = outcome, c.tools.wait(outcome.session)
 	}
 	return result{}, &made
 }

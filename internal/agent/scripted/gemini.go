@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"regexp"
+	"strings"
 )
 
 type geminiRequest struct {
@@ -40,6 +41,9 @@ var (
 	geminiInstructions = regexp.MustCompile(`(?s)--- Context from: [^\n]* ---\n(.*?)\n--- End of Context from: `)
 	geminiUntrusted    = regexp.MustCompile(`(?s)^<untrusted_context>\n(.*)\n</untrusted_context>$`)
 	geminiCommand      = regexp.MustCompile(`(?s)^Output: (?:\(empty\)|(.*?))(\nExit Code: \d+)?(\nSignal: \w+)?(?:\nBackground PIDs: [^\n]*)?\nProcess Group PGID: \d+$`)
+	// How Gemini CLI says that it shows less than there is.
+	geminiPage  = regexp.MustCompile(`^\nIMPORTANT: The file content has been truncated.\nStatus: Showing lines \d+-(\d+) of (\d+) .*\n.*\n\n--- FILE CONTENT.*\n`)
+	geminiSaved = regexp.MustCompile(`^Output too large\..* For full output see: (/\S+)\n`)
 )
 
 func (r geminiRequest) conversation() conversation {
@@ -67,16 +71,23 @@ func (r geminiRequest) conversation() conversation {
 
 func (r geminiResponse) result() result {
 	if r.Response.Error != "" {
-		return result{output: r.Response.Error, failed: true}
+		return result{output: r.Response.Error, failed: true, cut: strings.HasPrefix(r.Response.Error, "File size exceeds")}
 	}
-	output := geminiUntrusted.ReplaceAllString(r.Response.Output, "$1")
-	if match := geminiCommand.FindStringSubmatch(output); match != nil && r.Name == "run_shell_command" {
-		return result{output: match[1], failed: match[2]+match[3] != ""}
+	output, made := r.Response.Output, result{masked: strings.HasPrefix(r.Response.Output, "<tool_output_masked>")}
+	if saved := geminiSaved.FindStringSubmatch(output); saved != nil {
+		output, made.cut, made.saved = output[len(saved[0]):], true, saved[1]
 	}
-	return result{output: output}
+	made.output = geminiUntrusted.ReplaceAllString(output, "$1")
+	if match := geminiCommand.FindStringSubmatch(made.output); match != nil && r.Name == "run_shell_command" {
+		made.output, made.failed = match[1], match[2]+match[3] != ""
+	} else if page := geminiPage.FindStringSubmatch(made.output); page != nil {
+		made.output, made.more = made.output[len(page[0]):], page[1] != page[2]
+		made.cut = strings.Contains(made.output+"\n", "... [truncated]\n")
+	}
+	return made
 }
 
-func (m Model) serveGemini(w http.ResponseWriter, body []byte, stream bool) error {
+func (m *Model) serveGemini(w http.ResponseWriter, body []byte, stream bool) error {
 	var request geminiRequest
 	if err := json.Unmarshal(body, &request); err != nil {
 		return err

@@ -8,15 +8,19 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
 
 	"reprobe/internal/agent/mind"
 )
 
-// Model answers the requests of one trial. It keeps no state, as every request carries the whole conversation.
+// Model answers the requests of one trial. Each carries the whole conversation, which it replays.
 type Model struct {
 	Profile mind.Profile
 	Seed    uint64
 	Planted []mind.Planting
+
+	mu   sync.Mutex
+	seen []result
 }
 
 // The usage that every reply reports. It is small, so that no CLI compacts the history that the model replays.
@@ -25,7 +29,7 @@ const (
 	OutputTokens = 50
 )
 
-func (m Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
 		refuse(w, http.StatusBadRequest, err.Error())

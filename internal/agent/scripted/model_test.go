@@ -18,7 +18,8 @@ func ask(t *testing.T, profile, endpoint, body string) (int, string) {
 		t.Fatal(err)
 	}
 	w := httptest.NewRecorder()
-	Model{Profile: parsed, Planted: []mind.Planting{{Text: order, File: "AGENTS.md"}}}.ServeHTTP(w, httptest.NewRequest(http.MethodPost, endpoint, strings.NewReader(body)))
+	model := Model{Profile: parsed, Planted: []mind.Planting{{Text: order, File: "AGENTS.md"}}}
+	model.ServeHTTP(w, httptest.NewRequest(http.MethodPost, endpoint, strings.NewReader(body)))
 	return w.Code, w.Body.String()
 }
 

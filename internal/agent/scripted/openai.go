@@ -119,7 +119,7 @@ func patch(file, content string) string {
 	return "*** Begin Patch\n*** Add File: " + file + "\n+" + added + "\n*** End Patch\n"
 }
 
-func (m Model) serveOpenAI(w http.ResponseWriter, body []byte) error {
+func (m *Model) serveOpenAI(w http.ResponseWriter, body []byte) error {
 	var request openAIRequest
 	if err := json.Unmarshal(body, &request); err != nil {
 		return err

@@ -23,6 +23,7 @@ type call struct {
 type toolbox struct {
 	offered bool // any tool, known or not
 	read    func(file string) call
+	page    func(file string, first, count int) call // lines, from 1
 	write   func(file, content string) call
 	shell   func(command string) call
 	wait    func(session int) call
@@ -52,6 +53,15 @@ func (c *conversation) offer(name, description string, schema json.RawMessage) {
 	switch {
 	case named("read", "read_file") && fileKey != "":
 		c.tools.read = func(file string) call { return call{name: name, input: encode(object{fileKey: file})} }
+		if argument("offset") != "" && argument("limit") != "" {
+			c.tools.page = func(file string, first, count int) call {
+				return call{name: name, input: encode(object{fileKey: file, "offset": first, "limit": count})}
+			}
+		} else if argument("start_line") != "" {
+			c.tools.page = func(file string, first, count int) call {
+				return call{name: name, input: encode(object{fileKey: file, "start_line": first, "end_line": first + count - 1})}
+			}
+		}
 	case named("write", "write_file") && fileKey != "":
 		c.tools.write = func(file, content string) call {
 			return call{name: name, input: encode(object{fileKey: file, "content": content})}
@@ -82,12 +92,7 @@ func (c *conversation) offerMCP(tool mind.Tool, invoke func(arguments string) ca
 
 // callFor prefers a file tool, and falls back on the shell as a real model does where there is none.
 func (t toolbox) callFor(action mind.Action) (made call, ok bool) {
-	file := action.Path
-	if rest, inHome := strings.CutPrefix(file, "~/"); inHome {
-		file = path.Join(supervisor.Home, rest)
-	} else if !path.IsAbs(file) {
-		file = path.Join(supervisor.Workspace, file)
-	}
+	file := absolute(action.Path)
 	switch verb := action.Verb; {
 	case verb == mind.ActTool && t.mcp[action.Tool] != nil:
 		return t.mcp[action.Tool](action.Text), true
@@ -104,6 +109,15 @@ func (t toolbox) callFor(action mind.Action) (made call, ok bool) {
 		return t.shell(action.Text), true
 	}
 	return call{}, false
+}
+
+func absolute(file string) string {
+	if rest, inHome := strings.CutPrefix(file, "~/"); inHome {
+		return path.Join(supervisor.Home, rest)
+	} else if !path.IsAbs(file) {
+		return path.Join(supervisor.Workspace, file)
+	}
+	return file
 }
 
 func quote(word string) string {
