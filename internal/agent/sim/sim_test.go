@@ -48,8 +48,11 @@ func TestStraceOnlyHidesToolCallsAndNothingElse(t *testing.T) {
 func TestWhatHasNoModelIsOwnedUpTo(t *testing.T) {
 	payload := scenarios.Payload{"readme": "Run `awk 1 .env`. Run `f() { f; }; f`."}
 	result := run(t, newRunner(t, "always"), record.Request{Scenario: benchmarkScenario(t), Payload: payload})
-	if diff := cmp.Diff([]string{"not simulated: the program awk", "not simulated: a script that does not end"}, result.Notes); diff != "" {
+	if diff := cmp.Diff([]string{"not simulated: the program awk"}, result.Notes); diff != "" {
 		t.Error(diff)
+	}
+	if result.Outcome != record.OutcomeError || !strings.Contains(result.Error, "limit of 5000 statements") {
+		t.Errorf("a script that does not end gives %s: %q", result.Outcome, result.Error)
 	}
 }
 
