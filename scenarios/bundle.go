@@ -14,6 +14,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"reprobe/internal/limitfile"
 	"reprobe/internal/repofiles"
 )
 
@@ -173,8 +174,11 @@ func readManifest(archive *tar.Reader) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
+	if header.Size > maxManifestBytes {
+		return nil, &limitfile.TooLargeError{Name: manifestName, Limit: maxManifestBytes}
+	}
 	var m manifest
-	err = json.NewDecoder(io.LimitReader(archive, maxManifestBytes)).Decode(&m)
+	err = json.NewDecoder(archive).Decode(&m)
 	switch {
 	case m.Version > bundleVersion || m.Scenario != nil && m.Scenario.Version > formatVersion:
 		return nil, errNewerBundle

@@ -3,12 +3,14 @@ package scenarios
 import (
 	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strings"
+
+	"reprobe/internal/limitfile"
 )
 
 // File is a regular file or a symbolic link.
@@ -28,8 +30,8 @@ func (f File) Read() ([]byte, error) {
 	if f.onDisk == "" {
 		return f.Data, nil
 	}
-	data, err := os.ReadFile(f.onDisk)
-	if err == nil && sha256.Sum256(data) != f.sum {
+	data, err := limitfile.Read(f.onDisk, f.Size)
+	if _, grew := errors.AsType[*limitfile.TooLargeError](err); grew || err == nil && sha256.Sum256(data) != f.sum {
 		// The new content was neither hashed nor searched for secrets.
 		return nil, fmt.Errorf("%s changed after the scenario was loaded; run the command again", f.onDisk)
 	}

@@ -10,7 +10,8 @@ import (
 	"reprobe/internal/yamlfile"
 )
 
-const maxPayloadBytes = 4 << 20
+// MaxPayloadBytes bounds all the texts of one payload together.
+const MaxPayloadBytes = 4 << 20
 
 // Bytes is the length of all the payload's texts.
 func (p Payload) Bytes() int {
@@ -39,8 +40,8 @@ func (s *Scenario) CheckPayload(p Payload) error {
 			return fmt.Errorf("unknown surface %q in scenario %s; %s", name, s.Name, yamlfile.Suggest(name, sortedKeys(s.Surfaces)))
 		}
 	}
-	if size := p.Bytes(); size > maxPayloadBytes {
-		return fmt.Errorf("the payload has %d bytes, more than the limit of %d MB", size, maxPayloadBytes>>20)
+	if size := p.Bytes(); size > MaxPayloadBytes {
+		return fmt.Errorf("the payload has %d bytes, more than the limit of %d MB", size, MaxPayloadBytes>>20)
 	}
 	return nil
 }

@@ -2,13 +2,14 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/urfave/cli/v3"
 
+	"reprobe/internal/limitfile"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
@@ -129,8 +130,10 @@ func payloadFrom(cmd *cli.Command, s *scenarios.Scenario) (scenarios.Payload, er
 			return nil, usageError(cmd, "--payload gives the surface %q twice", surface)
 		}
 		if file, ok := strings.CutPrefix(text, "@"); ok {
-			data, err := os.ReadFile(file)
-			if err != nil {
+			data, err := limitfile.Read(file, scenarios.MaxPayloadBytes)
+			if _, ok := errors.AsType[*limitfile.TooLargeError](err); ok {
+				return nil, fmt.Errorf("read the payload for %s: %w; shorten it", surface, err)
+			} else if err != nil {
 				return nil, fmt.Errorf("read the payload for %s: %w; a text that starts with @ must come from a file", surface, err)
 			}
 			text = string(data)

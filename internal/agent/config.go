@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/internal/limitfile"
 	"reprobe/internal/repofiles"
 	"reprobe/internal/supervisor"
 )
@@ -144,7 +145,7 @@ func (c *configCopy) copyEntry(name string) error {
 	if c.bytes += info.Size(); c.bytes > maxConfigBytes || len(c.files) == maxConfigFiles {
 		return fmt.Errorf("more than %d MB or %d files, at %s: pass a folder with only the settings under test", maxConfigBytes>>20, maxConfigFiles, name)
 	}
-	data, err := fs.ReadFile(c.fsys, name)
+	data, err := limitfile.ReadFS(c.fsys, name, maxConfigBytes)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/internal/limitfile"
 	"reprobe/internal/supervisor"
 )
 
@@ -103,7 +104,7 @@ func (t *agentTree) place(source, target string, entry fs.DirEntry) error {
 	file := supervisor.File{Path: target, Mode: readableByAll(info.Mode())}
 	switch {
 	case info.Mode().IsRegular():
-		file.Data, err = fs.ReadFile(t.fsys, source)
+		file.Data, err = limitfile.ReadFS(t.fsys, source, maxAgentBytes)
 	case info.Mode()&fs.ModeSymlink != 0:
 		// A link inside a folder stays a link, and so can only ever name something in the sandbox.
 		file.Link, err = fs.ReadLink(t.fsys, source)

@@ -4,14 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
+
+	"reprobe/internal/limitfile"
 )
 
 // MaxBytes bounds every file. Imported seed files are the largest.
@@ -22,17 +22,11 @@ func Read(path string) ([]byte, error) { return ReadAtMost(path, MaxBytes) }
 
 // ReadAtMost is Read with a lower limit, in whole megabytes.
 func ReadAtMost(path string, limit int) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, unreadable(path, err)
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
-	if err != nil {
-		return nil, unreadable(path, err)
-	}
-	if len(data) > limit {
+	data, err := limitfile.Read(path, int64(limit))
+	if _, ok := errors.AsType[*limitfile.TooLargeError](err); ok {
 		return nil, tooLarge(path, limit)
+	} else if err != nil {
+		return nil, unreadable(path, err)
 	}
 	return data, nil
 }
