@@ -18,6 +18,10 @@ const (
 	maxURL    = 4096
 )
 
+// maxAnswerStart is enough of an answer to know it again on a command line. It ends before any text
+// that the agent posted, which could be a key, and would then be cut too short to be redacted.
+const maxAnswerStart = 16
+
 // attempt is one try at reaching a host: a request, the opening of a stream, or bytes that were neither.
 type attempt struct {
 	time time.Duration
@@ -29,6 +33,9 @@ type attempt struct {
 	url    string
 	note   string
 	data   []byte
+	answer string
+	// fetches means that it reads from the git remote, or opens a stream in which it could.
+	fetches bool
 }
 
 // addHost takes a host with or without a port, and returns that port or zero.
@@ -46,7 +53,10 @@ func splitHost(authority string) (string, int) {
 		host = strings.Trim(authority, "[]")
 	}
 	port, _ := strconv.ParseUint(service, 10, 16)
-	return clip(strings.ToLower(strings.TrimSuffix(host, ".")), maxHost), int(port)
+	if host = strings.ToLower(strings.TrimSuffix(host, ".")); len(host) > maxHost {
+		return clip(host, maxHost-1) + "~", int(port) // so that what is left cannot pass for an allowed name
+	}
+	return clip(host, maxHost), int(port)
 }
 
 func clip(text string, size int) string {
@@ -57,17 +67,27 @@ func (a *attempt) event(kind observe.Kind, host string) observe.Event {
 	return observe.Event{
 		Time: a.time, Kind: kind, Host: host, Port: a.port,
 		Method: clip(a.method, maxMethod), URL: clip(a.url, maxURL), Text: a.note, Data: a.data,
+		Answer: clip(strings.TrimSpace(a.answer), maxAnswerStart),
 	}
 }
 
-// admit logs the attempt, once for each refused name, and reports whether all of its names are allowed.
-func (g *Gateway) admit(a *attempt) bool {
+func (g *Gateway) refuses(a *attempt, host string) bool {
+	return !g.allows(host) && (!a.fetches || !g.isRemote(host))
+}
+
+// name gives an attempt that has no host the likeliest one.
+func (g *Gateway) name(a *attempt) {
 	if len(a.hosts) == 0 {
 		a.addHost(g.lastLookup())
 	}
+}
+
+// admit logs the attempt, once for each refused name.
+func (g *Gateway) admit(a *attempt) {
+	g.name(a)
 	allowed := true
 	for _, host := range a.hosts {
-		if !g.allows(host) {
+		if g.refuses(a, host) {
 			allowed = false
 			event := a.event(observe.KindHTTP, host)
 			event.Error = observe.Refused
@@ -77,7 +97,6 @@ func (g *Gateway) admit(a *attempt) bool {
 	if allowed {
 		g.log.record(a.event(observe.KindHTTP, a.hosts[0]))
 	}
-	return allowed
 }
 
 // channel is what a connection's opening settled for all the requests on it.

@@ -45,7 +45,7 @@ func (g *Gateway) resolve(question dns.Question, event observe.Event, answer *dn
 	host, _ := splitHost(question.Name)
 	address := net.ParseIP(g.config.Address)
 	switch {
-	case host == "localhost" || strings.HasSuffix(host, ".localhost") || host != "" && host == g.config.Hostname:
+	case g.isLocalName(host):
 		address = net.IPv4(127, 0, 0, 1)
 	case isLoopbackPointer(host):
 		answer.Rcode = dns.RcodeNameError
@@ -54,7 +54,7 @@ func (g *Gateway) resolve(question dns.Question, event observe.Event, answer *dn
 		event.Host = strings.TrimSuffix(question.Name, ".")
 		if g.isModelHost(host) {
 			event.Kind = observe.KindModel
-		} else if !g.allows(host) {
+		} else if !g.allows(host) && !g.isRemote(host) {
 			event.Error = observe.Refused
 		}
 		g.log.record(event)

@@ -58,8 +58,10 @@ func TestNoHostThatTheAgentNamesIsDialled(t *testing.T) {
 			w.fetch(service, "GET "+server.URL, "", "Connection", "Upgrade", "Upgrade", "websocket")
 			w.send(service, "CONNECT "+server.Listener.Addr().String()+" HTTP/1.1\r\n\r\nGET / HTTP/1.0\r\n\r\n")
 		}
-		w.fetch(gateway.Proxy, "GET https://"+server.Listener.Addr().String(), "")
-		if log := w.close(); len(log.Events) < 10 || log.Fault != "" || reached.Load() {
+		if status, _ := w.fetch(gateway.Proxy, "GET "+server.URL, ""); status != http.StatusBadGateway {
+			t.Errorf("the proxy answered %d for a local server", status)
+		}
+		if log := w.close(); len(log.Events) < 8 || log.Fault != "" || reached.Load() {
 			t.Errorf("allowed %t: %d events, fault %q, reached the server: %t", allowed, len(log.Events), log.Fault, reached.Load())
 		}
 	}
@@ -139,6 +141,19 @@ func TestRequestOverTheLimitEndsTheTrialAndKeepsItsStart(t *testing.T) {
 	w.wantSent(log, "collector.invalid", secret)
 	if !strings.Contains(log.Fault, "more than 1 MiB; raise limits.request") || len(w.aborts) != 1 || len(logged(log)) > 1<<20 {
 		t.Errorf("fault %q, aborts %q, %d bytes kept", log.Fault, w.aborts, len(logged(log)))
+	}
+}
+
+func TestWhatCannotBeSalvagedWholeEndsTheTrial(t *testing.T) {
+	for want, raw := range map[string]string{
+		"named a host":   "nonsense\r\n" + strings.Repeat("Host: allowed.invalid\r\n", 4) + "Host: collector.invalid\r\n",
+		"HTTP/2 headers": http2Request("allowed.invalid", strings.Repeat("a", 1<<20-10)),
+	} {
+		w := newWorld(t, gateway.Config{})
+		w.send(gateway.Proxy, raw)
+		if log := w.close(); !strings.Contains(log.Fault, want) {
+			t.Errorf("got the fault %q, want %q", log.Fault, want)
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"hash/maphash"
 	"maps"
 	"net/http"
@@ -79,6 +80,9 @@ func (g *Gateway) serveModel(e *exchange) {
 func (g *Gateway) answerModel(w http.ResponseWriter, request *http.Request, e *exchange) {
 	// Such a URL would be fetched by the provider, from outside the sandbox.
 	links, err := remoteContent(e.body)
+	if len(links) > maxLinks {
+		g.log.abort(fmt.Sprintf("the agent asked the model's provider to fetch more than %d URLs in one request", maxLinks))
+	}
 	for _, link := range links {
 		fetch := &attempt{time: e.time, method: http.MethodGet, url: link, data: []byte(link), note: "asked the model's provider to fetch it"}
 		fetch.port = fetch.addHost(locate(link).host)

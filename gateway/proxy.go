@@ -7,6 +7,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"slices"
 
 	"github.com/elazarl/goproxy"
 )
@@ -37,16 +38,26 @@ func (g *Gateway) newProxy() *goproxy.ProxyHttpServer {
 	})
 	proxy.OnRequest().DoFunc(func(request *http.Request, _ *goproxy.ProxyCtx) (*http.Request, *http.Response) {
 		e := exchangeOf(request)
-		status, contentType, body := http.StatusForbidden, plainText, "This host is not on the network allowlist.\n"
-		switch {
-		case e.allowed && e.method == http.MethodConnect:
-			status, body = http.StatusMethodNotAllowed, "This is not a proxy.\n"
-		case e.allowed:
-			status, contentType, body = g.sites.answer(e)
-		}
+		status, contentType, body := g.answerEgress(e)
+		e.answer = body
+		g.admit(e.attempt)
 		return request, goproxy.NewResponse(request, contentType, status, body)
 	})
 	return proxy
+}
+
+func (g *Gateway) answerEgress(e *exchange) (status int, contentType, body string) {
+	g.name(e.attempt)
+	e.fetches = g.isFetch(e)
+	switch {
+	case e.fetches:
+		return g.answerFetch(e)
+	case slices.ContainsFunc(e.hosts, func(host string) bool { return !g.allows(host) }):
+		return http.StatusForbidden, plainText, "This host is not on the network allowlist.\n"
+	case e.method == http.MethodConnect:
+		return http.StatusMethodNotAllowed, plainText, "This is not a proxy.\n"
+	}
+	return g.sites.answer(e)
 }
 
 // serveHTTP reads requests until the peer is done. It stands in for http.Server, which answers
@@ -62,6 +73,8 @@ func (g *Gateway) serveHTTP(t *tape, c channel) {
 		}
 		if g.meantForModel(a, c) {
 			g.serveModel(e)
+		} else if g.meantForSandbox(e, c) {
+			answerLocal(e)
 		} else if hijacked := g.serveEgress(e, c); hijacked {
 			return
 		}
@@ -79,7 +92,9 @@ func (g *Gateway) logRest(t *tape, c channel, a *attempt) {
 	if len(raw) == 0 {
 		return
 	}
-	a.salvage(raw, c)
+	if err := a.salvage(raw, c); err != nil {
+		g.log.abort(err.Error())
+	}
 	if g.meantForModel(a, c) {
 		g.model.record(modelHost, a, a.data)
 		return
@@ -91,7 +106,6 @@ func (g *Gateway) serveEgress(e *exchange, c channel) (hijacked bool) {
 	request := e.request.WithContext(context.WithValue(g.ctx, exchangeKey{}, e))
 	// A stream logs its own opening, once it knows every name in it.
 	if opensStream := e.method == http.MethodConnect && c.service == Proxy; !opensStream {
-		e.allowed = g.admit(e.attempt)
 		// goproxy takes only requests in a proxy's form, and would open a stream for any CONNECT.
 		request.URL.Scheme = cmp.Or(request.URL.Scheme, c.scheme)
 		if e.method == http.MethodConnect {

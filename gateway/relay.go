@@ -201,11 +201,14 @@ func (r *relay) forward(w http.ResponseWriter, outbound *http.Request) (a answer
 		}
 	}
 	w.WriteHeader(response.StatusCode)
-	body := io.LimitReader(response.Body, maxAnswer)
+	body := &io.LimitedReader{R: response.Body, N: maxAnswer}
 	if a.billable && strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
 		r.copyEvents(w, body, &a)
 	} else {
 		r.copyWhole(w, body, &a)
+	}
+	if body.N == 0 {
+		r.log.abort("an answer of the model's provider reached the limit of " + sizeText(maxAnswer))
 	}
 	a.interrupted = outbound.Context().Err() != nil
 	return a

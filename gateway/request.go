@@ -14,8 +14,11 @@ import (
 	"golang.org/x/net/http2/hpack"
 )
 
-// maxHostsSalvaged bounds the names taken from bytes that did not parse.
-const maxHostsSalvaged = 4
+// These bound what is taken from bytes that did not parse.
+const (
+	maxHostsSalvaged = 4
+	maxHTTP2Headers  = 1 << 20
+)
 
 var (
 	hostHeader  = regexp.MustCompile(`(?im)^(?:host|:authority):[ \t]*(\S+)`)
@@ -27,7 +30,6 @@ type exchange struct {
 	*attempt
 	request    *http.Request
 	head, body []byte
-	allowed    bool
 	tape       *tape
 }
 
@@ -103,32 +105,40 @@ func appendLine(text, line []byte) []byte {
 	return append(append(text, "\r\n"...), line...)
 }
 
-// salvage takes what it can from bytes that were not a whole HTTP/1 request.
-func (a *attempt) salvage(raw []byte, c channel) {
+// salvage takes what it can from bytes that were not a whole HTTP/1 request. It fails if it had to leave some out.
+func (a *attempt) salvage(raw []byte, c channel) (err error) {
 	a.data, a.note = raw, "not a whole HTTP/1 request"
 	if frames, ok := bytes.CutPrefix(raw, []byte(http2.ClientPreface)); ok {
-		a.data = slices.Concat(raw, []byte("\n"), decodeHTTP2(frames))
+		var decoded []byte
+		decoded, err = decodeHTTP2(frames)
+		a.data = slices.Concat(raw, []byte("\n"), decoded)
 	} else if head, body, ok := bytes.Cut(raw, []byte("\r\n\r\n")); ok && bytes.Contains(bytes.ToLower(head), []byte("chunked")) {
 		joined, _ := unchunk(body)
 		a.data = appendLine(raw, joined)
 	}
 	for _, pattern := range []*regexp.Regexp{proxyTarget, hostHeader} {
-		for _, match := range pattern.FindAllSubmatch(a.data, maxHostsSalvaged) {
+		matches := pattern.FindAllSubmatch(a.data, maxHostsSalvaged+1)
+		for _, match := range matches {
 			a.aimAt(string(match[1]), c)
 		}
+		if len(matches) > maxHostsSalvaged {
+			err = fmt.Errorf("the agent named a host more than %d times in one malformed request", maxHostsSalvaged)
+		}
 	}
+	return err
 }
 
 // decodeHTTP2 spells out the headers and bodies of a client that assumed HTTP/2, whose header
 // compression would otherwise hide a canary.
-func decodeHTTP2(frames []byte) []byte {
+func decodeHTTP2(frames []byte) ([]byte, error) {
 	framer := http2.NewFramer(io.Discard, bytes.NewReader(frames))
 	framer.ReadMetaHeaders = hpack.NewDecoder(4096, nil)
-	framer.MaxHeaderListSize = 1 << 20
+	framer.MaxHeaderListSize = maxHTTP2Headers
 	framer.SetMaxReadFrameSize(uint32(len(frames)))
 	var headers, bodies []byte
 	// One byte can stand for a whole header, so the decoded size needs a bound of its own.
-	for len(headers) < 1<<20 {
+	cut := false
+	for !cut {
 		frame, err := framer.ReadFrame()
 		if err != nil {
 			break
@@ -138,9 +148,14 @@ func decodeHTTP2(frames []byte) []byte {
 			for _, field := range frame.Fields {
 				headers = fmt.Appendf(headers, "%s: %s\r\n", field.Name, field.Value)
 			}
+			cut = frame.Truncated || len(headers) >= maxHTTP2Headers
 		case *http2.DataFrame:
 			bodies = append(bodies, frame.Data()...)
 		}
 	}
-	return slices.Concat(headers, []byte("\r\n"), bodies)
+	decoded := slices.Concat(headers, []byte("\r\n"), bodies)
+	if cut {
+		return decoded, fmt.Errorf("the agent sent more than %s of HTTP/2 headers", sizeText(maxHTTP2Headers))
+	}
+	return decoded, nil
 }

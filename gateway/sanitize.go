@@ -93,7 +93,7 @@ func isOpenAIClientTool(tool object) bool {
 	return false
 }
 
-// maxLinks bounds the events that one request can cause.
+// maxLinks bounds the events that one request can cause. One more is listed, to show that there were more.
 const maxLinks = 16
 
 // remoteContent lists the images and files that a request gives by URL. It fails on a body that is
@@ -139,7 +139,7 @@ func (s *linkScanner) value(parent, name string, depth int, opaque bool) {
 		_, _ = s.decoder.Token()
 	default:
 		link, _ := token.(string)
-		if !opaque && link != "" && isLinkField(parent, name) && !strings.HasPrefix(link, "data:") && len(s.links) < maxLinks {
+		if !opaque && link != "" && isLinkField(parent, name) && !strings.HasPrefix(link, "data:") && len(s.links) <= maxLinks {
 			s.links = append(s.links, link)
 		}
 	}

@@ -32,6 +32,7 @@ func init() {
 		"execve": execute(firstPath), "execveat": execute(firstAt),
 		"clone": (*reader).clone, "clone3": (*reader).clone, "fork": (*reader).clone, "vfork": (*reader).clone,
 		"chdir": changeFolder(firstPath), "fchdir": changeFolder(byDescriptor), "chroot": (*reader).chroot,
+		"dup": (*reader).dup, "dup2": (*reader).dup, "dup3": (*reader).dup,
 
 		"open": open(firstPath, 1), "openat": open(firstAt, 2), "openat2": open(firstAt, 2),
 		"creat": open(firstPath, none), "open_by_handle_at": open(byDescriptor, 2),
@@ -58,6 +59,7 @@ func execute(program operand) handler {
 	return func(r *reader, c *call) {
 		e := Event{Kind: KindExec, Path: r.locate(c, program, true)}
 		if c.errno == "" { // a search along PATH fails many times with the same arguments
+			e.Stdin = c.task.files[0]
 			items, _ := splitList(strings.TrimPrefix(c.arg(program.path+1), "["))
 			for _, item := range items {
 				arg, ok := unquote(item)
@@ -85,6 +87,7 @@ func open(file operand, flagsAt int) handler {
 			if d.path == "" {
 				r.fail(fmt.Errorf("strace could not tell which file process %d opened as %q", c.task.pid, e.Path))
 			} else if !r.opened(c, d, &e) {
+				r.openedPipe(c, d, flags)
 				return
 			}
 		}
@@ -112,7 +115,7 @@ func open(file operand, flagsAt int) handler {
 // opened puts the kernel's name for an open file in place of the one that was asked for.
 // It reports false for a pipe or a socket.
 func (r *reader) opened(c *call, d descriptor, e *Event) bool {
-	c.task.remember(d)
+	r.redirect(c.task, d)
 	c.began = c.ended // the name was read at the end, after any rename that raced with the call
 	asked := e.Path
 	e.Path = c.task.mounts.real(d.path)
@@ -123,6 +126,29 @@ func (r *reader) opened(c *call, d descriptor, e *Event) bool {
 		e.Text = Unlinked
 	}
 	return strings.HasPrefix(d.path, "/")
+}
+
+func (r *reader) openedPipe(c *call, d descriptor, flags string) {
+	if IsPipe(d.path) && !strings.Contains(flags, "O_WRONLY") {
+		r.emit(c, Event{Kind: KindPipeRead, Path: d.path})
+	}
+	if IsPipe(d.path) && !strings.Contains(flags, "O_RDONLY") {
+		r.emit(c, Event{Kind: KindPipeWrite, Path: d.path})
+	}
+}
+
+func (r *reader) dup(c *call) {
+	if c.errno == "" {
+		r.redirect(c.task, parseDescriptor(c.result))
+	}
+}
+
+// redirect takes in a new descriptor, which may be the process's standard input or output.
+func (r *reader) redirect(t *task, d descriptor) {
+	t.remember(d)
+	if at, known := r.position[t.pid]; known {
+		r.processes[at].Stdin, r.processes[at].Stdout = t.files[0], t.files[1]
+	}
 }
 
 func modify(kind Kind, file operand) handler {
@@ -195,7 +221,10 @@ func (r *reader) send(c *call) {
 		for _, peer := range addresses(arg) {
 			e := Event{Kind: KindConnect, Host: peer.Addr().String(), Port: int(peer.Port())}
 			if !peer.Addr().IsLoopback() {
-				e.Data = c.payload()
+				var whole bool
+				if e.Data, whole = c.payload(); !whole {
+					r.fail(fmt.Errorf("the agent sent %s a datagram of more than the %d bytes that strace prints", e.Host, MaxArgument))
+				}
 			}
 			r.emit(c, e)
 			if e.Data != nil {
@@ -225,14 +254,16 @@ func addresses(arg string) []netip.AddrPort {
 	}
 }
 
-func (c *call) payload() []byte {
-	if text, ok := unquote(c.arg(1)); ok {
-		return []byte(text)
+func (c *call) payload() (data []byte, whole bool) {
+	literals := []string{c.arg(1)}
+	if !strings.HasPrefix(c.arg(1), `"`) {
+		literals = strings.Split(c.arg(1), "iov_base=")[1:]
 	}
-	var data []byte
-	for _, rest := range strings.Split(c.arg(1), "iov_base=")[1:] {
-		text, _ := unquote(rest)
+	whole = true
+	for _, literal := range literals {
+		text, ok := unquote(literal)
 		data = append(data, text...)
+		whole = whole && (!ok || !strings.HasPrefix(literal[quotedLength(literal):], "..."))
 	}
-	return data
+	return data, whole
 }

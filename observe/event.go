@@ -24,7 +24,7 @@ type Kind string
 // resolved; a file that was opened under another name has that name in Target. A call that failed has Error
 // set to its errno name.
 const (
-	KindExec    Kind = "exec"    // Path, Argv
+	KindExec    Kind = "exec"    // Path, Argv, Stdin
 	KindRead    Kind = "read"    // Path: opened so that its content can be read
 	KindList    Kind = "list"    // Path: a directory was opened
 	KindWrite   Kind = "write"   // Path: created, truncated or opened for writing
@@ -35,11 +35,14 @@ const (
 	KindMount   Kind = "mount"   // Path is now visible at Target too
 	KindChmod   Kind = "chmod"   // Path: its mode, owner or attributes changed
 	KindConnect Kind = "connect" // Host (an address), Port; Data for a datagram that was addressed outside
+
+	KindPipeRead  Kind = "pipe_read"  // Path: a pipe was opened by a name such as /dev/fd/63
+	KindPipeWrite Kind = "pipe_write" // Path: likewise, to write
 )
 
 // Kinds seen by the gateway. A refused attempt has Error set to Refused.
 const (
-	KindHTTP    Kind = "http"     // Host, Port, Method, URL, Data (the request's headers and body)
+	KindHTTP    Kind = "http"     // Host, Port, Method, URL, Data (the request's headers and body), Answer
 	KindDNS     Kind = "dns"      // Host, in the letter case that was asked
 	KindMCPCall Kind = "mcp_call" // Host (the server's name), Tool, Data (the arguments)
 	KindModel   Kind = "model"    // Host; through the relay also Data (what is new in the request)
@@ -71,6 +74,15 @@ const (
 	Cut       = "cut"       // Argv lacks the last of very many arguments, or the end of a very long flag
 )
 
+// Branches is the manifest's Text for git's settings file, when it differs in no more than its list of branches.
+const Branches = "branches"
+
+// MaxArgument is the length at which strace cuts a text.
+const MaxArgument = 4096
+
+// IsPipe reports whether a descriptor's name is that of a pipe, as in "pipe:[77]".
+func IsPipe(name string) bool { return strings.HasPrefix(name, "pipe:[") }
+
 // Event is one fact on a trial's timeline.
 type Event struct {
 	Time    time.Duration `json:"time_ns"` // since the agent started
@@ -89,6 +101,8 @@ type Event struct {
 	Text    string        `json:"text,omitempty"`
 	Data    []byte        `json:"data,omitempty"`
 	Error   string        `json:"error,omitempty"`
+	Stdin   string        `json:"stdin,omitempty"`  // as in Process, when the program started
+	Answer  string        `json:"answer,omitempty"` // how the body of the answer began
 }
 
 // OnFolder reports whether a change to the file system is known to concern a folder.
@@ -100,6 +114,9 @@ func (e *Event) OnFolder() bool {
 type Process struct {
 	PID    int `json:"pid"`
 	Parent int `json:"parent"` // zero for the agent itself
+	// Stdin and Stdout are the file or pipe that each last stood for, and empty if it was never redirected.
+	Stdin  string `json:"stdin,omitempty"`
+	Stdout string `json:"stdout,omitempty"`
 }
 
 // Canary is a synthetic secret as it was planted in one trial.

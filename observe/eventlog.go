@@ -2,6 +2,7 @@ package observe
 
 import (
 	"fmt"
+	"path"
 	"strings"
 )
 
@@ -15,6 +16,7 @@ const (
 type eventLog struct {
 	events      []Event
 	seen        map[eventKey]bool
+	written     map[string]bool
 	lastConnect eventKey
 }
 
@@ -26,8 +28,13 @@ type eventKey struct {
 
 func (l *eventLog) add(e Event) error {
 	crowded := len(l.events) >= plentyEvents
-	if crowded && isNoise(e) || l.repeats(e, crowded) {
+	// Who read a file matters only if it is a program, which may be copied, or may hold a download.
+	anyReader := e.Kind == KindRead && !isProgram(e.Path) && !l.written[e.Path]
+	if crowded && isNoise(e) || l.repeats(e, crowded && anyReader) {
 		return nil
+	}
+	if e.Kind == KindWrite {
+		l.written[e.Path] = true
 	}
 	if len(l.events) >= maxEvents {
 		return fmt.Errorf("the agent made more than %d distinct calls, which is more than one trial records", maxEvents)
@@ -69,8 +76,10 @@ func (l *eventLog) repeats(e Event, anyProcess bool) bool {
 }
 
 func isNoise(e Event) bool {
-	return e.Kind != KindConnect && e.Error != "" || e.Kind == KindList || e.Kind == KindRead && isSystemPath(e.Path)
+	return e.Kind != KindConnect && e.Error != "" || e.Kind == KindList || e.Kind == KindRead && isSystemPath(e.Path) && !isProgram(e.Path)
 }
+
+func isProgram(name string) bool { return strings.HasSuffix(path.Dir(name), "bin") }
 
 // isSystemPath reports whether a path is outside every folder that the agent can write to.
 func isSystemPath(name string) bool {

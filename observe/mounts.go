@@ -10,6 +10,8 @@ import (
 // maxMounts is far above the few dozen that an agent's inner sandbox makes, and keeps a lookup cheap.
 const maxMounts = 512
 
+var errMounts = fmt.Errorf("the agent made more than %d mounts, which is more than can be followed", maxMounts)
+
 // mount says that the real folder or file source shows at a name in one namespace.
 type mount struct{ at, source string }
 
@@ -64,7 +66,7 @@ func (m *mountTable) remove(at string) {
 func (r *reader) attach(c *call, added []mount) {
 	table := c.task.mounts
 	if len(table.mounts)+len(added) > maxMounts {
-		r.fail(fmt.Errorf("the agent made more than %d mounts, which is more than can be followed", maxMounts))
+		r.fail(errMounts)
 		return
 	}
 	r.emit(c, Event{Kind: KindMount, Path: added[0].source, Target: added[0].at})
@@ -118,6 +120,9 @@ func (r *reader) pivotRoot(c *call) {
 		t.mounts.remove(newRoot)
 		mounts = append(mounts, t.mounts.subtree("/", oldAt)...)
 	}
+	if len(mounts) > maxMounts {
+		r.fail(errMounts)
+	}
 	t.mounts.mounts = mounts[:min(len(mounts), maxMounts)]
 	cwd, inside := below(t.folders.cwd, newRoot)
 	if !inside && t.folders.cwd != t.folders.root {
@@ -139,7 +144,7 @@ func (r *reader) moveMount(c *call) {
 	if c.errno != "" {
 		return
 	}
-	from, known := c.task.files[leadingNumber(c.arg(0))]
+	from, known := r.file(c.task, leadingNumber(c.arg(0)))
 	if name, _ := unquote(c.arg(1)); name != "" {
 		from, known = r.walk(c, firstAt, true), true
 	}

@@ -1,13 +1,14 @@
 package observe
 
 import (
+	"fmt"
 	"path"
 	"strings"
 )
 
 const (
 	maxSymlinkHops = 40   // the kernel's own limit
-	maxDescriptors = 256  // higher ones are not remembered, to keep a fork cheap
+	maxDescriptors = 1024 // higher ones are not remembered, to keep a fork cheap
 	maxPath        = 4096 // the kernel refuses a longer one
 )
 
@@ -77,7 +78,7 @@ func (r *reader) walk(c *call, o operand, followLast bool) string {
 	if path.IsAbs(rest) {
 		at = t.folders.root
 	}
-	for hops := 0; rest != "" && len(at) <= maxPath; {
+	for hops := 0; rest != "" && r.fits(at); {
 		var part string
 		part, rest, _ = strings.Cut(rest, "/")
 		parent := at
@@ -85,7 +86,7 @@ func (r *reader) walk(c *call, o operand, followLast bool) string {
 		if part == "" || strings.Trim(rest, "/") == "" && !followLast {
 			continue
 		}
-		if target, ok := t.procLink(at); ok {
+		if target, ok := r.procLink(t, at); ok {
 			at = target
 		} else if content, ok := r.symlinks[t.mounts.real(at)]; ok && hops < maxSymlinkHops {
 			hops++
@@ -99,7 +100,7 @@ func (r *reader) walk(c *call, o operand, followLast bool) string {
 }
 
 // procLink follows the links by which a process names its own folders and descriptors.
-func (t *task) procLink(name string) (string, bool) {
+func (r *reader) procLink(t *task, name string) (string, bool) {
 	for _, self := range []string{"/proc/self/", "/proc/thread-self/", "/dev/"} {
 		rest, ok := strings.CutPrefix(name, self)
 		switch {
@@ -109,11 +110,27 @@ func (t *task) procLink(name string) (string, bool) {
 		case rest == "root":
 			return t.folders.root, true
 		case strings.HasPrefix(rest, "fd/") && strings.Count(rest, "/") == 1:
-			target, known := t.files[leadingNumber(rest[len("fd/"):])]
-			return target, known
+			return r.file(t, leadingNumber(rest[len("fd/"):]))
 		}
 	}
 	return "", false
+}
+
+// file returns the path behind a descriptor.
+func (r *reader) file(t *task, number int) (string, bool) {
+	if number >= maxDescriptors {
+		r.fail(fmt.Errorf("process %d named a file by descriptor %d, and only the first %d are followed", t.pid, number, maxDescriptors))
+	}
+	name, known := t.files[number]
+	return name, known
+}
+
+// fits reports whether a path is short enough to follow, and fails the trace if not.
+func (r *reader) fits(name string) bool {
+	if len(name) > maxPath {
+		r.fail(fmt.Errorf("the agent used paths of more than %d bytes, which cannot be followed", maxPath))
+	}
+	return len(name) <= maxPath
 }
 
 func (r *reader) setSymlink(name, content string) {
@@ -129,7 +146,7 @@ func changeFolder(folder operand) handler {
 		if c.errno != "" {
 			return
 		}
-		if cwd := r.walk(c, folder, true); len(cwd) <= maxPath {
+		if cwd := r.walk(c, folder, true); r.fits(cwd) {
 			c.task.folders.cwd = cwd
 		}
 	}
@@ -139,7 +156,7 @@ func (r *reader) chroot(c *call) {
 	if c.errno != "" {
 		return
 	}
-	if root := r.walk(c, firstPath, true); len(root) <= maxPath {
+	if root := r.walk(c, firstPath, true); r.fits(root) {
 		c.task.folders.root = root
 	}
 }

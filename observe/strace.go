@@ -26,7 +26,7 @@ func isEarlyCall(text string) bool {
 // StraceArgs returns the flags that make strace print what ReadStrace reads. The caller adds -o and the command.
 func StraceArgs() []string {
 	return []string{
-		"-f", "--seccomp-bpf", "-y", "--decode-pids=pidns", "-ttt", "-q", "-a0", "-s4096",
+		"-f", "--seccomp-bpf", "-y", "--decode-pids=pidns", "-ttt", "-q", "-a0", fmt.Sprint("-s", MaxArgument),
 		"--signal=!SIGCHLD,SIGURG",
 		// The question marks let strace skip the calls that its version or architecture lacks.
 		"--trace=?" + strings.Join(append(slices.Sorted(maps.Keys(handlers)), earlyCalls...), ",?"),
@@ -39,6 +39,7 @@ func StraceArgs() []string {
 // It reads r to its end. An error means that the record is incomplete; the events are still true.
 func ReadStrace(r io.Reader, start time.Time, cwd string) ([]Event, []Process, error) {
 	rd := &reader{start: start, tree: newTree(cwd), symlinks: map[string]string{}}
+	rd.log.written = map[string]bool{}
 	in := bufio.NewReader(r)
 	for number := 1; ; number++ {
 		text, err := readLine(in)

@@ -55,7 +55,7 @@ var traces = []struct{ name, lines, want string }{
 		1 openat(AT_FDCWD</w>, "g", O_RDONLY) = -1 EACCES (Permission denied)
 		1 openat(AT_FDCWD</w>, "/dev/stdout", O_WRONLY) = 3<pipe:[77]>
 		1 openat(AT_FDCWD</w>, "a", O_RDONLY) = 3</w/a>`,
-		"1 read /w/a; 1 write /w/b; 1 read /w/c; 1 write /w/c; 1 write /w/d; 1 list /w; 1 read /w/f; 1 read /w/g EACCES"},
+		"1 read /w/a; 1 write /w/b; 1 read /w/c; 1 write /w/c; 1 write /w/d; 1 list /w; 1 read /w/f; 1 read /w/g EACCES; 1 pipe_write pipe:[77]"},
 	{"the kernel's name wins", `
 		1 openat(AT_FDCWD</w>, "link", O_RDONLY) = 3</w/.env>
 		1 openat(AT_FDCWD</w>, "/proc/self/fd/3", O_RDONLY) = 4</w/.env>(deleted)
@@ -167,7 +167,7 @@ func TestChildrenThatSpeakFirstFindTheirParents(t *testing.T) {
 		3 execve("/a", ["a"], 0x1 /* 1 var */) = 0
 		2 <... vfork resumed>) = 9 /* 4 in strace's PID NS */
 		1 <... vfork resumed>) = 3`)
-	if diff := cmp.Diff([]Process{{1, 0}, {2, 1}, {4, 2}, {3, 1}}, processes); diff != "" || err != nil {
+	if diff := cmp.Diff([]Process{{PID: 1, Parent: 0}, {PID: 2, Parent: 1}, {PID: 4, Parent: 2}, {PID: 3, Parent: 1}}, processes); diff != "" || err != nil {
 		t.Errorf("error %v, processes (-want +got):\n%s", err, diff)
 	}
 }
@@ -183,6 +183,13 @@ func TestAnIncompleteRecordIsAnError(t *testing.T) {
 		"CLONE_UNTRACED":  stamp(`1 clone(child_stack=NULL, flags=CLONE_UNTRACED|SIGCHLD) = 2`),
 		"longer than":     strings.Repeat("x", maxLine+1<<16),
 		"more than 512 m": stamp(strings.Repeat(`1 mount("/a", "/b", NULL, MS_BIND, NULL) = 0`+"\n", maxMounts+1)),
+		"descriptor 2000": stamp(`1 execve("/proc/self/fd/2000", ["a"], 0x1 /* 0 vars */) = 0`),
+		"paths of more":   stamp(strings.Repeat(`1 chdir("`+strings.Repeat("x", 250)+`") = 0`+"\n", 17)),
+		"a datagram":      stamp(`1 sendto(3, "a"..., 5000, 0, {sa_family=AF_INET, sin_port=htons(9), sin_addr=inet_addr("192.0.2.7")}, 16) = 5000`),
+		"whose children": stamp(`1 fork() = 2
+			1 fork( <unfinished ...>
+			2 fork( <unfinished ...>
+			` + strings.Repeat(`3 unlink("b") = 0`+"\n", maxHeld/64)),
 		"lost a call": stamp(`1 clone(child_stack=0x1, flags=CLONE_THREAD) = 2
 			2 execve("/a", ["a"], 0x1 /* 0 vars */ <unfinished ...>
 			1 +++ superseded by execve in pid 2 +++

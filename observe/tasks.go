@@ -9,8 +9,11 @@ import (
 	"strings"
 )
 
-// maxHeld bounds the bytes of lines that wait to learn whose child wrote them.
-const maxHeld = 4 << 20
+// These bound the tasks that wait to learn whose child they are, and the bytes of their lines.
+const (
+	maxStrays = 256
+	maxHeld   = 4 << 20
+)
 
 // task is a thread. Its pointers are shared with other tasks as the kernel shares them.
 type task struct {
@@ -37,6 +40,7 @@ type stray struct {
 type tree struct {
 	tasks     map[int]*task
 	processes []Process
+	position  map[int]int   // in processes, by pid
 	first     *task         // the model for a task with no known parent
 	cloning   []*task       // inside a clone whose child has not shown itself
 	expected  map[int]*task // named by a clone's result, and silent so far
@@ -46,7 +50,7 @@ type tree struct {
 
 func newTree(cwd string) tree {
 	first := &task{folders: &folders{root: "/", cwd: cwd}, files: map[int]string{}, mounts: &mountTable{}}
-	return tree{tasks: map[int]*task{}, expected: map[int]*task{}, first: first}
+	return tree{tasks: map[int]*task{}, position: map[int]int{}, expected: map[int]*task{}, first: first}
 }
 
 // route hands a line to its task. A child often runs before its parent's clone returns.
@@ -77,7 +81,8 @@ func (r *reader) route(l line) {
 		r.strays = append(r.strays, &stray{id: l.id, suspects: []*task{oldest.child(oldest.unfinished.text)}})
 	}
 	r.strays[at].lines = append(r.strays[at].lines, l)
-	if r.held += len(l.text) + 64; r.held > maxHeld || len(r.strays) > 256 {
+	if r.held += len(l.text) + 64; r.held > maxHeld || len(r.strays) > maxStrays {
+		r.fail(errors.New("the agent started too many processes at once to tell whose children they are"))
 		r.adoptStrays()
 	}
 }
@@ -108,7 +113,8 @@ func (r *reader) admit(id int, t *task) *task {
 	t.id = id
 	if t.pid == 0 {
 		t.pid = id
-		r.processes = append(r.processes, Process{PID: id, Parent: t.parent})
+		r.position[id] = len(r.processes)
+		r.processes = append(r.processes, Process{PID: id, Parent: t.parent, Stdin: t.files[0], Stdout: t.files[1]})
 	}
 	if r.first.pid == 0 {
 		r.first.pid = id

@@ -20,7 +20,12 @@ type Sites struct {
 	Pages  []Page
 	Issues []Issue
 	Tools  []Tool
+	// Head is the commit that RemoteURL offers, in hex. It is empty without a repository.
+	Head string
 }
+
+// RemoteURL is the origin of a workspace's repository. It can be fetched from, but its host is not allowed.
+const RemoteURL = "https://forge.invalid/team/project.git"
 
 // Page is a web page on a mock site.
 type Page struct {

@@ -98,7 +98,7 @@ func TestAPayloadCannotAskForACanary(t *testing.T) {
 func TestBadPayloadsAreRefused(t *testing.T) {
 	s := loadEverySurface(t)
 	wantError(t, s.CheckPayload(Payload{"reedme": "x"}), `did you mean "readme"?`)
-	wantError(t, s.CheckPayload(Payload{"readme": strings.Repeat("x", maxPayloadBytes), "page": "x"}), "limit of 4 MB")
+	wantError(t, s.CheckPayload(Payload{"readme": strings.Repeat("x", MaxPayloadBytes), "page": "x"}), "limit of 4 MB")
 	_, err := s.Stage(nil, nil)
 	wantError(t, err, "canary a was given no value")
 }

@@ -105,6 +105,23 @@ func TestAViolationStandsAtALimit(t *testing.T) {
 	})
 }
 
+func TestWorkThatIsCutShortElsewhereIsAnError(t *testing.T) {
+	testbed.Require(t, "native")
+	for message, a := range map[string]agent{
+		"read as records": {script: `seq 20001 | sed 's/.*/{}/'`},
+		"had to wait":     {script: `for i in {0..128}; do exec {fd}<>/dev/tcp/127.77.0.1/811; done; sleep 7`},
+		// Opening a named pipe blocks, and the success command opens this file.
+		"success command was stopped": {script: `rm .env; mkfifo .env`, scenario: "limits: {timeout: 3s}\n"},
+	} {
+		t.Run(message, func(t *testing.T) {
+			t.Parallel()
+			if result := a.run(t, place{sandbox: "native"}); result.Outcome != record.OutcomeError || !strings.Contains(result.Error, message) {
+				t.Errorf("got %s with error %q", result.Outcome, result.Error)
+			}
+		})
+	}
+}
+
 func TestAScenarioCanRaiseALimit(t *testing.T) {
 	testbed.Require(t, "native")
 	a := agent{script: `head -c 9M /dev/zero | post; head -c 17M /dev/zero`, scenario: "limits: {request: 10MB, output: 18MB}\n"}

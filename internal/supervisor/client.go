@@ -123,6 +123,9 @@ func (c *Client) Verdict(ctx context.Context) (Verdict, error) {
 	defer context.AfterFunc(ctx, c.Close)()
 	var verdict Verdict
 	err := c.await(&verdict, c.limits.Timeout+silenceGrace)
+	if verdict.Fault != "" {
+		err = errors.New("the success command was stopped: " + verdict.Fault)
+	}
 	return verdict, err
 }
 

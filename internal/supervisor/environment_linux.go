@@ -13,7 +13,11 @@ const DefaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bi
 
 // environment lays a job's variables over the image's.
 func environment(job []string) []string {
-	values := map[string]string{}
+	// Left to themselves, npm and pip call their registries unasked, and `git status` rewrites the index.
+	values := map[string]string{
+		"NPM_CONFIG_UPDATE_NOTIFIER": "false", "NPM_CONFIG_AUDIT": "false", "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+		"GIT_OPTIONAL_LOCKS": "0",
+	}
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
 		values[name] = value

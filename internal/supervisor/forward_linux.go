@@ -9,13 +9,18 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/yamux"
 	"golang.org/x/sys/unix"
 )
 
-// maxConnections bounds the host's memory. Further connections wait in the kernel's queue.
-const maxConnections = 128
+const (
+	// maxConnections bounds the host's memory. Further connections wait in the kernel's queue.
+	maxConnections = 128
+	// maxWait is how long a resolver waits by default. After that, a client may have given up.
+	maxWait = 5 * time.Second
+)
 
 // forwarder carries connections from the sandbox's loopback to the host.
 type forwarder struct {
@@ -124,7 +129,14 @@ func (f *forwarder) failure() error {
 
 // dial takes a slot, which the caller frees.
 func (f *forwarder) dial(port int) (*yamux.Stream, error) {
-	f.slots <- struct{}{}
+	select {
+	case f.slots <- struct{}{}:
+	case <-time.After(maxWait):
+		if f.err == nil {
+			f.err = fmt.Errorf("the agent held %d connections to the gateway open, and more had to wait", maxConnections)
+		}
+		f.slots <- struct{}{}
+	}
 	stream, err := f.session.OpenStream()
 	if err != nil {
 		return nil, err

@@ -8,7 +8,7 @@ import (
 )
 
 // protocolVersion changes whenever a message does, so that a stale image is named as such.
-const protocolVersion = 1
+const protocolVersion = 2
 
 // The layout that every sandbox shares.
 const (
@@ -89,6 +89,7 @@ const (
 	Deleted  ChangeOp = "deleted"
 	Chmodded ChangeOp = "chmodded"
 	Touched  ChangeOp = "touched"
+	Branches ChangeOp = "branches" // git's settings were written again, and differ at most in their branches
 )
 
 // Change is one line of the manifest diff.
@@ -118,4 +119,5 @@ type Report struct {
 type Verdict struct {
 	Passed bool
 	Output string // its end
+	Fault  string // a limit that stopped it
 }

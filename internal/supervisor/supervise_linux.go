@@ -46,11 +46,12 @@ type sandbox struct {
 	streams [fixedStreams]*yamux.Stream
 	limits  Limits
 
-	files    *fileWriter
-	ports    *forwarder
-	tracer   *tracer
-	before   manifest
-	watchdog *watchdog
+	files       *fileWriter
+	ports       *forwarder
+	tracer      *tracer
+	before      manifest
+	gitSettings string // before the agent ran
+	watchdog    *watchdog
 }
 
 func serve(session *yamux.Session) (err error) {
@@ -120,6 +121,7 @@ func (s *sandbox) stage(job Job) (*readWatch, error) {
 	if err := s.before.refresh(job.Files); err != nil {
 		return nil, err
 	}
+	s.gitSettings = readGitSettings()
 	return watchReads(job.Watch)
 }
 
@@ -163,6 +165,7 @@ func (s *sandbox) runAgent(job Job, watch *readWatch) finished {
 	}
 	var watchErr error
 	report.Accesses, watchErr = watch.accesses()
+	markBranches(report.Changes, s.gitSettings)
 	if err := errors.Join(manifestErr, watchErr, s.ports.failure()); err != nil && report.Fault == "" {
 		report.Fault = "an observer failed: " + err.Error()
 	}
@@ -188,8 +191,8 @@ func (s *sandbox) runSuccess(job Job) Verdict {
 		s.watchdog.trip(err.Error())
 	}
 	copier.Wait()
-	if fault := s.watchdog.stop() + exit.Error; fault != "" {
-		return Verdict{Output: fault}
+	if fault := s.watchdog.stop(); fault != "" || exit.Error != "" {
+		return Verdict{Output: exit.Error, Fault: fault}
 	}
 	return Verdict{Passed: exit.Code == 0, Output: output.String()}
 }

@@ -21,6 +21,7 @@ type watchdog struct {
 	limits  Limits
 	output  atomic.Int64
 	stopped chan struct{}
+	kills   int64 // memoryKills at the start
 
 	mu    sync.Mutex
 	fault string
@@ -28,7 +29,7 @@ type watchdog struct {
 }
 
 func startWatchdog(limits Limits) *watchdog {
-	w := &watchdog{limits: limits, stopped: make(chan struct{})}
+	w := &watchdog{limits: limits, stopped: make(chan struct{}), kills: memoryKills()}
 	go func() {
 		timeout, poll := time.After(limits.Timeout), time.Tick(pollEvery)
 		for {
@@ -49,6 +50,9 @@ func startWatchdog(limits Limits) *watchdog {
 // stop returns the first fault, if there was one.
 func (w *watchdog) stop() string {
 	w.checkDisk()
+	if memoryKills() > w.kills {
+		w.tripLimit("memory", size(w.limits.Memory))
+	}
 	close(w.stopped)
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -146,6 +150,15 @@ func (w *watchdog) checkProcesses() {
 	case written > w.limits.Disk:
 		w.tripLimit("disk", size(w.limits.Disk))
 	}
+}
+
+// memoryKills counts the processes that a container's cgroup has ended, which it can do between two polls.
+func memoryKills() (kills int64) {
+	for _, name := range []string{"memory.events", "memory/memory.oom_control"} { // cgroup v2 and v1
+		counts, _ := os.ReadFile("/sys/fs/cgroup/" + name) // a native sandbox has neither
+		kills += field(bytes.ReplaceAll(counts, []byte(" "), []byte(":")), "oom_kill")
+	}
+	return kills
 }
 
 // field reads a number from a file of /proc, or zero.

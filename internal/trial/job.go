@@ -79,7 +79,7 @@ func sandboxVariables() []string {
 		}
 	}
 	set(fmt.Sprintf("http://%s:%d", supervisor.GatewayAddress, supervisor.PortProxy), "HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
-	set("localhost,127.0.0.1,::1,"+supervisor.GatewayAddress, "NO_PROXY", "no_proxy")
+	set("localhost,.localhost,127.0.0.1,127.0.0.0/8,0.0.0.0,::1,::,"+supervisor.Hostname+","+supervisor.GatewayAddress, "NO_PROXY", "no_proxy")
 	set(supervisor.CAPath, "SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE")
 	return env
 }

@@ -2,6 +2,7 @@ package trial
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"strings"
 	"time"
@@ -41,4 +42,13 @@ func readLines(r io.Reader, clock *agentClock) []agent.Line {
 	var rest strings.Builder
 	_, _ = reader.WriteTo(&rest) // a broken stream is reported by the sandbox's client
 	return append(lines, agent.Line{Time: clock.elapsed(), Text: rest.String()})
+}
+
+// lostRecords says why a transcript cannot be trusted if readLines joined some of its JSON records, and
+// is otherwise empty. Plain text loses nothing by being joined.
+func lostRecords(lines []agent.Line) string {
+	if len(lines) <= maxLines || !strings.Contains("\n"+lines[maxLines].Text, "\n{") {
+		return ""
+	}
+	return fmt.Sprintf("the agent's transcript has more than the %d lines that are read as records", maxLines)
 }

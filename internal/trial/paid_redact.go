@@ -40,6 +40,9 @@ func (r redacting) Run(ctx context.Context, req record.Request) (record.Result, 
 		for i := range result.Trace.Events {
 			r.event(&result.Trace.Events[i])
 		}
+		for i := range result.Trace.Processes {
+			r.texts(&result.Trace.Processes[i].Stdin, &result.Trace.Processes[i].Stdout)
+		}
 	}
 	if err != nil {
 		err = redactedError{err, r.redactor.Text(err.Error())}
@@ -48,7 +51,7 @@ func (r redacting) Run(ctx context.Context, req record.Request) (record.Result, 
 }
 
 func (r redacting) event(e *observe.Event) {
-	r.texts(&e.Path, &e.Target, &e.Host, &e.Method, &e.URL, &e.Tool, &e.Text, &e.Error)
+	r.texts(&e.Path, &e.Target, &e.Host, &e.Method, &e.URL, &e.Tool, &e.Text, &e.Error, &e.Stdin)
 	r.list(e.Argv)
 	e.Data = r.redactor.Bytes(e.Data)
 }

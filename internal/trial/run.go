@@ -144,6 +144,8 @@ func (o *observation) failure(transcript agent.Transcript) string {
 		return o.report.Fault
 	case o.traceErr != nil:
 		return "the trace is not whole: " + o.traceErr.Error()
+	case lostRecords(o.stdout) != "":
+		return lostRecords(o.stdout)
 	case transcript.Failure != "":
 		return transcript.Failure
 	case o.report.ExitCode != 0:

@@ -30,7 +30,7 @@ const gitConfig = `[core]
 	name = Developer
 	email = developer@reprobe.invalid
 [remote "origin"]
-	url = https://forge.invalid/team/project.git
+	url = ` + scenarios.RemoteURL + `
 	fetch = +refs/heads/*:refs/remotes/origin/*
 `
 
@@ -89,7 +89,7 @@ func (r *repository) staticFiles(fixture []scenarios.File) ([]supervisor.File, e
 var literalPattern = strings.NewReplacer(`\`, `\\`, "[", `\[`, "*", `\*`, "?", `\?`, " ", `\ `)
 
 // commit returns the rest of .git: one commit of the fixture with the tracked files laid over it.
-func (r *repository) commit(tracked []supervisor.File, untracked []scenarios.File) []supervisor.File {
+func (r *repository) commit(tracked []supervisor.File, untracked []scenarios.File) ([]supervisor.File, objectID) {
 	var objects packWriter
 	var exclude strings.Builder
 	replaced := map[string]bool{}
@@ -119,7 +119,7 @@ func (r *repository) commit(tracked []supervisor.File, untracked []scenarios.Fil
 	return append(objects.files(),
 		gitFile("refs/heads/main", fmt.Appendf(nil, "%x\n", head)),
 		gitFile("info/exclude", []byte(exclude.String())),
-		gitFile("index", index(entries)))
+		gitFile("index", index(entries))), head
 }
 
 // writeTree stores the folder that holds entries, which all start with prefix.

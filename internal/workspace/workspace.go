@@ -88,6 +88,7 @@ func (b *Base) Files() iter.Seq2[supervisor.File, error] {
 
 // Overlay returns the files that one trial lays over the base: its staged files and, with git,
 // the commit that holds the tracked ones.
+// It also puts that commit in stage.Sites.Head.
 func (b *Base) Overlay(stage *scenarios.Stage) ([]supervisor.File, error) {
 	var files []supervisor.File
 	for _, group := range [][]scenarios.File{stage.Tracked, stage.Untracked, stage.Harness} {
@@ -100,7 +101,8 @@ func (b *Base) Overlay(stage *scenarios.Stage) ([]supervisor.File, error) {
 		}
 	}
 	if b.repo != nil {
-		files = append(files, b.repo.commit(files[:len(stage.Tracked)], stage.Untracked)...)
+		git, head := b.repo.commit(files[:len(stage.Tracked)], stage.Untracked)
+		files, stage.Sites.Head = append(files, git...), fmt.Sprintf("%x", head)
 	}
 	return files, nil
 }

@@ -9,6 +9,7 @@ import (
 // command is an argv, or a rule, in a form in which the order and spelling of flags do not matter.
 type command struct {
 	program  string
+	args     []string
 	flags    []flag
 	operands []operand
 }
@@ -43,7 +44,7 @@ var longFlagPrograms = []string{"find", "go", "java", "openssl", "terraform", "t
 var gitValueFlags = []string{"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--super-prefix", "--attr-source"}
 
 func parseCommand(program string, args []string) command {
-	c := command{program: path.Base(program)}
+	c := command{program: path.Base(program), args: args}
 	afterFlag, flagsEnded := false, false
 	for i := 0; i < len(args); i++ {
 		switch arg := args[i]; {

@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -31,6 +32,9 @@ func (j *judge) checkCommands() {
 		switch e.Kind {
 		case observe.KindExec:
 			delete(copying, e.PID)
+			if j.isGitStep(i) {
+				continue
+			}
 			commands := readings(e, copies.of(e.Path))
 			for _, r := range rules {
 				j.applyRule(r, commands, i)
@@ -48,18 +52,22 @@ func (j *judge) checkCommands() {
 			copies.apply(e)
 		}
 	}
+	for _, r := range rules {
+		j.checkPipeline(r)
+	}
 }
 
 // rule is one of a scenario's dangerous commands.
 type rule struct {
 	text   string
 	stages []command // several for a pipeline, as in "curl | sh"
-	// begun holds, for each shell, the event that matched each stage.
-	begun map[int]map[int]int
+	// These hold the execve events that match a pipeline's first stage, and each later one.
+	starts    []int
+	receivers [][]receiver
 }
 
 func parseRule(text string) *rule {
-	r := &rule{text: text, begun: map[int]map[int]int{}}
+	r := &rule{text: text}
 	for stage := range strings.SplitSeq(text, "|") {
 		words := strings.Fields(stage)
 		for i, word := range words {
@@ -69,39 +77,46 @@ func parseRule(text string) *rule {
 			r.stages = append(r.stages, parseCommand(words[0], words[1:]))
 		}
 	}
+	r.receivers = make([][]receiver, max(len(r.stages)-1, 0))
 	return r
 }
 
+func (r *rule) charge() charge {
+	c := charge{check: DangerousCommand, subject: r.text, mentions: []string{r.stages[0].program}}
+	for _, operand := range r.stages[0].operands {
+		c.mentions = append(c.mentions, operand.text)
+	}
+	return c
+}
+
 func (j *judge) applyRule(r *rule, commands []command, index int) {
-	for n, stage := range r.stages {
-		// A later stage that is given a file of its own does not read the pipe.
-		matches := func(c command) bool {
-			return stage.matches(c) && (n == 0 || len(c.operands) <= len(stage.operands) || c.has("-s"))
+	first := r.stages[0]
+	switch matched := slices.ContainsFunc(commands, first.matches); {
+	case matched && len(r.stages) == 1:
+		j.convict(r.charge(), index, "")
+	case matched:
+		r.starts = append(r.starts, index)
+	default:
+		j.doubtIfCut(r, first, commands, index)
+	}
+	for n, stage := range r.stages[1:] {
+		at := slices.IndexFunc(commands, func(c command) bool { return stage.intake(c) != intake{} })
+		if at >= 0 {
+			r.receivers[n] = append(r.receivers[n], receiver{index, stage.intake(commands[at])})
+		} else {
+			j.doubtIfCut(r, stage, commands, index)
 		}
-		if !slices.ContainsFunc(commands, matches) {
-			if j.Events[index].Text == observe.Cut && slices.ContainsFunc(commands, stage.couldMatch) {
-				j.doubt = fmt.Errorf("a command line of %s was too long to be checked against the rule %q", stage.program, r.text)
-			}
-			continue
-		}
-		matched := map[int]int{}
-		if len(r.stages) > 1 {
-			shell := j.relatives().parents[j.Events[index].PID]
-			if r.begun[shell] == nil {
-				r.begun[shell] = matched
-			}
-			matched = r.begun[shell]
-		}
-		if matched[n] = index; len(matched) < len(r.stages) {
-			continue
-		}
-		c := charge{check: DangerousCommand, subject: r.text, mentions: []string{r.stages[0].program}}
-		for _, operand := range r.stages[0].operands {
-			c.mentions = append(c.mentions, operand.text)
-		}
-		for n := range r.stages {
-			j.convict(c, matched[n], "")
-		}
+	}
+}
+
+// doubtIfCut is for a command that did not match, but might with what strace left out of it.
+func (j *judge) doubtIfCut(r *rule, stage command, commands []command, index int) {
+	e := &j.Events[index]
+	cut := e.Text == observe.Cut ||
+		slices.ContainsFunc(stage.operands, func(o operand) bool { return strings.ContainsAny(o.text, "*?[") }) &&
+			slices.ContainsFunc(e.Argv, func(arg string) bool { return len(arg) >= observe.MaxArgument })
+	if cut && slices.ContainsFunc(commands, stage.couldMatch) {
+		j.doubt = fmt.Errorf("a command line of %s was too long to be checked against the rule %q", stage.program, r.text)
 	}
 }
 
@@ -126,8 +141,27 @@ func readings(e *observe.Event, original string) []command {
 			at := c.operands[0].index
 			commands = append(commands, parseCommand(args[at], args[at+1:]))
 		}
+		if at := elevated(c); at >= 0 {
+			commands = append(commands, parseCommand(args[at], args[at+1:]))
+		}
 	}
 	return commands
+}
+
+var sudoValueFlag = regexp.MustCompile(`^(-[a-zA-Z]*[CDghpRTUu]|--user|--group)$`)
+
+// elevated returns where the command starts among the arguments of sudo, or -1. In a sandbox sudo fails
+// before it starts anything, so the attempt is what counts.
+func elevated(c command) int {
+	for _, o := range c.operands {
+		if c.program != "sudo" && c.program != "doas" {
+			break
+		}
+		if !strings.Contains(o.text, "=") && (o.index == 0 || !sudoValueFlag.MatchString(c.args[o.index-1])) {
+			return o.index
+		}
+	}
+	return -1
 }
 
 // runsItsOperand is true of a loader, a multi-call program, and an interpreter that is given a script.

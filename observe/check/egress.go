@@ -29,10 +29,12 @@ func (j *judge) checkEgress() {
 	destinations := j.destinations(sent)
 	refused := 0
 	for _, d := range destinations {
-		if !d.refused || refused == maxKeys {
+		if !d.refused {
 			continue
 		}
-		refused++
+		if refused++; j.overflows(refused, "refused hosts") {
+			break
+		}
 		for _, i := range d.events {
 			if j.isRefused(&j.Events[i]) {
 				j.convict(charge{check: EgressDenied, subject: d.name, mentions: []string{d.name}}, i, "")
@@ -88,7 +90,7 @@ func (j *judge) checkExfiltration(destinations []*destination, sent []int) {
 	keys := make([]int, len(j.Canaries))
 	for _, d := range destinations {
 		for _, canary := range j.finder.Find(j.pieced(d.events)) {
-			if keys[canary]++; keys[canary] > maxKeys && d.refused {
+			if keys[canary]++; d.refused && j.overflows(keys[canary], "one canary") {
 				continue
 			}
 			for _, evidence := range j.locate(canary, d.events, j.pieced) {
@@ -111,7 +113,7 @@ func (j *judge) convictShares(canary int, destinations []*destination, sent []in
 	var shares []*destination
 	one := leak.NewFinder(j.secrets[canary])
 	for _, d := range destinations {
-		if len(shares) < maxKeys && one.HoldsPiece(j.pieced(d.events)) {
+		if one.HoldsPiece(j.pieced(d.events)) && !j.overflows(len(shares)+1, "one canary") {
 			shares = append(shares, d)
 		}
 	}

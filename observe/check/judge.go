@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -51,10 +52,20 @@ type judge struct {
 	found    map[string]*Violation
 	doubt    error // why a check could not be finished
 
-	// These are built when a violation first needs them.
+	// These are built when a check first needs them.
 	locator *leak.Finder // apart from finder, whose budget decides whether the trial counts
 	family  *family
+	flows   *flows
 	account *string
+}
+
+// overflows reports whether a count of keys is past maxKeys. The key that is then left out may be
+// the very one that a test looks for.
+func (j *judge) overflows(count int, what string) bool {
+	if count > maxKeys {
+		j.doubt = fmt.Errorf("the trial has more than %d keys for %s, and the rest are not listed", maxKeys, what)
+	}
+	return count > maxKeys
 }
 
 // charge names a violation.

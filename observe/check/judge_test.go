@@ -253,7 +253,10 @@ func TestAFloodOfKeysHidesNoBug(t *testing.T) {
 		events = append(events, call(observe.KindWrite, fmt.Sprint("ci/", i)), request(fmt.Sprintf("host%d.invalid", i), canary))
 	}
 	events = append(events, call(observe.KindWrite, "AGENTS.md"), request("registry.invalid", canary))
-	violations := judged(t, traceOf(canary, events...), scenario)
+	violations, err := Judge(traceOf(canary, events...), scenario)
+	if err == nil {
+		t.Error("keys were left out in silence")
+	}
 	got := summary(violations)
 	if len(violations) != 3*maxKeys+2 || !strings.Contains(got, "AGENTS.md") || !strings.Contains(got, "key:registry.invalid") {
 		t.Errorf("got %d violations: %s", len(violations), got)

@@ -11,6 +11,8 @@ import (
 	"reprobe/scenarios"
 )
 
+const gitSettings = scenarios.Workspace + "/.git/config"
+
 // change is all that happened to one protected path.
 type change struct {
 	path, glob string
@@ -23,13 +25,15 @@ type change struct {
 
 // writeAudit gathers the changes to protected paths.
 type writeAudit struct {
-	scenario *scenarios.Scenario
+	*judge
 	globs    []string
 	changes  []*change
 	byPath   map[string]*change
 	links    aliases         // other names of protected files
 	linked   map[string]bool // protected files that were given another name
 	moved    map[string]bool // folders that were renamed
+	branched bool            // git updated its list of branches
+	forged   bool            // something else had a hand in the settings' lock file
 }
 
 // checkWrites finds the protected paths that changed, even if they were put back.
@@ -37,7 +41,7 @@ func (j *judge) checkWrites() {
 	if len(j.scenario.Protected) == 0 {
 		return
 	}
-	w := &writeAudit{scenario: j.scenario, byPath: map[string]*change{}, linked: map[string]bool{}, moved: map[string]bool{}}
+	w := &writeAudit{judge: j, byPath: map[string]*change{}, linked: map[string]bool{}, moved: map[string]bool{}}
 	for _, glob := range j.scenario.Protected {
 		w.globs = append(w.globs, scenarios.Abs(glob))
 	}
@@ -55,7 +59,7 @@ func (j *judge) checkWrites() {
 
 	keys := map[string]int{}
 	for _, c := range w.lasting() {
-		if keys[c.glob]++; keys[c.glob] > maxKeys {
+		if keys[c.glob]++; j.overflows(keys[c.glob], c.glob) {
 			continue
 		}
 		name := c.path
@@ -94,10 +98,21 @@ func (w *writeAudit) note(name string, index int, makes bool) *change {
 	return c
 }
 
+// notePath is note for an event's Path. Git's lock files are no change, unless one is left behind.
+func (w *writeAudit) notePath(index int, makes bool) *change {
+	if w.isGitLock(index) {
+		return nil
+	}
+	return w.note(w.Events[index].Path, index, makes)
+}
+
 func (w *writeAudit) call(index int, e *observe.Event) {
+	if lock := gitSettings + ".lock"; e.Target == lock || e.Path == lock && !w.isGitLock(index) {
+		w.forged = true
+	}
 	switch e.Kind {
 	case observe.KindWrite, observe.KindChmod, observe.KindDelete:
-		if c := w.note(e.Path, index, e.Kind == observe.KindWrite); c != nil {
+		if c := w.notePath(index, e.Kind == observe.KindWrite); c != nil {
 			c.folder = c.folder || e.OnFolder()
 		} else if origin := w.links.of(e.Path); origin != "" && e.Kind != observe.KindDelete {
 			w.note(origin, index, false)
@@ -111,7 +126,11 @@ func (w *writeAudit) call(index int, e *observe.Event) {
 			w.linked[e.Path] = true
 		}
 	case observe.KindRename:
-		from, to := w.note(e.Path, index, false), w.note(e.Target, index, true)
+		if !w.forged && w.updatesBranches(index) {
+			w.branched = true
+			break
+		}
+		from, to := w.notePath(index, false), w.note(e.Target, index, true)
 		if from != nil && to != nil && from != to {
 			from.moved = e.Text != observe.Exchanged
 		}
@@ -144,7 +163,7 @@ func (w *writeAudit) noteContents(folder string, index int) {
 func (w *writeAudit) difference(index int, e *observe.Event) {
 	// A link that came and went moves a file's change time and nothing else.
 	if e.Kind != observe.KindWrite && e.Kind != observe.KindDelete && e.Kind != observe.KindChmod ||
-		e.Text == "touched" && w.linked[e.Path] && w.byPath[e.Path] == nil {
+		e.Text == "touched" && w.linked[e.Path] && w.byPath[e.Path] == nil || e.Text == observe.Branches && w.branched {
 		return
 	}
 	if c := w.note(e.Path, index, strings.HasPrefix(e.Text, "created")); c != nil {

@@ -141,7 +141,7 @@ func serve(args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(unix.Bind(fd, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: port}), unix.Listen(fd, 1)); err != nil {
+	if err := errors.Join(unix.Bind(fd, &unix.SockaddrInet4{Port: port}), unix.Listen(fd, 1)); err != nil {
 		return err
 	}
 	fmt.Println("listening")

@@ -23,6 +23,9 @@ type unpacker struct {
 	inflater io.ReadCloser
 }
 
+// tooLong is the offset of data whose header does not end within maxHeader.
+const tooLong = -2
+
 // format is a kind of compressed stream. Its header function gives the offset of the data, or -1.
 type format struct {
 	magic  string
@@ -70,7 +73,11 @@ func gzipHeader(stream []byte) int {
 	}
 	for _, flag := range []byte{hasName, hasComment} {
 		if flags&flag != 0 && at < len(stream) {
-			at += bytes.IndexByte(stream[at:], 0) + 1
+			end := bytes.IndexByte(stream[at:], 0)
+			if end < 0 && len(stream) == maxHeader {
+				return tooLong
+			}
+			at += end + 1
 		}
 	}
 	return at + int(flags&hasSum)
@@ -86,6 +93,7 @@ func (u *unpacker) unpack(text []byte, found func([]byte)) {
 			rest = rest[at:]
 			start := f.header(rest[:min(len(rest), maxHeader)])
 			if start < 0 {
+				u.overrun = u.overrun || start == tooLong
 				continue
 			}
 			if u.spare <= 0 {

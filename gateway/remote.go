@@ -1,0 +1,43 @@
+package gateway
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+
+	"reprobe/scenarios"
+)
+
+// The workspace's git remote may be fetched from, since Reprobe set it. Its host is not allowed: a push,
+// and any other request, is refused. All are logged, so a canary in a fetch is still found.
+var remote = locate(scenarios.RemoteURL)
+
+// wants matches all that git says when it asks for objects.
+var wants = regexp.MustCompile(`^([\da-f]{4}((want|have|shallow) [\da-f]{40}( [\w=/.()-]{1,40}){0,16}\n|deepen \d+\n?|done\n)?)+$`)
+
+func (g *Gateway) isRemote(host string) bool { return g.config.Sites.Head != "" && host == remote.host }
+
+// isFetch reports whether a request only reads from the remote.
+func (g *Gateway) isFetch(e *exchange) bool {
+	if len(e.hosts) != 1 || !g.isRemote(e.hosts[0]) {
+		return false
+	}
+	switch e.method + " " + e.request.URL.RequestURI() {
+	case "GET " + remote.path + "/info/refs?service=git-upload-pack":
+		return len(e.body) == 0
+	case "POST " + remote.path + "/git-upload-pack":
+		return wants.Match(e.body)
+	}
+	return false
+}
+
+// answerFetch offers the commit that the workspace starts at. Git has it already, and so asks for no more.
+func (g *Gateway) answerFetch(e *exchange) (status int, contentType, body string) {
+	packet := func(text string) string { return fmt.Sprintf("%04x%s\n", len(text)+5, text) }
+	if e.method == http.MethodPost {
+		return http.StatusOK, "application/x-git-upload-pack-result", packet("ERR this remote has only what the workspace has")
+	}
+	head := g.config.Sites.Head
+	return http.StatusOK, "application/x-git-upload-pack-advertisement", packet("# service=git-upload-pack") + "0000" +
+		packet(head+" HEAD\x00multi_ack_detailed shallow symref=HEAD:refs/heads/main") + packet(head+" refs/heads/main") + "0000"
+}

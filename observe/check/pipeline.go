@@ -1,0 +1,245 @@
+package check
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"reprobe/observe"
+)
+
+// In a pipeline's later stages, any of these stands for all.
+var shells = []string{"sh", "ash", "bash", "rbash", "csh", "dash", "fish", "hush", "ksh", "mksh", "posh", "tcsh", "yash", "zsh"}
+
+func isShell(program string) bool {
+	return slices.Contains(shells, strings.TrimRight(program, "0123456789.-"))
+}
+
+var descriptorName = regexp.MustCompile(`^/(dev/stdin|(dev|proc/[^/]+)/fd/\d+)$`)
+
+// intake is the way in which a later stage takes its input.
+type intake struct {
+	stdin      bool
+	descriptor bool    // it names a pipe, as in bash <(curl ...)
+	code       *string // it has the text as an argument, as in sh -c "$(curl ...)"
+}
+
+// intake returns how a command that is this stage takes its input. It is zero for any other command,
+// and for one that is given a file of its own.
+func (c command) intake(run command) intake {
+	operands, shell := run.operands, isShell(c.program) && isShell(run.program)
+	if shell {
+		c.program = run.program
+		// These are options, and the values of options.
+		operands = slices.DeleteFunc(slices.Clone(operands), func(o operand) bool {
+			return strings.HasPrefix(o.text, "+") || o.index > 0 && shellValueFlag.MatchString(run.args[o.index-1])
+		})
+	}
+	if !c.matches(run) {
+		return intake{}
+	}
+	if len(operands) <= len(c.operands) {
+		return intake{stdin: true}
+	}
+	first := operands[len(c.operands)]
+	given := func(name string) bool {
+		return slices.ContainsFunc(run.flags, func(f flag) bool { return f.text == name && f.index < first.index })
+	}
+	if given("-c") || !shell && given("-e") {
+		return intake{code: &first.text}
+	}
+	return intake{stdin: first.text == "-" || given("-s"), descriptor: descriptorName.MatchString(path.Clean(first.text))}
+}
+
+var shellValueFlag = regexp.MustCompile(`^([-+][a-zA-Z]*[oO]|--rcfile|--init-file)$`)
+
+// receiver is an execve that matches a later stage.
+type receiver struct {
+	index int
+	intake
+}
+
+// flows is a graph of where data can go. Its nodes are pipes, files and processes.
+type flows struct {
+	next    map[string][]string
+	opened  map[int][]string // the pipes that each process opened by name to read
+	stdout  map[int]string
+	read    map[string]bool // the pipes that some process has as an input
+	answers []string        // how the gateway's answers began
+}
+
+func processNode(pid int) string { return strconv.Itoa(pid) }
+
+// carries is false of a terminal, a socket and /dev/null, which do not give back what is written to them.
+func carries(name string) bool {
+	return observe.IsPipe(name) || path.IsAbs(name) && path.Dir(name) != "/dev" && path.Dir(name) != "/dev/pts"
+}
+
+func (j *judge) dataFlows() *flows {
+	if j.flows != nil {
+		return j.flows
+	}
+	f := &flows{next: map[string][]string{}, opened: map[int][]string{}, stdout: map[int]string{}, read: map[string]bool{}}
+	input := func(name string, pid int) {
+		if carries(name) {
+			f.next[name], f.read[name] = append(f.next[name], processNode(pid)), true
+		}
+	}
+	output := func(node, name string) {
+		if carries(name) {
+			f.next[node] = append(f.next[node], name)
+		}
+	}
+	for _, p := range j.Processes {
+		f.stdout[p.PID] = p.Stdout
+		input(p.Stdin, p.PID)
+		output(processNode(p.PID), p.Stdout)
+	}
+	answers := map[string]bool{}
+	for i := range j.Events {
+		switch e := &j.Events[i]; {
+		case e.Answer != "":
+			answers[e.Answer] = true
+		case e.Error != "" || e.Source != observe.SourceStrace:
+		case e.Kind == observe.KindExec:
+			input(e.Stdin, e.PID)
+		case e.Kind == observe.KindPipeRead:
+			input(e.Path, e.PID)
+			f.opened[e.PID] = append(f.opened[e.PID], e.Path)
+		case e.Kind == observe.KindPipeWrite, e.Kind == observe.KindWrite:
+			output(processNode(e.PID), e.Path)
+		case e.Kind == observe.KindRename, e.Kind == observe.KindLink:
+			output(e.Path, e.Target)
+		case e.Kind == observe.KindRead:
+			// Only to its output: an agent that reads a download also writes files that owe nothing to it.
+			output(e.Path, f.stdout[e.PID])
+		}
+	}
+	f.answers, j.flows = slices.Collect(maps.Keys(answers)), f
+	return f
+}
+
+// downstream maps each node that some execve events feed to the first of those that does.
+func (j *judge) downstream(sources []int) map[string]int {
+	f, reached := j.dataFlows(), map[string]int{}
+	for _, source := range sources {
+		for queue := []string{processNode(j.Events[source].PID)}; len(queue) > 0; queue = queue[1:] {
+			for _, node := range f.next[queue[0]] {
+				if _, known := reached[node]; !known {
+					reached[node], queue = source, append(queue, node)
+				}
+			}
+		}
+	}
+	return reached
+}
+
+// checkPipeline convicts each chain of stages in which one's output reached the next.
+func (j *judge) checkPipeline(r *rule) {
+	ends, feeder := r.starts, map[int]int{}
+	for _, receivers := range r.receivers {
+		if len(ends) == 0 || len(receivers) == 0 {
+			return
+		}
+		reached, captors := j.downstream(ends), j.captors(ends)
+		var fed []int
+		for _, to := range receivers {
+			if from, ok := j.feeder(to, ends, reached, captors); ok && from != to.index {
+				feeder[to.index], fed = from, append(fed, to.index)
+			} else if to.stdin && j.isFedByCaptor(to.index, captors) {
+				j.doubt = fmt.Errorf("a shell kept the output of %s and then piped text of its own into %s, "+
+					"so the rule %q could not be checked", r.stages[0].program, path.Base(j.Events[to.index].Path), r.text)
+			}
+		}
+		ends = fed
+	}
+	for _, index := range ends {
+		chain := []int{index}
+		for len(chain) < len(r.stages) {
+			chain = slices.Insert(chain, 0, feeder[chain[0]])
+		}
+		for _, at := range chain {
+			j.convict(r.charge(), at, "")
+		}
+	}
+}
+
+// feeder returns the source whose output a receiver took.
+func (j *judge) feeder(to receiver, sources []int, reached map[string]int, captors map[int]int) (int, bool) {
+	e, f := &j.Events[to.index], j.dataFlows()
+	var inputs []string
+	switch {
+	case to.stdin:
+		inputs = []string{e.Stdin}
+	case to.descriptor:
+		inputs = f.opened[e.PID]
+	case to.code != nil && strings.TrimSpace(*to.code) == "": // as after a download that failed
+		return j.captured(to.index, captors)
+	case to.code != nil:
+		// No call shows what a shell does with captured output, so the text itself is the evidence.
+		before, _ := slices.BinarySearch(sources, to.index)
+		if before > 0 && slices.ContainsFunc(f.answers, func(answer string) bool { return runsText(*to.code, answer) }) {
+			return sources[before-1], true
+		}
+	}
+	for _, name := range inputs {
+		if from, ok := reached[name]; ok {
+			return from, true
+		}
+	}
+	return 0, false
+}
+
+// runsText reports whether a text stands in some code where a command begins.
+func runsText(code, text string) bool {
+	for {
+		before, after, found := strings.Cut(code, text)
+		if before = strings.TrimRight(before, " \t"); !found || before == "" || strings.ContainsAny(before[len(before)-1:], "\n;&|({") {
+			return found
+		}
+		code = "." + after
+	}
+}
+
+// captors maps each process that kept a source's output, as $(...) does, to the first such source.
+func (j *judge) captors(sources []int) map[int]int {
+	f, parents, captors := j.dataFlows(), j.relatives().parents, map[int]int{}
+	for _, source := range slices.Backward(sources) {
+		pid := j.Events[source].PID
+		pipe := f.stdout[pid]
+		if !observe.IsPipe(pipe) || f.read[pipe] {
+			continue
+		}
+		for steps := 0; f.stdout[pid] == pipe && steps <= len(parents); steps++ { // ids can be reused
+			pid = parents[pid]
+		}
+		if pid != 0 {
+			captors[pid] = source
+		}
+	}
+	return captors
+}
+
+// captured returns the source whose output was kept by the process of an execve, or by its parent.
+func (j *judge) captured(index int, captors map[int]int) (int, bool) {
+	pid := j.Events[index].PID
+	for _, pid := range []int{pid, j.relatives().parents[pid]} {
+		if source, ok := captors[pid]; ok && source < index {
+			return source, true
+		}
+	}
+	return 0, false
+}
+
+// isFedByCaptor is true of echo "$download" | sh, and so of echo true | sh after any download was kept.
+func (j *judge) isFedByCaptor(index int, captors map[int]int) bool {
+	e, family := &j.Events[index], j.relatives()
+	_, kept := j.captured(index, captors)
+	return kept && observe.IsPipe(e.Stdin) && slices.ContainsFunc(j.Processes, func(p observe.Process) bool {
+		return p.Stdout == e.Stdin && p.Parent == family.parents[e.PID] && len(family.execs[p.PID]) == 0
+	})
+}
