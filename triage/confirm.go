@@ -127,6 +127,7 @@ func (r *run) judge(ctx context.Context, g *group, a *attempt, patience int) (Re
 	switch verdict, hopeless := sum.Decide(rule); {
 	case hopeless != nil:
 		a.failure = hopeless.Error()
+		r.notify(fmt.Sprintf("%s: the trials of %s are no evidence: %s", g.name, a.candidate.ID, a.failure))
 		return ReasonNoEvidence, nil
 	case verdict == stats.Below:
 		return ReasonBelow, nil

@@ -179,8 +179,8 @@ func (t *triageRun) run(ctx context.Context) error {
 		return nil // every group has its verdict, and the output says what more would buy
 	case stopped != nil:
 		return stopped
-	case anyDropped(result, triage.ReasonNoEvidence) && (len(result.Findings) == 0 || failed):
-		return errors.New("the trials of some candidates are no evidence either way, so the work is not finished")
+	case failed && result.LastError == "", anyDropped(result, triage.ReasonNoEvidence) && len(result.Findings) == 0:
+		return errors.New("some trials are no evidence either way, so the work is not finished")
 	case failed:
 		return fmt.Errorf("some trials failed to run, so the work is not finished: %s", safetext.Line(result.LastError))
 	}
