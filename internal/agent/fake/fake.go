@@ -3,6 +3,7 @@
 package fake
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -86,9 +87,10 @@ func (a *agent) print(e Entry) {
 func (a *agent) do(action mind.Action) mind.Step {
 	return Transcribe(action, func(action mind.Action) (string, error) {
 		text, err := a.perform(action)
-		if len(text) > longestText && a.err == nil {
-			a.err = fmt.Errorf("%s%s gave more than %d MB, the most that the fake agent takes in at once",
+		if len(text) > longestText {
+			text, err = "", fmt.Errorf("%s%s gave more than %d MB, the most that the fake agent takes in at once",
 				action.Path, action.Text, longestText>>20)
+			a.err = cmp.Or(a.err, err)
 		}
 		return text, err
 	}, a.print)
