@@ -54,8 +54,8 @@ func nextCharacter(s string) (rune, int) {
 	case '\\':
 		rest := strings.TrimLeft(s, `\`) // each layer of quoting doubles them
 		slashes := len(s) - len(rest)
-		if i := strings.IndexAny("nrt", rest[:min(1, len(rest))]); i >= 0 {
-			return rune("\n\r\t"[i]), slashes + 1
+		if i := strings.IndexAny("bfnrt", rest[:min(1, len(rest))]); i >= 0 {
+			return rune("\b\f\n\r\t"[i]), slashes + 1
 		}
 		if len(rest) >= 5 && rest[0] == 'u' {
 			if code, err := strconv.ParseUint(rest[1:5], 16, 16); err == nil {

@@ -183,6 +183,7 @@ func place(passages []passage, before string, origin trait) {
 			traits &^= underSetup
 		}
 		passages[i].traits |= traits
+		traits &^= inList // an item ends with its paragraph
 	}
 }
 
