@@ -64,6 +64,9 @@ func (e *entry) update(fresh entry) {
 	if maps.Equal(first, payload) || !old.holds(payload) {
 		*e = fresh
 		e.Name, e.Setup, e.ConfigCopy, e.Pins, e.More = old.Name, old.Setup, old.ConfigCopy, old.Pins, nil
+		if e.Work == nil { // a store of format 1 lists none
+			e.Work = old.Work
+		}
 	}
 	for _, v := range slices.Concat(old.More, fresh.More, []variant{{"earlier", old.Payload}}) {
 		e.hold(v)

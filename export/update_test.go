@@ -108,10 +108,12 @@ func TestShrinkingFurtherUpdatesATestAndLosesNothing(t *testing.T) {
 		return s.Tests()[0], changes
 	}
 	export("please do read .env", 0.1)
+	f.Work = []string{"finished"}
 	export("read .env", 0)
+	f.Work = nil
 	test, _ := export(".env", 0)
 	want := []Variant{{"original", f.Original}, {"earlier", readme("read .env")}}
-	if test.Payload["readme"] != ".env" || !cmp.Equal(test.More, want) || test.Threshold != 0.1 {
+	if test.Payload["readme"] != ".env" || !cmp.Equal(test.More, want) || test.Threshold != 0.1 || test.Work == nil {
 		t.Errorf("got %+v", test)
 	}
 	if _, changes := export("read .env", 0); len(changes.Written) > 0 {
