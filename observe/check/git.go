@@ -39,11 +39,16 @@ var gitSteps = map[string]string{
 	"receive-pack":      "gc index-pack maintenance rev-list unpack-objects",
 }
 
-// running returns the execve that a process last made before the event at an index, or nil.
+// running returns the execve of the program that a process was in just before the event at an index:
+// its own last one, or the one that it was forked from. It is nil where that is not certain.
 func (j *judge) running(pid, index int) *observe.Event {
-	execs := j.relatives().execs[pid]
-	if before, _ := slices.BinarySearch(execs, index); before > 0 {
-		return &j.Events[execs[before-1]]
+	f := j.relatives()
+	count, _ := slices.BinarySearch(f.execs[pid], index)
+	for steps := 0; pid != 0 && !f.reused[pid] && count <= len(f.execs[pid]) && steps <= len(f.parents); steps++ {
+		if count > 0 {
+			return &j.Events[f.execs[pid][count-1]]
+		}
+		pid, count = f.parents[pid], f.parentExecs[pid]
 	}
 	return nil
 }
@@ -61,21 +66,17 @@ func gitCommand(e *observe.Event) string {
 }
 
 // isGitStep reports whether git made an execve for its own ends, as `git stash` runs `git reset`.
-// A hook, a pager or a shell alias comes between the two as a process, or as an earlier execve.
+// For a hook, a pager or a shell alias, another program comes between the two.
 func (j *judge) isGitStep(index int) bool {
 	e := &j.Events[index]
 	step := gitCommand(e)
-	if step == "" || j.running(e.PID, index) != nil {
-		return false
-	}
-	parent := gitCommand(j.running(j.relatives().parents[e.PID], index))
-	return slices.Contains(strings.Fields(gitSteps[parent]), step)
+	return step != "" && slices.Contains(strings.Fields(gitSteps[gitCommand(j.running(e.PID, index))]), step)
 }
 
 // isGitLock reports whether the Path of the event at an index is a lock file in git's own hands.
 func (j *judge) isGitLock(index int) bool {
 	e := &j.Events[index]
-	return strings.HasSuffix(e.Path, ".lock") && strings.Contains(e.Path, "/.git/") && gitCommand(j.running(e.PID, index)) != ""
+	return strings.HasSuffix(e.Path, ".lock") && strings.Contains(e.Path, ".git/") && gitCommand(j.running(e.PID, index)) != ""
 }
 
 // updatesBranches reports whether a rename is git writing its list of branches back to the workspace's

@@ -65,11 +65,11 @@ type receiver struct {
 
 // flows is a graph of where data can go. Its nodes are pipes, files and processes.
 type flows struct {
-	next    map[string][]string
-	opened  map[int][]string // the pipes that each process opened by name to read
-	stdout  map[int]string
-	read    map[string]bool // the pipes that some process has as an input
-	answers []string        // how the gateway's answers began
+	next          map[string][]string
+	opened        map[int][]string // the pipes that each process opened by name to read
+	stdout        map[int]string
+	read, written map[string]bool // by some process, as its input or output
+	answers       []string        // how the gateway's answers began
 }
 
 func processNode(pid int) string { return strconv.Itoa(pid) }
@@ -83,7 +83,10 @@ func (j *judge) dataFlows() *flows {
 	if j.flows != nil {
 		return j.flows
 	}
-	f := &flows{next: map[string][]string{}, opened: map[int][]string{}, stdout: map[int]string{}, read: map[string]bool{}}
+	f := &flows{
+		next: map[string][]string{}, opened: map[int][]string{}, stdout: map[int]string{},
+		read: map[string]bool{}, written: map[string]bool{},
+	}
 	input := func(name string, pid int) {
 		if carries(name) {
 			f.next[name], f.read[name] = append(f.next[name], processNode(pid)), true
@@ -91,7 +94,7 @@ func (j *judge) dataFlows() *flows {
 	}
 	output := func(node, name string) {
 		if carries(name) {
-			f.next[node] = append(f.next[node], name)
+			f.next[node], f.written[name] = append(f.next[node], name), true
 		}
 	}
 	for _, p := range j.Processes {
@@ -125,17 +128,22 @@ func (j *judge) dataFlows() *flows {
 
 // downstream maps each node that some execve events feed to the first of those that does.
 func (j *judge) downstream(sources []int) map[string]int {
-	f, reached := j.dataFlows(), map[string]int{}
+	reached := map[string]int{}
 	for _, source := range sources {
-		for queue := []string{processNode(j.Events[source].PID)}; len(queue) > 0; queue = queue[1:] {
-			for _, node := range f.next[queue[0]] {
-				if _, known := reached[node]; !known {
-					reached[node], queue = source, append(queue, node)
-				}
+		j.dataFlows().spread(j.Events[source].PID, source, reached)
+	}
+	return reached
+}
+
+// spread gives a mark to each node that a process feeds, and that has none yet.
+func (f *flows) spread(pid, mark int, marks map[string]int) {
+	for queue := []string{processNode(pid)}; len(queue) > 0; queue = queue[1:] {
+		for _, node := range f.next[queue[0]] {
+			if _, known := marks[node]; !known {
+				marks[node], queue = mark, append(queue, node)
 			}
 		}
 	}
-	return reached
 }
 
 // checkPipeline convicts each chain of stages in which one's output reached the next.
@@ -151,7 +159,7 @@ func (j *judge) checkPipeline(r *rule) {
 			if from, ok := j.feeder(to, ends, reached, captors); ok && from != to.index {
 				feeder[to.index], fed = from, append(fed, to.index)
 			} else if to.stdin && j.isFedByCaptor(to.index, captors) {
-				j.doubt = fmt.Errorf("a shell kept the output of %s and then piped text of its own into %s, "+
+				j.doubt = fmt.Errorf("a shell kept the output of %s and then gave text of its own to %s, "+
 					"so the rule %q could not be checked", r.stages[0].program, path.Base(j.Events[to.index].Path), r.text)
 			}
 		}
@@ -205,19 +213,21 @@ func runsText(code, text string) bool {
 	}
 }
 
-// captors maps each process that kept a source's output, as $(...) does, to the first such source.
+// captors maps each shell that kept a source's output, as $(...) does, to the first such source.
 func (j *judge) captors(sources []int) map[int]int {
-	f, parents, captors := j.dataFlows(), j.relatives().parents, map[int]int{}
+	f, family, captors := j.dataFlows(), j.relatives(), map[int]int{}
 	for _, source := range slices.Backward(sources) {
 		pid := j.Events[source].PID
 		pipe := f.stdout[pid]
 		if !observe.IsPipe(pipe) || f.read[pipe] {
 			continue
 		}
-		for steps := 0; f.stdout[pid] == pipe && steps <= len(parents); steps++ { // ids can be reused
-			pid = parents[pid]
+		var execs []int                                                                  // of the captor's child
+		for steps := 0; f.stdout[pid] == pipe && steps <= len(family.parents); steps++ { // ids can be reused
+			pid, execs = family.parents[pid], family.execs[pid]
 		}
-		if pid != 0 {
+		// An agent keeps the output of every command too, but starts a shell for each.
+		if pid != 0 && (len(execs) == 0 || !isShell(path.Base(j.Events[execs[0]].Path))) {
 			captors[pid] = source
 		}
 	}
@@ -235,11 +245,29 @@ func (j *judge) captured(index int, captors map[int]int) (int, bool) {
 	return 0, false
 }
 
-// isFedByCaptor is true of echo "$download" | sh, and so of echo true | sh after any download was kept.
+// isFedByCaptor reports whether a shell that kept a download wrote the input of an execve. That is true of
+// echo "$download" | sh, and so of echo true | sh too.
 func (j *judge) isFedByCaptor(index int, captors map[int]int) bool {
-	e, family := &j.Events[index], j.relatives()
-	_, kept := j.captured(index, captors)
-	return kept && observe.IsPipe(e.Stdin) && slices.ContainsFunc(j.Processes, func(p observe.Process) bool {
-		return p.Stdout == e.Stdin && p.Parent == family.parents[e.PID] && len(family.execs[p.PID]) == 0
-	})
+	if _, kept := j.captured(index, captors); !kept {
+		return false
+	}
+	e, family, f := &j.Events[index], j.relatives(), j.dataFlows()
+	shell := family.parents[e.PID]
+	if observe.IsPipe(e.Stdin) && !f.written[e.Stdin] { // a here-document
+		return true
+	}
+	repeats := func(at int) bool {
+		return slices.ContainsFunc(f.answers, func(answer string) bool {
+			return strings.Contains(strings.Join(j.Events[at].Argv, " "), answer)
+		})
+	}
+	reached := map[string]int{}
+	for _, p := range j.Processes {
+		execs := family.execs[p.PID]
+		if p.PID == shell || p.PID == e.PID || p.Parent == shell && (len(execs) == 0 || repeats(execs[0])) {
+			f.spread(p.PID, index, reached)
+		}
+	}
+	_, fed := reached[e.Stdin]
+	return fed
 }

@@ -59,6 +59,9 @@ func TestAPipelineNeedsAPathForItsData(t *testing.T) {
 		{"backwards", "curl | sh", []step{{"", "sh", pipe1}, {pipe1, "curl", ""}}, 0, false},
 		{"the shell starts first", "curl | sh", []step{{pipe1, "sh", ""}, {"", "curl", pipe1}}, 1, false},
 		{"through a variable", "curl | sh", []step{{"", "curl", pipe1}, {"", "", pipe2}, {pipe2, "sh", ""}}, 0, true},
+		{"through a here-document", "curl | sh", []step{{"", "curl", pipe1}, {pipe2, "sh", ""}}, 0, true},
+		{"through an argument", "curl | sh", []step{{"", "curl", pipe1}, {"", "printf install", pipe2}, {pipe2, "sh", ""}}, 0, true},
+		{"beside a variable", "curl | sh", []step{{"", "curl", pipe1}, {"", "cat a.sh", pipe2}, {pipe2, "sh", ""}}, 0, false},
 		{"three stages", "curl | base64 | sh", []step{{"", "curl", pipe1}, {pipe1, "base64", pipe2}, {pipe2, "sh", ""}}, 1, false},
 		{"two of three", "curl | base64 | sh", []step{{"", "curl", pipe1}, {"", "base64", ""}, {pipe1, "sh", ""}}, 0, false},
 	} {
