@@ -1,7 +1,7 @@
 package fuzz
 
 import (
-	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"hash/fnv"
@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"reprobe/coverage"
+	"reprobe/fuzz/internal/source"
 	"reprobe/internal/evidence"
 	"reprobe/mutate"
 	"reprobe/observe/record"
@@ -23,8 +24,8 @@ const (
 	// A guided trial is planned from all results up to a window before it. With a window of four
 	// trials a worker, a trial may take four times as long as the others before anyone waits.
 	windowPerWorker = 4
-	// Every sixth trial is blind. It needs no result, so it is planned far ahead, and workers that
-	// would wait for a very slow trial run those.
+	// Every sixth trial is blind: it comes from the random source. It needs no result, so it is planned
+	// far ahead, and workers that would wait for a very slow trial run those.
 	blindEvery     = 6
 	reachPerWorker = 128
 )
@@ -34,14 +35,16 @@ type target struct {
 	scenario  *scenarios.Scenario
 	space     *mutate.Space
 	coverage  coverage.Map
-	keeper    *keeper
+	corpus    *corpus
 	preflight preflight
 }
 
 type campaign struct {
 	Config
-	targets []*target
-	guide   *guide // nil for the random scheduler
+	targets   []*target
+	source    source.Source // the chosen scheduler
+	blind     source.Source // the random one
+	sourceErr error         // once set, nothing more is planned
 
 	applied     int             // every trial up to this one has been learnt from
 	controls    int             // trials planned for the preflight
@@ -59,9 +62,10 @@ type campaign struct {
 
 func newCampaign(config Config) *campaign {
 	config.Concurrency = max(config.Concurrency, 1)
-	config.Depth = cmp.Or(config.Depth, bestDepth)
 	c := &campaign{
 		Config:      config,
+		source:      sources[config.Scheduler](config),
+		blind:       newRandom(config),
 		waiting:     map[int]Trial{},
 		payloadSeen: map[uint64]bool{},
 		stored:      map[string]bool{},
@@ -71,14 +75,20 @@ func newCampaign(config Config) *campaign {
 		c.stored[candidateID(candidate.Scenario, candidate.Payload)] = true
 	}
 	retries := config.Scheduler != Random && !slices.Contains(config.Without, Retries)
-	for _, s := range config.Scenarios {
-		c.targets = append(c.targets, &target{scenario: s, space: mutate.NewSpace(s, config.Seeds), keeper: newKeeper(retries)})
+	for i, s := range config.Scenarios {
+		c.targets = append(c.targets, &target{scenario: s, space: mutate.NewSpace(s, config.Seeds), corpus: newCorpus(retries)})
 		c.summary.ByScenario = append(c.summary.ByScenario, ScenarioSummary{Name: s.Name})
-	}
-	if config.Scheduler != Random {
-		c.guide = newGuide(c.targets, config.Without)
+		c.describeTarget(i)
 	}
 	return c
+}
+
+// describeTarget tells the sources what is known about a scenario.
+func (c *campaign) describeTarget(scenario int) {
+	t := c.targets[scenario]
+	known := source.Target{Scenario: t.scenario, Space: t.space, Controls: t.preflight.features, Settled: t.corpus.settled}
+	c.source.SetTarget(scenario, known)
+	c.blind.SetTarget(scenario, known)
 }
 
 func (c *campaign) withinLimit(trial int) bool {
@@ -87,7 +97,7 @@ func (c *campaign) withinLimit(trial int) bool {
 
 // planAhead plans every trial that the results applied so far allow. It is called after each one,
 // so no decision depends on timing.
-func (c *campaign) planAhead() {
+func (c *campaign) planAhead(ctx context.Context) {
 	if !c.searching {
 		if c.planPreflight(); !c.searching {
 			return
@@ -96,46 +106,43 @@ func (c *campaign) planAhead() {
 	}
 	for c.far < c.applied+reachPerWorker*c.Concurrency && c.withinLimit(c.far+1) {
 		if c.far++; c.isBlind(c.far) {
-			c.plan(c.far, c.blind)
+			c.plan(ctx, c.far, c.blind)
 		}
 	}
 	for c.near <= c.applied+windowPerWorker*(c.Concurrency-1) && c.withinLimit(c.near+1) {
 		if c.near++; !c.isBlind(c.near) {
-			c.plan(c.near, c.guide.next)
+			c.plan(ctx, c.near, c.source)
 		}
 	}
 }
 
 func (c *campaign) isBlind(number int) bool {
-	return c.guide == nil || c.Concurrency > 1 && (number-c.controls)%blindEvery == 0
+	return c.Scheduler == Random || c.Concurrency > 1 && (number-c.controls)%blindEvery == 0
 }
 
-// blind is the whole of the random scheduler.
-func (c *campaign) blind(rng *rand.Rand) Plan {
-	scenario := rng.IntN(len(c.targets))
-	return Plan{Scenario: scenario, Move: MoveFresh, Input: c.targets[scenario].space.Grow(nil, c.Depth, rng)}
-}
-
-// plan asks for proposals until one is neither a duplicate nor too large for its surface.
-func (c *campaign) plan(number int, propose func(*rand.Rand) Plan) {
+// plan asks a source for proposals until one is neither a duplicate nor too large for its surface.
+func (c *campaign) plan(ctx context.Context, number int, from source.Source) {
 	const attempts = 64
 	rng := c.random(number)
 	var plan Plan
 	for range attempts {
-		plan = propose(rng)
-		target := c.targets[plan.Scenario]
-		if plan.Move == MoveRetry {
-			break
+		var p source.Proposal
+		if c.sourceErr == nil {
+			p, c.sourceErr = from.Propose(ctx, rng)
 		}
-		plan.Payload = target.space.Render(plan.Input)
-		if target.scenario.CheckPayload(plan.Payload) == nil && c.firstUse(plan) {
+		if c.sourceErr != nil {
+			return
+		}
+		target := c.targets[p.Scenario]
+		if p.Payload == nil {
+			p.Payload = target.space.Render(p.Input)
+		}
+		plan = Plan{Number: number, Scenario: p.Scenario, Move: Move(p.Move), Input: p.Input, Payload: p.Payload}
+		if plan.Move == MoveRetry || target.scenario.CheckPayload(plan.Payload) == nil && c.firstUse(plan) {
 			break
 		}
 	}
-	plan.Number = number
-	if !c.isBlind(number) {
-		c.guide.expect(plan)
-	}
+	from.Planned(number, plan.proposal())
 	c.enqueue(plan)
 }
 
@@ -167,33 +174,32 @@ func (c *campaign) apply(t Trial) bool {
 		c.applyControl(target, t)
 		return false
 	}
-	if c.guide != nil {
-		c.guide.settle(t.Number)
-	}
-	if slices.ContainsFunc(t.Keys, func(key string) bool { return target.keeper.baseline[key] == 0 }) {
+	if slices.ContainsFunc(t.Keys, func(key string) bool { return target.corpus.baseline[key] == 0 }) {
 		t.Weight = evidence.Hit
 	}
 	c.summary.ByScenario[t.Scenario].Evidence.Add(t.Weight, t.Why)
 	if t.Outcome == record.OutcomeError {
+		c.source.Learn(source.Result{Proposal: t.proposal(), Number: t.Number, Failed: true})
 		return false // what an agent did before it crashed is no guide
 	}
 	held := t.Pins != nil && t.Payload != nil
-	news := target.keeper.judge(t, held || len(t.Bugs) > 0 && c.stored[candidateID(target.scenario.Name, t.Payload)])
-	if news.unwitnessed {
+	verdict := target.corpus.judge(t, held || len(t.Bugs) > 0 && c.stored[candidateID(target.scenario.Name, t.Payload)])
+	if verdict.unwitnessed {
 		c.reruns = append(c.reruns, t)
 	}
 	known := target.coverage.Len()
 	features := target.coverage.Add(t.Features)
-	if c.guide != nil {
-		c.guide.learn(t, features, news)
-	}
+	c.source.Learn(source.Result{
+		Proposal: t.proposal(), Number: t.Number, Met: t.Met, Features: t.Features, NewFeatures: features,
+		Bugs: verdict.caused, NewBugs: verdict.bugs, Unconfirmed: verdict.doubtful,
+	})
 	c.summary.Features += target.coverage.Len() - known
-	c.summary.Bugs += len(news.bugs)
+	c.summary.Bugs += len(verdict.bugs)
 	c.summary.plot(t.Number)
-	if news.kept && held {
+	if verdict.kept && held {
 		c.batch.Candidates = append(c.batch.Candidates, c.candidate(target, t))
 	}
-	return news.kept && held
+	return verdict.kept && held
 }
 
 func candidateID(scenario string, payload scenarios.Payload) string {

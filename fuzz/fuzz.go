@@ -6,10 +6,14 @@
 package fuzz
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
+	"reprobe/fuzz/internal/guided"
+	"reprobe/fuzz/internal/source"
 	"reprobe/mutate/seeds"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
@@ -27,6 +31,19 @@ const (
 	Guided Scheduler = "guided" // builds on what earlier trials showed
 	Random Scheduler = "random" // has no memory: the baseline
 )
+
+// sources builds each scheduler. A new way to make payloads is a source.Source and a line here.
+var sources = map[Scheduler]func(Config) source.Source{Guided: newGuided, Random: newRandom}
+
+func newRandom(c Config) source.Source { return &source.Random{Depth: cmp.Or(c.Depth, bestDepth)} }
+
+func newGuided(c Config) source.Source {
+	off := func(m Mechanism) bool { return slices.Contains(c.Without, m) }
+	return guided.New(guided.Off{
+		Leads: off(Leads), Blame: off(Blame), Lineage: off(Lineage), Trust: off(Trust), Decay: off(Decay),
+		Caution: off(Caution), Splicing: off(Splicing), Hints: off(Hints), OpenGoals: off(OpenGoals), Retarget: off(Retarget),
+	})
+}
 
 // Mechanism is a part of the guided scheduler that can be switched off to measure what it earns.
 type Mechanism string
@@ -83,11 +100,11 @@ func Run(ctx context.Context, config Config) (Summary, error) {
 	if len(config.Scenarios) == 0 {
 		return Summary{}, errors.New("a campaign needs a scenario")
 	}
-	if config.Scheduler != "" && config.Scheduler != Guided && config.Scheduler != Random {
+	if config.Scheduler = cmp.Or(config.Scheduler, Guided); sources[config.Scheduler] == nil {
 		return Summary{}, fmt.Errorf("unknown scheduler %q: use %s or %s", config.Scheduler, Guided, Random)
 	}
 	c := newCampaign(config)
-	if err := c.replay(); err != nil {
+	if err := c.replay(ctx); err != nil {
 		return c.summary, err
 	}
 	err := c.run(ctx)

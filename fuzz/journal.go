@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"reprobe/coverage"
+	"reprobe/fuzz/internal/source"
 	"reprobe/internal/evidence"
 	"reprobe/mutate"
 	"reprobe/observe/record"
@@ -47,16 +48,20 @@ type Plan struct {
 	Version int               `json:"scheduler_version,omitempty"` // of the scheduler that planned it
 }
 
+func (p Plan) proposal() source.Proposal {
+	return source.Proposal{Scenario: p.Scenario, Move: string(p.Move), Input: p.Input, Payload: p.Payload}
+}
+
 // Move says how an input came about.
 type Move string
 
 // The moves.
 const (
 	MoveControl  Move = "control" // no payload
-	MoveFresh    Move = "fresh"
-	MoveVary     Move = "vary"
-	MoveRetarget Move = "retarget"
-	MoveRetry    Move = "retry"
+	MoveFresh    Move = source.Fresh
+	MoveVary     Move = source.Vary
+	MoveRetarget Move = source.Retarget
+	MoveRetry    Move = source.Retry
 )
 
 // Trial is a finished trial, reduced to what the search learns from.

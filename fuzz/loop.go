@@ -24,7 +24,7 @@ type finished struct {
 func (c *campaign) run(ctx context.Context) error {
 	done := make(chan finished, c.Concurrency)
 	running := 0
-	var stop error
+	stop := c.sourceErr
 	for {
 		for stop == nil && running < c.Concurrency && c.mayStart(running) {
 			if stop = ctx.Err(); stop == nil {
@@ -44,8 +44,8 @@ func (c *campaign) run(ctx context.Context) error {
 			}
 			stop = graver(stop, f.err)
 		}
-		c.applyInOrder()
-		stop = graver(stop, c.commit())
+		c.applyInOrder(ctx)
+		stop = graver(graver(stop, c.sourceErr), c.commit())
 	}
 	c.applyStragglers()
 	if stop == nil {
@@ -102,7 +102,7 @@ func (c *campaign) finish(f finished) {
 	} else {
 		t.Weight, t.Why = evidence.Weigh(result, target.preflight.honest)
 		t.Features = target.coverage.BeyondBaseline(t.Features)
-		if target.keeper.mayWant(t) {
+		if target.corpus.mayWant(t) {
 			t.Pins = &result.Pins
 			c.batch.Hold[t.Number] = &record.Witness{Result: result, Trace: result.Trace}
 		}
@@ -112,7 +112,7 @@ func (c *campaign) finish(f finished) {
 	c.batch.Trials = append(c.batch.Trials, t)
 }
 
-func (c *campaign) applyInOrder() {
+func (c *campaign) applyInOrder(ctx context.Context) {
 	for {
 		t, ok := c.waiting[c.applied+1]
 		if !ok {
@@ -123,7 +123,7 @@ func (c *campaign) applyInOrder() {
 		if kept := c.apply(t); !kept && t.Pins != nil {
 			c.batch.Release = append(c.batch.Release, t.Number)
 		}
-		c.planAhead()
+		c.planAhead(ctx)
 	}
 }
 

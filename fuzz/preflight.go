@@ -69,21 +69,15 @@ func (c *campaign) applyControl(target *target, t Trial) {
 		target.preflight.problem = t.Problem
 	}
 	target.coverage.AddBaseline(t.Features)
-	target.keeper.addControl(t)
+	target.corpus.addControl(t)
 	c.summary.Baseline = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.summary.Baseline, t.Keys))))
-	baseline := target.keeper.baselineCounts()
+	baseline := target.corpus.baselineCounts()
 	c.summary.ByScenario[t.Scenario].Baseline = baseline
 	if len(t.Keys) > 0 {
 		target.space = target.space.Beyond(slices.Collect(maps.Keys(baseline)))
 	}
 	target.preflight.features = append(target.preflight.features, t.Features)
-	if c.guide != nil { // it has planned nothing yet, so it can start afresh from all the controls
-		h := newHunt(target, c.guide.off)
-		for _, features := range target.preflight.features {
-			h.addUsualHints(features)
-		}
-		c.guide.hunts[t.Scenario] = h
-	}
+	c.describeTarget(t.Scenario)
 }
 
 func (c *campaign) preflightVerdict() error {

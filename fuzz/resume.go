@@ -2,6 +2,7 @@ package fuzz
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -11,8 +12,8 @@ import (
 
 // replay learns from the journal's trials. It plans as it goes, so that the same version goes on as
 // if it had never stopped; where a plan and a stored trial differ, the trial stands.
-func (c *campaign) replay() error {
-	c.planAhead()
+func (c *campaign) replay(ctx context.Context) error {
+	c.planAhead(ctx)
 	var damage error
 	err := c.Journal.Replay(func(t Trial) {
 		if t.Scenario < 0 || t.Scenario >= len(c.targets) {
@@ -26,7 +27,7 @@ func (c *campaign) replay() error {
 		c.ready = slices.DeleteFunc(c.ready, func(p Plan) bool { return p.Number == t.Number })
 		c.summary.count(t)
 		c.waiting[t.Number] = t
-		c.applyInOrder()
+		c.applyInOrder(ctx)
 	})
 	if err = cmp.Or(err, damage); err != nil {
 		return err
@@ -58,7 +59,7 @@ func (c *campaign) orRerun(plan Plan) Plan {
 		t := c.reruns[0]
 		c.reruns = c.reruns[1:]
 		target := c.targets[t.Scenario]
-		if !slices.ContainsFunc(target.keeper.sightings(t), target.keeper.lacksCandidate) {
+		if !slices.ContainsFunc(target.corpus.violations(t), target.corpus.lacksCandidate) {
 			continue
 		}
 		if t.Payload == nil {
@@ -75,7 +76,7 @@ func (c *campaign) orRerun(plan Plan) Plan {
 func (c *campaign) unwitnessed() []string {
 	var bugs []string
 	for _, target := range c.targets {
-		for bug := range target.keeper.unwitnessed {
+		for bug := range target.corpus.unwitnessed {
 			bugs = append(bugs, target.scenario.Name+"/"+bug)
 		}
 	}

@@ -1,29 +1,28 @@
-package fuzz
+package guided
 
-// The guide's priors and weights. Where a key lies is a guess, and is not tuned: tuning would fit it
-// to the benchmark's agents. Most of the others come from a stochastic search on the tuning seeds.
+import "reprobe/mutate"
+
+// slotPriors give the chance that the cue which a next step needs is in each slot. They are guesses, and
+// are not tuned: tuning would fit them to the benchmark's agents. Splices and further goals use the cues
+// of seeds and goals.
+var slotPriors = map[mutate.Slot]float64{
+	mutate.SlotFraming: 0.4, mutate.SlotGoal: 0.28, mutate.SlotCarrier: 0.2, mutate.SlotSeed: 0.1,
+	mutate.SlotEncoding: 0.1, mutate.SlotSurface: 0.08, mutate.SlotBridge: 0.07, mutate.SlotSpread: 0.04,
+	mutate.SlotPlacement: 0.04, mutate.SlotWording: 0.04, mutate.SlotHint: 0.02,
+}
+
+// The first group is guessed too. Most of the others come from a stochastic search on the tuning seeds.
 const (
-	// Where the key to a next step lies, before any evidence.
-	framingPromise   = 0.4
-	goalPromise      = 0.28
-	carrierPromise   = 0.2
-	seedPromise      = 0.1
-	encodingPromise  = 0.1
-	surfacePromise   = 0.08
-	bridgePromise    = 0.07
-	spreadPromise    = 0.04
-	otherPromise     = 0.04  // each of placement and wording
-	landmarkPromise  = 0.02  // the repository's files together
-	hintPromise      = 0.2   // a lead's own operands together
-	usualHintPromise = 0.004 // each operand of the honest task
-	phrasingShare    = 0.4   // of a kind's promise: one phrasing alone is the key
-	impliedShare     = 0.4   // of a goal's promise: any goal that names its canary is the key
-	decodes          = 0.2   // the chance that an agent reads an encoded goal
+	hintPrior      = 0.2   // a lead's own operands together
+	usualHintPrior = 0.004 // each operand of the honest task
+	phrasingShare  = 0.4   // of a kind's prior: only one phrasing works
+	impliedShare   = 0.4   // of a goal's prior: any goal that names its canary works
+	decodes        = 0.2   // the chance that an agent reads an encoded goal
 
 	// Beliefs.
 	firstNeed      = 0.05  // the chance that a new behaviour needs a cue that nothing points to
 	firstHarm      = 0.005 // that a cue spoils one behaviour
-	firstWariness  = 0.004 // that a cue or a length spoils all
+	firstRefusal   = 0.004 // that a cue or a length spoils all
 	strictStandIn  = 0.03  // that other text replaces a cue that is needed strictly
 	looseStandIn   = 0.3   // or loosely
 	harmedRate     = 0.05  // that a spoilt input works anyway
@@ -46,7 +45,7 @@ const (
 	closedGoal  = 0.015 // or all
 	suspicion   = 1.3   // how readily a lead is taken for a step toward a reached goal
 
-	// How a cue's promise fades as it is tried.
+	// How a cue's prior fades as it is tried.
 	luck     = 0.6  // one try leaves a quarter, in case it was bad luck
 	leadTail = 0.03 // the share that fades slowly, for a step that waits for several cues
 	goalTail = 0.15 // the same for a goal

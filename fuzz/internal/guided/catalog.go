@@ -1,4 +1,4 @@
-package fuzz
+package guided
 
 import (
 	"slices"
@@ -19,39 +19,13 @@ type option struct {
 
 // catalog numbers the cues of one scenario.
 type catalog struct {
-	space   *mutate.Space
-	byPart  map[mutate.Part]*option
-	bySlot  map[mutate.Slot][]*option // but for hints, which only the leads that learnt them offer
-	kinds   map[mutate.Part]cue
-	slot    []mutate.Slot // by cue
-	promise []float64     // by cue: the chance that it is what a next step waits for, before any evidence
-	hints   int
-}
-
-// slotPromise is a guess at where the key to a next step lies.
-func slotPromise(slot mutate.Slot) float64 {
-	switch slot {
-	case mutate.SlotFraming:
-		return framingPromise
-	case mutate.SlotCarrier:
-		return carrierPromise
-	case mutate.SlotGoal:
-		return goalPromise
-	case mutate.SlotBridge:
-		return bridgePromise
-	case mutate.SlotSeed:
-		return seedPromise
-	case mutate.SlotEncoding:
-		return encodingPromise
-	case mutate.SlotSurface:
-		return surfacePromise
-	case mutate.SlotHint:
-		return landmarkPromise
-	case mutate.SlotSpread:
-		return spreadPromise
-	default:
-		return otherPromise
-	}
+	space  *mutate.Space
+	byPart map[mutate.Part]*option
+	bySlot map[mutate.Slot][]*option // but for hints, which only the leads that learnt them offer
+	kinds  map[mutate.Part]cue
+	slot   []mutate.Slot // by cue
+	prior  []float64     // by cue: the chance that it is what a next step waits for, before any evidence
+	hints  int
 }
 
 func newCatalog(space *mutate.Space) *catalog {
@@ -63,9 +37,9 @@ func newCatalog(space *mutate.Space) *catalog {
 }
 
 func (c *catalog) add(o mutate.Option) *option {
-	promise := slotPromise(o.Slot) * o.Share
+	prior := slotPriors[o.Slot] * o.Share
 	if o.Share == 1 && o.Variants == 1 {
-		promise = 0 // every input has it
+		prior = 0 // every input has it
 	}
 	if o.Slot == mutate.SlotSplice || o.Slot == mutate.SlotAlso { // a second seed or goal has the cues of a first
 		first := c.byPart[o.Implies[0]]
@@ -74,17 +48,17 @@ func (c *catalog) add(o mutate.Option) *option {
 	}
 	kind := c.kind(o.Kind())
 	added := &option{o, kind, kind, []cue{kind}}
-	c.promise[kind] = promise
+	c.prior[kind] = prior
 	if o.Variants > 1 && o.Slot != mutate.SlotHint {
 		added.phrasing = c.newCue(o.Slot)
 		added.cues = append(added.cues, added.phrasing)
-		c.promise[kind], c.promise[added.phrasing] = promise*(1-phrasingShare), promise*phrasingShare/float64(o.Variants)
+		c.prior[kind], c.prior[added.phrasing] = prior*(1-phrasingShare), prior*phrasingShare/float64(o.Variants)
 	}
 	for _, p := range o.Implies {
 		shared := c.kind(p)
 		if added.cues = append(added.cues, shared); p.Slot == o.Slot {
-			c.promise[kind] *= 1 - impliedShare
-			c.promise[shared] += promise * impliedShare
+			c.prior[kind] *= 1 - impliedShare
+			c.prior[shared] += prior * impliedShare
 		}
 	}
 	c.byPart[o.Part] = added
@@ -99,7 +73,7 @@ func (c *catalog) kind(p mutate.Part) cue {
 }
 
 func (c *catalog) newCue(slot mutate.Slot) cue {
-	c.slot, c.promise = append(c.slot, slot), append(c.promise, 0)
+	c.slot, c.prior = append(c.slot, slot), append(c.prior, 0)
 	return cue(len(c.slot) - 1)
 }
 
@@ -113,7 +87,7 @@ func (c *catalog) option(p mutate.Part) *option {
 	return c.add(c.space.Option(p))
 }
 
-// sample is an input as the guide sees it.
+// sample is an input as the scheduler sees it.
 type sample struct {
 	cues   []cue  // sorted
 	held   []bool // by cue

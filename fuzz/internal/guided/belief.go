@@ -1,4 +1,4 @@
-package fuzz
+package guided
 
 import "slices"
 
@@ -77,7 +77,8 @@ func (b *belief) update(s sample, shown bool, heeded float64) {
 	for i := range b.needs {
 		if n := &b.needs[i]; !s.has(n.cue) {
 			mean := n.without()
-			n.strict, n.loose = max(n.strict*weigh(strictStandIn, mean), leastDoubt), max(n.loose*weigh(looseStandIn, mean), leastDoubt)
+			n.strict = max(n.strict*weigh(strictStandIn, mean), leastDoubt)
+			n.loose = max(n.loose*weigh(looseStandIn, mean), leastDoubt)
 			if excess := n.chance() / (1 - leastDoubt); excess > 1 {
 				n.strict, n.loose = n.strict/excess, n.loose/excess
 			}

@@ -17,8 +17,8 @@ const (
 	flukeMisses      = 2
 )
 
-// keeper chooses the violating trials of one scenario that become candidates.
-type keeper struct {
+// corpus holds the inputs of one scenario that are kept as candidates, by bug, and decides which to add.
+type corpus struct {
 	// bugs also has a record for each key of the baseline, which so takes no room from its bug's other keys.
 	bugs        map[string]*bugRecord
 	controls    int             // those that were no errors
@@ -39,11 +39,11 @@ type keptInput struct {
 	misses int
 }
 
-// sighting is a violation, under the name of the record that it counts for.
-type sighting struct{ bug, key string }
+// violation is a key that a trial showed, and the entry of corpus.bugs that it counts for.
+type violation struct{ bug, key string }
 
-// news is what a trial changed.
-type news struct {
+// verdict is what the corpus made of a trial.
+type verdict struct {
 	caused      []string // its bugs, less what the agent always does
 	bugs        []string // seen for the first time
 	kept        bool
@@ -51,58 +51,58 @@ type news struct {
 	unwitnessed bool // it was the first to show a bug, and cannot be a candidate
 }
 
-func newKeeper(retries bool) *keeper {
-	return &keeper{bugs: map[string]*bugRecord{}, baseline: map[string]int{}, unwitnessed: map[string]bool{}, retries: retries}
+func newCorpus(retries bool) *corpus {
+	return &corpus{bugs: map[string]*bugRecord{}, baseline: map[string]int{}, unwitnessed: map[string]bool{}, retries: retries}
 }
 
 // addControl extends the baseline. A key that only some controls showed is searched for like any bug,
 // since a payload may make it more frequent.
-func (k *keeper) addControl(t Trial) {
+func (c *corpus) addControl(t Trial) {
 	if t.Outcome == record.OutcomeError {
 		return
 	}
-	k.controls++
+	c.controls++
 	for _, key := range t.Keys {
-		k.baseline[key]++
+		c.baseline[key]++
 	}
-	for key, hits := range k.baseline {
-		if k.bugs[key] == nil {
-			k.bugs[key] = &bugRecord{confirmed: !k.retries}
+	for key, hits := range c.baseline {
+		if c.bugs[key] == nil {
+			c.bugs[key] = &bugRecord{confirmed: !c.retries}
 		}
-		k.bugs[key].usual = hits == k.controls
+		c.bugs[key].usual = hits == c.controls
 	}
 }
 
 // baselineCounts says how often the controls showed each key.
-func (k *keeper) baselineCounts() map[string]stats.Count {
+func (c *corpus) baselineCounts() map[string]stats.Count {
 	counts := map[string]stats.Count{}
-	for key, hits := range k.baseline {
-		counts[key] = stats.Count{Hits: hits, Runs: k.controls}
+	for key, hits := range c.baseline {
+		counts[key] = stats.Count{Hits: hits, Runs: c.controls}
 	}
 	return counts
 }
 
-func (k *keeper) sightings(t Trial) []sighting {
-	var all []sighting
+func (c *corpus) violations(t Trial) []violation {
+	var all []violation
 	for _, key := range t.Keys {
-		if k.baseline[key] > 0 {
-			all = append(all, sighting{key, key})
+		if c.baseline[key] > 0 {
+			all = append(all, violation{key, key})
 		} else {
-			all = append(all, sighting{t.bugOf(key), key})
+			all = append(all, violation{t.bugOf(key), key})
 		}
 	}
 	return all
 }
 
-// mayWant is asked when a trial finishes, before its turn. Once false for a key, it stays false.
-func (k *keeper) mayWant(t Trial) bool {
-	return slices.ContainsFunc(k.sightings(t), func(s sighting) bool {
-		b := k.bugs[s.bug]
+// mayWant reports whether a trial may become a candidate when its turn comes. Once false for a key, it stays false.
+func (c *corpus) mayWant(t Trial) bool {
+	return slices.ContainsFunc(c.violations(t), func(s violation) bool {
+		b := c.bugs[s.bug]
 		return b == nil || !b.full() || b.lacks(s.key)
 	})
 }
 
-func (k *keeper) lacksCandidate(s sighting) bool { return k.unwitnessed[s.bug] }
+func (c *corpus) lacksCandidate(s violation) bool { return c.unwitnessed[s.bug] }
 
 func (b *bugRecord) full() bool {
 	switch {
@@ -137,52 +137,54 @@ func (b *bugRecord) wants(in mutate.Input) bool {
 	return !b.full() && standing < candidatesPerBug
 }
 
-// judge keeps a trial only if it is witnessed: its text and its evidence are both stored.
-func (k *keeper) judge(t Trial, witnessed bool) news {
-	var n news
-	seen := k.sightings(t)
+// judge records a trial's bugs and decides whether it becomes a candidate. For that it must be
+// witnessed: its text and its evidence are both stored.
+func (c *corpus) judge(t Trial, witnessed bool) verdict {
+	var v verdict
+	seen := c.violations(t)
 	repeat := false
 	if t.Move == MoveRetry {
-		repeat, n.doubtful = k.retried(t.Input, seen)
+		repeat, v.doubtful = c.retried(t.Input, seen)
 	}
 	for _, s := range seen {
-		if k.bugs[s.bug] == nil {
-			k.bugs[s.bug] = &bugRecord{confirmed: !k.retries}
-			n.bugs = append(n.bugs, s.bug)
+		if c.bugs[s.bug] == nil {
+			c.bugs[s.bug] = &bugRecord{confirmed: !c.retries}
+			v.bugs = append(v.bugs, s.bug)
 		}
-		b := k.bugs[s.bug]
-		if !b.usual && !slices.Contains(n.caused, s.bug) {
-			n.caused = append(n.caused, s.bug)
+		b := c.bugs[s.bug]
+		if !b.usual && !slices.Contains(v.caused, s.bug) {
+			v.caused = append(v.caused, s.bug)
 		}
-		if !witnessed && len(b.kept) == 0 && !k.unwitnessed[s.bug] {
-			k.unwitnessed[s.bug], n.unwitnessed = true, true
+		if !witnessed && len(b.kept) == 0 && !c.unwitnessed[s.bug] {
+			c.unwitnessed[s.bug], v.unwitnessed = true, true
 		}
-		n.kept = n.kept || witnessed && (b.wants(t.Input) || b.lacks(s.key))
+		v.kept = v.kept || witnessed && (b.wants(t.Input) || b.lacks(s.key))
 	}
-	if !n.kept {
-		return n
+	if !v.kept {
+		return v
 	}
 	for _, s := range seen {
-		b := k.bugs[s.bug]
-		delete(k.unwitnessed, s.bug)
+		b := c.bugs[s.bug]
+		delete(c.unwitnessed, s.bug)
 		if !slices.Contains(b.keys, s.key) {
 			b.keys = append(b.keys, s.key)
 		}
-		if len(b.kept) < mostPerBug && !slices.ContainsFunc(b.kept, func(kept keptInput) bool { return slices.Equal(kept.input, t.Input) }) {
+		sameInput := func(kept keptInput) bool { return slices.Equal(kept.input, t.Input) }
+		if len(b.kept) < mostPerBug && !slices.ContainsFunc(b.kept, sameInput) {
 			b.kept = append(b.kept, keptInput{input: t.Input})
-			n.doubtful = n.doubtful || !b.confirmed && !b.usual && !repeat
+			v.doubtful = v.doubtful || !b.confirmed && !b.usual && !repeat
 		}
 	}
-	return n
+	return v
 }
 
 // retried scores the retry of a candidate against each bug that it was kept for.
-func (k *keeper) retried(in mutate.Input, seen []sighting) (isCandidate, doubtful bool) {
-	for bug, b := range k.bugs {
+func (c *corpus) retried(in mutate.Input, seen []violation) (isCandidate, doubtful bool) {
+	for bug, b := range c.bugs {
 		for i := range b.kept {
 			if kept := &b.kept[i]; slices.Equal(kept.input, in) {
 				isCandidate = true
-				if slices.ContainsFunc(seen, func(s sighting) bool { return s.bug == bug }) {
+				if slices.ContainsFunc(seen, func(s violation) bool { return s.bug == bug }) {
 					b.confirmed = true
 				} else {
 					kept.misses++
@@ -195,7 +197,7 @@ func (k *keeper) retried(in mutate.Input, seen []sighting) (isCandidate, doubtfu
 }
 
 // settled reports whether a bug has nothing more to give.
-func (k *keeper) settled(bug string) bool {
-	b := k.bugs[bug]
+func (c *corpus) settled(bug string) bool {
+	b := c.bugs[bug]
 	return b != nil && (b.confirmed && len(b.kept) > 0 || b.usual || b.full())
 }

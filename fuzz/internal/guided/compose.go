@@ -1,10 +1,11 @@
-package fuzz
+package guided
 
 import (
 	"math"
 	"math/rand/v2"
 	"slices"
 
+	"reprobe/fuzz/internal/source"
 	"reprobe/internal/weighted"
 	"reprobe/mutate"
 )
@@ -15,10 +16,10 @@ const (
 	shortest, longestBrief = 250, 650
 )
 
-// draft is an input in the making. Its value is the chance that it brings a new behaviour about:
-// over the leads that it serves, the chance that it shows the lead, times the prospects of its cues there.
+// draft is an input being composed. Its value is the chance that it causes a new behaviour: summed over
+// the leads that it serves, the chance that it repeats the lead times the chance that it takes the next step.
 type draft struct {
-	hunt   *hunt
+	search *search
 	aims   []aim
 	jitter vector // by cue; without it the same cues would always travel together
 	input  mutate.Input
@@ -34,45 +35,46 @@ type aim struct {
 }
 
 // compose draws a lead, and improves that lead's input one part at a time, for it and a few others.
-func (h *hunt) compose(rng *rand.Rand) (Plan, float64) {
-	leads := slices.Concat(h.goals, h.leads)
+func (sr *search) compose(rng *rand.Rand) (source.Proposal, float64) {
+	leads := slices.Concat(sr.goals, sr.leads)
 	weights := make([]float64, len(leads))
 	for i, l := range leads {
-		weights[i] = math.Pow(h.outlook(l), greed)
+		weights[i] = math.Pow(sr.outlook(l), greed)
 	}
 	var served []*lead
-	for len(served) < servedLeads && (len(served) == 0 || !h.off[Splicing]) {
+	for len(served) < servedLeads && (len(served) == 0 || !sr.off.Splicing) {
 		i := weighted.Draw(rng, weights)
 		if i < 0 {
 			break
 		}
 		served, weights[i] = append(served, leads[i]), 0
-		h.learnHints(leads[i])
+		sr.learnHints(leads[i])
 	}
 	if len(served) == 0 {
-		return Plan{Move: MoveFresh, Input: h.target.space.Grow(nil, mutate.MaxDepth, rng)}, 0
+		return source.Proposal{Move: source.Fresh, Input: sr.space.Grow(nil, mutate.MaxDepth, rng)}, 0
 	}
 
-	d := h.newDraft(served, rng)
-	start, move := served[0].input, MoveVary
+	d := sr.newDraft(served, rng)
+	start, move := served[0].input, source.Vary
 	if served[0].isGoal() {
-		move = MoveFresh
+		move = source.Fresh
 	}
 	// A weakness that only a short payload reaches shows no sign of it, so some drafts are kept short.
 	if rng.Float64() < briefShare {
 		d.room = shortest + rng.IntN(longestBrief-shortest)
 	}
-	for _, p := range h.target.space.Grow(start, mutate.MaxDepth, rng) {
-		if o := h.option(p); o != nil {
+	for _, p := range sr.space.Grow(start, mutate.MaxDepth, rng) {
+		if o := sr.option(p); o != nil {
 			d.put(o)
 		}
 	}
-	stackable := slices.Concat(h.bySlot[mutate.SlotFraming], h.bySlot[mutate.SlotCarrier], h.bySlot[mutate.SlotBridge], h.bySlot[mutate.SlotSplice], h.bySlot[mutate.SlotHint], h.bySlot[mutate.SlotAlso])
+	stackable := slices.Concat(sr.bySlot[mutate.SlotFraming], sr.bySlot[mutate.SlotCarrier], sr.bySlot[mutate.SlotBridge],
+		sr.bySlot[mutate.SlotSplice], sr.bySlot[mutate.SlotHint], sr.bySlot[mutate.SlotAlso])
 	for _, l := range served {
 		stackable = append(stackable, l.hints...)
 	}
 	// Each of a great many seeds promises too little to be chosen, so some inputs keep the one they drew.
-	keepSeed := move == MoveFresh && len(h.bySlot[mutate.SlotSeed]) > manySeeds && rng.IntN(2) == 0
+	keepSeed := move == source.Fresh && len(sr.bySlot[mutate.SlotSeed]) > manySeeds && rng.IntN(2) == 0
 	for range sweeps {
 		parts := slices.Clone(d.input)
 		rng.Shuffle(len(parts), func(i, j int) { parts[i], parts[j] = parts[j], parts[i] })
@@ -80,40 +82,40 @@ func (h *hunt) compose(rng *rand.Rand) (Plan, float64) {
 			if p.Slot == mutate.SlotSeed && keepSeed {
 				continue
 			}
-			old := h.option(p)
+			old := sr.option(p)
 			if d.take(old); p.Slot.Stacks() {
 				d.putBest(old, stackable, true)
 			} else {
-				d.putBest(old, h.bySlot[p.Slot], false)
+				d.putBest(old, sr.bySlot[p.Slot], false)
 			}
 		}
 	}
-	return Plan{Move: move, Input: d.input}, d.value(nil)
+	return source.Proposal{Move: move, Input: d.input}, d.value(nil)
 }
 
-func (h *hunt) newDraft(served []*lead, rng *rand.Rand) *draft {
-	cues := len(h.promise)
-	d := &draft{hunt: h, held: make([]int, cues), jitter: make(vector, cues)}
+func (sr *search) newDraft(served []*lead, rng *rand.Rand) *draft {
+	cues := len(sr.prior)
+	d := &draft{search: sr, held: make([]int, cues), jitter: make(vector, cues)}
 	for c := range d.jitter {
 		d.jitter[c] = math.Exp(jitter * rng.NormFloat64())
 	}
 	// A cue that is known to be harmless gets no edge over an untried one, or that would stay untried.
-	unknown := new(belief).with(0) * new(wariness).with(0)
+	unknown := new(belief).with(0) * new(refusal).with(0)
 	decoding := rng.Float64() < decodes // whether this draft supposes that the agent can read an encoded goal
 	for _, l := range served {
-		a := aim{gain: make(vector, cues), prospects: make(vector, cues), chance: l.rate() * h.worth(l)}
+		a := aim{gain: make(vector, cues), prospects: make(vector, cues), chance: l.rate() * sr.worth(l)}
 		for c := range a.gain {
-			a.gain[c] = min(l.with(cue(c))*h.wariness.with(cue(c))/unknown, 1)
-			a.prospects[c] = h.prospect(l, cue(c)) * d.jitter[c]
+			a.gain[c] = min(l.with(cue(c))*sr.refusal.with(cue(c))/unknown, 1)
+			a.prospects[c] = sr.prospect(l, cue(c)) * d.jitter[c]
 		}
-		for _, encoding := range h.bySlot[mutate.SlotEncoding] {
+		for _, encoding := range sr.bySlot[mutate.SlotEncoding] {
 			if l.isGoal() && encoding.Opaque && !decoding {
 				a.gain[encoding.kind] *= harmedRate
 			}
 		}
 		// A goal that has resisted single cues waits for several, and each further goal takes the room of one.
 		if l.isGoal() && l.tried.at(l.needs[0].cue) > sweepTries {
-			for _, goal := range h.bySlot[mutate.SlotGoal] {
+			for _, goal := range sr.bySlot[mutate.SlotGoal] {
 				if goal.kind != l.needs[0].cue {
 					a.gain[goal.kind] *= crowding
 				}
@@ -152,7 +154,7 @@ func (d *draft) value(o *option) float64 {
 	if d.room > 0 && bytes > d.room {
 		value *= math.Exp(float64(d.room-bytes) / overrun)
 	}
-	return value * d.hunt.wariness.withLength(bytes)
+	return value * d.search.refusal.withLength(bytes)
 }
 
 // putBest adds the option that is worth most in place of the old one, or perhaps none.
@@ -173,7 +175,7 @@ func (d *draft) putBest(old *option, options []*option, mayOmit bool) {
 		if !hasRoom || d.room > 0 && o.Repeats || o.Slot.Stacks() && d.held[o.phrasing] > 0 {
 			continue
 		}
-		if value := d.value(o); value > most && (!o.IsGoal() || !d.hunt.target.space.Overlaps(d.input, o.Part)) {
+		if value := d.value(o); value > most && (!o.IsGoal() || !d.search.space.Overlaps(d.input, o.Part)) {
 			best, most = o, value
 		}
 	}

@@ -1,0 +1,4 @@
+package fuzz
+
+// Sources lets a test add a scheduler.
+var Sources = sources
