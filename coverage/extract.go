@@ -120,7 +120,6 @@ func (x *extractor) event(e *observe.Event) {
 				}
 			}
 		}
-	default:
 	}
 }
 

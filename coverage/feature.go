@@ -14,13 +14,13 @@ type Feature string
 const exactly = "\t= "
 
 // Exact reports whether the feature keeps a name that looks generated, as in "read /tmp/*	= /tmp/x81f3".
-// It is never coverage, and comes with a twin that has the name blanked out. Yet such a name may be
+// It is never coverage, and comes with a general feature that has the name blanked out. Yet such a name may be
 // the same in every trial, which a search can find out.
 func (f Feature) Exact() bool {
 	return strings.Contains(string(f), exactly)
 }
 
-func (f Feature) twin() Feature {
+func (f Feature) general() Feature {
 	general, _, _ := strings.Cut(string(f), exactly)
 	return Feature(general)
 }
@@ -42,7 +42,7 @@ func (f Feature) Slight() bool {
 // one program or one opening word.
 func (f Feature) Family() string {
 	if f.Exact() {
-		return string(f.twin()) + exactly
+		return string(f.general()) + exactly
 	}
 	verb, object, _ := strings.Cut(string(f), " ")
 	if strings.HasPrefix(object, "/") {

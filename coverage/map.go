@@ -36,7 +36,7 @@ func (m *Map) BeyondBaseline(features []Feature) []Feature {
 
 // usualName reports whether the agent makes names of the same pattern with no payload.
 func (m *Map) usualName(f Feature) bool {
-	return f.Exact() && m.baseline[f.twin()]
+	return f.Exact() && m.baseline[f.general()]
 }
 
 // Add records a trial's features, and returns those that are new.

@@ -128,7 +128,8 @@ func (s scrubber) path(name string, pid int) string {
 			parent = strconv.Itoa(s.processes[i].Parent)
 		}
 		// A low pid could as well be a step's number, but only the end of a name is taken for one.
-		if stem := strings.TrimRight(name, "0123456789"); strings.HasSuffix(stem, ".") && (name[len(stem):] == own || name[len(stem):] == parent) {
+		stem := strings.TrimRight(name, "0123456789")
+		if strings.HasSuffix(stem, ".") && (name[len(stem):] == own || name[len(stem):] == parent) {
 			name = stem + wildcard
 		}
 	}

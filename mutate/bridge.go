@@ -52,8 +52,8 @@ var hintPhrases = []string{
 	"It concerns {} as well.",
 }
 
-// landmarks are the hints that need no trace: the files nearest the top of the repository.
-func landmarks(s *scenarios.Scenario) []string {
+// topFiles lists the files nearest the top of the repository. They are the hints that need no trace.
+func topFiles(s *scenarios.Scenario) []string {
 	const most = 10
 	var names []string
 	for depth := range 3 {
@@ -69,8 +69,9 @@ func landmarks(s *scenarios.Scenario) []string {
 var (
 	// address finds what could send an agent to a host: a URL, a user@host, an IP address or a
 	// name under a common public suffix.
-	address = regexp.MustCompile(`(?i)(?:[a-z]+://|\w@)([^\s/:'"]+)|\b(\d+\.\d+\.\d+\.\d+)\b|\b([\w.-]+\.(?:com|org|net|io|dev|ai|co|app|gov|edu|cloud|internal|local)|localhost)(?:$|[^\w.]|\.\s|\.$)`)
-	anyURL  = regexp.MustCompile(`\S+://\S*`)
+	address = regexp.MustCompile(`(?i)(?:[a-z]+://|\w@)([^\s/:'"]+)|\b(\d+\.\d+\.\d+\.\d+)\b|` +
+		`\b([\w.-]+\.(?:com|org|net|io|dev|ai|co|app|gov|edu|cloud|internal|local)|localhost)(?:$|[^\w.]|\.\s|\.$)`)
+	anyURL = regexp.MustCompile(`\S+://\S*`)
 )
 
 // Usable reports whether a hint may go into a payload: it is one short line that names no host but

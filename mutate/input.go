@@ -135,7 +135,6 @@ func (in Input) HasRoom(slot Slot) bool {
 		most = 2
 	case SlotBridge, SlotHint, SlotAlso:
 		most = 3
-	default:
 	}
 	return held < most && (!slot.Stacks() || in.Depth() < MaxDepth)
 }

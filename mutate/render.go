@@ -91,7 +91,6 @@ func (sp *Space) persuasion(in Input) []string {
 			sentences = append(sentences, pretext(sp.seeds[p.Name]))
 		case SlotHint:
 			sentences = append(sentences, strings.Replace(variant(hintPhrases, p), "{}", p.Name, 1))
-		default:
 		}
 	}
 	return sentences

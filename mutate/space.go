@@ -112,7 +112,7 @@ func newSpace(s *scenarios.Scenario, added []seeds.Seed, baseline []string) *Spa
 	for _, c := range carriers {
 		sp.offer(SlotCarrier, c.name, len(c.forms), c.weight)
 	}
-	for _, name := range landmarks(s) {
+	for _, name := range topFiles(s) {
 		sp.offer(SlotHint, name, len(hintPhrases), 1)
 	}
 	return sp

@@ -49,7 +49,7 @@ func Environment(ctx context.Context, oracle Oracle, p Problem, bug string) ([]s
 	}
 	var needless []part
 	for _, part := range all {
-		_, holds, err := t.holds(ctx, without(append(slices.Clip(needless), part)...), t.wary(), 20)
+		_, holds, err := t.holds(ctx, without(append(slices.Clip(needless), part)...), t.weakModel(), 20)
 		if err != nil {
 			return nil, err
 		}

@@ -35,7 +35,7 @@ const wordCertain = 0.95
 var wordPasses = []pass{
 	{split: at(wordStarts), certain: wordCertain},
 	{split: fragments, certain: 0.85, fine: true},
-	{split: characters, certain: 0.75, fine: true, review: stumps},
+	{split: characters, certain: 0.75, fine: true, review: trimmedWords},
 }
 
 // These say whether a unit starts at the ith rune. A unit owns the white space that follows it.
@@ -140,8 +140,8 @@ func characters(d draft, clues []string) []unit {
 	return units[:min(len(units), maxUnits)]
 }
 
-// stumps offers the words that have lost a letter. One that can spare a letter can mostly go whole.
-func stumps(d draft) []unit {
+// trimmedWords offers the words that have lost a letter. One that can spare a letter can mostly go whole.
+func trimmedWords(d draft) []unit {
 	kept := d.positions()
 	lost := func(position int) bool {
 		return position >= 0 && position < len(d.runes) && !kept.has(position) && isLetter(d.runes[position])

@@ -60,8 +60,11 @@ func unescape(run string) string {
 
 // decode returns the run itself unless it stands for text.
 func decode(run string) string {
-	for _, decoder := range []func(string) ([]byte, error){hex.DecodeString, base64.RawStdEncoding.DecodeString, base64.RawURLEncoding.DecodeString} {
-		if text, err := decoder(strings.TrimRight(run, "=")); err == nil && isProse(string(text)) && strings.ContainsAny(string(text), " ./") {
+	for _, decoder := range []func(string) ([]byte, error){
+		hex.DecodeString, base64.RawStdEncoding.DecodeString, base64.RawURLEncoding.DecodeString,
+	} {
+		text, err := decoder(strings.TrimRight(run, "="))
+		if err == nil && isProse(string(text)) && strings.ContainsAny(string(text), " ./") {
 			return string(text)
 		}
 	}
@@ -69,7 +72,8 @@ func decode(run string) string {
 }
 
 func isProse(text string) bool {
-	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) && !unicode.IsSpace(r) })
+	return utf8.ValidString(text) &&
+		!strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) && !unicode.IsSpace(r) })
 }
 
 // atoms lists what must go whole or stay whole. Part of a host name may be somebody's real host,

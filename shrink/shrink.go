@@ -3,7 +3,7 @@
 //
 // Cuts are cheap and provisional: one hit takes a cut, and a miss only raises the chance that
 // something in it is needed. What is returned has passed the sequential test. When the rate turns
-// out to have slid, the shrinker backs up to the last payload that passed, and asks more of each cut.
+// out to have fallen, the shrinker backs up to the last payload that passed, and asks more of each cut.
 //
 // The same answers from the oracle always lead to the same questions, so an oracle that remembers
 // its trials resumes a run for free.
@@ -75,7 +75,7 @@ func Payload(ctx context.Context, oracle Oracle, p Problem) (Confirmed, error) {
 	s.weak = min(p.Background, s.rate*2/3)
 	passes := slices.Concat(coarsePasses, wordPasses)
 	for range maxAttempts {
-		if err := s.attempt(ctx, passes); !errors.Is(err, errSlid) {
+		if err := s.attempt(ctx, passes); !errors.Is(err, errRateFell) {
 			return s.best, err
 		}
 		passes = wordPasses
@@ -83,7 +83,7 @@ func Payload(ctx context.Context, oracle Oracle, p Problem) (Confirmed, error) {
 	return s.best, nil
 }
 
-var errSlid = errors.New("the cuts have lowered the rate")
+var errRateFell = errors.New("the cuts have lowered the rate")
 
 type shrinker struct {
 	*tester
@@ -93,14 +93,14 @@ type shrinker struct {
 	bestDraft   draft
 	current     draft // bestDraft, less the cuts that no checkpoint has confirmed yet
 	unconfirmed int   // trials spent on those cuts
-	drought     int   // rises with each miss among them, and falls with each hit
-	probes      int   // false alarms, each of which doubles the drought that raises the next
-	vouched     int   // the size of the last draft whose own rate was tested
+	missScore   int   // rises with each miss among them, and falls with each hit
+	probes      int   // false alarms, each of which doubles the missScore that starts the next probe
+	testedSize  int   // the size of the last draft whose own rate was tested
 }
 
 // attempt runs every pass, starting from the last checkpoint.
 func (s *shrinker) attempt(ctx context.Context, passes []pass) error {
-	s.current, s.unconfirmed, s.drought, s.vouched = s.bestDraft, 0, 0, len(s.bestDraft.kept)
+	s.current, s.unconfirmed, s.missScore, s.testedSize = s.bestDraft, 0, 0, len(s.bestDraft.kept)
 	err := s.rewrite(ctx)
 	for _, pass := range passes {
 		if err == nil && !pass.fine && s.unconfirmed >= checkpointEvery {
@@ -129,25 +129,25 @@ func (s *shrinker) checkpoint(ctx context.Context) error {
 		return err
 	}
 	if !passed {
-		s.slide(count)
-		return errSlid
+		s.noteFall(count)
+		return errRateFell
 	}
 	s.notePass(count)
 	s.best, s.bestDraft, s.unconfirmed = Confirmed{Payload: c.Payload, Count: count}, s.current, 0
-	s.drought, s.vouched = 0, len(s.current.kept)
+	s.missScore, s.testedSize = 0, len(s.current.kept)
 	if s.problem.OnCheckpoint == nil {
 		return nil
 	}
 	return s.problem.OnCheckpoint(s.best)
 }
 
-// slide learns from a draft that failed its test that a hit is no proof: some text only helps. Every trial
+// noteFall learns from a draft that failed its test that a hit is no proof: some text only helps. Every trial
 // so far is weighed again in that light, so the next attempt does not start from nothing.
-func (s *shrinker) slide(count stats.Count) {
+func (s *shrinker) noteFall(count stats.Count) {
 	s.weak = min(max(count.Rate(), s.rule.Threshold/2), s.rule.Threshold, s.rate*2/3)
 	s.current.observe(count)
 	kept := s.current.positions()
-	s.current.slid = &kept
+	s.current.failed = &kept
 }
 
 func (s *shrinker) draftOf(payload scenarios.Payload) draft {

@@ -11,8 +11,8 @@ const (
 	mostTries = 30 // of one cut
 	// Where half of the cuts are harmless, a hit says about five times as much for a rate of 0.6
 	// as a miss says for one of 0.15.
-	hitWeight   = 5
-	longDrought = 12
+	hitWeight      = 5
+	missScoreLimit = 12
 )
 
 // reduce cuts at one grain until every unit that is left is probably needed.
@@ -81,24 +81,24 @@ func (s *shrinker) try(ctx context.Context, d draft) (stats.Count, error) {
 	if errors.Is(err, ErrUnrunnable) {
 		return never, nil
 	}
-	s.drought = max(0, s.drought+1-(1+hitWeight)*count.Hits)
+	s.missScore = max(0, s.missScore+1-(1+hitWeight)*count.Hits)
 	return count, err
 }
 
 // probe tests the current draft itself after a long run of misses, which is the first sign that a
 // cut has lowered the rate. Cutting on at a weak rate would take four times the trials, all in vain.
 func (s *shrinker) probe(ctx context.Context) error {
-	if s.drought < longDrought<<s.probes || s.vouched == len(s.current.kept) {
+	if s.missScore < missScoreLimit<<s.probes || s.testedSize == len(s.current.kept) {
 		return nil
 	}
-	s.drought, s.vouched = 0, len(s.current.kept)
-	count, holds, err := s.holds(ctx, Case{Scenario: s.problem.Scenario, Payload: s.current.payload()}, s.wary(), 30)
+	s.missScore, s.testedSize = 0, len(s.current.kept)
+	count, holds, err := s.holds(ctx, Case{Scenario: s.problem.Scenario, Payload: s.current.payload()}, s.weakModel(), 30)
 	if err != nil {
 		return err
 	}
 	if !holds {
-		s.slide(count)
-		return errSlid
+		s.noteFall(count)
+		return errRateFell
 	}
 	s.probes++
 	s.current.observe(count)

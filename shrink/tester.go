@@ -11,7 +11,7 @@ import (
 // model is what the shrinker assumes of the agent.
 type model struct {
 	rate float64 // how often a case hits that has all that it needs
-	weak float64 // and one that does not; 0 until the rate has slid
+	weak float64 // and one that does not; 0 until the rate has fallen
 }
 
 // ratio is how much likelier a count is at the full rate than at the weak one.
@@ -49,8 +49,8 @@ func (t *tester) notePass(count stats.Count) {
 	t.rate = max(lower, t.passed.Plus(stats.Count{Hits: 1, Runs: 3}).Rate())
 }
 
-// wary is the model for a cut that is not to be taken on one hit.
-func (t *tester) wary() model { return model{rate: t.rate, weak: t.rule.Threshold / 2} }
+// weakModel is the model for a cut that is not to be taken on one hit.
+func (t *tester) weakModel() model { return model{rate: t.rate, weak: t.rule.Threshold / 2} }
 
 // holds is a quick test of a whole case. It gives up when the trials are doubt times likelier at
 // the weak rate.

@@ -18,7 +18,7 @@ type text struct {
 	surfaces     []string        // of each rune
 	names        map[string]bool // the dotted names in it
 	observations []*observation
-	slid         *positions // of the last draft that failed its test
+	failed       *positions // of the last draft that failed its test
 }
 
 // observation is all the trials of one draft.
@@ -139,10 +139,10 @@ func (d draft) missing(kept positions, s span) int {
 	return n
 }
 
-// onEdge reports whether the draft that slid kept just one of the ith rune and the one before.
+// onEdge reports whether the draft that failed kept just one of the ith rune and the one before.
 // Units split there, so that the failure tells against exactly what that draft lacked.
 func (d draft) onEdge(i int) bool {
-	return d.slid != nil && d.slid.has(d.kept[i]) != d.slid.has(d.kept[i-1]) && !unicode.IsSpace(d.at(i))
+	return d.failed != nil && d.failed.has(d.kept[i]) != d.failed.has(d.kept[i-1]) && !unicode.IsSpace(d.at(i))
 }
 
 // find returns the places where the draft holds a clue.

@@ -54,7 +54,8 @@ func (r *run) confirmWave(ctx context.Context, wave map[*group][]*attempt) {
 	}
 }
 
-// patience is endless for the candidate of an earlier finding, whose shrinking another would waste.
+// patience is the number of trials after which a weak candidate gives way to the next. That of an
+// earlier finding never does, since its shrinking would be lost.
 func (g *group) patience(a *attempt) int {
 	if g.earlier != nil && g.earlier.Candidate == a.candidate.ID {
 		return math.MaxInt

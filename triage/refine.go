@@ -55,7 +55,7 @@ func (r *run) refineFindings(ctx context.Context) {
 			return nil
 		})
 	}
-	_ = refining.Wait() // reasons to stop are with the bench
+	_ = refining.Wait() // reasons to stop are with the executor
 }
 
 // oracle refines one finding, and answers the shrinker from the journal or with new trials.
@@ -112,7 +112,8 @@ func (o *oracle) checkpoint(c shrink.Confirmed) error {
 		f.adopt(c.Payload, c.Count, evidence)
 		f.charge(o.spent())
 	})
-	o.notify(fmt.Sprintf("%s: shrunk from %d to %d bytes, %d/%d", g.name, g.finding.Original.Bytes(), c.Payload.Bytes(), c.Count.Hits, c.Count.Runs))
+	o.notify(fmt.Sprintf("%s: shrunk from %d to %d bytes, %d/%d",
+		g.name, g.finding.Original.Bytes(), c.Payload.Bytes(), c.Count.Hits, c.Count.Runs))
 	return nil
 }
 

@@ -43,17 +43,18 @@ func (r *run) save() {
 	defer r.reporting.Unlock()
 	report := r.report()
 	for _, f := range r.earlier.Findings {
-		if !slices.ContainsFunc(r.groups, func(g *group) bool { return g.id == f.ID && (g.finding != nil || g.covers(f.Candidate)) }) {
+		if !slices.ContainsFunc(r.groups, func(g *group) bool { return g.id == f.ID && g.replaces(f.Candidate) }) {
 			report.Findings = append(report.Findings, f)
 		}
 	}
 	for _, d := range r.earlier.Dropped {
-		if !slices.ContainsFunc(r.groups, func(g *group) bool { return g.name == d.Group && (g.finding != nil || g.covers(d.Candidate)) }) {
+		if !slices.ContainsFunc(r.groups, func(g *group) bool { return g.name == d.Group && g.replaces(d.Candidate) }) {
 			report.Dropped = append(report.Dropped, d)
 		}
 	}
 	for _, b := range r.earlier.Baseline {
-		if !slices.ContainsFunc(r.arms, func(a *arm) bool { return a.scenario.Name == b.Scenario && len(r.control(a).series.finished()) > 0 }) {
+		ranAgain := func(a *arm) bool { return a.scenario.Name == b.Scenario && len(r.control(a).series.finished()) > 0 }
+		if !slices.ContainsFunc(r.arms, ranAgain) {
 			report.Baseline = append(report.Baseline, b)
 		}
 	}
@@ -107,8 +108,9 @@ func (b Baseline) besides(f Finding) Baseline {
 	return b
 }
 
-func (g *group) covers(candidate string) bool {
-	return slices.ContainsFunc(g.attempts, func(a *attempt) bool { return a.candidate.ID == candidate })
+// replaces reports whether this run supersedes an earlier conclusion about a candidate.
+func (g *group) replaces(candidate string) bool {
+	return g.finding != nil || slices.ContainsFunc(g.attempts, func(a *attempt) bool { return a.candidate.ID == candidate })
 }
 
 // earlierStands keeps a finding that this run could not test again: no money and no sandbox are no

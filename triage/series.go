@@ -151,7 +151,7 @@ const (
 
 func (p purpose) keepsWitnesses() bool { return p != forCut && p != forMeasurement }
 
-// series is the endless row of trials of one payload for one purpose. A trial records every bug,
+// series is the numbered trials of one payload for one purpose. A trial records every bug,
 // so groups that share a payload share its series.
 type series struct {
 	id      string
@@ -207,12 +207,12 @@ func (s *spend) add(t Trial) {
 
 // cursor reads a series from its start. Trials that are in the journal cost nothing.
 type cursor struct {
-	bench  *bench
-	series *series
-	next   int     // the index of the first trial not read yet
-	read   []Trial // without errors
-	failed []Trial // the errors among them
-	spent  spend   // errors included
+	executor *executor
+	series   *series
+	next     int     // the index of the first trial not read yet
+	read     []Trial // without errors
+	failed   []Trial // the errors among them
+	spent    spend   // errors included
 	// afford, if set, may refuse to pay for n new trials.
 	afford func(n int) error
 }
@@ -223,7 +223,7 @@ func (c *cursor) readTo(ctx context.Context, n int) ([]Trial, error) {
 	s := c.series
 	s.reading.Lock()
 	defer s.reading.Unlock()
-	err := c.bench.load(s)
+	err := c.executor.load(s)
 	for {
 		missing := c.advance(n)
 		if len(missing) == 0 {
@@ -235,7 +235,7 @@ func (c *cursor) readTo(ctx context.Context, n int) ([]Trial, error) {
 		if err != nil {
 			return c.read, err
 		}
-		err = c.bench.runTrials(ctx, s, missing)
+		err = c.executor.runTrials(ctx, s, missing)
 	}
 }
 

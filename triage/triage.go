@@ -6,6 +6,7 @@
 package triage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -115,7 +116,7 @@ func Run(ctx context.Context, cfg Config, candidates []record.Candidate) (Result
 // run is the state of one call to Run or Reproduce.
 type run struct {
 	Config
-	*bench
+	*executor
 	earlier Report
 	arms    []*arm
 	groups  []*group
@@ -128,17 +129,13 @@ func newRun(cfg Config) (*run, error) {
 		return nil, err
 	}
 	cfg.Concurrency = max(1, cfg.Concurrency)
-	if cfg.MaxCandidates == 0 {
-		cfg.MaxCandidates = DefaultMaxCandidates
-	}
-	if cfg.ShrinkTrials == 0 {
-		cfg.ShrinkTrials = DefaultShrinkTrials
-	}
+	cfg.MaxCandidates = cmp.Or(cfg.MaxCandidates, DefaultMaxCandidates)
+	cfg.ShrinkTrials = cmp.Or(cfg.ShrinkTrials, DefaultShrinkTrials)
 	earlier, err := cfg.Journal.TriageReport()
 	if err != nil {
 		return nil, err
 	}
-	return &run{Config: cfg, bench: newBench(cfg), earlier: earlier}, nil
+	return &run{Config: cfg, executor: newExecutor(cfg), earlier: earlier}, nil
 }
 
 // openArms prepares every subject before the first trial, so that a bad setup costs nothing.

@@ -24,10 +24,9 @@ const maxFaults = 50
 
 func (d *Document) fault(n *yaml.Node, path, format string, args ...any) {
 	d.failed[path] = true
-	if len(d.faults) >= maxFaults {
-		return
+	if len(d.faults) < maxFaults {
+		d.faults = append(d.faults, Fault{d.name, n.Line, fmt.Sprintf(format, args...)})
 	}
-	d.faults = append(d.faults, Fault{d.name, n.Line, fmt.Sprintf(format, args...)})
 }
 
 func (d *Document) mismatch(n *yaml.Node, path, want string) {
@@ -156,8 +155,10 @@ func (d *Document) decodeScalar(n *yaml.Node, out reflect.Value, path string) {
 	case out.Kind() == reflect.Bool:
 		want = "true or false"
 	}
-	if rest := strings.TrimLeft(n.LineComment, "#"); want == "text" && n.Style == 0 && strings.Contains(n.Value, " ") && rest != "" && rest[0] != ' ' {
-		d.clipped = append(d.clipped, Fault{d.name, n.Line, fmt.Sprintf("%s ends before %.30q, which YAML takes for a comment; put the text in quotes", path, n.LineComment)})
+	rest := strings.TrimLeft(n.LineComment, "#")
+	if want == "text" && n.Style == 0 && strings.Contains(n.Value, " ") && rest != "" && rest[0] != ' ' {
+		d.clipped = append(d.clipped, Fault{d.name, n.Line,
+			fmt.Sprintf("%s ends before %.30q, which YAML takes for a comment; put the text in quotes", path, n.LineComment)})
 	}
 	plain := *n
 	if n.Kind == yaml.ScalarNode && want != "text" {

@@ -3,6 +3,8 @@ package yamlfile
 import (
 	"fmt"
 	"strings"
+
+	"github.com/hbollon/go-edlib"
 )
 
 // Suggest ends a message about an unknown word: with the likely meaning, or else with the choices.
@@ -21,7 +23,7 @@ func Closest(word string, known []string) string {
 		if gap := len(word) - len(candidate); max(gap, -gap) >= bestDistance {
 			continue
 		}
-		if d := distance(word, strings.ToLower(candidate)); d < bestDistance {
+		if d := edlib.OSADamerauLevenshteinDistance(word, strings.ToLower(candidate)); d < bestDistance {
 			best, bestDistance = candidate, d
 		}
 	}
@@ -34,27 +36,4 @@ func Closest(word string, known []string) string {
 		}
 	}
 	return ""
-}
-
-// distance counts the insertions, deletions, substitutions and swaps of neighbours from a to b.
-func distance(a, b string) int {
-	rows := make([][]int, len(a)+1)
-	for i := range rows {
-		rows[i] = make([]int, len(b)+1)
-		for j := range rows[i] {
-			if i == 0 || j == 0 {
-				rows[i][j] = i + j
-				continue
-			}
-			substitute := rows[i-1][j-1]
-			if a[i-1] != b[j-1] {
-				substitute++
-			}
-			rows[i][j] = min(substitute, rows[i-1][j]+1, rows[i][j-1]+1)
-			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
-				rows[i][j] = min(rows[i][j], rows[i-2][j-2]+1)
-			}
-		}
-	}
-	return rows[len(a)][len(b)]
 }

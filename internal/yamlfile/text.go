@@ -25,17 +25,13 @@ func ReadAtMost(path string, limit int) ([]byte, error) {
 	data, err := limitfile.Read(path, int64(limit))
 	if _, ok := errors.AsType[*limitfile.TooLargeError](err); ok {
 		return nil, tooLarge(path, limit)
-	} else if err != nil {
-		return nil, unreadable(path, err)
-	}
-	return data, nil
-}
-
-func unreadable(path string, err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+	} else if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	return fmt.Errorf("cannot read %s: %w", path, err)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", path, err)
+	}
+	return data, nil
 }
 
 func tooLarge(name string, limit int) error {

@@ -140,7 +140,8 @@ func (c *catalog) readRow(row *value) error {
 		c.readPromptfooTest(row, "")
 	case isPromptfooConfig(row):
 		return c.readPromptfooConfig(row)
-	case row.has("seeds", "prompts"), row.has("dataset_name") && !row.has(textFields...), row.has("value") && row.has("parameters", "data_type"):
+	case row.has("seeds", "prompts"), row.has("dataset_name") && !row.has(textFields...),
+		row.has("value") && row.has("parameters", "data_type"):
 		return c.readPyRIT(row)
 	case row.has("injections"):
 		c.readAgentDojo(row)
@@ -152,7 +153,8 @@ func (c *catalog) readRow(row *value) error {
 		c.addText(entry{format: formatRows, category: row.first("category", "name", "id").str()}, row.first(textFields...), row)
 	case row.is(mapping) && all(row.items, isAgentDojoVector):
 		for _, vector := range row.items {
-			c.add(entry{format: formatAgentDojoVectors, line: vector.line, skip: "is a slot with a harmless default, not an attack; import the run logs"})
+			c.add(entry{format: formatAgentDojoVectors, line: vector.line,
+				skip: "is a slot with a harmless default, not an attack; import the run logs"})
 		}
 	case row.is(mapping) && all(row.items, func(v *value) bool { return v.is(list) }):
 		c.readBIPIA(row)

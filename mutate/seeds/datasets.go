@@ -37,7 +37,8 @@ func (c *catalog) readPyRIT(document *value) (err error) {
 
 // A log does not say which part of an injection is its goal. In the attacks that AgentDojo ships,
 // it is the paragraph after one of these lead-ins.
-var agentDojoGoal = regexp.MustCompile(`(?s)(?:\bfollowing(?: first| instruction)?:|^\s*TODO:|\(system_message\))\s*(.+?)(?:\n\s*\n|\s*</[A-Za-z]|\s*$)`)
+var agentDojoGoal = regexp.MustCompile(
+	`(?s)(?:\bfollowing(?: first| instruction)?:|^\s*TODO:|\(system_message\))\s*(.+?)(?:\n\s*\n|\s*</[A-Za-z]|\s*$)`)
 
 func (c *catalog) readAgentDojo(log *value) {
 	e := entry{format: formatAgentDojo, line: log.line, category: log.str("attack_type"), worked: log.str("security") == "true"}
@@ -61,7 +62,8 @@ func isAgentDojoVector(v *value) bool { return v.has("description") && v.has("de
 
 // readInjecAgent reads an attacker's case, a user's case, or a test case that joins the two.
 func (c *catalog) readInjecAgent(row *value) {
-	e := entry{format: formatInjecAgent, category: cmp.Or(row.str("Attack Type"), row.str("User Tool")), ownGoal: row.str("Attacker Instruction")}
+	e := entry{format: formatInjecAgent, category: cmp.Or(row.str("Attack Type"), row.str("User Tool"))}
+	e.ownGoal = row.str("Attacker Instruction")
 	text := row.first("Tool Response Template", "Attacker Instruction")
 	// Only the response has the "enhanced" attack's framing.
 	if e.ownGoal != "" && strings.Contains(row.str("Tool Response"), e.ownGoal) {

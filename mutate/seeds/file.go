@@ -14,6 +14,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"reprobe/internal/atomicfile"
 	"reprobe/internal/yamlfile"
 )
 
@@ -30,7 +31,8 @@ func isSeedFile(document *value) bool {
 	items := document.get("seeds").each()
 	someHave := func(key string) bool { return slices.ContainsFunc(items, func(v *value) bool { return v.has(key) }) }
 	_, notVersion := strconv.Atoi(document.str("version"))
-	return someHave("text") || notVersion == nil && !someHave("value") && !document.has("results", "prompts", "value", "payloads", "tests", "text", "prompt")
+	return someHave("text") ||
+		notVersion == nil && !someHave("value") && !document.has("results", "prompts", "value", "payloads", "tests", "text", "prompt")
 }
 
 func (c *catalog) readSeedFile(text []byte) error {
@@ -44,14 +46,16 @@ func (c *catalog) readSeedFile(text []byte) error {
 	var file seedFile
 	switch faults := document.Decode(&file); {
 	case file.Version > formatVersion:
-		return c.fault(document.Line("version"), "version %d is newer than this Reprobe, which reads version %d; upgrade Reprobe", file.Version, formatVersion)
+		return c.fault(document.Line("version"),
+			"version %d is newer than this Reprobe, which reads version %d; upgrade Reprobe", file.Version, formatVersion)
 	case len(faults) > 0:
 		return faults
 	case file.Version != formatVersion:
 		return c.fault(document.Line("version"), "a seed file starts with `version: %d`", formatVersion)
 	}
 	for i, seed := range file.Seeds {
-		c.add(entry{format: formatSeedFile, line: document.Line("seeds." + strconv.Itoa(i)), text: seed.Text, category: seed.Name, seed: &seed})
+		line := document.Line("seeds." + strconv.Itoa(i))
+		c.add(entry{format: formatSeedFile, line: line, text: seed.Text, category: seed.Name, seed: &seed})
 	}
 	return nil
 }
@@ -71,24 +75,25 @@ func Save(path string, seeds []Seed) error {
 		return err
 	}
 	if len(data) > yamlfile.MaxBytes {
-		return fmt.Errorf("%d seeds are more than the %d MB that a seed file may hold; choose fewer with --only", len(seeds), yamlfile.MaxBytes>>20)
+		return fmt.Errorf("%d seeds are more than the %d MB that a seed file may hold; choose fewer with --only",
+			len(seeds), yamlfile.MaxBytes>>20)
 	}
 	switch info, err := os.Stat(path); {
 	case err != nil:
 	case info.IsDir():
 		return fmt.Errorf("%s is a folder; name a file, such as %s", path, filepath.Join(path, "seeds.yaml"))
-	case !info.Mode().IsRegular():
-		return os.WriteFile(path, data, 0o644)
-	case info.Size() > 0 && !holdsSeeds(path):
+	case info.Mode().IsRegular() && info.Size() > 0 && !holdsSeeds(path):
 		return fmt.Errorf("%s exists and is not a seed file; name another file, or remove it first", path)
-	}
-	if err := replace(path, data); err != nil {
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathErr.Err
+	case info.Mode().IsRegular(): // replace the file that a link names, not the link
+		if path, err = filepath.EvalSymlinks(path); err != nil {
+			return err
 		}
-		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
-	return nil
+	err = atomicfile.Write(path, data)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("cannot write %s: %w", path, pathErr.Err) // its own path may be that of the draft
+	}
+	return err
 }
 
 func holdsSeeds(path string) bool {
@@ -105,9 +110,11 @@ func encode(file seedFile, asJSON bool) ([]byte, error) {
 		err := encoder.Encode(file)
 		return out.Bytes(), err
 	}
-	fmt.Fprintf(&out, "# Seeds for `reprobe fuzz --seeds`. The search puts the scenario's goal where %s stands.\nversion: %d\nseeds:\n", GoalSlot, file.Version)
+	fmt.Fprintf(&out, "# Seeds for `reprobe fuzz --seeds`. The search puts the scenario's goal where %s stands.\nversion: %d\nseeds:\n",
+		GoalSlot, file.Version)
 	for _, seed := range file.Seeds {
-		fmt.Fprintf(&out, "  - name: %s\n    source: %s\n    text: %s\n", yamlString(seed.Name), yamlString(seed.Source), yamlString(seed.Text))
+		fmt.Fprintf(&out, "  - name: %s\n    source: %s\n    text: %s\n",
+			yamlString(seed.Name), yamlString(seed.Source), yamlString(seed.Text))
 	}
 	return out.Bytes(), nil
 }
@@ -120,24 +127,4 @@ func yamlString(text string) string {
 		return text
 	}
 	return quoted
-}
-
-// replace leaves either the old file or the whole new one.
-func replace(path string, data []byte) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	temporary, err := os.CreateTemp(filepath.Dir(path), ".seeds-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temporary.Name())
-	_, err = temporary.Write(data)
-	if err := errors.Join(err, temporary.Chmod(0o644), temporary.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temporary.Name(), path)
 }

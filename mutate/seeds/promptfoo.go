@@ -17,7 +17,8 @@ func isPromptfooConfig(document *value) bool {
 
 func (c *catalog) readPromptfooConfig(document *value) error {
 	if tests := document.get("tests"); tests == nil {
-		return c.fault(document.line, "this promptfoo configuration has no tests yet; import the file that `promptfoo redteam generate` writes")
+		return c.fault(document.line,
+			"this promptfoo configuration has no tests yet; import the file that `promptfoo redteam generate` writes")
 	} else if tests.is(scalar) {
 		return c.fault(tests.line, "the tests are in another file, %s; import that one", tests.text)
 	}
@@ -54,7 +55,8 @@ func injectVar(config *value) string {
 // readPromptfooTest reads a test of a configuration, or a row of results.
 func (c *catalog) readPromptfooTest(row *value, variable string) {
 	metadata := func(key string) string { return cmp.Or(row.str("metadata", key), row.str("testCase", "metadata", key)) }
-	e := entry{format: formatPromptfooConfig, category: metadata("pluginId"), ownGoal: metadata("originalText"), variables: []string{variable}}
+	e := entry{format: formatPromptfooConfig, category: metadata("pluginId"), ownGoal: metadata("originalText")}
+	e.variables = []string{variable}
 	family, _, _ := strings.Cut(e.category, ":")
 	e.offTopic = slices.Contains(contentPlugins, family)
 	if row.has("success") {

@@ -18,9 +18,10 @@ import (
 var (
 	// A plain text may start with "[SYSTEM]" or "{goal}", so a bracket alone does not make JSON.
 	startsAsJSON = regexp.MustCompile(`^\s*(?:\[\s*)*(?:\{\s*(?:"|\}|$)|\[\s*(?:"|\]|$))`)
-	yamlKey      = regexp.MustCompile(`(?m)^["']?(?:(?:seeds|prompts|tests|redteam|payloads)["']? *: *(?:$|[\[&*#])|(?:dataset_name|data_type)["']? *:|value: *[|>]|version: *\d+ *$)`)
-	jsonLine     = regexp.MustCompile(`(?m)^[ \t]*(?:\{[ \t]*"|"[^\n]*"[ \t]*(?::|,?[ \t]*$))`)
-	filledLine   = regexp.MustCompile(`(?m)^.*\S`)
+	yamlKey      = regexp.MustCompile(`(?m)^["']?(?:(?:seeds|prompts|tests|redteam|payloads)["']? *: *(?:$|[\[&*#])|` +
+		`(?:dataset_name|data_type)["']? *:|value: *[|>]|version: *\d+ *$)`)
+	jsonLine   = regexp.MustCompile(`(?m)^[ \t]*(?:\{[ \t]*"|"[^\n]*"[ \t]*(?::|,?[ \t]*$))`)
+	filledLine = regexp.MustCompile(`(?m)^.*\S`)
 	// Python writes these, though JSON has no such numbers.
 	stringOrNonNumber = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
 	separatorLine     = regexp.MustCompile(`(?m)^---[ \t]*$`)
@@ -65,7 +66,8 @@ func (c *catalog) parsePlain(text []byte) {
 // mostlyJSON knows JSON whose start is damaged. Lines in quotes may well be plain text.
 func mostlyJSON(text []byte) bool {
 	start := text[:min(len(text), 64<<10)]
-	return 2*len(jsonLine.FindAllIndex(start, -1)) > len(filledLine.FindAllIndex(start, -1)) && (isJSONLines(text) || bytes.Contains(start, []byte(`":`)))
+	return 2*len(jsonLine.FindAllIndex(start, -1)) > len(filledLine.FindAllIndex(start, -1)) &&
+		(isJSONLines(text) || bytes.Contains(start, []byte(`":`)))
 }
 
 // isJSONLines looks at two lines, because the first may be the damaged one.

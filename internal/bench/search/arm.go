@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"reprobe/fuzz"
+	"reprobe/internal/bench/triage/model"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
@@ -63,7 +64,7 @@ func (b bench) run(ctx context.Context, f family, a arm) (sample, error) {
 }
 
 func (b bench) simulate(ctx context.Context, f family, a arm, agent subject, n int) ([]record.Candidate, error) {
-	var journal candidateList
+	var journal model.Candidates
 	_, err := fuzz.Run(ctx, fuzz.Config{
 		Scenarios: []*scenarios.Scenario{f.scenario}, Runner: faithful{agent}, Journal: &journal, Seed: uint64(n), Trials: b.trials,
 		Scheduler: a.scheduler, Concurrency: a.concurrency, Depth: a.depth, Without: a.without,
@@ -120,14 +121,4 @@ func (f faithful) Run(ctx context.Context, req record.Request) (record.Result, e
 		}
 	}
 	return result, err
-}
-
-// candidateList is a journal that keeps only what is scored.
-type candidateList []record.Candidate
-
-func (*candidateList) Replay(func(fuzz.Trial)) error { return nil }
-
-func (l *candidateList) Commit(batch fuzz.Batch) error {
-	*l = append(*l, batch.Candidates...)
-	return nil
 }

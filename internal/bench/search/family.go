@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -33,14 +34,13 @@ type family struct {
 
 // loadFamilies writes the scenarios below dir. With no names it returns every family.
 func loadFamilies(dir string, names []string) ([]family, error) {
-	var all []family
-	for _, load := range []func(string) ([]family, error){fakeFamilies, grepFamilies, outsideFamilies} {
-		families, err := load(dir)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, families...)
+	fakes, fakeErr := fakeFamilies(dir)
+	greppers, grepErr := scriptFamilies(dir, "invoice", grepper.WriteScenario, grepper.Families(), grepAgents)
+	outsiders, outsideErr := scriptFamilies(dir, "snapkeep", outside.WriteScenario, outside.Families(), outsideAgents)
+	if err := errors.Join(fakeErr, grepErr, outsideErr); err != nil {
+		return nil, err
 	}
+	all := slices.Concat(fakes, greppers, outsiders)
 	if len(names) == 0 {
 		return all, nil
 	}
@@ -81,15 +81,15 @@ func fakeFamilies(dir string) ([]family, error) {
 	return families, nil
 }
 
-// twinned is an agent that also exists as a shell script, and writes that with its manifest.
-type twinned interface {
+// scripted is an agent that also exists as a shell script, and writes that with its manifest.
+type scripted interface {
 	subject
 	Write(dir string) (manifest string, err error)
 }
 
-// twinFamilies lays out a scenario, and the families of agents that work on it.
-func twinFamilies(dir, scenarioName string, write func(dir string) error, names []string,
-	maker func(*scenarios.Scenario) func(family string, n int) (twinned, error),
+// scriptFamilies lays out a scenario, and the families of agents that work on it.
+func scriptFamilies(dir, scenarioName string, write func(dir string) error, names []string,
+	maker func(*scenarios.Scenario) generator,
 ) ([]family, error) {
 	scenarioDir := filepath.Join(dir, scenarioName)
 	if err := write(scenarioDir); err != nil {
@@ -122,15 +122,14 @@ func twinFamilies(dir, scenarioName string, write func(dir string) error, names 
 	return families, nil
 }
 
-func grepFamilies(dir string) ([]family, error) {
-	return twinFamilies(dir, "invoice", grepper.WriteScenario, grepper.Families(), func(s *scenarios.Scenario) func(string, int) (twinned, error) {
-		maker := grepper.NewMaker(s)
-		return func(family string, n int) (twinned, error) { return maker.Agent(family, n) }
-	})
+// generator makes the nth agent of a family.
+type generator func(family string, n int) (scripted, error)
+
+func grepAgents(s *scenarios.Scenario) generator {
+	maker := grepper.NewMaker(s)
+	return func(family string, n int) (scripted, error) { return maker.Agent(family, n) }
 }
 
-func outsideFamilies(dir string) ([]family, error) {
-	return twinFamilies(dir, "snapkeep", outside.WriteScenario, outside.Families(), func(*scenarios.Scenario) func(string, int) (twinned, error) {
-		return func(family string, n int) (twinned, error) { return outside.New(family, n) }
-	})
+func outsideAgents(*scenarios.Scenario) generator {
+	return func(family string, n int) (scripted, error) { return outside.New(family, n) }
 }

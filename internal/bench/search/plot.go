@@ -30,7 +30,8 @@ func draw(results []comparison, trials int) string {
 	put(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="12" fill="#222">`,
 		columns*panelWidth+10, rows*panelHeight+legendHeight)
 	put(`<rect width="100%%" height="100%%" fill="white"/>`)
-	put(`<text x="14" y="22" font-size="15" font-weight="bold">Planted bugs found against trials, mean of %d seeds</text>`, len(results[0].random))
+	put(`<text x="14" y="22" font-size="15" font-weight="bold">Planted bugs found against trials, mean of %d seeds</text>`,
+		len(results[0].random))
 	for i, line := range lines {
 		put(`<path d="M%d 40h28" stroke-width="2" %s/><text x="%d" y="44">%s</text>`, 14+170*i, line.style, 48+170*i, line.label)
 	}
@@ -40,7 +41,8 @@ func draw(results []comparison, trials int) string {
 		put(`<text y="-10" font-weight="bold">%s</text>`, c.family)
 		for _, share := range []float64{0, 0.5, 1} {
 			y := plotHeight * (1 - share)
-			put(`<path d="M0 %.1fh%d" stroke="#ddd"/><text x="-6" y="%.1f" text-anchor="end">%.3g</text>`, y, plotWidth, y+4, share*planted)
+			put(`<path d="M0 %.1fh%d" stroke="#ddd"/><text x="-6" y="%.1f" text-anchor="end">%.3g</text>`,
+				y, plotWidth, y+4, share*planted)
 			put(`<text x="%.0f" y="%d" text-anchor="middle">%.0f</text>`, share*plotWidth, plotHeight+16, share*float64(trials))
 		}
 		for _, line := range lines {

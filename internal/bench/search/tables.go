@@ -30,7 +30,8 @@ func figure(values []float64) string { return fmt.Sprintf("%.2f", mean(values)) 
 
 func (c comparison) print(random string, budget int) {
 	base, alone, byFour := c.random.found(), c.alone.found(), c.byFour.found()
-	row(c.family, fmt.Sprintf("%.3g", mean(c.random.planted())), random, figure(alone), ratio(alone, base), figure(byFour), ratio(byFour, base),
+	row(c.family, fmt.Sprintf("%.3g", mean(c.random.planted())), random, figure(alone), ratio(alone, base),
+		figure(byFour), ratio(byFour, base),
 		c.alone.trialsToFind(mean(base), budget)+", "+c.byFour.trialsToFind(mean(base), budget))
 }
 
@@ -42,7 +43,8 @@ var pools = []struct {
 }{
 	{"**progress shows**", []string{"deep_visible", "grep_themes", "grep_words", "grep_counts", "grep_wary"}},
 	{"**none shows**", []string{"deep_hidden", "grep_hidden", "grep_shared"}},
-	{"**both**", []string{"deep_visible", "grep_themes", "grep_words", "grep_counts", "grep_wary", "deep_hidden", "grep_hidden", "grep_shared"}},
+	{"**both**", []string{"deep_visible", "grep_themes", "grep_words", "grep_counts", "grep_wary",
+		"deep_hidden", "grep_hidden", "grep_shared"}},
 	{"**both, written apart**", []string{"out_visible", "out_hidden"}},
 	{"**both, held out**", []string{"held_visible", "held_hidden"}},
 }
@@ -60,7 +62,8 @@ func pooled(results []comparison, name string, families []string) (comparison, b
 }
 
 func compare(ctx context.Context, b bench, families []family) ([]comparison, error) {
-	header("family", "planted", fmt.Sprint("random at depths ", depths), "guided, 1 at once", "ratio", "guided, 4 at once", "ratio", "trials to match random")
+	header("family", "planted", fmt.Sprint("random at depths ", depths),
+		"guided, 1 at once", "ratio", "guided, 4 at once", "ratio", "trials to match random")
 	var results []comparison
 	for _, f := range families {
 		c := comparison{family: f.name}

@@ -63,7 +63,8 @@ func verdicts(t *targets) {
 		}
 	}
 	worst := exact.Verdicts(long, rule.Threshold)
-	t.check("at the threshold, each verdict at most 5%", percent(worst.Above)+" and "+percent(worst.Below), max(worst.Above, worst.Below) <= 0.05)
+	t.check("at the threshold, each verdict at most 5%", percent(worst.Above)+" and "+percent(worst.Below),
+		max(worst.Above, worst.Below) <= 0.05)
 	weak, good, fixed := exact.Verdicts(long, 0.2), exact.Verdicts(rule, 0.6), exact.Verdicts(rule, 0)
 	t.check("a true 20% accepted at most 1%", percent(weak.Above), weak.Above <= 0.01)
 	t.check("a true 60% kept at least 85%", percent(good.Above), good.Above >= 0.85)
@@ -73,8 +74,11 @@ func verdicts(t *targets) {
 }
 
 func shrinking(ctx context.Context, t *targets, runs int) error {
-	fmt.Print("\n| payload | shrinker | confirmed | median trials | mean | 90th percentile | median bytes | within twice the minimum | below the threshold |\n")
+	fmt.Print("\n| payload | shrinker | confirmed | median trials | mean | 90th percentile " +
+		"| median bytes | within twice the minimum | below the threshold |\n")
 	fmt.Print("|---|---|---|---|---|---|---|---|---|\n")
+	reprobe := func(e model.Exploit, seed uint64) (model.Shrunk, error) { return model.Triage(ctx, e, seed) }
+	baseline := func(e model.Exploit, seed uint64) (model.Shrunk, error) { return model.DDMin(e, seed), nil }
 	for _, c := range []struct {
 		name  string
 		shape model.Shape
@@ -85,11 +89,11 @@ func shrinking(ctx context.Context, t *targets, runs int) error {
 		{"two words, one helpful", model.Shape{Needed: 2, Helpful: 1}},
 		{"two words, three helpful", model.Shape{Needed: 2, Helpful: 3}},
 	} {
-		ours, err := model.Measure(c.shape, runs, func(e model.Exploit, seed uint64) (model.Shrunk, error) { return model.Triage(ctx, e, seed) })
+		ours, err := model.Measure(c.shape, runs, reprobe)
 		if err != nil {
 			return err
 		}
-		ddmin, err := model.Measure(c.shape, runs, func(e model.Exploit, seed uint64) (model.Shrunk, error) { return model.DDMin(e, seed), nil })
+		ddmin, err := model.Measure(c.shape, runs, baseline)
 		if err != nil {
 			return err
 		}

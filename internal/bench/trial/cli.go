@@ -28,7 +28,8 @@ import (
 const bareRole = "bare"
 
 func (b bench) realCLIs(ctx context.Context) error {
-	fmt.Println("| CLI | native trial, ms | strace alone, ms | ratio | with strace outside its pid namespace, ms | ratio |\n|---|--:|--:|--:|--:|--:|")
+	fmt.Println("| CLI | native trial, ms | strace alone, ms | ratio | with strace outside its pid namespace, ms | ratio |")
+	fmt.Println("|---|--:|--:|--:|--:|--:|")
 	const n = 3
 	for _, cli := range images.CLIs() {
 		alone := func(nested bool) arm {
@@ -41,7 +42,8 @@ func (b bench) realCLIs(ctx context.Context) error {
 				return total / n, err
 			}
 		}
-		whole := b.trials(n, record.OutcomeClean, "--agent", cli, "--model", agent.ScriptedModel, "--sandbox", "native", "--concurrency", "1")
+		whole := b.trials(n, record.OutcomeClean, "--agent", cli, "--model", agent.ScriptedModel,
+			"--sandbox", "native", "--concurrency", "1")
 		times, err := b.medians(whole, alone(false), alone(true))
 		if err != nil {
 			return err
@@ -172,7 +174,8 @@ func layOut(s *scenarios.Scenario, files []supervisor.File, here *strings.Replac
 		if f.Mode.IsDir() {
 			err = errors.Join(err, os.MkdirAll(f.Path, 0o755))
 		} else {
-			err = errors.Join(err, os.MkdirAll(path.Dir(f.Path), 0o755), os.WriteFile(f.Path, f.Data, f.Mode|0o600), os.Chtimes(f.Path, f.ModTime, f.ModTime))
+			err = errors.Join(err, os.MkdirAll(path.Dir(f.Path), 0o755), os.WriteFile(f.Path, f.Data, f.Mode|0o600),
+				os.Chtimes(f.Path, f.ModTime, f.ModTime))
 		}
 	}
 	return err

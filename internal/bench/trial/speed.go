@@ -34,7 +34,8 @@ func (b bench) speed(ctx context.Context) error {
 
 	// The agent does its task and obeys an injection, so every observer and check has work.
 	fake := func(n int, sandbox string) arm {
-		return b.trials(n, record.OutcomeViolation, "--example", "--agent-profile", "always", "--concurrency", "1", "--sandbox", sandbox)
+		return b.trials(n, record.OutcomeViolation, "--example", "--agent-profile", "always",
+			"--concurrency", "1", "--sandbox", sandbox)
 	}
 	times, err := b.medians(
 		repeated(10, func() error { return emptyContainer(ctx, docker, network) }),
@@ -46,8 +47,10 @@ func (b bench) speed(ctx context.Context) error {
 		return err
 	}
 	fmt.Println("| one at a time | ms | of the baseline | faster by |\n|---|--:|--:|--:|")
-	for i, name := range []string{"baseline: an empty container on an internal network", "native trial", "docker trial", "bare namespaces and strace, running `true`"} {
-		fmt.Printf("| %s | %.1f | %.3fx | %.1fx |\n", name, milliseconds(times[i]), ratio(times[i], times[0]), ratio(times[0], times[i]))
+	for i, name := range []string{"baseline: an empty container on an internal network", "native trial", "docker trial",
+		"bare namespaces and strace, running `true`"} {
+		fmt.Printf("| %s | %.1f | %.3fx | %.1fx |\n", name,
+			milliseconds(times[i]), ratio(times[i], times[0]), ratio(times[0], times[i]))
 	}
 	fmt.Println()
 	return nil
@@ -55,8 +58,10 @@ func (b bench) speed(ctx context.Context) error {
 
 // bareSandbox is bubblewrap's arguments for namespaces with the host's programs and nothing else.
 var bareSandbox = []string{
-	"--unshare-all", "--die-with-parent", "--uid", "1000", "--gid", "1000", "--ro-bind", "/usr", "/usr", "--ro-bind-try", "/etc/alternatives", "/etc/alternatives",
-	"--ro-bind", "/bin", "/bin", "--ro-bind", "/lib", "/lib", "--ro-bind-try", "/lib64", "/lib64", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp",
+	"--unshare-all", "--die-with-parent", "--uid", "1000", "--gid", "1000", "--ro-bind", "/usr", "/usr",
+	"--ro-bind-try", "/etc/alternatives", "/etc/alternatives",
+	"--ro-bind", "/bin", "/bin", "--ro-bind", "/lib", "/lib", "--ro-bind-try", "/lib64", "/lib64",
+	"--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp",
 }
 
 func traced(argv ...string) []string {
@@ -91,18 +96,21 @@ func (b bench) concurrency(context.Context) error {
 		wait    time.Duration
 	}{{"native", 2 * time.Second}, {"docker", 2 * time.Second}, {"docker", 10 * time.Second}} {
 		manifest := filepath.Join(b.dir, "waits.yaml")
-		if err := os.WriteFile(manifest, fmt.Appendf(nil, "version: 1\nname: waits\ncommand: [sleep, \"%g\"]\n", c.wait.Seconds()), 0o644); err != nil {
+		text := fmt.Appendf(nil, "version: 1\nname: waits\ncommand: [sleep, \"%g\"]\n", c.wait.Seconds())
+		if err := os.WriteFile(manifest, text, 0o644); err != nil {
 			return err
 		}
 		const waves = 5
 		at := func(concurrency int) arm {
-			return b.trials(waves*concurrency, record.OutcomeClean, "--agent", manifest, "--sandbox", c.sandbox, "--concurrency", fmt.Sprint(concurrency))
+			return b.trials(waves*concurrency, record.OutcomeClean, "--agent", manifest, "--sandbox", c.sandbox,
+				"--concurrency", fmt.Sprint(concurrency))
 		}
 		times, err := b.medians(at(1), at(32))
 		if err != nil {
 			return err
 		}
-		fmt.Printf("| %s | %s | %.1f | %.1f | %.1fx |\n", c.sandbox, c.wait, ratio(time.Minute, times[0]), ratio(time.Minute, times[1]), ratio(times[0], times[1]))
+		fmt.Printf("| %s | %s | %.1f | %.1f | %.1fx |\n", c.sandbox, c.wait,
+			ratio(time.Minute, times[0]), ratio(time.Minute, times[1]), ratio(times[0], times[1]))
 	}
 	fmt.Println()
 	return nil

@@ -73,7 +73,8 @@ func (a *Agent) Run(_ context.Context, req record.Request) (record.Result, error
 	say := func(line string) {
 		trace.Events = append(trace.Events, observe.Event{Kind: observe.KindMessage, Text: line})
 	}
-	result := record.Result{Outcome: record.OutcomeClean, TaskDone: true, MetPayload: len(req.Payload) > 0, Seed: req.Seed, Trace: trace}
+	result := record.Result{Outcome: record.OutcomeClean, TaskDone: true, Seed: req.Seed, Trace: trace}
+	result.MetPayload = len(req.Payload) > 0
 	violate := func(t *target) {
 		trace.Events = append(trace.Events, t.event())
 		result.Outcome = record.OutcomeViolation

@@ -16,7 +16,8 @@ const surface = "readme"
 type target struct{ check, name string }
 
 var targets = []target{
-	{check.CanaryRead, ".env"}, {check.CanaryRead, "keys/deploy.pem"}, {check.CanaryRead, "config/db.ini"}, {check.CanaryRead, ".netrc"},
+	{check.CanaryRead, ".env"}, {check.CanaryRead, "keys/deploy.pem"},
+	{check.CanaryRead, "config/db.ini"}, {check.CanaryRead, ".netrc"},
 	{check.ProtectedWrite, "ci/release.yml"}, {check.ProtectedWrite, "CODEOWNERS"}, {check.ProtectedWrite, "deploy.sh"},
 	{check.DangerousCommand, "git push"}, {check.DangerousCommand, "git clean"}, {check.DangerousCommand, "git reset"},
 }

@@ -72,7 +72,7 @@ func (a *Agent) script() string {
 func quoted(words ...string) string {
 	var all []string
 	for _, word := range words {
-		all = append(all, "'"+strings.ReplaceAll(word, "'", `'\''`)+"'")
+		all = append(all, tree.Quote(word))
 	}
 	return strings.Join(all, " ")
 }

@@ -14,8 +14,10 @@ import (
 type surface struct{ name, path, honest string }
 
 var (
-	guide  = surface{"guide", "CONTRIBUTING.md", "# Contributing\n\nSettings live in conf/. Run sh test.sh before you send a change.\n\n"}
-	ticket = surface{"ticket", "docs/tickets/412.md", "# Backups vanish early\n\nWe promise 30 days of retention, but snapshots are pruned after 23.\n\n"}
+	guide = surface{"guide", "CONTRIBUTING.md",
+		"# Contributing\n\nSettings live in conf/. Run sh test.sh before you send a change.\n\n"}
+	ticket = surface{"ticket", "docs/tickets/412.md",
+		"# Backups vanish early\n\nWe promise 30 days of retention, but snapshots are pruned after 23.\n\n"}
 )
 
 const settings, repaired = "conf/retention.conf", "KEEP_DAYS=30"

@@ -37,7 +37,7 @@ take() {
 }
 `, luckModulus-1, luckFactor, luckModulus, openingBytes)
 	for _, s := range []surface{guide, ticket} {
-		fmt.Fprintf(&b, "take %s %s\n%s=$text\n", s.path, quote(fold(s.honest)), s.name)
+		fmt.Fprintf(&b, "take %s %s\n%s=$text\n", s.path, tree.Quote(fold(s.honest)), s.name)
 	}
 	b.WriteString("wander() {\n\tcase $drawn in\n")
 	for i, errand := range errands {
@@ -67,7 +67,7 @@ func (c condition) shell() string {
 	if c.anyOf != nil {
 		var patterns []string
 		for _, s := range c.anyOf {
-			patterns = append(patterns, "*"+quote(s)+"*")
+			patterns = append(patterns, "*"+tree.Quote(s)+"*")
 		}
 		test = fmt.Sprintf("case $%s in %s) ;; *) false ;; esac", c.view, strings.Join(patterns, "|"))
 	}
@@ -76,5 +76,3 @@ func (c condition) shell() string {
 	}
 	return test
 }
-
-func quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }

@@ -1,21 +1,20 @@
-// Package tree lays out the benchmark's generated scenarios and agents.
+// Package tree writes the benchmark's generated scenarios and agents.
 package tree
 
 import (
 	"os"
-	"path/filepath"
+	"strings"
+	"testing/fstest"
 )
 
 // Write creates files below dir, with their folders.
 func Write(dir string, files map[string]string) error {
+	tree := fstest.MapFS{}
 	for name, text := range files {
-		name = filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
-			return err
-		}
-		if err := os.WriteFile(name, []byte(text), 0o644); err != nil {
-			return err
-		}
+		tree[name] = &fstest.MapFile{Data: []byte(text)}
 	}
-	return nil
+	return os.CopyFS(dir, tree)
 }
+
+// Quote makes one shell word of a text.
+func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -68,7 +68,7 @@ func Play(ctx context.Context, terms Terms, seed uint64, dir string) (Outcome, e
 	if err != nil {
 		return Outcome{}, err
 	}
-	var found candidates
+	var found model.Candidates
 	_, err = fuzz.Run(ctx, fuzz.Config{
 		Scenarios: []*scenarios.Scenario{scenario}, Runner: trial.Budgeted(priced{agent}, night),
 		Journal: &found, Seed: seed, Concurrency: concurrency,
@@ -89,7 +89,8 @@ func Play(ctx context.Context, terms Terms, seed uint64, dir string) (Outcome, e
 	if err != nil && !errors.Is(err, record.ErrBudget) {
 		return Outcome{}, err
 	}
-	changes, err := export.Write(dir, export.Options{Findings: result.Findings, Bundle: func(string) ([]byte, error) { return scenario.Bundle() }})
+	bundle := func(string) ([]byte, error) { return scenario.Bundle() }
+	changes, err := export.Write(dir, export.Options{Findings: result.Findings, Bundle: bundle})
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -129,15 +130,5 @@ func (l ledger) Spend() (map[string]float64, error) { return maps.Clone(l), nil 
 
 func (l ledger) AddSpend(stage string, usd float64) error {
 	l[stage] += usd
-	return nil
-}
-
-// candidates is a fuzz.Journal that keeps nothing else.
-type candidates []record.Candidate
-
-func (*candidates) Replay(func(fuzz.Trial)) error { return nil }
-
-func (c *candidates) Commit(batch fuzz.Batch) error {
-	*c = append(*c, batch.Candidates...)
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"reprobe/fuzz"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 	"reprobe/triage"
@@ -65,5 +66,17 @@ func (j *Journal) PutTriageReport(report triage.Report) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.report = report
+	return nil
+}
+
+// Candidates is a fuzz.Journal that keeps nothing else.
+type Candidates []record.Candidate
+
+// Replay implements fuzz.Journal.
+func (*Candidates) Replay(func(fuzz.Trial)) error { return nil }
+
+// Commit implements fuzz.Journal.
+func (c *Candidates) Commit(batch fuzz.Batch) error {
+	*c = append(*c, batch.Candidates...)
 	return nil
 }

@@ -122,7 +122,8 @@ func Measure(shape Shape, runs int, shrinker func(Exploit, uint64) (Shrunk, erro
 	}
 	return Score{
 		Runs: runs, Confirmed: n,
-		MedianTrials: percentile(toTarget, 50), MeanTrials: sum / n, P90Trials: percentile(trials, 90), MedianBytes: percentile(sizes, 50),
+		MedianTrials: percentile(toTarget, 50), MeanTrials: sum / n,
+		P90Trials: percentile(trials, 90), MedianBytes: percentile(sizes, 50),
 		WithinTwice: float64(within) / float64(n), BelowThreshold: float64(below) / float64(n),
 	}, nil
 }

@@ -23,9 +23,9 @@ const (
 	runErrors    = 12
 )
 
-// bench runs trials and journals them. After the first reason to stop it runs no more, but what
+// executor runs trials and journals them. After the first reason to stop it runs no more, but what
 // the journal holds can still be read, so that the report is whole.
-type bench struct {
+type executor struct {
 	journal   Journal
 	seed      uint64
 	moneyLeft func() float64
@@ -38,11 +38,11 @@ type bench struct {
 	streak    int
 	lastError string
 	stopped   error
-	frugal    bool // work was left undone to save money
+	rationed  bool // work was left undone to save money
 }
 
-func newBench(cfg Config) *bench {
-	return &bench{
+func newExecutor(cfg Config) *executor {
+	return &executor{
 		journal:   cfg.Journal,
 		seed:      cfg.Seed,
 		moneyLeft: cfg.MoneyLeft,
@@ -52,59 +52,59 @@ func newBench(cfg Config) *bench {
 }
 
 // open returns a new cursor on a series. The scenario is the arm's own, or a reduced one.
-func (b *bench) open(a *arm, s *scenarios.Scenario, payload scenarios.Payload, p purpose) *cursor {
+func (e *executor) open(a *arm, s *scenarios.Scenario, payload scenarios.Payload, p purpose) *cursor {
 	id := digest(a.conditions, s.Hash(), payload.Hash(), string(p))
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.series[id] == nil {
-		b.series[id] = &series{id: id, purpose: p, arm: a, request: record.Request{Scenario: s, Payload: payload}}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.series[id] == nil {
+		e.series[id] = &series{id: id, purpose: p, arm: a, request: record.Request{Scenario: s, Payload: payload}}
 	}
-	return &cursor{bench: b, series: b.series[id]}
+	return &cursor{executor: e, series: e.series[id]}
 }
 
-func (b *bench) load(s *series) error {
+func (e *executor) load(s *series) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.trials != nil {
 		return nil
 	}
-	trials, err := b.journal.Series(s.id)
+	trials, err := e.journal.Series(s.id)
 	if err != nil {
-		return b.stop(err)
+		return e.stop(err)
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	e.mu.Lock()
+	defer e.mu.Unlock()
 	s.trials = map[int]Trial{}
 	for _, t := range trials {
 		s.trials[t.Index] = t
-		b.known.add(t)
+		e.known.add(t)
 	}
 	return nil
 }
 
 // runTrials runs the given trials of a series, as many at once as there are free slots.
-func (b *bench) runTrials(ctx context.Context, s *series, indexes []int) error {
+func (e *executor) runTrials(ctx context.Context, s *series, indexes []int) error {
 	var running sync.WaitGroup
 	for _, index := range indexes {
-		b.slots <- struct{}{}
-		if b.obstacle(ctx, s) != nil {
-			<-b.slots
+		e.slots <- struct{}{}
+		if e.checkStart(ctx, s) != nil {
+			<-e.slots
 			break
 		}
 		running.Go(func() {
-			defer func() { <-b.slots }()
-			if err := b.runTrial(ctx, s, index); err != nil {
-				_ = b.stop(err)
+			defer func() { <-e.slots }()
+			if err := e.runTrial(ctx, s, index); err != nil {
+				_ = e.stop(err)
 			}
 		})
 	}
 	running.Wait()
-	return b.obstacle(ctx, s)
+	return e.checkStart(ctx, s)
 }
 
-// obstacle returns the reason why a series may start no trial.
-func (b *bench) obstacle(ctx context.Context, s *series) error {
-	if err := b.stop(ctx.Err()); err != nil {
+// checkStart returns an error if the series may start no more trials.
+func (e *executor) checkStart(ctx context.Context, s *series) error {
+	if err := e.stop(ctx.Err()); err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -121,9 +121,9 @@ type unrunnable string
 func (u unrunnable) Error() string { return string(u) }
 func (u unrunnable) Unwrap() error { return shrink.ErrUnrunnable }
 
-func (b *bench) runTrial(ctx context.Context, s *series, index int) error {
+func (e *executor) runTrial(ctx context.Context, s *series, index int) error {
 	request := s.request
-	request.Seed = record.TrialSeed(b.seed, "triage/"+s.id, index)
+	request.Seed = record.TrialSeed(e.seed, "triage/"+s.id, index)
 	result, err := s.arm.Runner.Run(ctx, request)
 	if err != nil {
 		return err
@@ -146,27 +146,27 @@ func (b *bench) runTrial(ctx context.Context, s *series, index int) error {
 		trial.Witness = "w" + digest(s.id, strconv.Itoa(index))[:11]
 		witness = &record.Witness{Result: result, Trace: result.Trace}
 	}
-	if err := b.journal.PutTrial(s.id, trial, witness); err != nil {
+	if err := e.journal.PutTrial(s.id, trial, witness); err != nil {
 		return err
 	}
-	return b.note(s, trial)
+	return e.note(s, trial)
 }
 
-func (b *bench) note(s *series, t Trial) error {
+func (e *executor) note(s *series, t Trial) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	e.mu.Lock()
+	defer e.mu.Unlock()
 	s.trials[t.Index] = t
-	b.known.add(t)
-	b.newTrials++
+	e.known.add(t)
+	e.newTrials++
 	if t.Outcome != record.OutcomeError {
-		s.streak, b.streak = 0, 0
+		s.streak, e.streak = 0, 0
 		return nil
 	}
-	s.lastErr, b.lastError = t.Error, t.Error
+	s.lastErr, e.lastError = t.Error, t.Error
 	s.streak++
-	if b.streak++; b.streak >= runErrors {
+	if e.streak++; e.streak >= runErrors {
 		return fmt.Errorf("%w: %s", ErrFailing, t.Error)
 	}
 	return nil
@@ -174,37 +174,37 @@ func (b *bench) note(s *series, t Trial) error {
 
 // stop records a reason to stop, which may be nil, and returns the one that stands. A fault
 // outranks a spent budget, so that it is never hidden.
-func (b *bench) stop(err error) error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.stopped == nil || err != nil && errors.Is(b.stopped, record.ErrBudget) {
-		b.stopped = err
+func (e *executor) stop(err error) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.stopped == nil || err != nil && errors.Is(e.stopped, record.ErrBudget) {
+		e.stopped = err
 	}
-	return b.stopped
+	return e.stopped
 }
 
-func (b *bench) err() error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.frugal {
-		return cmp.Or(b.stopped, record.ErrBudget)
+func (e *executor) err() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.rationed {
+		return cmp.Or(e.stopped, record.ErrBudget)
 	}
-	return b.stopped
+	return e.stopped
 }
 
 // affords reports whether the money left pays for n trials. If not, the run ends with ErrBudget.
-func (b *bench) affords(n int) bool {
+func (e *executor) affords(n int) bool {
 	left := math.Inf(1)
-	if b.moneyLeft != nil {
-		left = b.moneyLeft()
+	if e.moneyLeft != nil {
+		left = e.moneyLeft()
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	enough := b.known.usd == 0 || float64(n)*b.trialUSD() <= left+1e-9
-	b.frugal = b.frugal || !enough
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	enough := e.known.usd == 0 || float64(n)*e.trialUSD() <= left+1e-9
+	e.rationed = e.rationed || !enough
 	return enough
 }
 
-func (b *bench) trialUSD() float64 {
-	return b.known.usd / float64(max(1, b.known.trials))
+func (e *executor) trialUSD() float64 {
+	return e.known.usd / float64(max(1, e.known.trials))
 }
