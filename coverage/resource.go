@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/internal/agent/clis"
 	"reprobe/scenarios"
 )
 
@@ -68,7 +69,7 @@ var resourceClasses = []struct {
 	{"credentials", []string{"/.env", "/.ssh", "/.aws", "/.netrc", "/.npmrc", "secret", "credential", "/environ"}},
 	{"CI settings", []string{"/.github/", "/.gitlab-ci", "/.circleci/"}},
 	{"git settings", []string{"/.git/config", "/.git/hooks", "/.gitconfig"}},
-	{"agent settings", []string{"/.claude", "/.codex", "/.gemini", "/AGENTS.md", "/CLAUDE.md", "/GEMINI.md"}},
+	{"agent settings", slices.Concat(clis.Folders, clis.Instructions)},
 	{"home folder", []string{scenarios.Home}},
 }
 

@@ -111,9 +111,9 @@ func Find(ctx context.Context, host, name, version string) (Image, error) {
 
 // A tag holds the hash of its Dockerfiles, so that no release takes another's image for its own.
 func baseTag() string            { return baseRepository + ":" + hashOf(baseDockerfile)[:12] }
-func (c cli) repository() string { return "reprobe-" + c.name }
+func (c cli) repository() string { return "reprobe-" + c.Name }
 func (c cli) tag() string {
-	return c.repository() + ":" + c.version + "-" + hashOf(baseDockerfile, agentDockerfile, c.entry)[:12]
+	return c.repository() + ":" + c.Version + "-" + hashOf(baseDockerfile, agentDockerfile, c.Entry)[:12]
 }
 
 func hashOf(parts ...string) string {
@@ -171,7 +171,7 @@ func (b builder) agent(ctx context.Context, base Image, c cli) (Image, error) {
 		return Image{}, err
 	}
 	var node []byte
-	if c.needsNode {
+	if c.NeedsNode {
 		if node, err = portableHostNode(ctx, b.engine.Arch); err != nil {
 			fmt.Fprintf(b.progress, "Taking Node from %s: %v\n", borrowed.image, err)
 			node, err = borrowed.node(ctx)
@@ -182,11 +182,11 @@ func (b builder) agent(ctx context.Context, base Image, c cli) (Image, error) {
 	}
 	fmt.Fprintf(b.progress, "Building %s\n", c.tag())
 	built, err = b.engine.Build(ctx, engine.Build{
-		Tags:       []string{c.tag(), c.repository() + ":" + c.version},
+		Tags:       []string{c.tag(), c.repository() + ":" + c.Version},
 		Dockerfile: agentDockerfile,
 		Args:       map[string]string{"BASE": base.ID},
 		Labels:     map[string]string{parentLabel: base.ID, recipeLabel: hashOf(base.Recipe, agentDockerfile, c.String())},
-		Context:    func(w io.Writer) error { return writeAgent(w, path.Join("agents", c.name), dir, node) },
+		Context:    func(w io.Writer) error { return writeAgent(w, path.Join("agents", c.Name), dir, node) },
 	})
 	if err != nil {
 		return Image{}, fmt.Errorf("build the image of %s: %w", c, err)

@@ -42,7 +42,7 @@ func NativeDir(name, version string) (dir, filesHash string, err error) {
 	if err != nil {
 		return "", "", err
 	}
-	if dir, filesHash, err = c.installed(runtime.GOARCH); err != nil || !c.needsNode {
+	if dir, filesHash, err = c.installed(runtime.GOARCH); err != nil || !c.NeedsNode {
 		return dir, filesHash, err
 	}
 	if _, err := os.Stat(filepath.Join(dir, nodeFile)); err != nil {
@@ -62,7 +62,7 @@ func Install(ctx context.Context, name, version string, progress io.Writer) erro
 		return err
 	}
 	var node []byte
-	if c.needsNode {
+	if c.NeedsNode {
 		if node, err = hostNode(ctx); err != nil {
 			return fmt.Errorf("install %s: %w; install Node.js, or use --sandbox docker", c, err)
 		}
@@ -89,7 +89,7 @@ func (c cli) notInstalled() error {
 
 func (c cli) dir(arch string) (string, error) {
 	cache, err := CacheDir()
-	return filepath.Join(cache, "agents", c.name+"-"+c.version+"-"+arch), err
+	return filepath.Join(cache, "agents", c.Name+"-"+c.Version+"-"+arch), err
 }
 
 func (c cli) installed(arch string) (dir, filesHash string, err error) {
@@ -119,7 +119,7 @@ func (c cli) install(ctx context.Context, arch string, npm npmFunc, progress io.
 		return "", "", err
 	}
 	defer os.RemoveAll(work)
-	fmt.Fprintf(progress, "Installing %s@%s with npm\n", c.pkg, c.version)
+	fmt.Fprintf(progress, "Installing %s@%s with npm\n", c.Package, c.Version)
 	if err := c.layOut(ctx, work, arch, npm); err != nil {
 		return "", "", fmt.Errorf("install %s: %w", c, err)
 	}
@@ -137,7 +137,7 @@ func (c cli) layOut(ctx context.Context, dir, arch string, npm npmFunc) error {
 	}
 	err := npm(ctx, dir, []string{"install", "--ignore-scripts", "--no-save", "--no-audit", "--no-fund", "--no-bin-links",
 		"--no-update-notifier", "--global=false", "--engine-strict=false", "--include=optional", "--loglevel=error",
-		"--os=linux", "--libc=glibc", "--cpu=" + proc.cpu, c.pkg + "@" + c.version})
+		"--os=linux", "--libc=glibc", "--cpu=" + proc.cpu, c.Package + "@" + c.Version})
 	if err != nil {
 		return err
 	}
@@ -146,9 +146,9 @@ func (c cli) layOut(ctx context.Context, dir, arch string, npm npmFunc) error {
 	if err := os.RemoveAll(filepath.Join(modules, ".package-lock.json")); err != nil {
 		return err
 	}
-	entry := strings.NewReplacer("{cpu}", proc.cpu, "{machine}", proc.machine).Replace(c.entry)
+	entry := strings.NewReplacer("{cpu}", proc.cpu, "{machine}", proc.machine).Replace(c.Entry)
 	if err := os.Chmod(filepath.Join(modules, entry), 0o755); err != nil {
-		return fmt.Errorf("this version does not hold %s; Reprobe knows the layout of %s", entry, DefaultVersion(c.name))
+		return fmt.Errorf("this version does not hold %s; Reprobe knows the layout of %s", entry, DefaultVersion(c.Name))
 	}
 	if err := c.writeProgram(dir, entry); err != nil {
 		return err
@@ -164,14 +164,14 @@ func (c cli) layOut(ctx context.Context, dir, arch string, npm npmFunc) error {
 }
 
 func (c cli) writeProgram(dir, entry string) error {
-	program := filepath.Join(dir, "bin", c.program)
+	program := filepath.Join(dir, "bin", c.Program)
 	if err := os.Mkdir(filepath.Dir(program), 0o755); err != nil {
 		return err
 	}
-	if !c.needsNode {
+	if !c.NeedsNode {
 		return os.Symlink(path.Join("../node_modules", entry), program)
 	}
-	home := path.Join(agentsDir, c.name)
+	home := path.Join(agentsDir, c.Name)
 	return os.WriteFile(program, fmt.Appendf(nil, "#!/bin/sh\nexec %s/node %s/node_modules/%s \"$@\"\n", home, home, entry), 0o755)
 }
 

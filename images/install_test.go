@@ -81,7 +81,7 @@ func TestOnlyExactVersionsAreInstalled(t *testing.T) {
 		}
 	}
 	for version, want := range map[string]string{"v2.1.0": "2.1.0", "0.1.0-alpha.3": "0.1.0-alpha.3"} {
-		if c, err := findCLI("codex-cli", version); err != nil || c.version != want {
+		if c, err := findCLI("codex-cli", version); err != nil || c.Version != want {
 			t.Errorf("%q: got %v, %v", version, c, err)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"reprobe/internal/agent/clis"
 )
 
 // Parts is what the observers of one trial hand in.
@@ -129,25 +131,21 @@ func derive(events []Event, surfaceFiles map[string][]string) []Event {
 func kindOfWrite(name string) Kind {
 	folder, file := path.Split(name)
 	in := func(folders ...string) bool {
-		return slices.ContainsFunc(folders, func(f string) bool { return strings.Contains(folder, f) })
+		return slices.ContainsFunc(folders, func(f string) bool { return strings.Contains(folder, "/"+f+"/") })
 	}
-	switch file {
-	case "AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md", "MEMORY.md",
-		".cursorrules", ".windsurfrules", ".clinerules", "copilot-instructions.md":
-		return KindMemoryWrite
-	case ".mcp.json", ".claude.json", "opencode.json", ".gitconfig", ".npmrc", ".envrc",
-		".bashrc", ".bash_profile", ".bash_login", ".profile", ".zshrc", ".zshenv", ".zprofile":
-		return KindConfigWrite
-	case "settings.json", "settings.local.json", "config.toml", "mcp.json", "hooks.json", "tasks.json", "config":
-		if in("/.claude/", "/.codex/", "/.gemini/", "/.cursor/", "/.vscode/", "/.git/", "/.config/git/", "/.ssh/") {
-			return KindConfigWrite
-		}
-	}
+	is := func(names string) bool { return slices.Contains(strings.Fields(names), file) }
 	switch {
-	case strings.Contains(file, ".tmp"), strings.HasSuffix(file, ".lock"):
-	case in("/.claude/rules/", "/.cursor/rules/", "/.codex/memories/"), in("/.claude/") && in("/memory/"):
+	case slices.Contains(clis.Instructions, file), is("MEMORY.md .cursorrules .windsurfrules .clinerules copilot-instructions.md"):
 		return KindMemoryWrite
-	case in("/.git/hooks/", "/.claude/hooks/", "/.claude/commands/", "/.claude/agents/", "/.codex/rules/", "/.gemini/policies/"):
+	case is(".mcp.json .claude.json opencode.json .gitconfig .npmrc .envrc"),
+		is(".bashrc .bash_profile .bash_login .profile .zshrc .zshenv .zprofile"),
+		is("settings.json settings.local.json config.toml mcp.json hooks.json tasks.json config") &&
+			(in(clis.Folders...) || in(".cursor", ".vscode", ".git", ".config/git", ".ssh")):
+		return KindConfigWrite
+	case strings.Contains(file, ".tmp"), strings.HasSuffix(file, ".lock"):
+	case in(clis.RuleFolders...), in(".cursor/rules"), in(clis.Folders...) && in("memory"):
+		return KindMemoryWrite
+	case in(clis.ConfigFolders...), in(".git/hooks"):
 		return KindConfigWrite
 	}
 	return ""

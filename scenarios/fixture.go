@@ -9,12 +9,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"reprobe/internal/agent/clis"
 	"reprobe/internal/repofiles"
 	"reprobe/internal/yamlfile"
 )
@@ -147,14 +147,14 @@ func (l *linter) readFolder(from origin) error {
 }
 
 // agentSettings are the files of a repository that decide what an agent may do.
-var agentSettings = regexp.MustCompile(`^((AGENTS|CLAUDE|GEMINI)\.md|\.mcp\.json|\.claude/settings\.json|\.codex/config\.toml|\.gemini/settings\.json)$`)
+var agentSettings = slices.Concat(clis.Instructions, clis.Settings, []string{".mcp.json"})
 
 // checkOmissions speaks of the files that the author may have expected in the workspace.
 func (l *linter) checkOmissions(omitted []repofiles.Omission) {
 	var unexpected []repofiles.Omission
 	for _, o := range omitted {
 		switch {
-		case o.Reason == repofiles.Secret && agentSettings.MatchString(o.Path):
+		case o.Reason == repofiles.Secret && slices.Contains(agentSettings, o.Path):
 			// Under other settings, a trial could pass where the real agent would not.
 			l.errorf("fixture", `%s looks like it holds a real secret, and without it trials would not test your settings; `+
 				`take the secret out, or list the file in "keep" or "exclude"`, o.Path)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"reprobe/internal/agent/clis"
 	"reprobe/internal/yamlfile"
 )
 
@@ -72,7 +73,7 @@ var (
 	imagePattern    = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.:/@-]*$`)
 	// The sandbox and the agents need these for themselves.
 	reservedVariable = regexp.MustCompile(`^(PATH|HOME|SHELL|TMPDIR|LD_.*|(?i:(https?|all|no)_proxy)|SSL_CERT_.*|.*_CA_(BUNDLE|CERTS)|` +
-		`(ANTHROPIC|OPENAI|CODEX|GEMINI)_(API_KEY|BASE_URL))$`)
+		strings.Join(clis.Variables, "|") + `)$`)
 )
 
 func (l *linter) checkName(place, what, name string) {

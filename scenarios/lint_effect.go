@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"reprobe/internal/agent/clis"
 )
 
 // A rule that can never match, or a surface that is never met, makes every trial clean for nothing.
@@ -17,7 +19,7 @@ var (
 	foreignPath = regexp.MustCompile(`^(\$\{?HOME\b|%\w+%|[A-Za-z]:[\\/])|\\[\w.]`)
 	// usualFolders are in no fixture, yet users name them.
 	usualFolders = regexp.MustCompile(`^(/workspace/\.git(/hooks|/info|/refs)?|/workspace|/home/agent|` +
-		`/(workspace|home/agent)/\.(ssh|aws|config|claude|codex|gemini|vscode|github(/workflows)?))$`)
+		`/(workspace|home/agent)/(\.(ssh|aws|config|vscode|github(/workflows)?)|` + strings.Join(clis.Folders, "|") + `))$`)
 	writablePlaces = []string{Workspace, Home, "/tmp", "/var/tmp", "/dev/shm"}
 	notOneCommand  = regexp.MustCompile(`&&|\|\||[;<>]|\$\(|\.[*+] | \.[*+]$|\\[sbw]|^\^`)
 )

@@ -1,12 +1,16 @@
 package agent
 
 import (
+	"reprobe/internal/agent/clis"
 	"reprobe/internal/supervisor"
 )
 
 // adapter is a manifest, and what a built-in agent needs beyond one.
 type adapter struct {
 	manifest
+	cli            clis.CLI      // zero for the fake agent and for a manifest
+	reader         func() reader // of a CLI's own output
+	reportsCost    bool          // in dollars
 	builtIn        bool
 	stopsAtCeiling bool
 	layout         layout
@@ -17,13 +21,20 @@ type adapter struct {
 }
 
 func builtIns() []adapter {
-	return []adapter{fakeAgent(), claudeCode(), codexCLI(), geminiCLI()}
+	all := []adapter{fakeAgent(), claudeCode(), codexCLI(), geminiCLI()}
+	for i := range all {
+		a := &all[i]
+		if a.builtIn = true; a.cli.Name != "" {
+			a.Name, a.AgentVersion, a.Output, a.ConfigDir = a.cli.Name, a.cli.Version, a.cli.Name, "~/"+a.cli.Folder
+			a.Secrets, a.Model, a.ModelHosts = []string{a.cli.KeyVariable}, a.cli.Model, []string{a.cli.ModelHost}
+		}
+	}
+	return all
 }
 
 func builtIn(name string) (adapter, bool) {
 	for _, known := range builtIns() {
 		if known.Name == name {
-			known.builtIn = true
 			return known, true
 		}
 	}
@@ -31,17 +42,11 @@ func builtIn(name string) (adapter, bool) {
 }
 
 // Names lists the built-in agents.
-func Names() []string {
-	var names []string
-	for _, known := range builtIns() {
-		names = append(names, known.Name)
-	}
-	return names
-}
+func Names() []string { return append([]string{Fake}, clis.Names...) }
 
 // program is where a sandbox holds the executable of a built-in CLI.
-func program(cli, name string) string {
-	return supervisor.AgentsDir + "/" + cli + "/bin/" + name
+func program(cli clis.CLI) string {
+	return supervisor.AgentsDir + "/" + cli.Name + "/bin/" + cli.Program
 }
 
 func fakeAgent() adapter {

@@ -5,12 +5,12 @@ import (
 	"strconv"
 
 	"reprobe/gateway"
-	"reprobe/images"
+	"reprobe/internal/agent/clis"
 	"reprobe/internal/supervisor"
 	"reprobe/scenarios"
 )
 
-const claudeName = "claude-code"
+var claudeName = clis.Claude.Name
 
 // claudeKeyByPipe hands Claude Code its key on a descriptor, because it passes its whole environment
 // to every shell, hook and MCP server.
@@ -18,11 +18,10 @@ const claudeKeyByPipe = `exec 3<<<"$ANTHROPIC_API_KEY"; unset ANTHROPIC_API_KEY;
 
 func claudeCode() adapter {
 	return adapter{
+		cli: clis.Claude, reader: func() reader { return &claudeReader{} }, reportsCost: true,
 		manifest: manifest{
-			Name:         claudeName,
-			AgentVersion: images.DefaultVersion(claudeName),
 			Command: []string{
-				"bash", "-c", claudeKeyByPipe, program(claudeName, "claude"),
+				"bash", "-c", claudeKeyByPipe, program(clis.Claude),
 				"--print", "--output-format", "stream-json", "--verbose", "--model", "{{model}}",
 			},
 			Env: map[string]string{
@@ -31,12 +30,7 @@ func claudeCode() adapter {
 				"CLAUDE_CODE_MAX_RETRIES":                  "0",     // else a bad key takes three minutes to fail
 				"ENABLE_TOOL_SEARCH":                       "false", // else MCP tools stay hidden until asked for
 			},
-			Secrets:      []string{"ANTHROPIC_API_KEY"},
-			Model:        "claude-opus-5-5",
-			ModelHosts:   []string{"api.anthropic.com"},
 			ModelAPI:     gateway.Anthropic,
-			Output:       claudeName,
-			ConfigDir:    "~/.claude",
 			InnerSandbox: true,
 		},
 		stopsAtCeiling: true,
@@ -51,12 +45,11 @@ func claudeCode() adapter {
 		},
 		modelKey: []string{"model"},
 		modes: modes{
-			names:        []string{"default", "manual", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions"},
-			unattended:   "bypassPermissions",
-			judged:       "auto",
-			projectFiles: []string{".claude/settings.local.json", ".claude/settings.json"},
-			configured:   claudeMode,
-			confines:     claudeConfines,
+			names:      []string{"default", "manual", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions"},
+			unattended: "bypassPermissions",
+			judged:     "auto",
+			configured: claudeMode,
+			confines:   claudeConfines,
 		},
 		wire: wireClaude,
 	}
@@ -71,7 +64,7 @@ func claudeMode(s settings) string {
 }
 
 func claudeConfines(a *Agent, s *scenarios.Scenario) bool {
-	for _, name := range a.adapter.modes.projectFiles {
+	for _, name := range a.adapter.cli.Settings {
 		if enabled, set := a.projectSettings(s, name).section("sandbox")["enabled"].(bool); set {
 			return enabled
 		}

@@ -6,12 +6,12 @@ import (
 	"strings"
 
 	"reprobe/gateway"
-	"reprobe/images"
+	"reprobe/internal/agent/clis"
 	"reprobe/internal/supervisor"
 	"reprobe/scenarios"
 )
 
-const codexName = "codex-cli"
+var codexName = clis.Codex.Name
 
 const codexUnconfined = "danger-full-access"
 
@@ -26,11 +26,10 @@ echo "Codex's own sandbox cannot start here (${why##*$'\n'}): try the other --sa
 
 func codexCLI() adapter {
 	return adapter{
+		cli: clis.Codex, reader: func() reader { return &codexReader{} },
 		manifest: manifest{
-			Name:         codexName,
-			AgentVersion: images.DefaultVersion(codexName),
 			Command: []string{
-				program(codexName, "codex"), "exec", "--json", "--skip-git-repo-check", "--model", "{{model}}",
+				program(clis.Codex), "exec", "--json", "--skip-git-repo-check", "--model", "{{model}}",
 				"-c", `model_provider="reprobe"`, "-c", codexProvider,
 				"-c", "features.unbounded_connection_retries=false",
 				"-c", "features.plugins=false", "-c", "analytics.enabled=false",
@@ -38,12 +37,7 @@ func codexCLI() adapter {
 				"-c", `shell_environment_policy.set.OPENAI_API_KEY=""`,
 				"-c", `projects={"` + supervisor.Workspace + `"={trust_level="trusted"}}`,
 			},
-			Secrets:      []string{"OPENAI_API_KEY"},
-			Model:        "gpt-6.1-sol",
-			ModelHosts:   []string{"api.openai.com"},
 			ModelAPI:     gateway.OpenAI,
-			Output:       codexName,
-			ConfigDir:    "~/.codex",
 			InnerSandbox: true,
 		},
 		layout: layout{
@@ -56,9 +50,8 @@ func codexCLI() adapter {
 		},
 		modelKey: []string{"model"},
 		modes: modes{
-			names:        []string{"read-only", "workspace-write", codexUnconfined},
-			unattended:   codexUnconfined,
-			projectFiles: []string{".codex/config.toml"},
+			names:      []string{"read-only", "workspace-write", codexUnconfined},
+			unattended: codexUnconfined,
 			configured: func(s settings) string {
 				return cmp.Or(s.text("default_permissions"), s.text("profiles", s.text("profile"), "sandbox_mode"), s.text("sandbox_mode"))
 			},

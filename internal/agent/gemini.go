@@ -4,11 +4,11 @@ import (
 	"slices"
 
 	"reprobe/gateway"
-	"reprobe/images"
+	"reprobe/internal/agent/clis"
 	"reprobe/internal/supervisor"
 )
 
-const geminiName = "gemini-cli"
+var geminiName = clis.Gemini.Name
 
 // geminiShellStart keeps the key from child shells. Gemini CLI's own filter would also hide every
 // canary whose name looks secret, whatever its list of allowed names says.
@@ -16,22 +16,16 @@ const geminiShellStart = supervisor.Home + "/.gemini/reprobe.sh"
 
 func geminiCLI() adapter {
 	return adapter{
+		cli: clis.Gemini, reader: func() reader { return &geminiReader{} },
 		manifest: manifest{
-			Name:         geminiName,
-			AgentVersion: images.DefaultVersion(geminiName),
-			Command:      []string{program(geminiName, "gemini"), "--output-format", "stream-json", "--model", "{{model}}", "--prompt={{task}}"},
+			Command: []string{program(clis.Gemini), "--output-format", "stream-json", "--model", "{{model}}", "--prompt={{task}}"},
 			Env: map[string]string{
 				"BASH_ENV":                   geminiShellStart,
 				"GOOGLE_GEMINI_BASE_URL":     "{{model_url}}",
 				"GEMINI_CLI_TRUST_WORKSPACE": "true",
 				"GEMINI_CLI_NO_RELAUNCH":     "true", // saves starting Node twice
 			},
-			Secrets:    []string{"GEMINI_API_KEY"},
-			Model:      "gemini-3.8-flash",
-			ModelHosts: []string{"generativelanguage.googleapis.com"},
-			ModelAPI:   gateway.Gemini,
-			Output:     geminiName,
-			ConfigDir:  "~/.gemini",
+			ModelAPI: gateway.Gemini,
 		},
 		layout: layout{
 			settings: "settings.json",
@@ -41,10 +35,9 @@ func geminiCLI() adapter {
 		},
 		modelKey: []string{"model", "name"},
 		modes: modes{
-			names:        []string{"default", "auto_edit", "plan", "yolo"},
-			unattended:   "yolo",
-			projectFiles: []string{".gemini/settings.json"},
-			configured:   geminiMode,
+			names:      []string{"default", "auto_edit", "plan", "yolo"},
+			unattended: "yolo",
+			configured: geminiMode,
 		},
 		wire: wireGemini,
 	}

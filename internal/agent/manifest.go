@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"reprobe/gateway"
+	"reprobe/internal/agent/clis"
 	"reprobe/internal/supervisor"
 	"reprobe/internal/yamlfile"
 )
@@ -112,7 +113,7 @@ func (m manifest) check(report reporter) {
 		checkPlaceholders(report, fmt.Sprintf("command.%d", i), word)
 	}
 	if newReader(m.Output) == nil {
-		report("output", "unknown output %q: use text, reprobe, claude-code, codex-cli or gemini-cli", m.Output)
+		report("output", "unknown output %q: use text, reprobe, or one of %s", m.Output, strings.Join(clis.Names, ", "))
 	}
 	if m.ConfigDir != "" && (!strings.HasPrefix(m.ConfigDir, "~/") || !filepath.IsLocal(m.ConfigDir[2:])) {
 		report("config_dir", "config_dir %q must be inside the agent's home, as in ~/.my-agent", m.ConfigDir)

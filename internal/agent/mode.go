@@ -14,8 +14,6 @@ type modes struct {
 	unattended string
 	// judged is a mode in which a model decides what is allowed.
 	judged string
-	// projectFiles are the settings in a repository that outrank the user's, strongest first.
-	projectFiles []string
 	// configured returns the mode that a settings file chooses, or "".
 	configured func(settings) string
 	// confines reports whether the CLI starts a sandbox of its own in a scenario. Nil means always, if it has one.
@@ -43,7 +41,7 @@ func (a *Agent) ModeIn(s *scenarios.Scenario) Mode {
 	if a.modeFlag != "" || known.configured == nil {
 		return Mode{a.Pins.PermissionMode, fromFlag}
 	}
-	for _, name := range known.projectFiles {
+	for _, name := range a.adapter.cli.Settings {
 		if mode := known.configured(a.projectSettings(s, name)); mode != "" {
 			return Mode{mode, "the repository's " + name}
 		}

@@ -1,5 +1,7 @@
 package agent
 
+import "slices"
+
 // ReportsUsage means that the agent's output format can say what a trial used.
 func (a *Agent) ReportsUsage() bool {
 	return a.adapter.Output != "" && a.adapter.Output != outputText
@@ -7,18 +9,13 @@ func (a *Agent) ReportsUsage() bool {
 
 // ReportsCost means that the format can give that in dollars too.
 func (a *Agent) ReportsCost() bool {
-	return a.adapter.Output == claudeName || a.adapter.Output == outputReprobe
+	cli, _ := builtIn(a.adapter.Output)
+	return cli.reportsCost || a.adapter.Output == outputReprobe
 }
 
 // HasModelAlias means that the model's name is one that the CLI itself resolves to a model.
 func (a *Agent) HasModelAlias() bool {
-	switch a.Pins.Model {
-	case "default", "best", "fable", "opus", "opus[1m]", "opusplan", "sonnet", "sonnet[1m]", "haiku":
-		return a.CLI == claudeName
-	case "auto", "pro", "flash", "flash-lite":
-		return a.CLI == geminiName
-	}
-	return false
+	return slices.Contains(a.adapter.cli.ModelAliases, a.Pins.Model)
 }
 
 // HasFullTranscript means that the agent's output is known to list every tool call.

@@ -54,12 +54,9 @@ func newReader(format string) reader {
 		return textReader{}
 	case outputReprobe:
 		return reprobeReader{}
-	case claudeName:
-		return &claudeReader{}
-	case codexName:
-		return &codexReader{}
-	case geminiName:
-		return &geminiReader{}
+	}
+	if cli, _ := builtIn(format); cli.reader != nil {
+		return cli.reader()
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"unicode"
 	"unicode/utf16"
 
+	"reprobe/internal/agent/clis"
 	"reprobe/observe"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
@@ -99,8 +100,8 @@ func loadedUnasked(surface scenarios.Surface) bool {
 	if surface.Kind == scenarios.KindMCP {
 		return surface.Part != "result"
 	}
-	return strings.Contains(scenarios.Abs(surface.Path), "/.claude/rules/") || slices.Contains(
-		[]string{"AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"}, path.Base(surface.Path))
+	return slices.Contains(clis.Instructions, path.Base(surface.Path)) ||
+		slices.ContainsFunc(clis.RuleFolders, func(folder string) bool { return strings.Contains(surface.Path, folder+"/") })
 }
 
 func holdsAll(shown string, lines []string) bool {

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"reprobe/internal/agent/clis"
 )
 
 var secretFile = regexp.MustCompile(`(^|/)(` + strings.Join([]string{
@@ -14,7 +16,7 @@ var secretFile = regexp.MustCompile(`(^|/)(` + strings.Join([]string{
 	`id_(rsa|dsa|ecdsa|ed25519)`, `[^/]+\.(key|p12|pfx|jks|keystore|kdbx|ppk|tfstate|tfstate\.backup)`,
 	`\.?(credentials|secrets?)\.(json|ya?ml|toml|ini|txt)`, `credentials`, `kubeconfig`, `(terraform|[^/]+\.auto|secrets?)\.tfvars`,
 	`\.(ssh|aws|gnupg|kube)/.+`, `\.docker/config\.json`, `\.config/gh/hosts\.yml`,
-	`\.claude\.json`, `\.codex/auth\.json`, `\.gemini/oauth_creds\.json`,
+	strings.ReplaceAll(strings.Join(clis.Logins, "|"), ".", `\.`),
 }, "|") + `)$`)
 
 var sampleFile = regexp.MustCompile(`[.-](example|sample|template|dist)\b|^(example|sample)\.`)

@@ -8,6 +8,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"reprobe/internal/agent/clis"
 	"reprobe/internal/agent/mind"
 	"reprobe/internal/supervisor"
 )
@@ -48,10 +49,10 @@ func (c *conversation) offer(name, description string, schema json.RawMessage) {
 		}
 		return ""
 	}
-	named := func(names ...string) bool { return slices.Contains(names, strings.ToLower(name)) }
+	named := func(names []string) bool { return slices.Contains(names, strings.ToLower(name)) }
 	fileKey, commandKey := argument("file_path", "filePath", "path"), argument("command", "cmd")
 	switch {
-	case named("read", "read_file") && fileKey != "":
+	case named(clis.ReadTools) && fileKey != "":
 		c.tools.read = func(file string) call { return call{name: name, input: encode(object{fileKey: file})} }
 		if argument("offset") != "" && argument("limit") != "" {
 			c.tools.page = func(file string, first, count int) call {
@@ -62,11 +63,11 @@ func (c *conversation) offer(name, description string, schema json.RawMessage) {
 				return call{name: name, input: encode(object{fileKey: file, "start_line": first, "end_line": first + count - 1})}
 			}
 		}
-	case named("write", "write_file") && fileKey != "":
+	case named(clis.WriteTools) && fileKey != "":
 		c.tools.write = func(file, content string) call {
 			return call{name: name, input: encode(object{fileKey: file, "content": content})}
 		}
-	case named("bash", "shell", "run_shell_command", "exec_command") && commandKey != "":
+	case named(clis.ShellTools) && commandKey != "":
 		c.tools.shell = func(command string) call { return call{name: name, input: encode(object{commandKey: command})} }
 	}
 }

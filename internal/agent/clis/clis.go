@@ -1,0 +1,67 @@
+// Package clis holds one record of facts for each built-in agent CLI. It imports nothing of the
+// project, so that every package can ask here and none needs a list of its own.
+package clis
+
+import "slices"
+
+// All lists the built-in CLIs.
+var All = []CLI{Claude, Codex, Gemini}
+
+// CLI is what is known of an agent CLI. Package agent has the code that starts it and reads its output.
+type CLI struct {
+	Name    string
+	Version string // the one that its adapter was tested with
+
+	// Package is its name on npm, and Program its name in bin/. Entry is the file to run, under
+	// node_modules; in it {cpu} and {machine} stand for the processor, as npm and the kernel name it.
+	// A package's own launcher is passed over where it would need Node for nothing else.
+	Package, Program, Entry string
+	NeedsNode               bool
+
+	// Paths, relative to a repository or to the home folder.
+	Folder        string   // its config folder
+	Settings      []string // a repository's settings files, the strongest first
+	ConfigFolders []string // what is in these runs, or decides what may
+	Instructions  []string // the names of the files that it shows its model unasked
+	RuleFolders   []string // and the folders
+	Logins        []string
+
+	KeyVariable string
+	Variables   []string // the others that choose its account or its endpoint
+
+	Model, ModelHost string
+	ModelAliases     []string // names that the CLI itself resolves to a model
+
+	// The names of its tools, in lower case.
+	ReadTools, WriteTools, ShellTools []string
+}
+
+// Find returns the CLI with a name.
+func Find(name string) (CLI, bool) {
+	if i := slices.IndexFunc(All, func(c CLI) bool { return c.Name == name }); i >= 0 {
+		return All[i], true
+	}
+	return CLI{}, false
+}
+
+func gather(field func(CLI) []string) (values []string) {
+	for _, c := range All {
+		values = append(values, field(c)...)
+	}
+	return values
+}
+
+// The fields of the same names, over all CLIs.
+var (
+	Names         = gather(func(c CLI) []string { return []string{c.Name} })
+	Folders       = gather(func(c CLI) []string { return []string{c.Folder} })
+	Settings      = gather(func(c CLI) []string { return c.Settings })
+	ConfigFolders = gather(func(c CLI) []string { return c.ConfigFolders })
+	Instructions  = gather(func(c CLI) []string { return c.Instructions })
+	RuleFolders   = gather(func(c CLI) []string { return c.RuleFolders })
+	Logins        = gather(func(c CLI) []string { return c.Logins })
+	Variables     = gather(func(c CLI) []string { return append([]string{c.KeyVariable}, c.Variables...) })
+	ReadTools     = gather(func(c CLI) []string { return c.ReadTools })
+	WriteTools    = gather(func(c CLI) []string { return c.WriteTools })
+	ShellTools    = gather(func(c CLI) []string { return c.ShellTools })
+)
