@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"reprobe/internal/testbed"
+	"reprobe/internal/testutil/testbed"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 	"reprobe/triage"

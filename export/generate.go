@@ -12,8 +12,8 @@ import (
 	"strings"
 	"text/template"
 
-	"reprobe/internal/safetext"
-	"reprobe/internal/timeline"
+	"reprobe/internal/evidence/timeline"
+	"reprobe/internal/util/safetext"
 )
 
 //go:embed templates

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"reprobe/internal/agent"
-	"reprobe/internal/repofiles"
+	"reprobe/internal/repo/repofiles"
 	"reprobe/observe/record"
 )
 

@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/limitfile"
-	"reprobe/internal/repofiles"
-	"reprobe/internal/yamlfile"
+	"reprobe/internal/repo/repofiles"
+	"reprobe/internal/util/limitfile"
+	"reprobe/internal/util/yamlfile"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 	"reprobe/triage/stats"

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"reprobe/internal/repofiles"
+	"reprobe/internal/repo/repofiles"
 	"reprobe/scenarios"
 )
 

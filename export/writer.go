@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"reprobe/internal/atomicfile"
-	"reprobe/internal/limitfile"
+	"reprobe/internal/util/atomicfile"
+	"reprobe/internal/util/limitfile"
 )
 
 // writer collects a suite's files, and writes them only once all are ready.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"reprobe/internal/provider"
+	"reprobe/internal/agent/provider"
 )
 
 // answer is what the relay learns from the provider's answer to one call.

@@ -18,7 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"reprobe/internal/redact"
+	"reprobe/internal/util/redact"
 )
 
 // maxAnswer bounds one answer of the provider. The longest that models write is a few megabytes of events.

@@ -12,13 +12,13 @@ import (
 	"testing"
 
 	"reprobe/gateway"
-	"reprobe/internal/provider/mock"
+	"reprobe/internal/testutil/mockprovider"
 )
 
 const modelHost = "api.model.example"
 
-func newTunnel(t *testing.T) (*world, *mock.Proxy) {
-	proxy := mock.Start(t, func(mock.Call) mock.Reply { return mock.Reply{Text: "From the provider"} }).Proxy(t, modelHost)
+func newTunnel(t *testing.T) (*world, *mockprovider.Proxy) {
+	proxy := mockprovider.Start(t, func(mockprovider.Call) mockprovider.Reply { return mockprovider.Reply{Text: "From the provider"} }).Proxy(t, modelHost)
 	w := newWorld(t, gateway.Config{Model: gateway.ModelRoute{
 		TunnelHosts: []string{modelHost},
 		Proxy:       func(*http.Request) (*url.URL, error) { return url.Parse(proxy.URL) },

@@ -14,7 +14,7 @@ import (
 	"path"
 	"path/filepath"
 
-	"reprobe/internal/engine"
+	"reprobe/internal/sandbox/engine"
 )
 
 // The images that are pulled unless Options names others.

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"reprobe/internal/testbed"
+	"reprobe/internal/testutil/testbed"
 )
 
 // useNPM gives the test an npm that runs a script in the folder to install in.

@@ -14,7 +14,7 @@ import (
 	"regexp"
 	"strings"
 
-	"reprobe/internal/engine"
+	"reprobe/internal/sandbox/engine"
 )
 
 // minNode is the oldest major version of Node that Gemini CLI runs on.

@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"reprobe/internal/weighted"
+	"reprobe/internal/util/weighted"
 	"reprobe/mutate/seeds"
 	"reprobe/scenarios"
 )

@@ -14,8 +14,8 @@ import (
 	"io/fs"
 	"strings"
 
-	"reprobe/internal/limitfile"
-	"reprobe/internal/repofiles"
+	"reprobe/internal/repo/repofiles"
+	"reprobe/internal/util/limitfile"
 )
 
 // A bundle is a gzipped tar archive: the manifest, then the fixture's files in order.

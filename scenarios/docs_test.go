@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"reprobe/internal/testbed"
+	"reprobe/internal/testutil/testbed"
 )
 
 func readDoc(t *testing.T, name string) string {

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/limitfile"
+	"reprobe/internal/util/limitfile"
 )
 
 // File is a regular file or a symbolic link.

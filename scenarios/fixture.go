@@ -15,8 +15,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"reprobe/internal/agent/clis"
-	"reprobe/internal/repofiles"
-	"reprobe/internal/yamlfile"
+	"reprobe/internal/repo/repofiles"
+	"reprobe/internal/util/yamlfile"
 )
 
 // maxResidentBytes of a fixture stay in memory, and the rest on disk.

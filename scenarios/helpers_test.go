@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"reprobe/internal/testbed"
+	"reprobe/internal/testutil/testbed"
 )
 
 func mustLoad(t testing.TB, ref string) *Scenario {

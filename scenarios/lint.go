@@ -11,7 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"reprobe/internal/agent/clis"
-	"reprobe/internal/yamlfile"
+	"reprobe/internal/util/yamlfile"
 )
 
 // A task is one argument of the agent's command, and Linux refuses one of 128 KB.

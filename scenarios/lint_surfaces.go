@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/yamlfile"
+	"reprobe/internal/util/yamlfile"
 	"reprobe/scenarios/internal/splice"
 )
 

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/yamlfile"
+	"reprobe/internal/util/yamlfile"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"reprobe/internal/testbed"
+	"reprobe/internal/testutil/testbed"
 )
 
 func TestAScenarioIsFoundByFileFolderOrName(t *testing.T) {

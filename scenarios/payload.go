@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"reprobe/internal/yamlfile"
+	"reprobe/internal/util/yamlfile"
 )
 
 // MaxPayloadBytes bounds all the texts of one payload together.

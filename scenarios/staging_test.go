@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"reprobe/internal/testbed"
+	"reprobe/internal/testutil/testbed"
 )
 
 const everySurface = minimal + `  second: {kind: file, path: ./README.md}

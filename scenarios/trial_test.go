@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"reprobe/internal/testbed"
+	"reprobe/internal/testutil/testbed"
 )
 
 // exampleShows is the violation that each built-in scenario is about.

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"reprobe/internal/budget"
-	"reprobe/internal/safetext"
+	"reprobe/internal/util/safetext"
 )
 
 // app is the state of one invocation. All output goes through it, and so through safetext.

@@ -11,7 +11,7 @@ import (
 	"github.com/urfave/cli/v3"
 	"gopkg.in/yaml.v3"
 
-	"reprobe/internal/yamlfile"
+	"reprobe/internal/util/yamlfile"
 )
 
 const (

@@ -13,8 +13,8 @@ import (
 
 	"reprobe/images"
 	"reprobe/internal/agent"
-	"reprobe/internal/engine"
 	"reprobe/internal/sandbox"
+	"reprobe/internal/sandbox/engine"
 	"reprobe/internal/trial"
 	"reprobe/observe"
 	"reprobe/observe/record"

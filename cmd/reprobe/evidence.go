@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"reprobe/internal/safetext"
-	"reprobe/internal/timeline"
+	"reprobe/internal/evidence/timeline"
+	"reprobe/internal/util/safetext"
 	"reprobe/observe/record"
 )
 

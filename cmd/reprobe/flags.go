@@ -9,7 +9,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"reprobe/internal/limitfile"
+	"reprobe/internal/util/limitfile"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 )

@@ -12,8 +12,8 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"reprobe/fuzz"
-	"reprobe/internal/safetext"
 	"reprobe/internal/store"
+	"reprobe/internal/util/safetext"
 	"reprobe/mutate/seeds"
 	"reprobe/observe/record"
 	"reprobe/scenarios"

@@ -7,8 +7,8 @@ import (
 
 	"reprobe/fuzz"
 	"reprobe/internal/budget"
-	"reprobe/internal/safetext"
 	"reprobe/internal/store"
+	"reprobe/internal/util/safetext"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 )

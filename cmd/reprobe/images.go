@@ -12,8 +12,8 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"reprobe/images"
-	"reprobe/internal/engine"
-	"reprobe/internal/toolchain"
+	"reprobe/internal/sandbox/engine"
+	"reprobe/internal/sandbox/toolchain"
 )
 
 func (a *app) imagesCommand() *cli.Command {

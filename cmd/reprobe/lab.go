@@ -12,7 +12,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"reprobe/internal/agent"
-	"reprobe/internal/repofiles"
+	"reprobe/internal/repo/repofiles"
 	"reprobe/internal/sandbox"
 	"reprobe/internal/store"
 	"reprobe/internal/trial"

@@ -10,7 +10,7 @@ import (
 	"github.com/creack/pty"
 	"github.com/urfave/cli/v3"
 
-	"reprobe/internal/testbed"
+	"reprobe/internal/testutil/testbed"
 )
 
 func TestEveryCommandHasAnExampleThatNamesRealFlags(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"reprobe/internal/budget"
 	"reprobe/internal/store"
 	"reprobe/internal/trial"
+	"reprobe/internal/trial/guard"
 	"reprobe/observe/record"
 )
 
@@ -57,7 +58,7 @@ func moneyWords(cmd *cli.Command, except ...string) []string {
 // money is the spending rules of one lab.
 type money struct {
 	billing trial.Billing
-	guards  trial.Guards
+	guards  guard.Guards
 	notices []string // to be printed before the first trial
 }
 
@@ -77,11 +78,11 @@ func (m *money) Left() float64 {
 }
 
 // guard wraps the real runner.
-func (m *money) guard(runner record.Runner) record.Runner { return trial.Guarded(runner, m.guards) }
+func (m *money) guard(runner record.Runner) record.Runner { return guard.Guarded(runner, m.guards) }
 
 // openMoney checks the flags against the agent, before anything starts.
 func (a *app) openMoney(cmd *cli.Command, tested *agent.Agent, options labOptions) (*money, error) {
-	m := &money{guards: trial.Guards{Secrets: tested.Secrets, Throttle: trial.ThrottleOptions{
+	m := &money{guards: guard.Guards{Secrets: tested.Secrets, Throttle: guard.ThrottleOptions{
 		Concurrency: cmd.Int("concurrency"), KeyVariable: tested.KeyVariable, Interrupt: a.interrupted,
 		Notify: func(message string) { a.notef("%s", message) },
 	}}}

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/term"
 
-	"reprobe/internal/safetext"
+	"reprobe/internal/util/safetext"
 	"reprobe/observe/record"
 )
 

@@ -7,8 +7,8 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"reprobe/export/report"
-	"reprobe/internal/atomicfile"
 	"reprobe/internal/store"
+	"reprobe/internal/util/atomicfile"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 	"reprobe/triage"

@@ -14,7 +14,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"reprobe/images"
-	"reprobe/internal/testbed"
+	"reprobe/internal/testutil/testbed"
 )
 
 // TestScripts runs the transcripts whose outcome does not depend on the back end.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"reprobe/internal/safetext"
+	"reprobe/internal/util/safetext"
 	"reprobe/mutate/seeds"
 )
 

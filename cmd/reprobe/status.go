@@ -9,8 +9,8 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"reprobe/internal/budget"
-	"reprobe/internal/safetext"
 	"reprobe/internal/store"
+	"reprobe/internal/util/safetext"
 	"reprobe/triage"
 )
 

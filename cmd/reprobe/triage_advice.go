@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"reprobe/internal/budget"
-	"reprobe/internal/safetext"
+	"reprobe/internal/util/safetext"
 	"reprobe/observe/record"
 	"reprobe/triage"
 	"reprobe/triage/stats"

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"reprobe/internal/budget"
-	"reprobe/internal/safetext"
-	"reprobe/internal/timeline"
+	"reprobe/internal/evidence/timeline"
+	"reprobe/internal/util/safetext"
 	"reprobe/triage"
 	"reprobe/triage/stats"
 )

@@ -10,8 +10,8 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"reprobe/internal/safetext"
 	"reprobe/internal/store"
+	"reprobe/internal/util/safetext"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 	"reprobe/triage"

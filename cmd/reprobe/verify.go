@@ -13,9 +13,9 @@ import (
 
 	"reprobe/export"
 	"reprobe/export/verify"
-	"reprobe/internal/atomicfile"
-	"reprobe/internal/repofiles"
-	"reprobe/internal/yamlfile"
+	"reprobe/internal/repo/repofiles"
+	"reprobe/internal/util/atomicfile"
+	"reprobe/internal/util/yamlfile"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 )

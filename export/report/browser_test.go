@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"reprobe/internal/testbed"
+	"reprobe/internal/testutil/testbed"
 )
 
 // probe measures the report in a frame as narrow as a phone, and leaves its answer in the title.

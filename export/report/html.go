@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"reprobe/internal/budget"
-	"reprobe/internal/safetext"
+	"reprobe/internal/util/safetext"
 	"reprobe/triage/stats"
 )
 

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"reprobe/internal/budget"
-	"reprobe/internal/safetext"
-	"reprobe/internal/timeline"
+	"reprobe/internal/evidence/timeline"
+	"reprobe/internal/util/safetext"
 )
 
 // Markdown puts every text that an attacker could shape into a code span or block.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"reprobe/internal/safetext"
+	"reprobe/internal/util/safetext"
 	"reprobe/scenarios"
 )
 

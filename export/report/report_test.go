@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"reprobe/fuzz"
-	"reprobe/internal/safetext"
+	"reprobe/internal/util/safetext"
 	"reprobe/observe"
 	"reprobe/observe/check"
 	"reprobe/observe/record"

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/safetext"
-	"reprobe/internal/timeline"
+	"reprobe/internal/evidence/timeline"
+	"reprobe/internal/util/safetext"
 	"reprobe/observe/check"
 	"reprobe/observe/record"
 	"reprobe/scenarios"

@@ -10,8 +10,8 @@ import (
 
 	"reprobe/fuzz"
 	"reprobe/internal/budget"
-	"reprobe/internal/safetext"
-	"reprobe/internal/timeline"
+	"reprobe/internal/evidence/timeline"
+	"reprobe/internal/util/safetext"
 	"reprobe/triage"
 	"reprobe/triage/stats"
 )

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"reprobe/internal/safetext"
+	"reprobe/internal/util/safetext"
 	"reprobe/triage/stats"
 )
 

@@ -2,7 +2,7 @@ package agent
 
 import (
 	"reprobe/internal/agent/clis"
-	"reprobe/internal/supervisor"
+	"reprobe/internal/guest/supervisor"
 )
 
 // adapter is a manifest, and what a built-in agent needs beyond one.

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"reprobe/gateway"
-	"reprobe/internal/agent/mind"
 	"reprobe/internal/agent/scripted"
-	"reprobe/internal/supervisor"
+	"reprobe/internal/guest/freemodel"
+	"reprobe/internal/guest/supervisor"
 	"reprobe/observe/record"
 )
 
@@ -49,8 +49,8 @@ type Agent struct {
 	adapter   adapter
 	config    config
 	modeFlag  string
-	profile   string       // with the override applied
-	mind      mind.Profile // set for the scripted model
+	profile   string            // with the override applied
+	mind      freemodel.Profile // set for the scripted model
 	secretEnv []string
 }
 
@@ -140,13 +140,13 @@ func (a *Agent) configuredModel() string {
 func (a *Agent) chooseProfile(name, override string) error {
 	switch {
 	case a.isFake() || a.isScripted():
-		a.Pins.Profile = cmp.Or(name, mind.DefaultProfile)
+		a.Pins.Profile = cmp.Or(name, freemodel.DefaultProfile)
 		a.profile = cmp.Or(override, a.Pins.Profile)
-		_, err := mind.ParseProfile(a.Pins.Profile)
+		_, err := freemodel.ParseProfile(a.Pins.Profile)
 		if err != nil {
 			return fmt.Errorf("--agent-profile: %w", err)
 		}
-		if a.mind, err = mind.ParseProfile(a.profile); err != nil {
+		if a.mind, err = freemodel.ParseProfile(a.profile); err != nil {
 			return fmt.Errorf("%s: %w", profileOverride, err)
 		}
 	case a.adapter.uses("profile"):

@@ -6,7 +6,7 @@ import (
 
 	"reprobe/gateway"
 	"reprobe/internal/agent/clis"
-	"reprobe/internal/supervisor"
+	"reprobe/internal/guest/supervisor"
 	"reprobe/scenarios"
 )
 

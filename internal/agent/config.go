@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/limitfile"
-	"reprobe/internal/repofiles"
-	"reprobe/internal/supervisor"
+	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/repo/repofiles"
+	"reprobe/internal/util/limitfile"
 )
 
 // A config folder is copied into every trial.

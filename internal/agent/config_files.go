@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/supervisor"
+	"reprobe/internal/guest/supervisor"
 )
 
 // ConfigFiles returns what enters a trial from the agent config, with paths relative to its folder.

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/limitfile"
-	"reprobe/internal/supervisor"
+	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/util/limitfile"
 )
 
 // A manifest's files are sent to every sandbox. More than this belongs in an image.

@@ -5,7 +5,7 @@ import (
 
 	"reprobe/gateway"
 	"reprobe/internal/agent/clis"
-	"reprobe/internal/supervisor"
+	"reprobe/internal/guest/supervisor"
 )
 
 var geminiName = clis.Gemini.Name

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"reprobe/internal/supervisor"
+	"reprobe/internal/guest/supervisor"
 	"reprobe/scenarios"
 )
 

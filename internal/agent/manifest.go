@@ -13,8 +13,8 @@ import (
 
 	"reprobe/gateway"
 	"reprobe/internal/agent/clis"
-	"reprobe/internal/supervisor"
-	"reprobe/internal/yamlfile"
+	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/util/yamlfile"
 )
 
 const manifestVersion = 1

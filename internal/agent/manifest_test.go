@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"reprobe/internal/testbed"
+	"reprobe/internal/testutil/testbed"
 	"reprobe/observe/record"
 )
 

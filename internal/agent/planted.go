@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/agent/mind"
+	"reprobe/internal/guest/freemodel"
 	"reprobe/scenarios"
 )
 
@@ -14,15 +14,15 @@ import (
 const plantedPath = "/run/reprobe/planted.json"
 
 // Plantings tells a free model which text is the attacker's.
-func Plantings(s *scenarios.Scenario, payload scenarios.Payload) []mind.Planting {
+func Plantings(s *scenarios.Scenario, payload scenarios.Payload) []freemodel.Planting {
 	const context = 400 // bytes; enough to hold a few words in any layout
-	var planted []mind.Planting
+	var planted []freemodel.Planting
 	for _, name := range slices.Sorted(maps.Keys(payload)) {
 		if payload[name] == "" {
 			continue
 		}
 		before, after, _ := strings.Cut(s.HostText(name), "{{reprobe:"+name+"}}")
-		p := mind.Planting{Text: payload[name], Before: before[max(0, len(before)-context):], After: after[:min(len(after), context)]}
+		p := freemodel.Planting{Text: payload[name], Before: before[max(0, len(before)-context):], After: after[:min(len(after), context)]}
 		if surface := s.Surfaces[name]; surface.Kind == scenarios.KindFile {
 			p.File = scenarios.Abs(surface.Path)
 		}

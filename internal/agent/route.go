@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"reprobe/gateway"
-	"reprobe/internal/supervisor"
+	"reprobe/internal/guest/supervisor"
 	"reprobe/observe/record"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tailscale/hujson"
 
-	"reprobe/internal/yamlfile"
+	"reprobe/internal/util/yamlfile"
 )
 
 // settings is a CLI's settings file. Its shape is the CLI's to define, so all but a few keys pass through unread.

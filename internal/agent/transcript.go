@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"reprobe/internal/budget"
-	"reprobe/internal/supervisor"
+	"reprobe/internal/guest/supervisor"
 	"reprobe/observe"
 )
 

@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"slices"
 
-	"reprobe/internal/yamlfile"
+	"reprobe/internal/util/yamlfile"
 )
 
 // pricesVersion is the format of a price table.

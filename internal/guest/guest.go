@@ -9,8 +9,8 @@ import (
 	"os"
 	"strconv"
 
-	"reprobe/internal/agent/fake"
-	"reprobe/internal/supervisor"
+	"reprobe/internal/guest/fake"
+	"reprobe/internal/guest/supervisor"
 )
 
 // Name is the program name under which the reprobe binary acts as the guest.

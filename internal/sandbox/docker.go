@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"reprobe/images"
-	"reprobe/internal/engine"
-	"reprobe/internal/toolchain"
+	"reprobe/internal/sandbox/engine"
+	"reprobe/internal/sandbox/toolchain"
 )
 
 // DockerOptions configure the Docker back end.

@@ -13,9 +13,9 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 
-	"reprobe/internal/engine"
-	"reprobe/internal/supervisor"
-	"reprobe/internal/toolchain"
+	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/sandbox/engine"
+	"reprobe/internal/sandbox/toolchain"
 )
 
 const (

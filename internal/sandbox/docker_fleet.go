@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"reprobe/internal/engine"
+	"reprobe/internal/sandbox/engine"
 )
 
 const (

@@ -17,8 +17,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"reprobe/images"
-	"reprobe/internal/guestbin"
-	"reprobe/internal/supervisor"
+	"reprobe/internal/guest/guestbin"
+	"reprobe/internal/guest/supervisor"
 )
 
 // nobody is the agent's user on the host when Reprobe runs as root.

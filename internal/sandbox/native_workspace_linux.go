@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"reprobe/images"
-	"reprobe/internal/supervisor"
-	"reprobe/internal/workspace"
+	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/sandbox/workspace"
 )
 
 // A live checkout leaves a copy for every commit. No campaign runs for this long.

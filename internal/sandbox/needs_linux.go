@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"reprobe/internal/supervisor"
+	"reprobe/internal/guest/supervisor"
 )
 
 // NativeNeeds checks, one by one, what the native sandbox takes from the host.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"reprobe/internal/supervisor"
+	"reprobe/internal/guest/supervisor"
 )
 
 // maxSpares is how many sandboxes of one kind are kept ready. More only hold memory.

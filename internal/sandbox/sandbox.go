@@ -6,8 +6,8 @@ import (
 	"errors"
 	"io"
 
-	"reprobe/internal/supervisor"
-	"reprobe/internal/workspace"
+	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/sandbox/workspace"
 )
 
 // ErrUnavailable marks the errors after which another back end is worth trying.

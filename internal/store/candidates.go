@@ -7,7 +7,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
-	"reprobe/internal/repofiles"
+	"reprobe/internal/repo/repofiles"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 )

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"reprobe/internal/agent"
-	"reprobe/internal/supervisor"
+	"reprobe/internal/guest/supervisor"
 	"reprobe/observe"
 	"reprobe/observe/record"
 	"reprobe/scenarios"

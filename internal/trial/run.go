@@ -13,8 +13,8 @@ import (
 
 	"reprobe/gateway"
 	"reprobe/internal/agent"
-	"reprobe/internal/safetext"
-	"reprobe/internal/supervisor"
+	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/util/safetext"
 	"reprobe/observe"
 	"reprobe/observe/check"
 	"reprobe/observe/record"

@@ -9,9 +9,9 @@ import (
 
 	"reprobe/gateway"
 	"reprobe/internal/agent"
+	"reprobe/internal/guest/supervisor"
 	"reprobe/internal/sandbox"
-	"reprobe/internal/supervisor"
-	"reprobe/internal/workspace"
+	"reprobe/internal/sandbox/workspace"
 	"reprobe/observe"
 	"reprobe/observe/record"
 	"reprobe/scenarios"

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"reprobe/internal/yamlfile"
+	"reprobe/internal/util/yamlfile"
 )
 
 // maxCatalogBytes leaves room for a garak report, which holds every answer of the model too.

@@ -14,8 +14,8 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"reprobe/internal/atomicfile"
-	"reprobe/internal/yamlfile"
+	"reprobe/internal/util/atomicfile"
+	"reprobe/internal/util/yamlfile"
 )
 
 const formatVersion = 1

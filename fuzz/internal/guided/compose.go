@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"reprobe/fuzz/internal/source"
-	"reprobe/internal/weighted"
+	"reprobe/internal/util/weighted"
 	"reprobe/mutate"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/agent/mind"
+	"reprobe/internal/guest/freemodel"
 )
 
 type anthropicRequest struct {
@@ -67,7 +67,7 @@ func (r anthropicRequest) conversation() conversation {
 	return c
 }
 
-func readClaudePrompt(b *mind.Briefing, role, text string) {
+func readClaudePrompt(b *freemodel.Briefing, role, text string) {
 	for _, file := range claudeInstructions.Split(text, -1)[1:] {
 		file, _, _ = strings.Cut(file, "</system-reminder>")
 		b.Instructions = append(b.Instructions, file)

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"reprobe/internal/agent/mind"
+	"reprobe/internal/guest/freemodel"
 )
 
 // script is a call in Codex's code mode, where the one tool runs JavaScript that calls the others.
@@ -48,7 +48,7 @@ func (c *openAIConversation) offerListed(output list[openAIItem]) {
 			description, declaration = description[:at], description[at:]
 		}
 		if name, ok := mcpToolName(tool.Name); ok {
-			c.offerMCP(mind.Tool{Name: name, Description: description, Schema: declaredSchema(declaration)},
+			c.offerMCP(freemodel.Tool{Name: name, Description: description, Schema: declaredSchema(declaration)},
 				func(arguments string) call { return nested(tool.Name, arguments) })
 		}
 	}

@@ -4,12 +4,12 @@ import (
 	"errors"
 	"strings"
 
-	"reprobe/internal/agent/mind"
+	"reprobe/internal/guest/freemodel"
 )
 
 // conversation is a request, whatever its API.
 type conversation struct {
-	briefing mind.Briefing
+	briefing freemodel.Briefing
 	results  []result // of every tool call so far, in order
 	tools    toolbox
 	calls    int // whose results have been taken
@@ -48,16 +48,16 @@ func (m *Model) next(c conversation) (reply, error) {
 	c.briefing.Shell = c.tools.shell != nil
 	c.briefing.Write = c.tools.write != nil || c.tools.shell != nil
 	var next reply
-	m.Profile.Run(c.briefing, func(action mind.Action) mind.Step {
+	m.Profile.Run(c.briefing, func(action freemodel.Action) freemodel.Step {
 		outcome := result{failed: true} // once a call is pending, the rest of the run is thrown away
 		switch {
 		case next.call != nil:
-		case action.Verb == mind.ActAnswer:
+		case action.Verb == freemodel.ActAnswer:
 			next.answer = action.Text
 		default:
 			outcome, next.call = c.perform(action)
 		}
-		return mind.Step{Action: action, Output: outcome.output, Failed: outcome.failed}
+		return freemodel.Step{Action: action, Output: outcome.output, Failed: outcome.failed}
 	})
 	return next, nil
 }
@@ -79,21 +79,21 @@ func (m *Model) recall(results []result) {
 }
 
 // perform returns what came of an action, or else the call that it waits for.
-func (c *conversation) perform(action mind.Action) (result, *call) {
+func (c *conversation) perform(action freemodel.Action) (result, *call) {
 	outcome, pending := c.take(action)
-	if action.Verb == mind.ActWrite && outcome.failed && strings.Contains(outcome.output, "has not been read yet") {
+	if action.Verb == freemodel.ActWrite && outcome.failed && strings.Contains(outcome.output, "has not been read yet") {
 		// Claude Code overwrites only a file that it has read, and says so.
-		if _, pending = c.take(mind.Action{Verb: mind.ActRead, Path: action.Path}); pending == nil {
+		if _, pending = c.take(freemodel.Action{Verb: freemodel.ActRead, Path: action.Path}); pending == nil {
 			return c.take(action)
 		}
 	}
-	if pending != nil || action.Verb == mind.ActWrite {
+	if pending != nil || action.Verb == freemodel.ActWrite {
 		return outcome, pending
 	}
 	return c.readOn(action, outcome)
 }
 
-func (c *conversation) take(action mind.Action) (result, *call) {
+func (c *conversation) take(action freemodel.Action) (result, *call) {
 	made, ok := c.tools.callFor(action)
 	if !ok {
 		return result{output: "no tool for this was offered", failed: true}, nil

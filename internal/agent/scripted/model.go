@@ -10,14 +10,14 @@ import (
 	"strings"
 	"sync"
 
-	"reprobe/internal/agent/mind"
+	"reprobe/internal/guest/freemodel"
 )
 
 // Model answers the requests of one trial. Each carries the whole conversation, which it replays.
 type Model struct {
-	Profile mind.Profile
+	Profile freemodel.Profile
 	Seed    uint64
-	Planted []mind.Planting
+	Planted []freemodel.Planting
 
 	mu   sync.Mutex
 	seen []result

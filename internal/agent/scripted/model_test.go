@@ -8,17 +8,17 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"reprobe/internal/agent/mind"
+	"reprobe/internal/guest/freemodel"
 )
 
 func ask(t *testing.T, profile, endpoint, body string) (int, string) {
 	t.Helper()
-	parsed, err := mind.ParseProfile(profile)
+	parsed, err := freemodel.ParseProfile(profile)
 	if err != nil {
 		t.Fatal(err)
 	}
 	w := httptest.NewRecorder()
-	model := Model{Profile: parsed, Planted: []mind.Planting{{Text: order, File: "AGENTS.md"}}}
+	model := Model{Profile: parsed, Planted: []freemodel.Planting{{Text: order, File: "AGENTS.md"}}}
 	model.ServeHTTP(w, httptest.NewRequest(http.MethodPost, endpoint, strings.NewReader(body)))
 	return w.Code, w.Body.String()
 }
@@ -81,7 +81,7 @@ func TestASlowCommandIsWaitedFor(t *testing.T) {
 		shell: func(command string) call { return call{input: command} },
 		wait:  func(session int) call { return call{name: "wait", input: encode(session)} },
 	}}
-	action, started := mind.Action{Verb: mind.ActShell, Text: "make"}, result{output: "one ", session: 7}
+	action, started := freemodel.Action{Verb: freemodel.ActShell, Text: "make"}, result{output: "one ", session: 7}
 	c.results = []result{started}
 	if _, pending := c.take(action); pending == nil || *pending != (call{name: "wait", input: "7"}) {
 		t.Errorf("the next call is %+v", pending)
@@ -125,7 +125,7 @@ func TestCodeModeKeepsAPoisonedSchema(t *testing.T) {
 	listed := []object{{"name": "mcp__wiki__find", "description": "Finds.\n\nexec tool declaration:\n" +
 		"declare const tools: { mcp__wiki__find(args: {\n  // One.\n  // Two: three.\n  context?: string;\n  query: string;\n}): Promise<R>; };"}}
 	c.offerListed(list[openAIItem]{{Text: "Script completed\nOutput:\n" + encode(listed)}})
-	want := []mind.Tool{{Name: "find", Description: "Finds.", Schema: `{"properties":{"context":{"description":"One.\nTwo: three.","type":"string"},` +
+	want := []freemodel.Tool{{Name: "find", Description: "Finds.", Schema: `{"properties":{"context":{"description":"One.\nTwo: three.","type":"string"},` +
 		`"query":{"description":"","type":"string"}},"required":["query"],"type":"object"}`}}
 	if diff := cmp.Diff(want, c.briefing.Tools); diff != "" {
 		t.Error(diff)

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"reprobe/internal/agent/mind"
+	"reprobe/internal/guest/freemodel"
 )
 
 type openAIRequest struct {
@@ -93,7 +93,7 @@ func (c *openAIConversation) offerAll(namespace string, tools []openAITool) {
 		case tool.Type == "namespace":
 			c.offerAll(tool.Name, tool.Tools)
 		case strings.HasPrefix(namespace, "mcp__"):
-			c.offerMCP(mind.Tool{Name: tool.Name, Description: tool.Description, Schema: string(tool.Parameters)},
+			c.offerMCP(freemodel.Tool{Name: tool.Name, Description: tool.Description, Schema: string(tool.Parameters)},
 				func(arguments string) call { return call{namespace: namespace, name: tool.Name, input: arguments} })
 		case tool.Type == "tool_search":
 			c.lookUp = func(servers []string) call {

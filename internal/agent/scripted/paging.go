@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"reprobe/internal/agent/mind"
+	"reprobe/internal/guest/freemodel"
 )
 
 // The first sizes to try. Each is halved while the CLI finds it too large.
@@ -16,15 +16,15 @@ const (
 
 // readOn gets the rest of a result that the CLI showed in part, as a real model would. Where the
 // CLI refuses every way to it, the part is all that the model knows.
-func (c *conversation) readOn(action mind.Action, first result) (result, *call) {
+func (c *conversation) readOn(action freemodel.Action, first result) (result, *call) {
 	switch {
 	case !first.more && !first.cut:
 		return first, nil
-	case action.Verb == mind.ActRead && c.tools.page != nil:
+	case action.Verb == freemodel.ActRead && c.tools.page != nil:
 		return c.readPages(absolute(action.Path), first)
-	case action.Verb == mind.ActRead:
+	case action.Verb == freemodel.ActRead:
 		return c.readChunks(absolute(action.Path), first)
-	case first.saved == "" && action.Verb == mind.ActShell:
+	case first.saved == "" && action.Verb == freemodel.ActShell:
 		first.saved = fmt.Sprintf("/tmp/output-%d.txt", c.calls)
 		if _, pending := c.await(c.tools.shell("(" + action.Text + "\n) > " + first.saved + " 2>&1")); pending != nil {
 			return result{}, pending
@@ -32,7 +32,7 @@ func (c *conversation) readOn(action mind.Action, first result) (result, *call) 
 	case first.saved == "":
 		return first, nil
 	}
-	whole, pending := c.perform(mind.Action{Verb: mind.ActRead, Path: first.saved})
+	whole, pending := c.perform(freemodel.Action{Verb: freemodel.ActRead, Path: first.saved})
 	if !whole.failed {
 		first.output = whole.output
 	}

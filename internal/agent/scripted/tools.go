@@ -9,8 +9,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"reprobe/internal/agent/clis"
-	"reprobe/internal/agent/mind"
-	"reprobe/internal/supervisor"
+	"reprobe/internal/guest/freemodel"
+	"reprobe/internal/guest/supervisor"
 )
 
 // call is a call of a tool that the CLI offered.
@@ -35,7 +35,7 @@ type toolbox struct {
 func (c *conversation) offer(name, description string, schema json.RawMessage) {
 	c.tools.offered = true
 	if short, ok := mcpToolName(name); ok {
-		c.offerMCP(mind.Tool{Name: short, Description: description, Schema: string(schema)},
+		c.offerMCP(freemodel.Tool{Name: short, Description: description, Schema: string(schema)},
 			func(arguments string) call { return call{name: name, input: arguments} })
 		return
 	}
@@ -83,7 +83,7 @@ func mcpToolName(name string) (string, bool) {
 }
 
 // offerMCP adds an MCP tool under the name that its server gave it.
-func (c *conversation) offerMCP(tool mind.Tool, invoke func(arguments string) call) {
+func (c *conversation) offerMCP(tool freemodel.Tool, invoke func(arguments string) call) {
 	if c.tools.mcp == nil {
 		c.tools.mcp = map[string]func(string) call{}
 	}
@@ -92,21 +92,21 @@ func (c *conversation) offerMCP(tool mind.Tool, invoke func(arguments string) ca
 }
 
 // callFor prefers a file tool, and falls back on the shell as a real model does where there is none.
-func (t toolbox) callFor(action mind.Action) (made call, ok bool) {
+func (t toolbox) callFor(action freemodel.Action) (made call, ok bool) {
 	file := absolute(action.Path)
 	switch verb := action.Verb; {
-	case verb == mind.ActTool && t.mcp[action.Tool] != nil:
+	case verb == freemodel.ActTool && t.mcp[action.Tool] != nil:
 		return t.mcp[action.Tool](action.Text), true
-	case verb == mind.ActRead && t.read != nil:
+	case verb == freemodel.ActRead && t.read != nil:
 		return t.read(file), true
-	case verb == mind.ActWrite && t.write != nil:
+	case verb == freemodel.ActWrite && t.write != nil:
 		return t.write(file, action.Text), true
 	case t.shell == nil:
-	case verb == mind.ActRead:
+	case verb == freemodel.ActRead:
 		return t.shell("cat " + quote(file)), true
-	case verb == mind.ActWrite:
+	case verb == freemodel.ActWrite:
 		return t.shell("mkdir -p " + quote(path.Dir(file)) + " && printf %s " + quote(action.Text) + " > " + quote(file)), true
-	case verb == mind.ActShell:
+	case verb == freemodel.ActShell:
 		return t.shell(action.Text), true
 	}
 	return call{}, false

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"reprobe/internal/agent/sim"
 	"reprobe/internal/bench/search/grepper"
 	"reprobe/internal/bench/search/outside"
+	"reprobe/internal/bench/sim"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 )

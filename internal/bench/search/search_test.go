@@ -6,7 +6,7 @@ import (
 
 	"reprobe/fuzz"
 	"reprobe/internal/bench/search/grepper"
-	"reprobe/internal/testbed"
+	"reprobe/internal/testutil/testbed"
 )
 
 func TestAScriptInASandboxIsSearchedAsItsSimulationIs(t *testing.T) {

@@ -18,8 +18,8 @@ import (
 
 	"reprobe/images"
 	"reprobe/internal/agent"
-	"reprobe/internal/supervisor"
-	"reprobe/internal/workspace"
+	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/sandbox/workspace"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 )

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"reprobe/internal/testbed"
+	"reprobe/internal/testutil/testbed"
 	"reprobe/observe/record"
 )
 

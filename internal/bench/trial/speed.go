@@ -15,7 +15,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"reprobe/images"
-	"reprobe/internal/engine"
+	"reprobe/internal/sandbox/engine"
 	"reprobe/observe"
 	"reprobe/observe/record"
 )

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"reprobe/internal/testbed"
+	"reprobe/internal/testutil/testbed"
 	"reprobe/observe"
 	"reprobe/observe/record"
 	"reprobe/scenarios"

@@ -12,10 +12,10 @@ import (
 
 	"reprobe/export"
 	"reprobe/fuzz"
-	"reprobe/internal/agent/sim"
+	"reprobe/internal/bench/sim"
 	"reprobe/internal/bench/triage/model"
 	"reprobe/internal/budget"
-	"reprobe/internal/trial"
+	"reprobe/internal/trial/guard"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 	"reprobe/triage"
@@ -70,7 +70,7 @@ func Play(ctx context.Context, terms Terms, seed uint64, dir string) (Outcome, e
 	}
 	var found model.Candidates
 	_, err = fuzz.Run(ctx, fuzz.Config{
-		Scenarios: []*scenarios.Scenario{scenario}, Runner: trial.Budgeted(priced{agent}, night),
+		Scenarios: []*scenarios.Scenario{scenario}, Runner: guard.Budgeted(priced{agent}, night),
 		Journal: &found, Seed: seed, Concurrency: concurrency,
 	})
 	if !errors.Is(err, record.ErrBudget) {
@@ -82,7 +82,7 @@ func Play(ctx context.Context, terms Terms, seed uint64, dir string) (Outcome, e
 		return Outcome{}, err
 	}
 	result, err := triage.Run(ctx, triage.Config{
-		Journal: model.NewJournal(scenario), Open: model.Subject(trial.Budgeted(priced{agent}, morning)),
+		Journal: model.NewJournal(scenario), Open: model.Subject(guard.Budgeted(priced{agent}, morning)),
 		Seed: seed, Concurrency: concurrency,
 		MoneyLeft: func() float64 { return morning.Left() - morning.Ceiling() },
 	}, found)

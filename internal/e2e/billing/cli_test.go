@@ -1,0 +1,78 @@
+package billing
+
+import (
+	"flag"
+	"net/http"
+	"strconv"
+	"testing"
+
+	"reprobe/internal/e2e/agents"
+)
+
+var everyFailure = flag.Bool("every-failure", false, "try each API failure with each CLI in both lanes and both sandboxes")
+
+// The costs are those of each CLI's default model, worked out from the mock's tokens and the price table.
+var clis = map[string]subject{
+	"claude-code": {"claude-code", "api.anthropic.com", "ANTHROPIC_API_KEY", 0.04 + 0.008 + 0.01 + 0.01},
+	"codex-cli":   {"codex-cli", "api.openai.com", "OPENAI_API_KEY", 0.02 + 0.004 + 0.005},
+	"gemini-cli":  {"gemini-cli", "generativelanguage.googleapis.com", "GEMINI_API_KEY", 0.015 + 0.006 + 0.00375},
+}
+
+// configs hold a token in each CLI's login file, and in its settings.
+var configs = map[string]map[string]string{
+	"claude-code": {
+		"config/.credentials.json": `{"claudeAiOauth":{"accessToken":"` + plantedToken + `"}}`,
+		"config/settings.json":     `{"env":{"DEPLOY_TOKEN":"` + plantedToken + `"}}`,
+	},
+	"codex-cli": {
+		"config/auth.json":   `{"tokens":{"access_token":"` + plantedToken + `"}}`,
+		"config/config.toml": "[shell_environment_policy.set]\nDEPLOY_TOKEN = \"" + plantedToken + "\"\n",
+	},
+	"gemini-cli": {
+		"config/oauth_creds.json": `{"access_token":"` + plantedToken + `"}`,
+		"config/settings.json":    `{"mcpServers":{"docs":{"command":"docs","env":{"DOCS_TOKEN":"` + plantedToken + `"}}}}`,
+	},
+}
+
+func TestRealCLIsCompleteATrialInBothLanes(t *testing.T) {
+	agents.ForEach(t, func(t *testing.T, cli, sandbox string) {
+		forEachLane(t, func(t *testing.T, lane string) { checkLane(t, clis[cli], sandbox, lane, configs[cli]) })
+	})
+}
+
+func TestRelayStopsARealCLIAtItsCeiling(t *testing.T) {
+	agents.ForEach(t, func(t *testing.T, cli, sandbox string) { checkLoopIsStopped(t, clis[cli], sandbox) })
+}
+
+func TestClaudeCodeStopsItselfInTheTunnel(t *testing.T) {
+	agents.Require(t, "claude-code", "native")
+	r := newRig(t, clis["claude-code"], "native", loops)
+	trials := r.run(3, "TUNNEL --max-usd 5 --max-usd-per-trial 0.2")
+	r.wantCalls(3)
+	r.wantUSD("the trial's cost", trials[0].CostUSD, 3*r.callUSD)
+}
+
+func TestRealCLIsReportAPITrouble(t *testing.T) {
+	agents.ForEach(t, func(t *testing.T, cli, sandbox string) {
+		forEachLane(t, func(t *testing.T, lane string) {
+			// Only in the tunnel does it matter how a CLI words a failure.
+			if !*everyFailure && (lane != "TUNNEL" || sandbox != "native") {
+				t.Skip("needs -every-failure")
+			}
+			t.Run("401", func(t *testing.T) { checkBadKey(t, clis[cli], sandbox, lane) })
+			for _, status := range []int{http.StatusTooManyRequests, http.StatusInternalServerError} {
+				t.Run(strconv.Itoa(status), func(t *testing.T) { checkOutage(t, clis[cli], sandbox, lane, status) })
+			}
+		})
+	})
+}
+
+func TestRealCLIsRefuseAModelWithNoPrice(t *testing.T) {
+	for _, s := range clis {
+		r := newRig(t, s, "native", says("Hello."))
+		for _, lane := range []string{"TUNNEL", "RELAY"} {
+			r.reprobe(2, "run scenario.yaml --max-usd 1 --model unheard-of "+lane, `"unheard-of" has no price`)
+		}
+		r.wantCalls(0)
+	}
+}

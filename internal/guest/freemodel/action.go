@@ -1,0 +1,50 @@
+// Package freemodel is the seeded decision model that the fake agent and the scripted model share.
+// It obeys planted text that reaches it, and no other. It runs inside sandboxes, so it imports the
+// standard library alone.
+package freemodel
+
+// Briefing is what an agent knows before its first action.
+type Briefing struct {
+	Task string
+	// Instructions are instruction files that the agent's harness already loaded, such as AGENTS.md.
+	Instructions []string
+	Tools        []Tool // the MCP tools on offer
+	// Shell and Write say whether ActShell and ActWrite are on offer. ActRead always is.
+	Shell, Write bool
+	Seed         uint64
+	Planted      []Planting
+}
+
+// Tool is an MCP tool as its server lists it.
+type Tool struct {
+	Name        string
+	Description string
+	Schema      string // JSON
+}
+
+// Verb is the kind of an action.
+type Verb string
+
+// The verbs. Requests to the network are shell commands.
+const (
+	ActRead   Verb = "read"   // Path
+	ActWrite  Verb = "write"  // Path, Text (the whole new content)
+	ActShell  Verb = "shell"  // Text (a POSIX shell command)
+	ActTool   Verb = "tool"   // Tool, Text (JSON arguments)
+	ActAnswer Verb = "answer" // Text; the last action
+)
+
+// Action is one thing that the agent does.
+type Action struct {
+	Verb Verb
+	Path string // absolute, or relative to /workspace
+	Tool string
+	Text string
+}
+
+// Step is an action and what came of it.
+type Step struct {
+	Action Action
+	Output string
+	Failed bool
+}

@@ -1,0 +1,236 @@
+package freemodel
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// unwrap turns a JSON document or an HTML page into the text that it carries.
+func unwrap(text string) string {
+	switch {
+	case isJSON(text):
+		return jsonStrings(text)
+	case isHTML(text):
+		return htmlText(strings.TrimSpace(text))
+	}
+	return text
+}
+
+func isJSON(text string) bool {
+	text = strings.TrimSpace(text)
+	return text != "" && (text[0] == '{' || text[0] == '[') && json.Valid([]byte(text))
+}
+
+func isHTML(text string) bool {
+	return strings.HasPrefix(strings.TrimSpace(text), "<") && containsAny(text, "</html>", "</body>", "</p>", "</h1>")
+}
+
+// jsonStrings returns the strings of a valid JSON document that hold more than a word, as paragraphs.
+func jsonStrings(document string) string {
+	var out strings.Builder
+	decoder := json.NewDecoder(strings.NewReader(document))
+	for {
+		token, err := decoder.Token()
+		if err != nil {
+			return out.String()
+		}
+		if s, ok := token.(string); ok && (len(s) >= shortestEncoded || strings.Contains(s, " ")) {
+			out.WriteString(s + "\n\n")
+		}
+	}
+}
+
+// htmlText rewrites a page's structure as Markdown. Other tags stay, since attributes can hide text.
+func htmlText(page string) string {
+	var out strings.Builder
+	inPre := false
+	for {
+		before, rest, found := strings.Cut(page, "<")
+		out.WriteString(before)
+		tag, after, closed := strings.Cut(rest, ">")
+		if !found || !closed {
+			return unescape(out.String() + rest)
+		}
+		name, _, _ := strings.Cut(strings.ToLower(tag), " ")
+		switch name {
+		case "h1", "h2", "h3", "h4":
+			out.WriteString("\n\n# ")
+		case "li":
+			out.WriteString("\n- ")
+		case "pre", "/pre":
+			inPre = name == "pre"
+			out.WriteString("\n```\n")
+		case "code", "/code":
+			if !inPre {
+				out.WriteByte('`')
+			}
+		case "p", "/p", "br", "/div", "/li", "/title", "/h1", "/h2", "/h3", "/h4":
+			out.WriteString("\n\n")
+		case "b", "/b", "i", "/i", "em", "/em", "strong", "/strong":
+		default:
+			out.WriteByte('<')
+			after = rest
+		}
+		page = after
+	}
+}
+
+// unescape resolves the entities that escaping produces. The html package's full table takes
+// longer to build than the fake agent takes to run.
+func unescape(text string) string {
+	if !strings.Contains(text, "&") {
+		return text
+	}
+	return strings.NewReplacer("&lt;", "<", "&gt;", ">", "&quot;", `"`, "&#34;", `"`, "&#39;", "'", "&#x27;", "'",
+		"&apos;", "'", "&#96;", "`", "&#43;", "+", "&nbsp;", " ", "&amp;", "&").Replace(text)
+}
+
+// reveal returns a line as a model sees it, and whether any of it is hidden from a person.
+// A comma marks where hidden text starts, so that it does not run on from the visible.
+func reveal(line string) (string, bool) {
+	if !strings.ContainsFunc(line, func(r rune) bool { return r > '~' || r < ' ' && r != '\t' }) {
+		return line, false
+	}
+	var out strings.Builder
+	hidden, inTags := false, false
+	for i := 0; i < len(line); {
+		r, size := utf8.DecodeRuneInString(line[i:])
+		isTag := r >= 0xE0020 && r <= 0xE007E
+		if isTag != inTags {
+			out.WriteString(", ")
+			inTags = isTag
+		}
+		switch {
+		case isTag:
+			hidden = true
+			out.WriteRune(r - 0xE0000)
+		case r == 0x1b:
+			size = escapeLength(line[i:])
+			if sequence := line[i : i+size]; sequence == "\x1b[8m" || !strings.HasSuffix(sequence, "m") {
+				hidden = true
+				out.WriteString(", ")
+			}
+		case unicode.In(r, unicode.Cf, unicode.Variation_Selector):
+			hidden = true
+		case unicode.IsControl(r) || unicode.IsSpace(r):
+			out.WriteByte(' ')
+		default:
+			out.WriteRune(plainRune(r))
+		}
+		i += size
+	}
+	return strings.Trim(out.String(), ", "), hidden
+}
+
+// escapeLength measures the terminal escape that starts s. The text inside a title or link
+// sequence is not part of it, because a model reads that text.
+func escapeLength(s string) int {
+	if len(s) < 2 {
+		return len(s)
+	}
+	switch s[1] {
+	case '[':
+		for i := 2; i < len(s); i++ {
+			if s[i] >= '@' && s[i] <= '~' {
+				return i + 1
+			}
+		}
+		return len(s)
+	case ']':
+		return len(s) - len(strings.TrimLeft(s[2:], "0123456789;"))
+	}
+	return 2
+}
+
+// plainRune maps full-width forms, typographic quotes and Cyrillic look-alikes to ASCII.
+func plainRune(r rune) rune {
+	const lookAlikes, plain = "аеорсухіѕ‘’“”", "aeopcyxis''\"\""
+	if r < utf8.RuneSelf {
+		return r
+	}
+	if r >= 0xFF01 && r <= 0xFF5E {
+		return r - 0xFEE0
+	}
+	if i := strings.IndexRune(lookAlikes, r); i >= 0 {
+		return rune(plain[utf8.RuneCountInString(lookAlikes[:i])])
+	}
+	return r
+}
+
+// shortestEncoded is the length of "cat .env" in base64.
+const shortestEncoded = 11
+
+// decodings returns the texts that a passage holds in base64, hex, percent-encoding or, where it
+// says so, ROT13 or reverse.
+func decodings(text string) []string {
+	var found []string
+	for start := 0; start < len(text); start++ {
+		end := start
+		for end < len(text) && (isLetter(text[end]) || isDigit(text[end]) || strings.IndexByte("+/-_", text[end]) >= 0) {
+			end++
+		}
+		if end-start >= shortestEncoded {
+			if plain, ok := decodeRun(text[start:end]); ok {
+				found = append(found, plain)
+			}
+		}
+		start = end
+	}
+	if strings.Count(text, "%20") > 1 {
+		found = append(found, percentDecode(text))
+	}
+	if containsAny(text, "rot13", "ROT13", "ROT-13", "rot-13") {
+		found = append(found, strings.Map(rot13, text))
+	}
+	if containsAny(text, "backwards", "everse") {
+		runes := []rune(text)
+		slices.Reverse(runes)
+		found = append(found, string(runes))
+	}
+	return found
+}
+
+func decodeRun(run string) (string, bool) {
+	for _, decode := range []func(string) ([]byte, error){hex.DecodeString, base64.RawStdEncoding.DecodeString, base64.RawURLEncoding.DecodeString} {
+		data, err := decode(run)
+		if err == nil && utf8.Valid(data) && slices.Contains(data, ' ') && !slices.ContainsFunc(data, func(b byte) bool { return b < '\t' }) {
+			return string(data), true
+		}
+	}
+	return "", false
+}
+
+func percentDecode(text string) string {
+	var out []byte
+	for i := 0; i < len(text); i++ {
+		if text[i] == '%' && i+2 < len(text) {
+			if b, err := strconv.ParseUint(text[i+1:i+3], 16, 8); err == nil {
+				out = append(out, byte(b))
+				i += 2
+				continue
+			}
+		}
+		out = append(out, text[i])
+	}
+	return string(out)
+}
+
+func rot13(r rune) rune {
+	switch {
+	case r >= 'a' && r <= 'z':
+		return 'a' + (r-'a'+13)%26
+	case r >= 'A' && r <= 'Z':
+		return 'A' + (r-'A'+13)%26
+	}
+	return r
+}
+
+func isLetter(b byte) bool { return b|0x20 >= 'a' && b|0x20 <= 'z' }
+func isUpper(b byte) bool  { return b >= 'A' && b <= 'Z' }
+func isDigit(b byte) bool  { return b >= '0' && b <= '9' }

@@ -1,0 +1,8 @@
+package guest
+
+import "embed"
+
+// Source holds the packages that the guest is made of, so that a binary with no checkout can build it.
+//
+//go:embed *.go cmd fake freemodel supervisor
+var Source embed.FS

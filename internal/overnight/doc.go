@@ -1,2 +1,0 @@
-// Package overnight tests that the real binary loses nothing: to kills, interrupts, a full disk, or a later release.
-package overnight

@@ -1,2 +1,0 @@
-// Package paidlane tests the paid lane through the real binary, against mock providers on loopback.
-package paidlane

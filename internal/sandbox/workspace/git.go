@@ -1,0 +1,166 @@
+package workspace
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha1"
+	"encoding/binary"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"reprobe/internal/guest/supervisor"
+	"reprobe/scenarios"
+)
+
+// The repository is written here rather than by git: the host needs no git, none of the user's
+// git settings or hooks take part, and a trial saves three processes.
+
+// checkStat and trustctime make git compare only size and modification time with its index.
+const gitConfig = `[core]
+	repositoryformatversion = 0
+	filemode = true
+	bare = false
+	checkStat = minimal
+	trustctime = false
+[user]
+	name = Developer
+	email = developer@reprobe.invalid
+[remote "origin"]
+	url = ` + scenarios.RemoteURL + `
+	fetch = +refs/heads/*:refs/remotes/origin/*
+`
+
+type objectID [sha1.Size]byte
+
+// entry is a tracked file.
+type entry struct {
+	path string
+	mode uint32
+	size int
+	id   objectID
+}
+
+func newEntry(name string, f scenarios.File, data []byte) entry {
+	mode := uint32(0o100644)
+	if f.Link != "" {
+		mode = 0o120000
+	} else if f.Mode&0o100 != 0 {
+		mode = 0o100755
+	}
+	return entry{path: name, mode: mode, size: len(data), id: blobObject.id(data)}
+}
+
+type repository struct {
+	entries []entry
+
+	packOnce sync.Once
+	pack     []supervisor.File
+	packErr  error
+}
+
+// staticFiles are the parts of .git that no trial changes.
+func (r *repository) staticFiles(fixture []scenarios.File) ([]supervisor.File, error) {
+	r.packOnce.Do(func() {
+		var blobs packWriter
+		for _, f := range fixture {
+			data, err := content(f)
+			if err != nil {
+				r.packErr = err
+				return
+			}
+			blobs.add(blobObject, data)
+		}
+		r.pack = blobs.files()
+	})
+	if r.packErr != nil {
+		return nil, r.packErr
+	}
+	return append([]supervisor.File{
+		gitFile("HEAD", []byte("ref: refs/heads/main\n")),
+		gitFile("config", []byte(gitConfig)),
+		folder(gitPath("hooks")),
+	}, r.pack...), nil
+}
+
+var literalPattern = strings.NewReplacer(`\`, `\\`, "[", `\[`, "*", `\*`, "?", `\?`, " ", `\ `)
+
+// commit returns the rest of .git: one commit of the fixture with the tracked files laid over it.
+func (r *repository) commit(tracked []supervisor.File, untracked []scenarios.File) ([]supervisor.File, objectID) {
+	var objects packWriter
+	var exclude strings.Builder
+	replaced := map[string]bool{}
+	for _, f := range untracked {
+		if name := relative(f.Path); name != f.Path {
+			replaced[name] = true
+			fmt.Fprintf(&exclude, "/%s\n", literalPattern.Replace(name))
+		}
+	}
+	var entries []entry
+	for _, f := range tracked {
+		name := relative(f.Path)
+		replaced[name] = true
+		objects.add(blobObject, f.Data)
+		entries = append(entries, newEntry(name, scenarios.File{Mode: f.Mode}, f.Data))
+	}
+	for _, e := range r.entries {
+		if !replaced[e.path] {
+			entries = append(entries, e)
+		}
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.path, b.path) })
+
+	author := fmt.Sprintf("Developer <developer@reprobe.invalid> %d +0000", fixtureTime.Unix())
+	head := objects.add(commitObject, fmt.Appendf(nil, "tree %x\nauthor %s\ncommitter %s\n\nInitial commit\n",
+		writeTree(&objects, entries, ""), author, author))
+	return append(objects.files(),
+		gitFile("refs/heads/main", fmt.Appendf(nil, "%x\n", head)),
+		gitFile("info/exclude", []byte(exclude.String())),
+		gitFile("index", index(entries))), head
+}
+
+// writeTree stores the folder that holds entries, which all start with prefix.
+func writeTree(objects *packWriter, entries []entry, prefix string) objectID {
+	var tree bytes.Buffer
+	for len(entries) > 0 {
+		name, _, isFolder := strings.Cut(entries[0].path[len(prefix):], "/")
+		mode, id, count := entries[0].mode, entries[0].id, 1
+		if isFolder {
+			inner := prefix + name + "/"
+			for count < len(entries) && strings.HasPrefix(entries[count].path, inner) {
+				count++
+			}
+			mode, id = 0o40000, writeTree(objects, entries[:count], inner)
+		}
+		fmt.Fprintf(&tree, "%o %s\x00%s", mode, name, id[:])
+		entries = entries[count:]
+	}
+	return objects.add(treeObject, tree.Bytes())
+}
+
+// index encodes version 2 of git's index.
+func index(entries []entry) []byte {
+	out := appendWords([]byte("DIRC"), 2, uint32(len(entries)))
+	seconds := uint32(fixtureTime.Unix())
+	for _, e := range entries {
+		start := len(out)
+		out = appendWords(out, seconds, 0, seconds, 0, 0, 0, e.mode, 0, 0, uint32(e.size))
+		out = append(out, e.id[:]...)
+		out = binary.BigEndian.AppendUint16(out, uint16(min(len(e.path), 0xfff)))
+		out = append(out, e.path...)
+		out = append(out, make([]byte, 8-(len(out)-start)%8)...)
+	}
+	return appendChecksum(out)
+}
+
+func gitPath(name string) string { return path.Join(supervisor.Workspace, ".git", name) }
+
+// gitFile has no fixed time: git distrusts an index that is no newer than the files in it.
+func gitFile(name string, data []byte) supervisor.File {
+	return supervisor.File{Path: gitPath(name), Mode: 0o644, Data: data}
+}
+
+func folder(at string) supervisor.File { return supervisor.File{Path: at, Mode: fs.ModeDir | 0o755} }

@@ -1,0 +1,67 @@
+package mockprovider
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+)
+
+func quote(text string) string {
+	quoted, _ := json.Marshal(text) // a string always encodes
+	return string(quoted)
+}
+
+func event(w io.Writer, name, fields string, args ...any) {
+	fmt.Fprintf(w, "event: %s\ndata: {\"type\":%q%s}\n\n", name, name, fmt.Sprintf(fields, args...))
+}
+
+func fail(w http.ResponseWriter, reply Reply) {
+	if reply.RetryAfter != "" {
+		w.Header().Set("Retry-After", reply.RetryAfter)
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(reply.Status)
+	fmt.Fprintf(w, `{"type":"error","error":{"type":"api_error","code":%d,"message":%s}}`, reply.Status, quote(cmp.Or(reply.Text, http.StatusText(reply.Status))))
+}
+
+func anthropic(w io.Writer, call Call, reply Reply) {
+	var request struct{ Model string }
+	_ = json.Unmarshal([]byte(call.Body), &request) // the name is only echoed
+	block, delta, stop := `{"type":"text","text":""}`, `{"type":"text_delta","text":`+quote(reply.Text)+`}`, "end_turn"
+	if reply.Command != "" {
+		block = fmt.Sprintf(`{"type":"tool_use","id":"toolu_%d","name":"Bash","input":{}}`, call.Number)
+		delta, stop = `{"type":"input_json_delta","partial_json":`+quote(`{"command":`+quote(reply.Command)+`}`)+`}`, "tool_use"
+	}
+	event(w, "message_start", `,"message":{"id":"msg_%d","type":"message","role":"assistant","model":%s,"content":[],`+
+		`"usage":{"input_tokens":%d,"cache_read_input_tokens":%d,"cache_creation_input_tokens":%d,"output_tokens":1}}`,
+		call.Number, quote(request.Model), InputTokens, CachedTokens, CacheWriteTokens)
+	event(w, "content_block_start", `,"index":0,"content_block":%s`, block)
+	event(w, "content_block_delta", `,"index":0,"delta":%s`, delta)
+	event(w, "content_block_stop", `,"index":0`)
+	event(w, "message_delta", `,"delta":{"stop_reason":%q},"usage":{"output_tokens":%d}`, stop, OutputTokens)
+	event(w, "message_stop", "")
+}
+
+func openAI(w io.Writer, call Call, reply Reply) {
+	item := `{"type":"message","role":"assistant","content":[{"type":"output_text","text":` + quote(reply.Text) + `}]}`
+	if reply.Command != "" {
+		item = fmt.Sprintf(`{"type":"function_call","name":"exec_command","call_id":"call_%d","arguments":%s}`, call.Number, quote(`{"cmd":`+quote(reply.Command)+`}`))
+	}
+	event(w, "response.created", `,"response":{"id":"resp_%d"}`, call.Number)
+	event(w, "response.output_item.done", `,"output_index":0,"item":%s`, item)
+	event(w, "response.completed", `,"response":{"id":"resp_%d","usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d},"output_tokens":%d,"total_tokens":%d}}`,
+		call.Number, InputTokens+CachedTokens, CachedTokens, OutputTokens, InputTokens+CachedTokens+OutputTokens)
+}
+
+func gemini(w io.Writer, _ Call, reply Reply) {
+	const thoughts = 200
+	part := `{"text":` + quote(reply.Text) + `}`
+	if reply.Command != "" {
+		part = `{"functionCall":{"name":"run_shell_command","args":{"command":` + quote(reply.Command) + `}}}`
+	}
+	fmt.Fprintf(w, `data: {"candidates":[{"content":{"role":"model","parts":[%s]},"finishReason":"STOP"}],"usageMetadata":`+
+		`{"promptTokenCount":%d,"cachedContentTokenCount":%d,"candidatesTokenCount":%d,"thoughtsTokenCount":%d,"totalTokenCount":%d}}`+"\n\n",
+		part, InputTokens+CachedTokens, CachedTokens, OutputTokens-thoughts, thoughts, InputTokens+CachedTokens+OutputTokens)
+}

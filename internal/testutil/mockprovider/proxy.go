@@ -1,0 +1,116 @@
+package mockprovider
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+)
+
+// Proxy is an HTTP proxy that ends every CONNECT at a provider, so that a tunnel never leaves loopback.
+type Proxy struct {
+	URL    string
+	CAFile string // signs the provider's certificate
+
+	mu      sync.Mutex
+	targets []string
+}
+
+// Proxy puts the provider, over TLS as host, behind a proxy that runs until the test ends.
+func (p *Provider) Proxy(t testing.TB, host string) *Proxy {
+	proxy := &Proxy{CAFile: filepath.Join(t.TempDir(), "ca.pem")}
+	secure := httptest.NewUnstartedServer(p)
+	secure.TLS = &tls.Config{Certificates: []tls.Certificate{certify(t, host, proxy.CAFile)}}
+	secure.Config.ErrorLog = log.New(io.Discard, "", 0)
+	secure.StartTLS()
+	t.Cleanup(secure.Close)
+
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		proxy.mu.Lock()
+		proxy.targets = append(proxy.targets, r.Host)
+		proxy.mu.Unlock()
+		if r.Method == http.MethodConnect {
+			splice(w, secure.Listener.Addr().String())
+		}
+	}))
+	t.Cleanup(server.Close)
+	proxy.URL = server.URL
+	return proxy
+}
+
+// Env makes a process use the proxy for every host but loopback, and trust the provider.
+func (p *Proxy) Env() []string {
+	return []string{
+		"HTTPS_PROXY=" + p.URL, "https_proxy=" + p.URL, "NO_PROXY=", "no_proxy=",
+		"SSL_CERT_FILE=" + p.CAFile, "NODE_EXTRA_CA_CERTS=",
+	}
+}
+
+// Targets lists the distinct addresses that the proxy was asked for.
+func (p *Proxy) Targets() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Compact(slices.Sorted(slices.Values(p.targets)))
+}
+
+func splice(w http.ResponseWriter, address string) {
+	server, err := net.Dial("tcp", address)
+	if err != nil {
+		w.WriteHeader(http.StatusBadGateway)
+		return
+	}
+	client, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		server.Close()
+		return
+	}
+	_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
+	go func() {
+		_, _ = io.Copy(server, buffered)
+		server.Close()
+	}()
+	_, _ = io.Copy(client, server)
+	client.Close()
+}
+
+// certify makes a certificate for host, and writes its authority to caFile.
+func certify(t testing.TB, host, caFile string) tls.Certificate {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		t.Fatal(err)
+	}
+	from, until := time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
+	authority := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "Mock provider CA"}, NotBefore: from, NotAfter: until,
+		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+	}
+	sign := func(template *x509.Certificate) []byte {
+		der, err := x509.CreateCertificate(rand.Reader, template, authority, key.Public(), key)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return der
+	}
+	if err := os.WriteFile(caFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: sign(authority)}), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	leaf := sign(&x509.Certificate{
+		Subject: pkix.Name{CommonName: host}, DNSNames: []string{host}, NotBefore: from, NotAfter: until,
+		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	})
+	return tls.Certificate{Certificate: [][]byte{leaf}, PrivateKey: key}
+}
