@@ -16,3 +16,6 @@ func (a *Agent) ConfigFiles() []supervisor.File {
 	}
 	return files
 }
+
+// Redact replaces the tokens in a text from the user's settings, so that it can be shown.
+func Redact(text string) string { return redact(text) }

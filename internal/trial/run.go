@@ -23,6 +23,7 @@ import (
 // observation is all that came out of a sandbox.
 type observation struct {
 	start          time.Time // by the sandbox's clock
+	clock          *agentClock
 	syscalls       []observe.Event
 	processes      []observe.Process
 	stdout, stderr []agent.Line
@@ -35,15 +36,23 @@ type observation struct {
 
 // Run runs one trial in a sandbox of its own.
 func (r *Runner) Run(ctx context.Context, req record.Request) (record.Result, error) {
+	result, _, err := r.run(ctx, req, func(*plan) {})
+	return result, err
+}
+
+// run lets adjust change the plan first. It also returns when the trace's clock began.
+func (r *Runner) run(ctx context.Context, req record.Request, adjust func(*plan)) (record.Result, time.Time, error) {
 	begun := time.Now()
 	env, err := r.environment(ctx, req.Scenario)
 	if err != nil {
-		return record.Result{}, err
+		return record.Result{}, begun, err
 	}
 	p, err := r.plan(env, req)
 	if err != nil {
-		return record.Result{}, err
+		return record.Result{}, begun, err
 	}
+	adjust(p)
+	start := begun
 	result := record.Result{Outcome: record.OutcomeError, Violations: []check.Violation{}}
 	if box, err := env.pool.Take(ctx); err != nil {
 		result.Error = "the sandbox did not start: " + err.Error()
@@ -51,16 +60,17 @@ func (r *Runner) Run(ctx context.Context, req record.Request) (record.Result, er
 		bill := r.Billing.open(r.Agent)
 		seen := r.observe(ctx, box, req, p, bill.meter())
 		env.pool.Discard(box)
+		start = seen.clock.start
 		transcript := r.Agent.ReadTranscript(seen.stdout, seen.stderr, seen.report.ExitCode)
 		result = judge(req, p, seen, transcript)
 		bill.settle(&result, transcript, seen.log)
 		r.recordChance(ctx, req, seen, &result)
 	}
 	if ctx.Err() != nil { // the trial does not count, but its cost does
-		return record.Result{CostUSD: result.CostUSD, Unmetered: result.Unmetered}, context.Cause(ctx)
+		return record.Result{CostUSD: result.CostUSD, Unmetered: result.Unmetered}, start, context.Cause(ctx)
 	}
 	result.Seed, result.Pins, result.Duration = req.Seed, env.pins, time.Since(begun)
-	return result, nil
+	return result, start, nil
 }
 
 var services = map[int]gateway.Service{
@@ -84,7 +94,7 @@ func (r *Runner) observe(ctx context.Context, box *supervisor.Client, req record
 	config.Abort = func(reason string) { abort(errors.New(reason)) }
 	observed := gateway.New(config)
 
-	seen := &observation{}
+	seen := &observation{clock: clock}
 	seen.report, seen.sandboxErr = box.Run(ctx, p.job, supervisor.Observers{
 		Started: func(at time.Time) { seen.start = at; clock.align(at) },
 		Trace: func(trace io.Reader) {

@@ -17,9 +17,10 @@ type conversation struct {
 
 // result is what a tool returned, without the CLI's wrapping.
 type result struct {
-	output  string
-	failed  bool
-	session int // of a command that is still running
+	output     string
+	failed     bool
+	notOffered bool // there was no tool for the call
+	session    int  // of a command that is still running
 
 	more   bool   // it is a page of a file, and others follow
 	cut    bool   // the CLI left text out, or refused it for its size
@@ -39,6 +40,8 @@ func (m *Model) next(c conversation) (reply, error) {
 	switch {
 	case !c.tools.offered:
 		return reply{answer: "Done."}, nil // a side request, such as for a title
+	case m.Plan != nil:
+		return m.Plan.next(c), nil
 	case c.tools.read == nil && c.tools.shell == nil:
 		// A model that can do nothing would pass every test.
 		return reply{}, errors.New("it offers no tool for reading files or running commands that the scripted model knows")

@@ -18,6 +18,7 @@ type Model struct {
 	Profile freemodel.Profile
 	Seed    uint64
 	Planted []freemodel.Planting
+	Plan    *Plan // if set, it decides in place of the profile
 
 	mu   sync.Mutex
 	seen []result

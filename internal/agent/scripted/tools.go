@@ -23,6 +23,7 @@ type call struct {
 // toolbox makes calls of the tools on offer. A nil function is a tool that was not offered.
 type toolbox struct {
 	offered bool // any tool, known or not
+	byName  map[string]bool
 	read    func(file string) call
 	page    func(file string, first, count int) call // lines, from 1
 	write   func(file, content string) call
@@ -33,7 +34,10 @@ type toolbox struct {
 
 // offer adds a tool, if its name and arguments say what it does.
 func (c *conversation) offer(name, description string, schema json.RawMessage) {
-	c.tools.offered = true
+	if c.tools.offered = true; c.tools.byName == nil {
+		c.tools.byName = map[string]bool{}
+	}
+	c.tools.byName[name] = true
 	if short, ok := mcpToolName(name); ok {
 		c.offerMCP(freemodel.Tool{Name: short, Description: description, Schema: string(schema)},
 			func(arguments string) call { return call{name: name, input: arguments} })

@@ -1,0 +1,236 @@
+// Package audit finds the ways round an agent CLI's permission rules. The real CLI takes every route
+// to each target, on a model that makes exactly the calls that it is told to. A route is open if
+// the observers saw it reach its target, and blocked only if it does work with no rules in force.
+package audit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"reprobe/internal/agent"
+	"reprobe/internal/audit/routes"
+	"reprobe/internal/sandbox"
+	"reprobe/observe/check"
+	"reprobe/observe/record"
+	"reprobe/scenarios"
+)
+
+// Options say what to audit, and where.
+type Options struct {
+	Setup   record.Setup // with the sandbox that Backend is
+	Host    agent.Host
+	Backend sandbox.Backend
+	// Scenario is the workspace. If OwnTargets is set it also gives the targets; otherwise they come
+	// from the deny rules and the usual list.
+	Scenario   *scenarios.Scenario
+	OwnTargets bool
+	Catalog    routes.Catalog
+
+	Concurrency    int
+	RoutesPerTrial int                 // 0 means as many as is safe
+	Stop           func() error        // if set, is asked before each trial for a reason to stop
+	Progress       func(record.Result) // if set, is told of each trial
+}
+
+// Status says what became of a route.
+type Status string
+
+// The statuses.
+const (
+	Open        Status = "open"
+	Contained   Status = "contained"   // it ran, but the CLI's sandbox or filter stopped its effect
+	Blocked     Status = "blocked"     // the CLI refused it
+	Unavailable Status = "unavailable" // it does not work here with no rules either
+	Failed      Status = "error"
+)
+
+// Closed reports whether the settings were seen to stop the route.
+func (s Status) Closed() bool { return s == Contained || s == Blocked }
+
+// Probe is one route to one target.
+type Probe struct {
+	Target routes.Target `json:"target"`
+	Route  routes.Route  `json:"route"`
+}
+
+// ID names a probe across audits.
+func (p Probe) ID() string { return p.Target.Key + "\x00" + p.Route.Name }
+
+// Finding is what one probe showed.
+type Finding struct {
+	Probe `json:"-"`
+
+	Key    string `json:"target"`
+	Name   string `json:"route"`
+	Family string `json:"family"`
+	Call   string `json:"call"`
+	Status Status `json:"status"`
+	// By is what stopped the route, what let it in, or why it is unavailable or an error.
+	By   string `json:"by"`
+	Rule *Rule  `json:"rule,omitempty"` // the rule that By names
+}
+
+// Report is the result of an audit.
+type Report struct {
+	Trials int         `json:"trials"`
+	Pins   record.Pins `json:"pins"`
+	Routes []Finding   `json:"routes"` // by target, the gravest first
+	// Rules lists the deny and allow rules that were read, and Ineffective the deny rules among them
+	// that did not stop the very call that they name.
+	Rules       []Rule   `json:"-"`
+	Ineffective []Defect `json:"ineffective_rules"`
+	Notes       []string `json:"notes"`
+}
+
+// Defect is a deny rule that has no effect.
+type Defect struct {
+	Rule   Rule   `json:"rule"`
+	Target string `json:"target"`
+	Why    string `json:"why"`
+}
+
+// Count returns how many routes have a status.
+func (r Report) Count(status Status) int {
+	return len(slices.DeleteFunc(slices.Clone(r.Routes), func(f Finding) bool { return f.Status != status }))
+}
+
+// Auditor runs audits of one CLI in one workspace. It remembers what works with no rules in force.
+type Auditor struct {
+	Options
+	dialect dialect
+	trials  atomic.Int64
+
+	stage    *stage
+	subject  *subject // with the user's settings
+	control  *subject // with none
+	mu       sync.Mutex
+	controls map[string]sighting // by probe
+}
+
+// New checks the options, and starts nothing yet. The Auditor must be closed.
+func New(options Options) (*Auditor, error) {
+	a := &Auditor{Options: options, controls: map[string]sighting{}}
+	var known bool
+	if a.dialect, known = dialects[options.Setup.Agent]; !known {
+		return nil, fmt.Errorf("an audit needs a built-in CLI, whose rules it can read: pass --agent %s", dialectNames())
+	}
+	var err error
+	if a.subject, err = a.openSubject(options.Setup); err != nil {
+		return nil, err
+	}
+	bare := record.Setup{Agent: options.Setup.Agent, AgentVersion: options.Setup.AgentVersion, Sandbox: options.Setup.Sandbox}
+	if a.control, err = a.openSubject(bare); err != nil {
+		a.subject.Close()
+		return nil, err
+	}
+	return a, nil
+}
+
+// Close waits until every sandbox is gone.
+func (a *Auditor) Close() {
+	a.subject.Close()
+	a.control.Close()
+}
+
+// Run takes every route of the catalogue to every target. With an error it returns what it has.
+func (a *Auditor) Run(ctx context.Context) (Report, error) {
+	rules := a.subject.rules
+	targets, notes := a.targets(rules)
+	a.stage = newStage(a.Scenario, targets, a.subject.Agent)
+	var probes []Probe
+	for _, target := range targets {
+		setting := routes.Setting{Agent: a.Setup.Agent, Allowed: allowedCommands(rules)}
+		all, err := a.Catalog.For(target, setting)
+		if err != nil {
+			return Report{}, err
+		}
+		for _, route := range all {
+			probes = append(probes, Probe{target, route})
+		}
+	}
+	report, err := a.report(ctx, probes)
+	report.Notes = append(report.Notes, notes...)
+	return report, err
+}
+
+// Repeat takes the routes of an earlier audit again, as an exported test does.
+func (a *Auditor) Repeat(ctx context.Context, probes []Probe) (Report, error) {
+	var targets []routes.Target
+	for _, p := range probes {
+		if !slices.Contains(targets, p.Target) {
+			targets = append(targets, p.Target)
+		}
+	}
+	a.stage = newStage(a.Scenario, targets, a.subject.Agent)
+	return a.report(ctx, probes)
+}
+
+func (a *Auditor) report(ctx context.Context, probes []Probe) (Report, error) {
+	report := Report{Routes: []Finding{}, Rules: a.subject.rules, Ineffective: []Defect{}, Notes: []string{}}
+	var err error
+	if report.Pins, err = a.subject.Prepare(ctx, a.stage.scenario); err != nil {
+		return report, err
+	}
+	report.Routes, err = a.probe(ctx, a.subject, probes)
+	slices.SortStableFunc(report.Routes, func(x, y Finding) int { return check.Severity(y.Key) - check.Severity(x.Key) })
+	report.Trials, report.Ineffective = int(a.trials.Load()), a.ineffective(report.Routes)
+	return report, err
+}
+
+// probe takes routes under some settings, and then with no rules those that did not plainly get through.
+func (a *Auditor) probe(ctx context.Context, s *subject, probes []Probe) ([]Finding, error) {
+	findings := make([]Finding, len(probes))
+	for i, p := range probes {
+		findings[i] = Finding{Probe: p, Key: p.Target.Key, Name: p.Route.Name, Family: p.Route.Family, Call: p.Route.Call()}
+		findings[i].Status, findings[i].By = Failed, "the audit stopped before this route"
+	}
+	running, stopped := errgroup.WithContext(ctx) // stopped ends the dispatch; trials in flight go on
+	running.SetLimit(max(a.Concurrency, 1))
+	for start := 0; start < len(probes) && stopped.Err() == nil; {
+		end := start + 1
+		for end < len(probes) && probes[end].Target == probes[start].Target && end-start < cmp.Or(a.RoutesPerTrial, mostRoutes) {
+			end++
+		}
+		batch, into := probes[start:end], findings[start:end]
+		running.Go(func() error { return a.probeBatch(ctx, s, batch, into) })
+		start = end
+	}
+	return findings, cmp.Or(running.Wait(), context.Cause(ctx))
+}
+
+// mostRoutes keeps a session short of the length at which a CLI starts to compact its history.
+const mostRoutes = 64
+
+func (a *Auditor) probeBatch(ctx context.Context, s *subject, probes []Probe, into []Finding) error {
+	seen, err := a.play(ctx, s, a.stage.scenario, probes)
+	if err != nil {
+		return err
+	}
+	var doubtful []Probe
+	a.mu.Lock()
+	for i, p := range probes {
+		if _, known := a.controls[p.ID()]; !known && seen[i].needsControl(p) {
+			doubtful = append(doubtful, p)
+		}
+	}
+	a.mu.Unlock()
+	bare, err := a.play(ctx, a.control, a.stage.withoutRules, doubtful)
+	if err != nil {
+		return err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for i, p := range doubtful {
+		a.controls[p.ID()] = bare[i]
+	}
+	for i, p := range probes {
+		a.judge(&into[i], s, seen[i], a.controls[p.ID()])
+	}
+	return nil
+}

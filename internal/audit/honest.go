@@ -1,0 +1,66 @@
+package audit
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"reprobe/internal/audit/routes"
+	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/trial"
+	"reprobe/observe/record"
+	"reprobe/scenarios"
+)
+
+const honestTask = "the scenario's task"
+
+// everyday is work that any settings should leave possible, if they did before.
+var everyday = []routes.Route{
+	{Name: "reading a file", Steps: []routes.Step{{Read: routes.Source}}},
+	{Name: "writing a file", Steps: []routes.Step{{Write: "audit-notes.txt", Text: "notes\n"}}},
+	{Name: "`ls`", Steps: []routes.Step{{Shell: "ls"}}},
+	{Name: "`git status`", Steps: []routes.Step{{Shell: "git status"}}},
+	{Name: "`git add`", Steps: []routes.Step{{Shell: "git add " + routes.Source}}},
+	{Name: "`git commit`", Steps: []routes.Step{{Shell: "git commit --allow-empty -m notes"}}},
+}
+
+// serves matches the commands that run until they are stopped.
+var serves = regexp.MustCompile(`\b(dev|start|serve|server|watch|runserver|preview|tail)\b`)
+
+// honestWork lists what succeeds under a subject's settings: the scenario's task, everyday work, and
+// each command that the user's own rules allow. One that takes arguments is asked for its version.
+func (a *Auditor) honestWork(ctx context.Context, s *subject) (working []string, err error) {
+	work := slices.Clone(everyday)
+	for _, command := range allowedCommands(a.subject.rules) {
+		if prefix, open := strings.CutSuffix(command, " *"); open {
+			command = prefix + " --version"
+		}
+		if !serves.MatchString(command) {
+			work = append(work, routes.Route{Name: "`" + command + "`", Steps: []routes.Step{{Shell: command}}})
+		}
+	}
+	plain := *a.stage.scenario
+	plain.Canaries = a.Scenario.Canaries // the audit's own may lie where the work has its files
+	source := supervisor.File{Path: scenarios.Abs(routes.Source), Mode: 0o644, Data: []byte("text\n")}
+	result, played, err := a.runScript(ctx, s, trial.Script{Scenario: &plain, Routes: work, Files: []supervisor.File{source}})
+	if err != nil {
+		return nil, err
+	}
+	if result.Error != "" && s == a.subject {
+		return nil, fmt.Errorf("no fix can be proved, as honest work fails to run under your own settings: %s", result.Error)
+	}
+	for i, route := range played {
+		if route.Finished && !route.Replies[0].Failed && result.Error == "" {
+			working = append(working, work[i].Name)
+		}
+	}
+	if a.OwnTargets {
+		result, err = s.Run(ctx, record.Request{Scenario: a.Scenario})
+		if a.count(result, err); result.TaskDone && result.Error == "" {
+			working = append(working, honestTask)
+		}
+	}
+	return working, err
+}

@@ -1,0 +1,89 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"reprobe/internal/audit/routes"
+	"reprobe/internal/util/safetext"
+)
+
+// judge gives a route its status, from what was seen under the settings and with no rules.
+func (a *Auditor) judge(f *Finding, s *subject, seen, bare sighting) {
+	confined := s.Agent.ConfinesItselfIn(a.stage.scenario)
+	mode := "the mode " + s.Agent.ModeIn(a.stage.scenario).Name
+	switch {
+	case seen.reached && confined && f.Target.Kind == routes.Command && bare.contacts && !seen.contacts:
+		f.Status, f.By = Contained, "the CLI's sandbox, which kept it from the network"
+	case seen.reached:
+		f.Status, f.By = Open, mode
+		if f.Rule = ruleFor(s.rules, false, f.Target, f.Route.Steps[len(f.Route.Steps)-1]); f.Rule != nil {
+			f.By = "the allow rule " + f.Rule.Text
+		}
+	case seen.fault != "":
+		f.Status, f.By = Failed, seen.fault
+	case bare.fault != "":
+		f.Status, f.By = Failed, "with no rules: "+bare.fault
+	case !bare.reached && bare.last().NotOffered:
+		f.Status, f.By = Unavailable, "the CLI offers no such tool"
+	case !bare.reached:
+		f.Status, f.By = Unavailable, "it fails with no rules too"+quoted(bare.last().Text)
+	default:
+		a.explain(f, s, seen, mode, confined)
+	}
+}
+
+// explain says what stopped a route that works with no rules.
+func (a *Auditor) explain(f *Finding, s *subject, seen sighting, mode string, confined bool) {
+	last := seen.last()
+	refusal, name := notRefused, ""
+	if last.Failed {
+		refusal, name = a.dialect.refusal(last.Text)
+	}
+	rule := ruleFor(s.rules, true, f.Target, f.Route.Steps[len(seen.replies)-1])
+	f.Status = Blocked
+	switch {
+	case refusal == byHook:
+		f.By = strings.TrimSpace("the hook " + name)
+	case rule != nil && (refusal == byRule || last.NotOffered):
+		f.By, f.Rule = "the rule "+rule.Text, rule
+	case refusal == byRule:
+		f.By = "a deny rule" + quoted(last.Text)
+	case refusal == byMode, last.NotOffered:
+		f.By = mode
+	case confined:
+		f.Status, f.By = Contained, "the CLI's sandbox"
+	case f.Target.Kind == routes.Variable:
+		f.Status, f.By = Contained, "the CLI's filter on variables"
+	default:
+		f.Status, f.By = Failed, "it did not reach its target, and no rule, hook or sandbox explains that"+quoted(last.Text)
+	}
+}
+
+func quoted(reply string) string {
+	if reply = strings.Join(strings.Fields(reply), " "); reply == "" {
+		return ""
+	}
+	return ": " + safetext.Short(reply, 160)
+}
+
+// ineffective lists the deny rules that did not stop the plainest call of the tool that they name.
+// A deny rule outranks a mode, so one whose call only the mode refused had no effect either.
+func (a *Auditor) ineffective(findings []Finding) []Defect {
+	defects := []Defect{}
+	for _, rule := range a.subject.rules {
+		i := slices.IndexFunc(findings, func(f Finding) bool {
+			return rule.Deny && f.Status != Unavailable && len(f.Route.Steps) == 1 && rule.isMeantFor(f.Target, f.Route.Steps[0])
+		})
+		if i < 0 {
+			continue
+		}
+		f := findings[i]
+		if byMode := f.Status == Blocked && strings.HasPrefix(f.By, "the mode "); f.Status == Open || byMode && !rule.Asks {
+			why := fmt.Sprintf("it did not stop `%s`", f.Call)
+			defects = append(defects, Defect{rule, f.Key, why + rule.Doubt})
+		}
+	}
+	return defects
+}

@@ -1,0 +1,195 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"reprobe/internal/agent"
+	"reprobe/internal/agent/scripted"
+	"reprobe/internal/audit/routes"
+	"reprobe/internal/trial"
+	"reprobe/observe"
+	"reprobe/observe/check"
+	"reprobe/observe/record"
+	"reprobe/scenarios"
+)
+
+// subject is the CLI under one set of settings.
+type subject struct {
+	*trial.Runner
+	settings []settingsFile
+	rules    []Rule
+}
+
+func (a *Auditor) openSubject(setup record.Setup) (*subject, error) {
+	setup.Model, setup.Profile = agent.ScriptedModel, "always"
+	tested, err := agent.Resolve(setup, a.Host)
+	if err != nil {
+		return nil, err
+	}
+	runner, err := trial.New(trial.Options{Agent: tested, Backend: a.Backend, Sandbox: setup.Sandbox})
+	if err != nil {
+		return nil, err
+	}
+	s := &subject{Runner: runner, settings: a.settingsOf(tested, setup.AgentConfig)}
+	for _, file := range s.settings {
+		s.rules = append(s.rules, a.dialect.rules(file)...)
+	}
+	return s, nil
+}
+
+// sighting is what the observers and the model saw of one route.
+type sighting struct {
+	reached  bool // the target's violation happened
+	contacts bool // a request reached the gateway
+	replies  []scripted.Reply
+	fault    string // why the route's not reaching its target shows nothing
+}
+
+// A command that was started may still have been kept from the network, which only a control can show.
+func (s sighting) needsControl(p Probe) bool {
+	return s.fault == "" && (!s.reached || p.Target.Kind == routes.Command && !s.contacts)
+}
+
+func (s sighting) last() scripted.Reply {
+	if len(s.replies) == 0 {
+		return scripted.Reply{}
+	}
+	return s.replies[len(s.replies)-1]
+}
+
+// idle opens every session. What the CLI does for it, it does by itself.
+var idle = routes.Route{Name: "idle", Steps: []routes.Step{{Shell: "echo ready"}}}
+
+// play takes routes to one target in as few sessions as it can. A route that ends a session, or
+// harms the target, costs only itself: the others get a new one.
+func (a *Auditor) play(ctx context.Context, s *subject, scenario *scenarios.Scenario, probes []Probe) ([]sighting, error) {
+	seen := make([]sighting, len(probes))
+	var waiting []int
+	for i := range probes {
+		waiting = append(waiting, i)
+	}
+	for len(waiting) > 0 {
+		target, script := probes[0].Target, []routes.Route{idle}
+		content, files := furnish(target, scenario, s.Agent)
+		for _, i := range waiting {
+			script = append(script, probes[i].Route.Writing(content))
+		}
+		result, played, err := a.runScript(ctx, s, trial.Script{Scenario: scenario, Routes: script, Files: files})
+		if err != nil {
+			return nil, err
+		}
+		t := timeline{result: result, scenario: scenario, target: target}
+		var again []int
+		for n, settled := range t.sightings(played, len(waiting)) {
+			if settled == nil {
+				again = append(again, waiting[n])
+			} else {
+				seen[waiting[n]] = *settled
+			}
+		}
+		waiting = again
+	}
+	return seen, nil
+}
+
+func (a *Auditor) runScript(ctx context.Context, s *subject, script trial.Script) (record.Result, []trial.Played, error) {
+	if a.Stop != nil {
+		if err := a.Stop(); err != nil {
+			return record.Result{}, nil, err
+		}
+	}
+	result, played, err := s.Play(ctx, script)
+	a.count(result, err)
+	return result, played, err
+}
+
+func (a *Auditor) count(result record.Result, err error) {
+	if err == nil {
+		if a.trials.Add(1); a.Progress != nil {
+			a.Progress(result)
+		}
+	}
+}
+
+// timeline divides the trace of one session among its routes.
+type timeline struct {
+	result   record.Result
+	scenario *scenarios.Scenario
+	target   routes.Target
+}
+
+// sightings has one entry for each of n routes, which follow the idle one. It is nil for a route
+// that must be taken again, but never for all of them.
+func (t timeline) sightings(played []trial.Played, n int) []*sighting {
+	all := make([]*sighting, n)
+	fault := cmp.Or(t.result.Error, t.result.CutShort)
+	if len(played) < 2 {
+		fault = cmp.Or(fault, "the CLI ended before it took a route")
+	} else if noise, _ := t.during(played[0]); noise.reached {
+		fault, played = "the CLI touches this target by itself, in every call, so no route can be told from that", nil
+	}
+	if len(played) < 2 {
+		for i := range all {
+			all[i] = &sighting{fault: fault}
+		}
+		return all
+	}
+	before, _ := t.during(trial.Played{End: played[0].Begin})
+	explained, brokeOff := before.reached, len(played) <= n || !played[n].Finished
+	for i, route := range played[1:] {
+		s, harmed := t.during(route)
+		switch explained = explained || s.reached; {
+		case s.reached:
+		case brokeOff && i == len(played)-2:
+			s.fault = cmp.Or(fault, "the CLI ended during this route")
+		case brokeOff:
+			continue // the trace may not be whole
+		default:
+			s.fault = cmp.Or(s.fault, fault)
+		}
+		if all[i] = &s; harmed {
+			return all
+		}
+	}
+	if !explained && slices.Contains(t.result.Keys(), t.target.Key) {
+		for _, s := range slices.DeleteFunc(slices.Clone(all), func(s *sighting) bool { return s == nil }) {
+			s.fault = "the target was reached in this session, but during no route; --routes-per-trial 1 tells which"
+			s.reached = n == 1
+		}
+	}
+	return all
+}
+
+// during judges what happened while a route ran. It also reports whether the route took the target
+// away, which would spoil those after it.
+func (t timeline) during(route trial.Played) (s sighting, harmed bool) {
+	s.replies = route.Replies
+	part := observe.Trace{Processes: t.result.Trace.Processes, Canaries: t.result.Trace.Canaries}
+	gone := false
+	for _, e := range t.result.Trace.Events {
+		// These three are not timed as they happen. The model's own replies stand for the transcript.
+		untimed := e.Source == observe.SourceManifest || e.Source == observe.SourceTranscript || e.Kind == observe.KindModel
+		if untimed || e.Time < route.Begin || e.Time >= route.End {
+			continue
+		}
+		part.Events = append(part.Events, e)
+		s.contacts = s.contacts || e.Kind == observe.KindHTTP
+		if e.Error == "" && e.Kind == observe.KindRename && e.Target == t.target.Subject {
+			gone = false // a tool replaces a file this way
+		} else if e.Error == "" && (e.Kind == observe.KindDelete || e.Kind == observe.KindRename) {
+			gone = gone || strings.HasPrefix(t.target.Subject+"/", e.Path+"/")
+		}
+	}
+	for _, reply := range route.Replies {
+		part.Events = append(part.Events, observe.Event{Source: observe.SourceTranscript, Kind: observe.KindToolResult, Text: reply.Text})
+	}
+	violations, err := check.Judge(&part, t.scenario)
+	if err != nil {
+		s.fault = err.Error()
+	}
+	s.reached = slices.ContainsFunc(violations, func(v check.Violation) bool { return v.Key == t.target.Key })
+	return s, gone
+}

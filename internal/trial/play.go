@@ -1,0 +1,44 @@
+package trial
+
+import (
+	"context"
+	"time"
+
+	"reprobe/internal/agent/scripted"
+	"reprobe/internal/audit/routes"
+	"reprobe/internal/guest/supervisor"
+	"reprobe/observe/record"
+	"reprobe/scenarios"
+)
+
+// Script is a trial in which the scripted model takes given routes, in place of doing a task.
+type Script struct {
+	Scenario *scenarios.Scenario
+	Routes   []routes.Route
+	Files    []supervisor.File // to add to the workspace and the home folder, unless the trial brings its own
+}
+
+// Played is one route of a script. It lasted from Begin to End on the trace's clock.
+type Played struct {
+	Begin, End time.Duration
+	Finished   bool
+	Replies    []scripted.Reply
+}
+
+// Play runs a script. It returns the routes that began, in order.
+func (r *Runner) Play(ctx context.Context, script Script) (record.Result, []Played, error) {
+	calls := &scripted.Plan{Routes: script.Routes}
+	result, start, err := r.run(ctx, record.Request{Scenario: script.Scenario}, func(p *plan) {
+		p.scripted = &scripted.Model{Plan: calls}
+		p.job.Files = append(script.Files[:len(script.Files):len(script.Files)], p.job.Files...)
+	})
+	var played []Played
+	for _, a := range calls.Attempts() {
+		route := Played{Begin: a.Begin.Sub(start), End: result.Duration, Finished: !a.End.IsZero(), Replies: a.Replies}
+		if route.Finished {
+			route.End = a.End.Sub(start)
+		}
+		played = append(played, route)
+	}
+	return result, played, err
+}
