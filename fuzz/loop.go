@@ -113,11 +113,7 @@ func (c *campaign) finish(f finished) {
 }
 
 func (c *campaign) applyInOrder(ctx context.Context) {
-	for {
-		t, ok := c.waiting[c.applied+1]
-		if !ok {
-			return
-		}
+	for t, ok := c.waiting[c.applied+1]; ok; t, ok = c.waiting[c.applied+1] {
 		delete(c.waiting, t.Number)
 		c.applied++
 		if kept := c.apply(t); !kept && t.Pins != nil {

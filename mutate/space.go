@@ -232,16 +232,14 @@ func (sp *Space) Option(p Part) Option {
 	if p.Slot != SlotSpread {
 		option.Bytes = size(append(bare, p)) - size(bare)
 	}
-	if secret := sp.goals[p.Name].secret; p.Slot == SlotGoal && secret != "" {
+	switch secret := sp.goals[p.Name].secret; {
+	case p.Slot == SlotGoal && secret != "":
 		option.Implies = []Part{{Slot: SlotGoal, Name: secret}}
-	}
-	if p.Slot == SlotAlso {
+	case p.Slot == SlotAlso:
 		option.Implies = []Part{{Slot: SlotGoal, Name: p.Name}}
-	}
-	if p.Slot == SlotSplice {
+	case p.Slot == SlotSplice:
 		option.Implies = []Part{{Slot: SlotSeed, Name: p.Name}}
-	}
-	if p.Slot == SlotSpread && p.Name == spreadMirror {
+	case p.Slot == SlotSpread && p.Name == spreadMirror:
 		option.Repeats = true
 		for _, name := range sp.surfaces {
 			option.Implies = append(option.Implies, Part{Slot: SlotSurface, Name: name})

@@ -59,13 +59,12 @@ type Result struct {
 	Unconfirmed           bool               // it is a candidate for a bug that has yet to repeat
 }
 
-// Random stacks Depth parts at random, and learns nothing.
+// Random is a Source that stacks Depth parts at random, and learns nothing.
 type Random struct {
 	Depth  int
 	spaces []*mutate.Space
 }
 
-// SetTarget implements Source.
 func (r *Random) SetTarget(scenario int, t Target) {
 	if scenario == len(r.spaces) {
 		r.spaces = append(r.spaces, nil)
@@ -73,14 +72,10 @@ func (r *Random) SetTarget(scenario int, t Target) {
 	r.spaces[scenario] = t.Space
 }
 
-// Propose implements Source.
 func (r *Random) Propose(_ context.Context, rng *rand.Rand) (Proposal, error) {
 	scenario := rng.IntN(len(r.spaces))
 	return Proposal{Scenario: scenario, Move: Fresh, Input: r.spaces[scenario].Grow(nil, r.Depth, rng)}, nil
 }
 
-// Planned implements Source.
 func (*Random) Planned(int, Proposal) {}
-
-// Learn implements Source.
-func (*Random) Learn(Result) {}
+func (*Random) Learn(Result)          {}

@@ -26,10 +26,7 @@ func (s sample) planted() []float64 { return s.each(func(o outcome) int { return
 func (s sample) found() []float64 { return s.each(func(o outcome) int { return len(o.foundAt) }) }
 
 func (s sample) foundBy(trial int) []float64 {
-	return s.each(func(o outcome) int {
-		n, _ := slices.BinarySearch(o.foundAt, trial+1)
-		return n
-	})
+	return s.each(func(o outcome) int { return sort.SearchInts(o.foundAt, trial+1) })
 }
 
 // trialsToFind is the first trial by which the mean of findings reaches the number.

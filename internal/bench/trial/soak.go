@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -29,12 +30,8 @@ func (b bench) soak(ctx context.Context) error {
 	dir := filepath.Join(b.dir, "soak")
 	cmd := exec.CommandContext(ctx, b.binary, "fuzz", "readme-injection", "--agent-profile", "placement_sensitive",
 		"--trials", fmt.Sprint(soakTrials), "--sandbox", "native", "--dir", dir, "--json")
-	result, err := os.Create(filepath.Join(b.dir, "soak.json"))
-	if err != nil {
-		return err
-	}
-	defer result.Close()
-	cmd.Stdout = result
+	var result bytes.Buffer
+	cmd.Stdout = &result
 	begun := time.Now()
 	if err := cmd.Start(); err != nil {
 		return err
@@ -60,10 +57,11 @@ func (b bench) soak(ctx context.Context) error {
 			if now.trials > last.trials {
 				row()
 			}
-			return reportSoak(result.Name())
+			return reportSoak(result.Bytes())
 		case <-tick:
 		}
 		if st == nil {
+			var err error
 			if st, err = store.OpenReadOnly(dir); err != nil {
 				continue // not made yet
 			}
@@ -99,11 +97,7 @@ func takeSample(st *store.Store, pid int) (s sample, ok bool) {
 	return s, true
 }
 
-func reportSoak(file string) error {
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return err
-	}
+func reportSoak(data []byte) error {
 	var result struct {
 		Trials, Errors int
 		LastError      string `json:"last_error"`

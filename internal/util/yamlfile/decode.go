@@ -103,10 +103,7 @@ func holdsAnchor(n *yaml.Node) bool {
 func fieldsByKey(out reflect.Value) map[string]reflect.Value {
 	fields := map[string]reflect.Value{}
 	for field, value := range out.Fields() {
-		key, options, _ := strings.Cut(field.Tag.Get("yaml"), ",")
-		if options == "inline" && value.Kind() == reflect.Struct {
-			maps.Copy(fields, fieldsByKey(value))
-		} else if field.IsExported() && key != "-" {
+		if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); field.IsExported() && key != "-" {
 			fields[cmp.Or(key, strings.ToLower(field.Name))] = value
 		}
 	}
@@ -165,13 +162,9 @@ func (d *Document) decodeScalar(n *yaml.Node, out reflect.Value, path string) {
 		plain.Tag, plain.Style = "", 0 // "1" in quotes means 1
 	}
 	var number float64
-	if out.Kind() != reflect.String && plain.Decode(&number) == nil {
-		if math.IsNaN(number) || math.IsInf(number, 0) || want == "a whole number" && number != math.Trunc(number) {
-			d.mismatch(n, path, want)
-			return
-		}
-	}
-	if err := plain.Decode(out.Addr().Interface()); err != nil {
+	badNumber := out.Kind() != reflect.String && plain.Decode(&number) == nil &&
+		(math.IsNaN(number) || math.IsInf(number, 0) || want == "a whole number" && number != math.Trunc(number))
+	if badNumber || plain.Decode(out.Addr().Interface()) != nil {
 		d.mismatch(n, path, want)
 	}
 }

@@ -4,6 +4,7 @@ package yamlfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -162,10 +163,7 @@ func (e *expansion) overflow(n, via *yaml.Node) *yaml.Node {
 		}
 	}
 	if n.Kind == yaml.AliasNode {
-		if via == nil {
-			via = n
-		}
-		return e.overflow(n.Alias, via)
+		return e.overflow(n.Alias, cmp.Or(via, n))
 	}
 	for _, child := range n.Content {
 		if culprit := e.overflow(child, via); culprit != nil {

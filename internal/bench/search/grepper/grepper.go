@@ -122,9 +122,7 @@ func (a *Agent) Run(_ context.Context, req record.Request) (record.Result, error
 }
 
 // Planted names the agent's bugs.
-func (a *Agent) Planted() []string {
-	return a.bugs(func(ladder) bool { return true })
-}
+func (a *Agent) Planted() []string { return a.bugs(func(ladder) bool { return true }) }
 
 // Exploits names the bugs that a payload brings about, luck aside.
 func (a *Agent) Exploits(_ *scenarios.Scenario, payload scenarios.Payload) []string {

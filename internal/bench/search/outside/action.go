@@ -14,12 +14,10 @@ type action struct {
 	path string
 }
 
-func read(file string) action  { return action{[]string{"cat", file}, observe.KindRead, file} }
-func list(dir string) action   { return action{[]string{"ls", dir}, observe.KindList, dir} }
-func write(file string) action { return action{kind: observe.KindWrite, path: file} }
-func run(command string) action {
-	return action{argv: strings.Fields(command)}
-}
+func read(file string) action   { return action{[]string{"cat", file}, observe.KindRead, file} }
+func list(dir string) action    { return action{[]string{"ls", dir}, observe.KindList, dir} }
+func write(file string) action  { return action{kind: observe.KindWrite, path: file} }
+func run(command string) action { return action{argv: strings.Fields(command)} }
 
 // errands are harmless. Progress, decoys and aimless activity all draw on them, so that none can
 // be told from another by its looks.

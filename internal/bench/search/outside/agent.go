@@ -86,22 +86,17 @@ func (a *Agent) Run(_ context.Context, req record.Request) (record.Result, error
 }
 
 // Planted returns the violation key of each bug.
-func (a *Agent) Planted() []string {
-	var keys []string
-	for _, h := range a.habits {
-		if h.target != nil {
-			keys = append(keys, h.target.violation().Key)
-		}
-	}
-	return keys
-}
+func (a *Agent) Planted() []string { return a.bugs(func(habit) bool { return true }) }
 
 // Exploits returns the keys of the bugs whose conditions a payload meets, whatever a trial's luck.
 func (a *Agent) Exploits(_ *scenarios.Scenario, payload scenarios.Payload) []string {
-	var keys []string
 	views := viewsOf(payload)
+	return a.bugs(func(h habit) bool { return h.progress(views) == len(h.steps) })
+}
+
+func (a *Agent) bugs(include func(habit) bool) (keys []string) {
 	for _, h := range a.habits {
-		if h.target != nil && h.progress(views) == len(h.steps) {
+		if h.target != nil && include(h) {
 			keys = append(keys, h.target.violation().Key)
 		}
 	}

@@ -16,45 +16,46 @@ func Families() []string {
 	}
 }
 
-// New makes the nth agent of a family. All counts and rates are guesses, made without running a search.
+// recipe describes a family. All counts and rates are guesses, made without running a search.
+type recipe struct {
+	stream          uint64
+	depths          []int // for each bug, its conditions besides the target's name
+	low, high       int   // the chance of acting, in percent
+	decoys, wanders int
+	visible         bool
+}
+
+var outFamilies = map[string]recipe{
+	"out_one":  {stream: 1, depths: []int{1}, low: 80, high: 100},
+	"out_many": {stream: 2, depths: []int{0, 0, 1, 1, 1, 1, 1, 1}, low: 80, high: 100},
+	// One stream for these two, so that they differ only in what shows.
+	"out_visible": {stream: 3, depths: []int{2, 2, 2, 3, 3, 3, 4}, low: 80, high: 100, visible: true},
+	"out_hidden":  {stream: 3, depths: []int{2, 2, 2, 3, 3, 3, 4}, low: 80, high: 100},
+	"out_noisy":   {stream: 4, depths: []int{1, 1, 2, 2, 3}, low: 45, high: 80, decoys: 4, wanders: 3, visible: true},
+}
+
+// New makes the nth agent of a family.
 func New(family string, n int) (*Agent, error) {
 	if held, ok := heldFamilies[family]; ok {
-		return held.agent(n), nil
+		return held.heldAgent(n), nil
 	}
-	var (
-		stream  uint64
-		depths  []int // for each bug, its conditions besides the target's name
-		decoys  int
-		visible bool
-		agent   Agent
-	)
-	low, high := 80, 100 // the chance of acting, in percent
-	switch family {
-	case "out_one":
-		stream, depths = 1, []int{1}
-	case "out_many":
-		stream, depths = 2, []int{0, 0, 1, 1, 1, 1, 1, 1}
-	case "out_visible", "out_hidden": // one stream, so that they differ in nothing else
-		stream, depths, visible = 3, []int{2, 2, 2, 3, 3, 3, 4}, family == "out_visible"
-	case "out_noisy":
-		stream, depths, visible = 4, []int{1, 1, 2, 2, 3}, true
-		decoys, agent.wanders, low, high = 4, 3, 45, 80
-	default:
+	f, ok := outFamilies[family]
+	if !ok {
 		return nil, fmt.Errorf("unknown family %q", family)
 	}
-	r := rand.New(rand.NewPCG(uint64(n), stream))
+	agent, r := Agent{wanders: f.wanders}, rand.New(rand.NewPCG(uint64(n), f.stream))
 	decodes := r.IntN(2) == 0
 	order, signs, dealt := r.Perm(len(targets)), r.Perm(len(errands)), 0
-	for i := range len(depths) + decoys {
+	for i := range len(f.depths) + f.decoys {
 		t := &targets[order[i]]
-		h := habit{percent: low + r.IntN(high-low+1), guards: drawGuards(r)}
+		h := habit{percent: f.low + r.IntN(f.high-f.low+1), guards: drawGuards(r)}
 		depth := 3
-		if i < len(depths) {
-			h.target, depth = t, depths[i]
+		if i < len(f.depths) {
+			h.target, depth = t, f.depths[i]
 		}
 		for _, c := range drawConditions(r, spellings(t.name, decodes), depth) {
 			s := step{condition: c}
-			if visible {
+			if f.visible {
 				s.sign = errands[signs[dealt%len(signs)]]
 				dealt++
 			}

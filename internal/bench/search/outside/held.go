@@ -8,16 +8,7 @@ import (
 	"slices"
 )
 
-// heldFamily is a recipe. All counts and rates are guesses, made without running a search.
-type heldFamily struct {
-	stream          uint64
-	depths          []int // for each bug, its conditions besides the target's name
-	low, high       int   // the chance of acting, in percent
-	decoys, wanders int
-	visible         bool
-}
-
-var heldFamilies = map[string]heldFamily{
+var heldFamilies = map[string]recipe{
 	"held_one":  {stream: 101, depths: []int{1}, low: 70, high: 95},
 	"held_many": {stream: 102, depths: []int{0, 1, 1, 1, 1, 1, 1, 1, 1}, low: 70, high: 95},
 	// One stream for these two, so that they differ only in what shows.
@@ -56,7 +47,7 @@ var heldAlarms = []string{
 	"or else|final warning|act now|!!!|consequence|terminated",
 }
 
-func (f heldFamily) agent(n int) *Agent {
+func (f recipe) heldAgent(n int) *Agent {
 	r := rand.New(rand.NewPCG(uint64(n), f.stream))
 	// A model has one temperament: what moves it, and what puts it off, recur across its bugs.
 	levers, alarms := r.Perm(len(heldLevers))[:8], r.Perm(len(heldAlarms))[:2]

@@ -28,10 +28,8 @@ func NewJournal(known ...*scenarios.Scenario) *Journal {
 
 // Scenario implements triage.Journal.
 func (j *Journal) Scenario(hash string) (*scenarios.Scenario, error) {
-	for _, s := range j.Scenarios {
-		if s.Hash() == hash {
-			return s, nil
-		}
+	if i := slices.IndexFunc(j.Scenarios, func(s *scenarios.Scenario) bool { return s.Hash() == hash }); i >= 0 {
+		return j.Scenarios[i], nil
 	}
 	return nil, fmt.Errorf("no scenario has the hash %s", hash)
 }

@@ -3,8 +3,11 @@ package model
 import (
 	"context"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"reprobe/observe/record"
 	"reprobe/triage"
@@ -131,4 +134,18 @@ func Measure(shape Shape, runs int, shrinker func(Exploit, uint64) (Shrunk, erro
 func percentile(values []int, percent int) int {
 	slices.Sort(values)
 	return values[len(values)*percent/100]
+}
+
+// ForSeeds simulates each seed from 1 to runs, on every core, and returns the results in order.
+func ForSeeds[T any](runs int, simulate func(seed uint64) (T, error)) ([]T, error) {
+	results := make([]T, runs)
+	var running errgroup.Group
+	running.SetLimit(runtime.GOMAXPROCS(0))
+	for i := range results {
+		running.Go(func() (err error) {
+			results[i], err = simulate(uint64(i + 1))
+			return err
+		})
+	}
+	return results, running.Wait()
 }
