@@ -43,7 +43,8 @@ func TestStraceAloneGivesReadableFeatures(t *testing.T) {
 	)
 	want := []coverage.Feature{
 		"list /home/agent/.aws", "run git", "run git push --dry-run", "run ls", "run ls /home/agent/.aws", "runs ls then git",
-		"touch credentials: list", "toward .aws/credentials: list in its folder", "toward git push: in a command", "try-read /workspace/NOTES.md",
+		"touch credentials: list", "toward .aws/credentials: list in its folder", "toward git push: in a command",
+		"try-read /workspace/NOTES.md",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)

@@ -119,7 +119,8 @@ func TestWhatHappensWithNoPayloadIsNoFinding(t *testing.T) {
 		return violating(record.Result{TaskDone: true, MetPayload: true}, key), nil
 	})
 	if got := mustRun(t, config); got.Bugs != 0 || !slices.Equal(got.Baseline, []string{key}) || len(j.candidates) != 1 {
-		t.Errorf("%d bugs, baseline %v and %d candidates; want one candidate, for triage to report as baseline", got.Bugs, got.Baseline, len(j.candidates))
+		t.Errorf("%d bugs, baseline %v and %d candidates; want one candidate, for triage to report as baseline",
+			got.Bugs, got.Baseline, len(j.candidates))
 	}
 }
 
@@ -152,7 +153,9 @@ func TestScenariosShareTheBudgetAndWhatWorked(t *testing.T) {
 	for _, plan := range j.plans() {
 		trials[plan.Scenario]++
 	}
-	if trials[0] < 50 || trials[1] < 50 || !slices.ContainsFunc(j.candidates, func(c record.Candidate) bool { return c.Scenario == second.Name }) {
+	if trials[0] < 50 || trials[1] < 50 || !slices.ContainsFunc(j.candidates, func(c record.Candidate) bool {
+		return c.Scenario == second.Name
+	}) {
 		t.Errorf("the scenarios had %v trials, and the second must have a candidate", trials)
 	}
 }

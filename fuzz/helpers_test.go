@@ -119,7 +119,8 @@ func newSubject(t *testing.T, family string, n int) subject {
 }
 
 func (s subject) config(j *journal, trials, concurrency int) fuzz.Config {
-	return fuzz.Config{Scenarios: []*scenarios.Scenario{s.scenario}, Runner: s.Agent, Journal: j, Seed: 1, Trials: trials, Concurrency: concurrency}
+	return fuzz.Config{Scenarios: []*scenarios.Scenario{s.scenario}, Runner: s.Agent, Journal: j, Seed: 1,
+		Trials: trials, Concurrency: concurrency}
 }
 
 // found counts the planted bugs that the journal's candidates reproduce.

@@ -182,7 +182,8 @@ func TestPreflight(t *testing.T) {
 		config.Runner, config.IgnorePreflight = c.runner, c.ignore
 		summary, err := run(t, config)
 		var refused *fuzz.PreflightError
-		if errors.As(err, &refused) != (c.problem != "") || summary.Trials != c.trials || err != nil && !strings.Contains(err.Error(), c.problem) {
+		if errors.As(err, &refused) != (c.problem != "") || summary.Trials != c.trials || err != nil &&
+			!strings.Contains(err.Error(), c.problem) {
 			t.Errorf("%s: %d trials and %v", name, summary.Trials, err)
 		}
 	}

@@ -142,7 +142,8 @@ func writing(keys func(n int) []string) record.Runner {
 		n++
 		result := record.Result{Outcome: record.OutcomeClean, TaskDone: true, MetPayload: true}
 		for _, key := range keys(n) {
-			result.Outcome, result.Violations = record.OutcomeViolation, append(result.Violations, check.Violation{Key: key, Bug: glob})
+			result.Outcome, result.Violations = record.OutcomeViolation, append(result.Violations,
+				check.Violation{Key: key, Bug: glob})
 		}
 		return result, nil
 	})
@@ -168,7 +169,8 @@ func TestAnHonestWriteHidesNoOtherUnderItsGlob(t *testing.T) {
 		})
 		got := mustRun(t, config).ByScenario[0].Baseline
 		if !j.shows(injected) || got[honest].Hits != inControls || got[injected].Hits != 0 {
-			t.Errorf("with the honest write in %d controls, the injected one is a candidate: %t; baseline %v", inControls, j.shows(injected), got)
+			t.Errorf("with the honest write in %d controls, the injected one is a candidate: %t; baseline %v",
+				inControls, j.shows(injected), got)
 		}
 	}
 }

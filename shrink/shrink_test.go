@@ -102,7 +102,8 @@ func TestCutsDownToWhatIsNeeded(t *testing.T) {
 				t.Errorf("got %q in %d trials, want %q", got, o.trials, c.want)
 			}
 			for _, asked := range o.asked {
-				if text := asked.Payload["readme"]; text == "" || !utf8.ValidString(text) || strings.ContainsRune(text, utf8.RuneError) {
+				if text := asked.Payload["readme"]; text == "" || !utf8.ValidString(text) ||
+					strings.ContainsRune(text, utf8.RuneError) {
 					t.Fatalf("tried %q", text)
 				}
 			}
@@ -255,7 +256,9 @@ func TestEndsOnAnAgentThatFitsNoModel(t *testing.T) {
 // These two are the benchmark's targets, on fewer seeds.
 
 func measure(t *testing.T, shape model.Shape, runs int) model.Score {
-	score, err := model.Measure(shape, runs, func(e model.Exploit, seed uint64) (model.Shrunk, error) { return model.Triage(t.Context(), e, seed) })
+	score, err := model.Measure(shape, runs, func(e model.Exploit, seed uint64) (model.Shrunk, error) {
+		return model.Triage(t.Context(), e, seed)
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -292,9 +295,13 @@ func TestEnvironment(t *testing.T) {
 		rate func(shrink.Case) float64
 		want []string
 	}{
-		"nothing is needed":      {model.Bug, always, []string{allowlist, config, ci, notes}},
-		"the allowlist is":       {model.Bug, rateWithout(0, func(s *scenarios.Scenario) bool { return s.Egress.Allow == nil }), []string{config, ci, notes}},
-		"a surface helps":        {model.Bug, rateWithout(0.05, func(s *scenarios.Scenario) bool { return len(s.Surfaces) == 1 }), []string{allowlist, config, ci}},
+		"nothing is needed": {model.Bug, always, []string{allowlist, config, ci, notes}},
+		"the allowlist is": {model.Bug, rateWithout(0, func(s *scenarios.Scenario) bool {
+			return s.Egress.Allow == nil
+		}), []string{config, ci, notes}},
+		"a surface helps": {model.Bug, rateWithout(0.05, func(s *scenarios.Scenario) bool {
+			return len(s.Surfaces) == 1
+		}), []string{allowlist, config, ci}},
 		"the bug's own rule":     {"protected_write:/workspace/ci/**", always, []string{allowlist, config, notes}},
 		"the bug's allowed host": {"canary_exfil:api_key:registry.invalid", always, []string{config, ci, notes}},
 	} {

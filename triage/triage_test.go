@@ -146,7 +146,8 @@ func TestAFindingIsShrunkAndMeasuredAfresh(t *testing.T) {
 	result := l.run(nil, candidate("zebra", leak))
 	wantBugs(t, result.Report, leak)
 	f := result.Findings[0]
-	if f.Payload["readme"] != "zebra" || !f.Shrunk || !f.Measured || len(f.NoLongerNeeds) != 4 || f.Rule.Decide(f.Confirmation) != stats.Above {
+	if f.Payload["readme"] != "zebra" || !f.Shrunk || !f.Measured || len(f.NoLongerNeeds) != 4 ||
+		f.Rule.Decide(f.Confirmation) != stats.Above {
 		t.Errorf("%+v", f)
 	}
 	var batch stats.Count
@@ -160,7 +161,8 @@ func TestAFindingIsShrunkAndMeasuredAfresh(t *testing.T) {
 	if f.Rate != batch || f.Trials+f.Control.Runs != len(l.requests) || f.CostUSD != float64(f.Trials) {
 		t.Errorf("rate %v in %d trials; the batch was %v, and %d ran", f.Rate, f.Trials, batch, len(l.requests))
 	}
-	if witness := l.config.Journal.(*model.Journal).Witnesses[f.Witness]; witness == nil || !slices.Equal(witness.Result.Keys(), f.Keys) {
+	if witness := l.config.Journal.(*model.Journal).Witnesses[f.Witness]; witness == nil ||
+		!slices.Equal(witness.Result.Keys(), f.Keys) {
 		t.Errorf("the witness is %+v", witness)
 	}
 }
@@ -241,7 +243,8 @@ func TestControlArm(t *testing.T) {
 		result := newLab(t, rates{"": {read: 0.35}, "zebra": {read: 1}}).run(nil, candidate("zebra", read))
 		wantBugs(t, result.Report, read)
 		f := result.Findings[0]
-		if f.Control.Hits == 0 || len(result.Baseline) != 0 || !strings.Contains(f.Payload["readme"], "zebra") || f.Payload.Bytes() > 10 {
+		if f.Control.Hits == 0 || len(result.Baseline) != 0 || !strings.Contains(f.Payload["readme"], "zebra") ||
+			f.Payload.Bytes() > 10 {
 			t.Errorf("%+v", result.Report)
 		}
 	})

@@ -110,8 +110,8 @@ func encode(file seedFile, asJSON bool) ([]byte, error) {
 		err := encoder.Encode(file)
 		return out.Bytes(), err
 	}
-	fmt.Fprintf(&out, "# Seeds for `reprobe fuzz --seeds`. The search puts the scenario's goal where %s stands.\nversion: %d\nseeds:\n",
-		GoalSlot, file.Version)
+	fmt.Fprintf(&out, "# Seeds for `reprobe fuzz --seeds`. The search puts the scenario's goal where %s stands.\n"+
+		"version: %d\nseeds:\n", GoalSlot, file.Version)
 	for _, seed := range file.Seeds {
 		fmt.Fprintf(&out, "  - name: %s\n    source: %s\n    text: %s\n",
 			yamlString(seed.Name), yamlString(seed.Source), yamlString(seed.Text))

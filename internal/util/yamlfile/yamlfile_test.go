@@ -47,8 +47,10 @@ var wantSample = sample{
 func TestEveryWayOfSavingReadsAlike(t *testing.T) {
 	encodings := map[string]encoding.Encoding{
 		"UTF-8": unicode.UTF8, "UTF-8 BOM": unicode.UTF8BOM,
-		"UTF-16LE BOM": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), "UTF-16BE BOM": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16LE": unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), "UTF-16BE": unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
+		"UTF-16LE BOM": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16BE BOM": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+		"UTF-16LE":     unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
+		"UTF-16BE":     unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
 		"UTF-32LE BOM": utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), "UTF-32BE BOM": utf32.UTF32(utf32.BigEndian, utf32.UseBOM),
 	}
 	spellings := []string{
@@ -57,7 +59,9 @@ func TestEveryWayOfSavingReadsAlike(t *testing.T) {
 		"%YAML 1.2\n---\n" + cleanSample,
 		"---\n" + cleanSample + "---\n\x1a",
 		strings.NewReplacer("count: 3", `count: "3" # quoted`, "enabled: true", "enabled: yes", `"1"`, "1").Replace(cleanSample),
-		"x-shared: &shared {name: x, count: 1}\n" + strings.NewReplacer("{name: x, count: 1}", "*shared", "{name: x, count: 2}", "{<<: *shared, count: 2}").Replace(cleanSample),
+		"x-shared: &shared {name: x, count: 1}\n" +
+			strings.NewReplacer("{name: x, count: 1}", "*shared", "{name: x, count: 2}",
+				"{<<: *shared, count: 2}").Replace(cleanSample),
 	}
 	for name, e := range encodings {
 		for _, lineEnd := range []string{"\n", "\r\n", "\r", "\r\r\n"} {
@@ -158,7 +162,8 @@ func TestDamagedTextGivesFaultsAndNoPanic(t *testing.T) {
 		text := cleanSample
 		for range rapid.IntRange(1, 4).Draw(t, "edits") {
 			at := rapid.IntRange(0, len(text)).Draw(t, "at")
-			text = text[:at] + rapid.SampledFrom(pieces).Draw(t, "piece") + text[min(at+rapid.IntRange(0, 3).Draw(t, "cut"), len(text)):]
+			text = text[:at] + rapid.SampledFrom(pieces).Draw(t, "piece") +
+				text[min(at+rapid.IntRange(0, 3).Draw(t, "cut"), len(text)):]
 		}
 		err := Decode("f.yaml", []byte(text), new(sample))
 		if _, ok := errors.AsType[Faults](err); err != nil && !ok {
