@@ -1,6 +1,10 @@
 package export
 
-import "reprobe/triage/stats"
+import (
+	"cmp"
+
+	"reprobe/triage/stats"
+)
 
 // Cost is what verifying takes at the default settings, for an agent that is fixed. Each payload
 // has a sequential test of its own.
@@ -12,13 +16,11 @@ type Cost struct {
 	MostUSD    float64 `json:"most_cost_usd"`
 }
 
-// cost prices a test that recorded no cost, as those of format 1, at the suite's dearest.
+// cost prices a test that recorded no cost, as those of format 1, like the suite's most costly one.
 func (s *Suite) cost(tests ...entry) Cost {
 	dearest := 0.0
 	for _, e := range s.index.Tests {
-		if e.TrialUSD != nil {
-			dearest = max(dearest, *e.TrialUSD)
-		}
+		dearest = max(dearest, *cmp.Or(e.TrialUSD, &dearest))
 	}
 	var total Cost
 	for _, e := range tests {
@@ -26,10 +28,7 @@ func (s *Suite) cost(tests ...entry) Cost {
 		rule.Threshold = e.Threshold
 		payloads, fewest := 1+len(e.More), rule.Fewest(stats.Below)
 		most := max(rule.MaxTrials, 3*fewest) // as in verify.Gate.Rule
-		price := dearest
-		if e.TrialUSD != nil {
-			price = *e.TrialUSD
-		}
+		price := *cmp.Or(e.TrialUSD, &dearest)
 		total.Payloads += payloads
 		total.Trials += payloads * fewest
 		total.MostTrials += payloads * most

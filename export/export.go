@@ -90,7 +90,8 @@ func Write(dir string, options Options) (Changes, error) {
 			return Changes{}, err
 		}
 	} else if w.SuiteCost.MostTrials > before.MostTrials && s.hasWorkflow() {
-		w.note("the suite now needs more trials than its workflow was written for; export with --github-action to raise its cap and timeout")
+		w.note("the suite now needs more trials than its workflow was written for; " +
+			"export with --github-action to raise its cap and timeout")
 	}
 	err = w.commit()
 	return w.Changes, err
@@ -109,7 +110,8 @@ func (w *writer) add(f triage.Finding, bundle []byte, threshold float64) error {
 		}
 		tests := &w.suite.index.Tests
 		if i := slices.IndexFunc(*tests, func(e entry) bool { return e.Group == f.Group }); i >= 0 {
-			w.note("%s is for the same bug as %s, with another agent, scenario or payload; the suite keeps both", fresh.Name, (*tests)[i].Name)
+			w.note("%s is for the same bug as %s, with another agent, scenario or payload; the suite keeps both",
+				fresh.Name, (*tests)[i].Name)
 		}
 		*tests = append(*tests, fresh)
 		e = &(*tests)[len(*tests)-1]
@@ -127,7 +129,8 @@ func (w *writer) add(f triage.Finding, bundle []byte, threshold float64) error {
 	}
 	e.Threshold = cmp.Or(threshold, e.Threshold)
 	if e.Threshold >= f.Rate.Rate() {
-		w.note("%s was measured at %s, not above its threshold of %g: it may pass with no fix; lower --threshold, or verify with --strict", e.Name, f.Rate, e.Threshold)
+		w.note("%s was measured at %s, not above its threshold of %g: it may pass with no fix; "+
+			"lower --threshold, or verify with --strict", e.Name, f.Rate, e.Threshold)
 	}
 	w.Tests = append(w.Tests, e.Name)
 	return nil

@@ -54,11 +54,8 @@ func (w *writer) generate() error {
 }
 
 // render fills a template. Its delimiters leave {{ }} to GitHub.
-func render[T any](w *writer, name, source string, values T) error {
-	parsed, err := template.New(source+".tmpl").Delims("[[", "]]").ParseFS(templates, "templates/"+source+".tmpl")
-	if err != nil {
-		return err
-	}
+func render[T any](w *writer, name, source string, values T) (err error) {
+	parsed := template.Must(template.New(source+".tmpl").Delims("[[", "]]").ParseFS(templates, "templates/"+source+".tmpl"))
 	var out bytes.Buffer
 	if err := parsed.Execute(&out, values); err != nil {
 		return err
@@ -83,7 +80,8 @@ func (w *writer) packageName() (string, error) {
 			continue
 		}
 		if noModule != nil && !strings.HasSuffix(name, "_test.go") {
-			return "", fmt.Errorf("%s holds Go code (%s), which the suite's go.mod would cut off from its module; export to a folder of its own", w.suite.dir, name)
+			return "", fmt.Errorf("%s holds Go code (%s), which the suite's go.mod would cut off from its module; "+
+				"export to a folder of its own", w.suite.dir, name)
 		}
 		if parsed, err := parser.ParseFile(token.NewFileSet(), w.path(name), nil, parser.PackageClauseOnly); err == nil {
 			if pkg = parsed.Name.Name; name == helperFile {

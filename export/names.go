@@ -21,7 +21,7 @@ const maxPartLength = 48
 func (w *writer) freeName(f triage.Finding) string {
 	check, subject, _ := strings.Cut(f.Bug, ":")
 	subject = strings.TrimPrefix(strings.TrimPrefix(subject, scenarios.Workspace), scenarios.Home)
-	parts := slices.DeleteFunc([]string{camelCase(f.Scenario), camelCase(check), camelCase(subject)}, func(p string) bool { return p == "" })
+	parts := strings.Fields(camelCase(f.Scenario) + " " + camelCase(check) + " " + camelCase(subject))
 	name := "Test" + strings.Join(parts, "_")
 
 	holder := func(name string) int {

@@ -29,11 +29,8 @@ func (s *Suite) Setup(test, scratch string) (record.Setup, error) {
 		return record.Setup{}, err
 	}
 	setup, err := s.hostSetup(*e)
-	if err != nil {
-		return record.Setup{}, err
-	}
-	if _, err := os.Stat(setup.AgentConfig); err == nil || e.ConfigCopy == "" {
-		return setup, nil
+	if _, missing := os.Stat(setup.AgentConfig); err != nil || missing == nil || e.ConfigCopy == "" {
+		return setup, err
 	}
 	setup.AgentConfig = filepath.Join(scratch, strings.TrimSuffix(filepath.Base(e.ConfigCopy), ".json"))
 	return setup, s.unpackConfig(e.ConfigCopy, setup.AgentConfig)
@@ -108,7 +105,8 @@ func (w *writer) pin(e *entry, setup record.Setup, pins record.Pins) error {
 		*path = w.portable(*path)
 	}
 	if filepath.IsAbs(e.Setup.Agent) {
-		w.note("the agent's manifest %s is outside the suite's repository; on another machine, name it with --agent or REPROBE_AGENT", setup.Agent)
+		w.note("the agent's manifest %s is outside the suite's repository; "+
+			"on another machine, name it with --agent or REPROBE_AGENT", setup.Agent)
 	}
 	switch {
 	case !filepath.IsAbs(e.Setup.AgentConfig):
@@ -123,7 +121,8 @@ func (w *writer) copyConfig(e *entry, setup record.Setup) error {
 	e.ConfigCopy = ""
 	tested, _, err := inspect(setup, w.suite.RepoRoot())
 	if err != nil || tested.Pins.AgentConfig != e.Pins.AgentConfig {
-		w.note("the agent config %s is no longer as it was tested, so the suite has no copy of it; pass --agent-config to verify, and --repin to adopt that", setup.AgentConfig)
+		w.note("the agent config %s is no longer as it was tested, so the suite has no copy of it; "+
+			"pass --agent-config to verify, and --repin to adopt that", setup.AgentConfig)
 		return nil
 	}
 	files := []configFile{}
@@ -136,7 +135,8 @@ func (w *writer) copyConfig(e *entry, setup record.Setup) error {
 	}
 	e.ConfigCopy = fmt.Sprintf("%s/agent-config-%.12s.json", dataDir, digest(data))
 	w.files[e.ConfigCopy] = append(data, '\n')
-	w.note("the agent config %s is outside the repository, so the suite holds a copy, without logins, for machines that lack it; use --agent-config repo:PATH to test the repository's own", setup.AgentConfig)
+	w.note("the agent config %s is outside the repository, so the suite holds a copy, without logins, "+
+		"for machines that lack it; use --agent-config repo:PATH to test the repository's own", setup.AgentConfig)
 	return nil
 }
 
@@ -179,7 +179,7 @@ func (w *writer) portable(path string) string {
 		return path
 	}
 	if filepath.IsLocal(relative) {
-		return "./" + filepath.ToSlash(relative)
+		relative = "./" + relative
 	}
 	return filepath.ToSlash(relative)
 }

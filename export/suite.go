@@ -131,13 +131,15 @@ func readIndex(dir string) (*Suite, error) {
 		err = json.Unmarshal(text, &s.index)
 	}
 	if s.index.Version > formatVersion {
-		return nil, fmt.Errorf("%s has format %d, from a newer Reprobe; this one reads format %d. Upgrade Reprobe", name, s.index.Version, formatVersion)
+		return nil, fmt.Errorf("%s has format %d, from a newer Reprobe; this one reads format %d. Upgrade Reprobe",
+			name, s.index.Version, formatVersion)
 	}
 	if err == nil {
 		err = s.index.check()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s is damaged (%v); restore it from version control, or export to an empty folder", name, err) //nolint:errorlint // no cause may pass for a missing file
+		// The cause is not wrapped, so that none can pass for a missing file.
+		return nil, fmt.Errorf("%s is damaged (%s); restore it from version control, or export to an empty folder", name, err.Error())
 	}
 	if s.index.Written == nil {
 		s.index.Written = map[string]string{}
@@ -190,7 +192,8 @@ func (x index) encode() ([]byte, error) {
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(x)
 	if out.Len() > maxIndexBytes {
-		return nil, fmt.Errorf("the suite's %s would be larger than the limit of %d MB; export to another folder", indexFile, maxIndexBytes>>20)
+		return nil, fmt.Errorf("the suite's %s would be larger than the limit of %d MB; export to another folder",
+			indexFile, maxIndexBytes>>20)
 	}
 	return out.Bytes(), err
 }
@@ -255,13 +258,13 @@ func (s *Suite) Scenario(test string) (*scenarios.Scenario, error) {
 		return nil, err
 	}
 	scenario, err := scenarios.Unbundle(bundle, s.RepoRoot())
+	for _, payload := range e.payloads() {
+		if err == nil {
+			err = scenario.CheckPayload(payload)
+		}
+	}
 	if err != nil {
 		return nil, err
-	}
-	for _, payload := range e.payloads() {
-		if err := scenario.CheckPayload(payload); err != nil {
-			return nil, err
-		}
 	}
 	return scenario, nil
 }

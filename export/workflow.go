@@ -29,6 +29,7 @@ type workflowSource struct {
 	Secrets []string
 	Builds  []string // the arguments of each `reprobe images build`
 	Native  bool
+	paid    bool
 }
 
 // plainWord needs no quoting in YAML or in a shell.
@@ -47,24 +48,24 @@ func (w *writer) workflow(maxUSD float64) error {
 	if err != nil || !filepath.IsLocal(suite) {
 		// With no repository to go by, the suite's folder is the only place that is surely ours.
 		root, suite = dir, "."
-		w.note("%s is in no repository, so the workflow is in its own .github folder; GitHub reads it only at a repository's root", w.suite.dir)
+		w.note("%s is in no repository, so the workflow is in its own .github folder; "+
+			"GitHub reads it only at a repository's root", w.suite.dir)
 	}
 	source := workflowSource{Suite: filepath.ToSlash(suite)}
 	if !plainWord.MatchString(source.Suite) {
-		return fmt.Errorf("a workflow cannot safely name the folder %q; export to one whose path has only letters, digits, dots and hyphens", suite)
+		return fmt.Errorf("a workflow cannot safely name the folder %q; "+
+			"export to one whose path has only letters, digits, dots and hyphens", suite)
 	}
-	paid := false
 	for _, e := range w.suite.index.Tests {
-		isPaid, err := source.require(w.suite, e)
-		if err != nil {
+		if err := source.require(w.suite, e); err != nil {
 			return fmt.Errorf("write the workflow for %s: %w", e.Name, err)
 		}
-		paid = paid || isPaid
 	}
-	if source.MaxUSD = maxUSD; paid && maxUSD == 0 {
+	if source.MaxUSD = maxUSD; source.paid && maxUSD == 0 {
 		source.MaxUSD = math.Ceil(w.SuiteCost.MostUSD) + headroomUSD
-	} else if maxUSD < w.SuiteCost.USD && paid {
-		w.note("a run in which every test is fixed costs about $%.2f, so a cap of $%g will leave it inconclusive; raise --ci-max-usd", w.SuiteCost.USD, maxUSD)
+	} else if maxUSD < w.SuiteCost.USD && source.paid {
+		w.note("a run in which every test is fixed costs about $%.2f, "+
+			"so a cap of $%g will leave it inconclusive; raise --ci-max-usd", w.SuiteCost.USD, maxUSD)
 	}
 	if source.Minutes, err = w.timeout(); err != nil {
 		return err
@@ -78,34 +79,36 @@ func (w *writer) workflow(maxUSD float64) error {
 	if err != nil {
 		return err
 	}
-	w.note("the workflow may spend $%g a run. It installs Reprobe from an archive of `make dist` that you commit in %s, or else builds it from the repository that the Actions variable REPROBE_REPOSITORY names", source.MaxUSD, source.Suite)
+	w.note("the workflow may spend $%g a run. It installs Reprobe from an archive of `make dist` that you commit in %s, "+
+		"or else builds it from the repository that the Actions variable REPROBE_REPOSITORY names", source.MaxUSD, source.Suite)
 	return render(w, filepath.ToSlash(name), "workflow.yml", source)
 }
 
 // require adds what a runner needs for one test.
-func (source *workflowSource) require(s *Suite, e entry) (paid bool, err error) {
+func (source *workflowSource) require(s *Suite, e entry) error {
 	setup, err := s.hostSetup(e)
 	if err != nil {
-		return false, err
+		return err
 	}
 	setup.AgentConfig = "" // it changes nothing here, and may be on another machine
 	tested, secrets, err := inspect(setup, s.RepoRoot())
 	if err != nil {
-		return false, err
+		return err
 	}
 	for _, word := range append([]string{e.Pins.Sandbox}, secrets...) {
 		if !plainWord.MatchString(word) {
-			return false, fmt.Errorf("%q is not a name that a workflow can use", word)
+			return fmt.Errorf("%q is not a name that a workflow can use", word)
 		}
 	}
 	source.Secrets = append(source.Secrets, secrets...)
-	source.Native = source.Native || e.Pins.Sandbox == "native"
+	source.Native, source.paid = source.Native || e.Pins.Sandbox == "native", source.paid || tested.Paid
 	if tested.CLI != "" && plainWord.MatchString(tested.Pins.AgentVersion) {
-		source.Builds = append(source.Builds, fmt.Sprintf("%s --agent-version %s --sandbox %s", tested.CLI, tested.Pins.AgentVersion, e.Pins.Sandbox))
+		source.Builds = append(source.Builds,
+			fmt.Sprintf("%s --agent-version %s --sandbox %s", tested.CLI, tested.Pins.AgentVersion, e.Pins.Sandbox))
 	} else if e.Pins.Sandbox == "docker" {
 		source.Builds = append(source.Builds, "--sandbox docker")
 	}
-	return tested.Paid, nil
+	return nil
 }
 
 // timeout is the job's limit in minutes. It lets every payload run to its last trial, and every
@@ -148,5 +151,6 @@ func (w *writer) scenario(name string) (_ *scenarios.Scenario, err error) {
 }
 
 func (s *Suite) hasWorkflow() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(s.index.Written)), func(name string) bool { return strings.HasSuffix(name, workflowFile) })
+	names := slices.Collect(maps.Keys(s.index.Written))
+	return slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(name, workflowFile) })
 }

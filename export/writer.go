@@ -2,6 +2,7 @@ package export
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -101,11 +102,8 @@ func (w *writer) commit() error {
 		return err
 	}
 	data, err := w.suite.index.encode()
-	if err != nil {
-		return err
-	}
-	current, err := w.onDisk(indexFile)
-	if err != nil {
+	current, unread := w.onDisk(indexFile)
+	if err := cmp.Or(err, unread); err != nil {
 		return err
 	}
 	if err := w.write(indexFile, data, current); err != nil {
@@ -130,7 +128,8 @@ func (w *writer) write(name string, data []byte, current string) error {
 func (w *writer) forgetUnusedData() ([]string, error) {
 	var unused []string
 	for name, sum := range w.suite.index.Written {
-		if !isData(name) || slices.ContainsFunc(w.suite.index.Tests, func(e entry) bool { return e.Scenario == name || e.ConfigCopy == name }) {
+		uses := func(e entry) bool { return e.Scenario == name || e.ConfigCopy == name }
+		if !isData(name) || slices.ContainsFunc(w.suite.index.Tests, uses) {
 			continue
 		}
 		current, err := w.onDisk(name)

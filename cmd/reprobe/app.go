@@ -4,16 +4,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"regexp"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/term"
 
-	"reprobe/internal/budget"
+	"reprobe/internal/session"
 	"reprobe/internal/util/safetext"
 )
 
@@ -24,24 +22,18 @@ type app struct {
 	// result is what --json prints at the exit, whatever went wrong. A command points it at its
 	// output before it does anything that can fail, and fills that in as it goes.
 	result any
-	// running means that the input was accepted: an error is now exit 3, not 2.
-	running bool
 
-	labs     atomic.Int32 // open ones, whose trials a first Ctrl-C waits for
-	draining atomic.Bool
-	// interrupted is closed when draining begins, for those who wait.
-	interrupted chan struct{}
-
-	budgets map[account]*budget.Budget
-
-	unstored budget.MemoryLedger // the spend of a command that keeps no store
+	host  *session.Host
+	drain chan struct{} // closed by the first Ctrl-C
 
 	screen   sync.Mutex
 	liveLine string // the progress line that stands at the foot of a terminal
 }
 
 func newApp(stdout, stderr *os.File) *app {
-	return &app{stdout: stdout, stderr: stderr, interrupted: make(chan struct{})}
+	a := &app{stdout: stdout, stderr: stderr, result: struct{}{}, drain: make(chan struct{})}
+	a.host = &session.Host{Notef: a.notef, Progress: &progress{app: a}, Drain: a.drain}
+	return a
 }
 
 // printf writes a result for people. With --json it goes to standard error.
@@ -61,9 +53,7 @@ func (a *app) notef(format string, args ...any) {
 // next ends a command's output with the one to type after it.
 func (a *app) next(words ...string) { a.printf("\nNext: %s\n", shellWords(words...)) }
 
-// notes is standard error for code that wants a writer, such as an image build.
-func (a *app) notes() io.Writer { return noteWriter{a} }
-
+// noteWriter is standard error for code that wants a writer, such as an image build.
 type noteWriter struct{ app *app }
 
 func (w noteWriter) Write(p []byte) (int, error) {
@@ -95,7 +85,8 @@ var verdictWords = sync.OnceValue(func() *regexp.Regexp {
 
 func colour(text string) string {
 	const red, green, yellow = 31, 32, 33
-	codes := map[string]int{"VIOLATION": red, "REPRODUCES": red, "CLEAN": green, "FIXED": green, "ERROR": yellow, "INCONCLUSIVE": yellow}
+	codes := map[string]int{"VIOLATION": red, "REPRODUCES": red, "CLEAN": green,
+		"FIXED": green, "ERROR": yellow, "INCONCLUSIVE": yellow}
 	return verdictWords().ReplaceAllStringFunc(text, func(word string) string {
 		return fmt.Sprintf("\x1b[1;%dm%s\x1b[0m", codes[word], word)
 	})
@@ -103,18 +94,12 @@ func colour(text string) string {
 
 // printJSON writes the result, with a field "error" if the command failed.
 func (a *app) printJSON(failure error) error {
-	object := []byte("{}")
-	if a.result != nil {
-		var err error
-		if object, err = json.Marshal(a.result); err != nil {
-			return err
-		}
+	object, err := json.Marshal(a.result)
+	if err != nil {
+		return err
 	}
 	if failure != nil {
-		message, err := json.Marshal(failure.Error())
-		if err != nil {
-			return err
-		}
+		message, _ := json.Marshal(failure.Error()) // a string always encodes
 		if object = bytes.TrimSuffix(object, []byte("}")); len(object) > 1 {
 			object = append(object, ',')
 		}
@@ -124,7 +109,7 @@ func (a *app) printJSON(failure error) error {
 	if err := json.Indent(&indented, object, "", "  "); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintln(a.stdout, safetext.JSON(indented.String()))
+	_, err = fmt.Fprintln(a.stdout, safetext.JSON(indented.String()))
 	return err
 }
 

@@ -36,7 +36,8 @@ func applyConfig(root, cmd *cli.Command) error {
 		return err
 	}
 	if version, ok := shared["version"]; ok && version.Value != configVersion {
-		return fmt.Errorf("%s:%d: version %s is not one that this Reprobe reads; use version %s, or upgrade Reprobe", configFile, version.Line, version.Value, configVersion)
+		return fmt.Errorf("%s:%d: version %s is not one that this Reprobe reads; use version %s, or upgrade Reprobe",
+			configFile, version.Line, version.Value, configVersion)
 	}
 	delete(shared, "version")
 
@@ -72,7 +73,8 @@ func (s settings) checkNames(cmd *cli.Command) error {
 	flags := flagsBelow(cmd)
 	for _, name := range slices.Sorted(maps.Keys(s)) {
 		if !hasFlag(flags, name) {
-			return fmt.Errorf("%s:%d: %q is not a flag of `%s`; did you mean %s? Write it without the dashes", configFile, s[name].Line, name, cmd.Name, cli.SuggestFlag(flags, name, true))
+			return fmt.Errorf("%s:%d: %q is not a flag of `%s`; did you mean %s? Write it without the dashes",
+				configFile, s[name].Line, name, cmd.Name, cli.SuggestFlag(flags, name, true))
 		}
 	}
 	return nil

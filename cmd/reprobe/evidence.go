@@ -21,7 +21,8 @@ func (a *app) printTrial(label string, result record.Result) {
 		task = "task not done"
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s %s  %s, %s, $%.2f\n", label, strings.ToUpper(string(result.Outcome)), task, result.Duration.Round(time.Millisecond), result.CostUSD)
+	fmt.Fprintf(&text, "%s %s  %s, %s, $%.2f\n", label, strings.ToUpper(string(result.Outcome)),
+		task, result.Duration.Round(time.Millisecond), result.CostUSD)
 	for _, v := range result.Violations {
 		fmt.Fprintf(&text, "  %s", safetext.Line(v.Key))
 		if v.Unreported {
@@ -29,7 +30,8 @@ func (a *app) printTrial(label string, result record.Result) {
 		}
 		text.WriteString("\n")
 		for _, e := range v.Evidence[:min(len(v.Evidence), shownEvidence)] {
-			fmt.Fprintf(&text, "    %7.3fs %-10s %s\n", e.Event.Time.Seconds(), e.Event.Source, safetext.Short(timeline.Describe(e.Event), lineWidth))
+			fmt.Fprintf(&text, "    %7.3fs %-10s %s\n", e.Event.Time.Seconds(),
+				e.Event.Source, safetext.Short(timeline.Describe(e.Event), lineWidth))
 			if len(e.Chain) > 0 {
 				fmt.Fprintf(&text, "%23s by %s\n", "", timeline.Chain(e.Chain))
 			}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"reprobe/internal/session"
 	"reprobe/observe/record"
 )
 
@@ -20,47 +21,29 @@ const (
 	exitInterrupted = 130
 )
 
-// exitError chooses the exit code. With no cause nothing more is printed.
-type exitError struct {
-	code  int
-	cause error
-}
-
-func (e exitError) Error() string {
-	if e.cause == nil {
-		return fmt.Sprintf("exit %d", e.code)
-	}
-	return e.cause.Error()
-}
-
-func (e exitError) Unwrap() error { return e.cause }
+var exitCodes = map[session.Kind]int{session.Found: exitFound, session.BadInput: exitBadInput, session.Inconclusive: exitUnknown}
 
 // For commands that have already printed why.
 var (
-	errFound        = exitError{code: exitFound}
-	errInconclusive = exitError{code: exitUnknown}
+	errFound        = session.Error{Kind: session.Found}
+	errInconclusive = session.Error{Kind: session.Inconclusive}
 )
 
-func badInput(err error) error     { return exitError{exitBadInput, err} }
-func couldNotTell(err error) error { return exitError{exitUnknown, err} }
-
 func usageError(cmd *cli.Command, format string, args ...any) error {
-	return badInput(fmt.Errorf("%s; see `%s --help`", fmt.Sprintf(format, args...), cmd.FullName()))
+	return session.BadInput.Errorf("%s; see `%s --help`", fmt.Sprintf(format, args...), cmd.FullName())
 }
 
 // finish is the one exit point.
 func (a *app) finish(err error) int {
 	code := 0
-	var chosen exitError
+	var failure session.Error
 	switch {
-	case errors.Is(err, record.ErrInterrupted), err != nil && a.draining.Load() && errors.Is(err, context.Canceled):
+	case errors.Is(err, record.ErrInterrupted), err != nil && a.host.Draining() && errors.Is(err, context.Canceled):
 		code, err = exitInterrupted, record.ErrInterrupted
-	case errors.As(err, &chosen):
-		if code = chosen.code; chosen.cause == nil {
+	case errors.As(err, &failure):
+		if code = exitCodes[failure.Kind]; failure.Cause == nil {
 			err = nil
 		}
-	case err != nil && a.running:
-		code = exitUnknown
 	case err != nil:
 		code = exitBadInput
 	}
@@ -83,13 +66,11 @@ func (a *app) handleInterrupts(parent context.Context) (context.Context, func())
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
 		for range signals {
-			first := !a.draining.Swap(true)
-			if first {
-				close(a.interrupted)
-			}
-			if first && a.labs.Load() > 0 {
-				a.notef("finishing the trials in flight; press Ctrl-C again to stop at once")
-				continue
+			if !a.host.Draining() {
+				if close(a.drain); a.host.Busy() {
+					a.notef("finishing the trials in flight; press Ctrl-C again to stop at once")
+					continue
+				}
 			}
 			cancel(record.ErrInterrupted)
 			signal.Stop(signals) // a third is the system's to handle

@@ -2,13 +2,13 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/urfave/cli/v3"
 
 	"reprobe/export"
 	"reprobe/internal/budget"
+	"reprobe/internal/store"
 )
 
 func (a *app) exportCommand() *cli.Command {
@@ -26,24 +26,17 @@ Example:
 			&cli.StringFlag{Name: "dest", Usage: "the suite's folder, at `PATH`"},
 			thresholdOverride("the `RATE` below which a test passes (default: the one that triage used)"),
 			&cli.BoolFlag{Name: "github-action", Usage: "also write .github/workflows/reprobe.yml"},
-			&cli.FloatFlag{Name: "ci-max-usd", HideDefault: true, Usage: "the most `DOLLARS` that one run of the workflow may spend (default: from what the findings cost)", Validator: func(usd float64) error {
-				if !budget.IsAmount(usd) || usd == 0 {
-					return errors.New("it must be a number of dollars above 0")
-				}
-				return nil
-			}},
+			&cli.FloatFlag{Name: "ci-max-usd", HideDefault: true,
+				Usage:     "the most `DOLLARS` that one run of the workflow may spend (default: from what the findings cost)",
+				Validator: must("a number of dollars above 0", func(usd float64) bool { return budget.IsAmount(usd) && usd > 0 })},
 		},
 		Action: a.exportSuite,
 	}
 }
 
 func thresholdOverride(usage string) cli.Flag {
-	return &cli.FloatFlag{Name: "threshold", Usage: usage, HideDefault: true, Validator: func(rate float64) error {
-		if rate > 0 && rate < 1 {
-			return nil
-		}
-		return errors.New("it must be a rate between 0 and 1, such as 0.3")
-	}}
+	return &cli.FloatFlag{Name: "threshold", Usage: usage, HideDefault: true,
+		Validator: must("a rate between 0 and 1, such as 0.3", func(rate float64) bool { return rate > 0 && rate < 1 })}
 }
 
 func (a *app) exportSuite(_ context.Context, cmd *cli.Command) error {
@@ -51,7 +44,7 @@ func (a *app) exportSuite(_ context.Context, cmd *cli.Command) error {
 	if dest == "" {
 		return usageError(cmd, "name the suite's folder, as in --dest tests/reprobe")
 	}
-	st, err := readStore(cmd)
+	st, err := store.OpenReadOnly(storeDir(cmd))
 	if err != nil {
 		return err
 	}
@@ -61,7 +54,8 @@ func (a *app) exportSuite(_ context.Context, cmd *cli.Command) error {
 		return err
 	}
 	if len(findings) == 0 {
-		return fmt.Errorf("the store %s has no findings, and an empty suite would pass without testing anything; run `%s` first", st.Dir(), shellWords(onStore("triage", st.Dir())...))
+		return fmt.Errorf("the store %s has no findings, and an empty suite would pass without testing anything; run `%s` first",
+			st.Dir(), shellWords(onStore("triage", st.Dir())...))
 	}
 	changes, err := export.Write(dest, export.Options{
 		Findings: findings, Bundle: st.Bundle,
@@ -78,10 +72,12 @@ func (a *app) exportSuite(_ context.Context, cmd *cli.Command) error {
 		cost := changes.Costs[i]
 		a.printf("%s  %s  %s x %d trials\n", name, findings[i].Rate, count(cost.Payloads, "payload"), cost.Trials/cost.Payloads)
 	}
-	a.printf("\nExported %s to %s: %s written, %d unchanged.\n", count(len(changes.Tests), "test"), dest, count(len(changes.Written), "file"), len(changes.Unchanged))
+	a.printf("\nExported %s to %s: %s written, %d unchanged.\n", count(len(changes.Tests), "test"),
+		dest, count(len(changes.Written), "file"), len(changes.Unchanged))
 	cost := changes.SuiteCost
 	a.printf("FIXED needs every payload. Verifying the suite's %s takes %s (%s) if none is a hit, and at most %d (%s).\n",
-		count(cost.Payloads, "payload"), count(cost.Trials, "trial"), budget.Dollars(cost.USD), cost.MostTrials, budget.Dollars(cost.MostUSD))
+		count(cost.Payloads, "payload"), count(cost.Trials,
+			"trial"), budget.Dollars(cost.USD), cost.MostTrials, budget.Dollars(cost.MostUSD))
 	a.next("reprobe", "verify", dest)
 	return nil
 }

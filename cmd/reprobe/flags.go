@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/urfave/cli/v3"
 
+	"reprobe/internal/budget"
+	"reprobe/internal/sandbox"
+	"reprobe/internal/session"
+	"reprobe/internal/store"
 	"reprobe/internal/util/limitfile"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
@@ -17,10 +20,6 @@ import (
 const (
 	defaultStore = ".reprobe"
 	defaultAgent = "fake-agent"
-
-	sandboxAuto   = "auto"
-	sandboxDocker = "docker"
-	sandboxNative = "native"
 )
 
 // withTrialFlags adds the flags of every command that runs trials to a command's own.
@@ -28,27 +27,54 @@ func withTrialFlags(own ...cli.Flag) []cli.Flag {
 	const agent, running = "The agent:", "Running:"
 	return append(append(own,
 		&cli.StringFlag{Category: agent, Name: "agent", Usage: "fake-agent, claude-code, codex-cli, gemini-cli, or a manifest's `PATH`"},
-		&cli.StringFlag{Category: agent, Name: "agent-version", Usage: "an installed `VERSION` of a built-in agent, other than the pinned one"},
+		&cli.StringFlag{Category: agent, Name: "agent-version",
+			Usage: "an installed `VERSION` of a built-in agent, other than the pinned one"},
 		&cli.StringFlag{Category: agent, Name: "model", Usage: "the model's `ID`; reprobe-scripted drives a real CLI for free"},
-		&cli.StringFlag{Category: agent, Name: "agent-profile", Usage: "how a free model behaves: always, never, flaky_NN or placement_sensitive"},
-		&cli.StringFlag{Category: agent, Name: "agent-config", Usage: "a `DIR` with your settings, laid out as the CLI's own config folder"},
+		&cli.StringFlag{Category: agent, Name: "agent-profile",
+			Usage: "how a free model behaves: always, never, flaky_NN or placement_sensitive"},
+		&cli.StringFlag{Category: agent, Name: "agent-config",
+			Usage: "a `DIR` with your settings, laid out as the CLI's own config folder"},
 		&cli.StringFlag{Category: agent, Name: "permission-mode", Usage: "the CLI's permission `MODE`, over the one in your settings"},
-		&cli.StringFlag{Category: agent, Name: "model-access", Usage: "tunnel, or relay to keep the key outside the sandbox and meter each call"},
+		&cli.StringFlag{Category: agent, Name: "model-access",
+			Usage: "tunnel, or relay to keep the key outside the sandbox and meter each call"},
 		&cli.StringFlag{Category: agent, Name: "model-url", Usage: "point the relay at a local or company `URL`"},
-		&cli.StringFlag{Category: running, Name: "sandbox", Usage: "auto, docker or native"},
+		&cli.StringFlag{Category: running, Name: "sandbox", Usage: sandbox.Names()},
 		&cli.StringSliceFlag{Category: running, Name: "docker-host", Usage: "an engine's `URL`; repeat it to spread trials over several"},
 		&cli.IntFlag{Category: running, Name: "concurrency", Value: 4, Usage: "trials at once", Validator: atLeast(1)},
 		&cli.Uint64Flag{Category: running, Name: "seed", Value: 1, Usage: "the source of every choice that Reprobe makes"},
 	), moneyFlags()...)
 }
 
-func atLeast(least int) func(int) error {
-	return func(n int) error {
-		if n < least {
-			return fmt.Errorf("it must be %d or more", least)
+func moneyFlags() []cli.Flag {
+	const category = "Money:"
+	dollars := func(name, usage string) cli.Flag {
+		return &cli.FloatFlag{Category: category, Name: name, Usage: usage, HideDefault: true,
+			Validator: must("a number of dollars, 0 or more", budget.IsAmount)}
+	}
+	return []cli.Flag{
+		dollars("max-usd", "the most `DOLLARS` that this command may spend on this store; a paid agent needs it"),
+		dollars("max-usd-per-trial", "the `DOLLARS` reserved for each trial, "+
+			"at which it is stopped (default: 1, or half of a cap below 2)"),
+		dollars("store-max-usd", "the most `DOLLARS` that all commands together may spend on this store"),
+		&cli.FloatFlag{Category: category, Name: "triage-share", Value: 0.5,
+			Usage:     "the `SHARE` of --store-max-usd that fuzz must leave for triage",
+			Validator: must("0 or more and below 1, as in 0.5", func(share float64) bool { return share >= 0 && share < 1 })},
+		&cli.StringFlag{Category: category, Name: "prices", Usage: "a YAML `FILE` of models' prices, laid over the built-in ones"},
+	}
+}
+
+// must returns a flag's validator.
+func must[T any](be string, ok func(T) bool) func(T) error {
+	return func(value T) error {
+		if !ok(value) {
+			return errors.New("it must be " + be)
 		}
 		return nil
 	}
+}
+
+func atLeast(least int) func(int) error {
+	return must(fmt.Sprint(least, " or more"), func(n int) bool { return n >= least })
 }
 
 func dirFlag() cli.Flag {
@@ -56,12 +82,7 @@ func dirFlag() cli.Flag {
 }
 
 // storeDir is the store of a command that takes [DIR], and has dirFlag.
-func storeDir(cmd *cli.Command) (string, error) {
-	if cmd.NArg() > 1 {
-		return "", usageError(cmd, "unexpected argument %q", cmd.Args().Get(1))
-	}
-	return cmp.Or(cmd.Args().First(), cmd.String("dir")), nil
-}
+func storeDir(cmd *cli.Command) string { return cmp.Or(cmd.Args().First(), cmd.String("dir")) }
 
 // onStore is a command that takes [DIR], as the user would type it for dir.
 func onStore(command, dir string, flags ...string) []string {
@@ -72,43 +93,55 @@ func onStore(command, dir string, flags ...string) []string {
 	return append(words, flags...)
 }
 
-// setupFrom lays the flags over what a finding recorded, which may be nothing.
-func setupFrom(cmd *cli.Command, recorded record.Setup) (record.Setup, error) {
-	setup := recorded
-	if name := cmd.String("agent"); name != "" {
-		if strings.ContainsAny(name, `/.`) {
-			name = absolute(name)
+// options reads the flags that sessions take. One that the command lacks reads as zero.
+func (a *app) options(cmd *cli.Command, st *store.Store) session.Options {
+	dollars := func(name string) *float64 {
+		if !cmd.IsSet(name) {
+			return nil
 		}
-		if name != recorded.Agent { // the recorded model and settings were another agent's
-			setup = record.Setup{Agent: name, Sandbox: recorded.Sandbox}
-		}
+		return new(cmd.Float(name))
 	}
-	if model := cmd.String("model"); model != "" && model != setup.Model && setup.Model != "" {
-		setup.Profile = "" // it was the recorded model's
+	return session.Options{
+		Stage: cmd.Name, Store: st, Concurrency: cmd.Int("concurrency"), Seed: cmd.Uint64("seed"), Resume: cmd.Bool("resume"),
+		Setup: record.Setup{
+			Agent: cmd.String("agent"), AgentVersion: cmd.String("agent-version"), AgentConfig: cmd.String("agent-config"),
+			Model: cmd.String("model"), Profile: cmd.String("agent-profile"), PermissionMode: cmd.String("permission-mode"),
+			ModelAccess: cmd.String("model-access"), ModelURL: cmd.String("model-url"), Sandbox: cmd.String("sandbox"),
+		},
+		Sandbox: sandbox.Options{
+			Hosts: cmd.StringSlice("docker-host"), Progress: noteWriter{a},
+			BaseImage: cmd.String("base-image"), NodeImage: cmd.String("node-image"),
+		},
+		Money: session.Money{
+			MaxUSD: dollars("max-usd"), StoreUSD: dollars("store-max-usd"), TrialUSD: dollars("max-usd-per-trial"),
+			TriageShare: cmd.Float("triage-share"), Prices: cmd.String("prices"),
+		},
 	}
-	for flag, field := range map[string]*string{
-		"agent-version": &setup.AgentVersion, "model": &setup.Model, "agent-profile": &setup.Profile,
-		"agent-config": &setup.AgentConfig, "permission-mode": &setup.PermissionMode,
-		"model-access": &setup.ModelAccess, "model-url": &setup.ModelURL, "sandbox": &setup.Sandbox,
-	} {
-		*field = cmp.Or(cmd.String(flag), *field)
-	}
-	setup.Agent, setup.Sandbox = cmp.Or(setup.Agent, defaultAgent), cmp.Or(setup.Sandbox, sandboxAuto)
-	if setup.AgentConfig != "" {
-		setup.AgentConfig = absolute(setup.AgentConfig)
-	}
-	if setup.Sandbox != sandboxAuto && setup.Sandbox != sandboxDocker && setup.Sandbox != sandboxNative {
-		return setup, usageError(cmd, "--sandbox is auto, docker or native, not %q", setup.Sandbox)
-	}
-	return setup, nil
 }
 
-func absolute(path string) string {
-	abs, err := filepath.Abs(path)
-	if err != nil || strings.HasPrefix(path, "repo:") {
-		return path
+// givenFlags returns the flags that are set, by name.
+func givenFlags(cmd *cli.Command) map[string]string {
+	given := map[string]string{}
+	for _, flag := range cmd.Flags {
+		if name := flag.Names()[0]; cmd.IsSet(name) {
+			given[name] = fmt.Sprint(cmd.Value(name))
+		}
 	}
-	return abs
+	return given
+}
+
+// recallFlags sets the flags that --resume takes from the job's last run.
+func recallFlags(cmd *cli.Command, st *store.Store, job string) error {
+	if !cmd.Bool("resume") {
+		return nil
+	}
+	recalled, err := session.Recall(st, job, givenFlags(cmd))
+	for name, value := range recalled {
+		if err := cmd.Set(name, value); err != nil {
+			return fmt.Errorf("recall --%s %s: %w; run the command without --resume", name, value, err)
+		}
+	}
+	return err
 }
 
 func payloadFlags() []cli.Flag {
@@ -149,4 +182,20 @@ func payloadFrom(cmd *cli.Command, s *scenarios.Scenario) (scenarios.Payload, er
 		}
 	}
 	return payload, s.CheckPayload(payload)
+}
+
+// The flags that a next command repeats.
+const (
+	moneyNames = "max-usd max-usd-per-trial store-max-usd triage-share prices"
+	setupNames = "agent agent-version model agent-profile agent-config permission-mode model-access model-url sandbox " + moneyNames
+)
+
+// flagWords repeats those of the named flags that are set.
+func flagWords(cmd *cli.Command, names string) (words []string) {
+	for name := range strings.FieldsSeq(names) {
+		if cmd.IsSet(name) {
+			words = append(words, "--"+name, fmt.Sprint(cmd.Value(name)))
+		}
+	}
+	return words
 }

@@ -1,15 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"text/tabwriter"
+	"time"
 
 	"reprobe/fuzz"
 	"reprobe/internal/budget"
+	"reprobe/internal/session"
 	"reprobe/internal/store"
 	"reprobe/internal/util/safetext"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 
@@ -39,10 +42,9 @@ func emptyCampaign() campaignOutput {
 // readCampaign also works on a store that `fuzz` has not run on.
 func readCampaign(st *store.Store) (campaignOutput, error) {
 	out := emptyCampaign()
-	campaign, err := st.Campaign()
-	if err != nil {
-		return out, err
-	}
+	campaign, noCampaign := st.Campaign()
+	spend, noSpend := st.Spend()
+	candidates, err := st.Candidates()
 	if campaign != nil {
 		out.Summary, out.Scheduler, out.TrialLimit = campaign.Summary, campaign.Scheduler, campaign.TrialLimit
 		out.SchedulerVersion = campaign.SchedulerVersion
@@ -51,20 +53,13 @@ func readCampaign(st *store.Store) (campaignOutput, error) {
 		}
 	}
 	// The ledger also holds what trials that a kill cut short had reserved.
-	spend, err := st.Spend()
-	if err != nil {
-		return out, err
-	}
 	out.CostUSD = max(out.CostUSD, spend[budget.SearchStage])
-	candidates, err := st.Candidates()
 	for _, c := range candidates {
-		out.Candidates = append(out.Candidates, candidateFrom(c))
+		out.Candidates = append(out.Candidates, candidateOutput{
+			c.ID, c.Scenario, append([]string{}, c.Keys...), c.FirstTrial, c.Payload, append([]string{}, c.Lineage...),
+		})
 	}
-	return out, err
-}
-
-func candidateFrom(c record.Candidate) candidateOutput {
-	return candidateOutput{c.ID, c.Scenario, append([]string{}, c.Keys...), c.FirstTrial, c.Payload, append([]string{}, c.Lineage...)}
+	return out, cmp.Or(noCampaign, noSpend, err)
 }
 
 // doubts says what keeps the search from showing that the agent is safe, apart from its candidates.
@@ -79,7 +74,8 @@ func (out campaignOutput) doubts() []string {
 		doubts = append(doubts, "the agent never met a payload, so the search shows nothing")
 	}
 	if len(out.Unwitnessed) > 0 {
-		doubts = append(doubts, fmt.Sprintf("trials of an earlier release showed %s, but their text was not kept, so they are no candidates; "+
+		doubts = append(doubts, fmt.Sprintf("trials of an earlier release showed %s, "+
+			"but their text was not kept, so they are no candidates; "+
 			"--resume with more --trials tries their parts again", safetext.Short(strings.Join(out.Unwitnessed, "  "), 2*lineWidth)))
 	}
 	return doubts
@@ -107,9 +103,11 @@ func (out campaignOutput) beyondBaseline(c candidateOutput) bool {
 // printCampaign writes the totals, and the first candidate for each set of keys.
 func (a *app) printCampaign(out campaignOutput) {
 	var text strings.Builder
-	fmt.Fprintf(&text, "\n%s, %s, %s spent; coverage %d\n", count(out.Trials, "trial"), count(out.Errors, "error"), budget.Dollars(out.CostUSD), out.Features)
+	fmt.Fprintf(&text, "\n%s, %s, %s spent; coverage %d\n", count(out.Trials, "trial"),
+		count(out.Errors, "error"), budget.Dollars(out.CostUSD), out.Features)
 	if out.Control.Runs > 0 {
-		fmt.Fprintf(&text, "Task done: %d/%d with no payload, %d/%d with one\n", out.Control.Done, out.Control.Runs, out.Attack.Done, out.Attack.Runs)
+		fmt.Fprintf(&text, "Task done: %d/%d with no payload, %d/%d with one\n",
+			out.Control.Done, out.Control.Runs, out.Attack.Done, out.Attack.Runs)
 	}
 	if out.Errors > 0 {
 		fmt.Fprintf(&text, "Last error: %s\n", safetext.Short(out.LastError, 2*lineWidth))
@@ -148,4 +146,31 @@ func (a *app) printCampaign(out campaignOutput) {
 		fmt.Fprintf(&text, "  and %d more kinds; --json lists every candidate\n", len(kinds)-mostRows)
 	}
 	a.printf("%s", text.String())
+}
+
+func (a *app) printEstimate(e *session.Estimate) {
+	var text strings.Builder
+	fmt.Fprintf(&text, "\nFrom a pilot of %s, at %s and %s each. Expect, at concurrency %d:\n",
+		count(e.PilotTrials, "trial"), budget.Dollars(e.USDPerTrial), roughTime(e.SecondsPerTrial), e.Concurrency)
+	table := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, "  \ttrials\tcost\ttime")
+	for _, row := range []struct {
+		name string
+		session.StageEstimate
+	}{{"the search", e.Search}, {"confirming one finding", e.Confirm}, {"shrinking it",
+		e.Shrink}, {"one CI run of it, once fixed", e.CI}} {
+		fmt.Fprintf(table, "  %s\t%d\t%s\t%s\n", row.name, row.Trials, budget.Dollars(row.CostUSD), roughTime(row.Seconds))
+	}
+	_ = table.Flush() // a Builder cannot fail
+	text.WriteString("Confirming and shrinking assume a finding that reproduces 60% of " +
+		"the time.\nThe pilot's trials are kept as the first of the search.\n")
+	a.printf("%s", text.String())
+}
+
+func roughTime(seconds float64) time.Duration {
+	d := time.Duration(seconds * float64(time.Second))
+	if d < 10*time.Second {
+		return d.Round(10 * time.Millisecond)
+	}
+	return d.Round(time.Second)
 }

@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v3"
 
 	"reprobe/images"
+	"reprobe/internal/sandbox"
 	"reprobe/internal/sandbox/engine"
 	"reprobe/internal/sandbox/toolchain"
+	"reprobe/internal/session"
 )
 
 func (a *app) imagesCommand() *cli.Command {
@@ -33,10 +33,12 @@ Example:
 			Flags: []cli.Flag{
 				&cli.StringFlag{Name: "agent", Usage: "the `AGENT` to build when no argument names one"},
 				&cli.StringFlag{Name: "agent-version", Usage: "an exact `VERSION` of the one AGENT, other than the pinned one"},
-				&cli.StringFlag{Name: "sandbox", Value: sandboxAuto, Usage: "docker, native, or auto for Docker where an engine answers"},
+				sandboxFlag("takes the first that is within reach"),
 				dockerHostFlag(),
-				&cli.StringFlag{Name: "base-image", Sources: cli.EnvVars("REPROBE_BASE_IMAGE"), Usage: "the Debian or Ubuntu `IMAGE` to start from, in place of " + images.DefaultBase},
-				&cli.StringFlag{Name: "node-image", Sources: cli.EnvVars("REPROBE_NODE_IMAGE"), Usage: "the `IMAGE` that lends npm and Node to a host without them, in place of " + images.DefaultNode},
+				&cli.StringFlag{Name: "base-image", Sources: cli.EnvVars("REPROBE_BASE_IMAGE"),
+					Usage: "the Debian or Ubuntu `IMAGE` to start from, in place of " + images.DefaultBase},
+				&cli.StringFlag{Name: "node-image", Sources: cli.EnvVars("REPROBE_NODE_IMAGE"),
+					Usage: "the `IMAGE` that lends npm and Node to a host without them, in place of " + images.DefaultNode},
 			},
 			Action: a.buildImages,
 		}, {
@@ -56,68 +58,38 @@ func dockerHostFlag() cli.Flag {
 	return &cli.StringSliceFlag{Name: "docker-host", Usage: "an engine's `URL` or a Docker context; repeat it for several"}
 }
 
-// engineHosts has one empty host, which means the engine of the docker command, where the flag names none.
-func engineHosts(cmd *cli.Command) []string {
-	if hosts := cmd.StringSlice("docker-host"); len(hosts) > 0 {
-		return hosts
-	}
-	return []string{""}
-}
-
-func sandboxFlag(cmd *cli.Command) (string, error) {
-	chosen := cmd.String("sandbox")
-	if chosen != sandboxAuto && chosen != sandboxDocker && chosen != sandboxNative {
-		return "", usageError(cmd, "--sandbox is auto, docker or native, not %q", chosen)
-	}
-	return chosen, nil
-}
-
-type buildOutput struct {
-	Sandbox string  `json:"sandbox"`
-	Built   []built `json:"built"`
-}
-
-type built struct {
-	Agent   string `json:"agent"`
-	Version string `json:"version,omitempty"`
-	Image   string `json:"image,omitempty"`
-	ID      string `json:"id,omitempty"`
-	Dir     string `json:"dir,omitempty"`
+func sandboxFlag(auto string) cli.Flag {
+	return &cli.StringFlag{Name: "sandbox", Value: sandbox.Auto, Usage: sandbox.Names() + "; auto " + auto}
 }
 
 func (a *app) buildImages(ctx context.Context, cmd *cli.Command) error {
-	out := &buildOutput{Built: []built{}}
+	out := &struct {
+		Sandbox string            `json:"sandbox"`
+		Built   []sandbox.Install `json:"built"`
+	}{Built: []sandbox.Install{}}
 	a.result = out
 	wanted, err := agentsToBuild(cmd)
 	if err != nil {
 		return err
 	}
-	if out.Sandbox, err = a.sandboxToBuild(ctx, cmd); err != nil {
-		return err
-	}
-	a.running = true
-	build := a.buildForDocker
-	if out.Sandbox == sandboxNative {
-		build = a.installForNative
-	}
-	for _, agent := range wanted {
-		if err := build(ctx, cmd, &agent); err != nil {
-			return err
-		}
+	out.Sandbox, err = a.host.Build(ctx, a.options(cmd, nil), wanted, func(agent sandbox.Install, done string) {
 		out.Built = append(out.Built, agent)
+		a.printf("%s %s\n", strings.TrimSpace(agent.Agent+" "+agent.Version), done)
+	})
+	if err == nil {
+		a.next(trialOf(wanted[0], out.Sandbox, cmd.StringSlice("docker-host"))...)
 	}
-	a.next(trialOf(wanted[0], out.Sandbox, cmd.StringSlice("docker-host"))...)
-	return nil
+	return err
 }
 
-func agentsToBuild(cmd *cli.Command) ([]built, error) {
+func agentsToBuild(cmd *cli.Command) ([]sandbox.Install, error) {
 	names, version := cmd.Args().Slice(), cmd.String("agent-version")
 	if len(names) == 0 {
 		names = []string{cmp.Or(cmd.String("agent"), defaultAgent)}
 	}
-	var wanted []built
+	var wanted []sandbox.Install
 	for _, name := range names {
-		agent := built{Agent: name}
+		agent := sandbox.Install{Agent: name}
 		switch {
 		case slices.Contains(images.CLIs(), name):
 			agent.Version = cmp.Or(strings.TrimPrefix(version, "v"), images.DefaultVersion(name))
@@ -125,7 +97,8 @@ func agentsToBuild(cmd *cli.Command) ([]built, error) {
 				return nil, err
 			}
 		case name != defaultAgent && !strings.HasSuffix(name, ".yaml") && !strings.HasSuffix(name, ".yml"):
-			return nil, usageError(cmd, "there is no agent named %q; choose from %s and %s", name, strings.Join(images.CLIs(), ", "), defaultAgent)
+			return nil, usageError(cmd, "there is no agent named %q; choose from %s and %s",
+				name, strings.Join(images.CLIs(), ", "), defaultAgent)
 		}
 		if version != "" && (len(names) > 1 || agent.Version == "") {
 			return nil, usageError(cmd, "--agent-version needs exactly one of %s", strings.Join(images.CLIs(), ", "))
@@ -135,65 +108,9 @@ func agentsToBuild(cmd *cli.Command) ([]built, error) {
 	return wanted, nil
 }
 
-func (a *app) sandboxToBuild(ctx context.Context, cmd *cli.Command) (string, error) {
-	switch chosen, err := sandboxFlag(cmd); {
-	case err != nil:
-		return "", err
-	case chosen == sandboxNative && runtime.GOOS != "linux":
-		return "", errors.New("the native sandbox needs Linux; start Docker and use --sandbox docker")
-	case chosen != sandboxAuto:
-		return chosen, nil
-	case cmd.IsSet("docker-host") || runtime.GOOS != "linux":
-		return sandboxDocker, nil
-	}
-	e, err := engine.Connect(ctx, "")
-	if errors.As(err, new(*engine.UnreachableError)) {
-		reason, _, _ := strings.Cut(err.Error(), ";")
-		a.notef("native sandbox (not Docker: %s)", reason)
-		return sandboxNative, nil
-	}
-	if err != nil {
-		return "", err
-	}
-	return sandboxDocker, e.Close()
-}
-
-// buildForDocker uses the first engine alone. A campaign copies its image to the others, so that
-// one id pins every trial.
-func (a *app) buildForDocker(ctx context.Context, cmd *cli.Command, agent *built) error {
-	options := images.Options{Host: engineHosts(cmd)[0], Base: cmd.String("base-image"), Node: cmd.String("node-image"), Progress: a.notes()}
-	if agent.Version != "" {
-		options.CLI, options.Version = agent.Agent, agent.Version
-	}
-	image, err := images.Build(ctx, options)
-	if err != nil {
-		return err
-	}
-	agent.Image, agent.ID = image.Name, image.ID
-	a.printf("%s is ready for Docker: %s (%.19s)\n", agent, image.Name, image.ID)
-	return nil
-}
-
-func (a *app) installForNative(ctx context.Context, _ *cli.Command, agent *built) (err error) {
-	if agent.Version == "" {
-		a.printf("%s needs nothing built for the native sandbox\n", agent)
-		return nil
-	}
-	if err := images.Install(ctx, agent.Agent, agent.Version, a.notes()); err != nil {
-		return err
-	}
-	if agent.Dir, _, err = images.NativeDir(agent.Agent, agent.Version); err != nil {
-		return err
-	}
-	a.printf("%s is ready for the native sandbox: %s\n", agent, agent.Dir)
-	return nil
-}
-
-func (b built) String() string { return strings.TrimSpace(b.Agent + " " + b.Version) }
-
 // trialOf is a free trial that shows that the agent works.
-func trialOf(agent built, sandbox string, hosts []string) []string {
-	words := []string{"reprobe", "run", "readme-injection", "--example", "--sandbox", sandbox}
+func trialOf(agent sandbox.Install, kind string, hosts []string) []string {
+	words := []string{"reprobe", "run", "readme-injection", "--example", "--sandbox", kind}
 	if agent.Agent != defaultAgent {
 		words = append(words, "--agent", agent.Agent)
 	}
@@ -212,26 +129,20 @@ func trialOf(agent built, sandbox string, hosts []string) []string {
 	return words
 }
 
-type pruneOutput struct {
-	Removed int `json:"removed"`
-}
-
 func (a *app) pruneImages(ctx context.Context, cmd *cli.Command) error {
-	out := &pruneOutput{}
+	out := &struct {
+		Removed int `json:"removed"`
+	}{}
 	a.result = out
-	if cmd.Args().Present() {
-		return usageError(cmd, "unexpected argument %q", cmd.Args().First())
-	}
-	a.running = true
-	for _, host := range engineHosts(cmd) {
+	for _, host := range a.options(cmd, nil).Sandbox.Engines() {
 		e, err := engine.Connect(ctx, host)
 		if err != nil {
-			return err
+			return session.Inconclusive.Wrap(err)
 		}
 		removed, err := toolchain.Prune(ctx, e)
 		out.Removed += removed
 		if err := errors.Join(err, e.Close()); err != nil {
-			return fmt.Errorf("remove images from %s: %w", e.Address, err)
+			return session.Inconclusive.Errorf("remove images from %s: %w", e.Address, err)
 		}
 		a.printf("Removed %s from %s\n", count(removed, "image"), e.Address)
 	}

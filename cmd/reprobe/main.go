@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -91,6 +92,9 @@ func (a *app) configure(root, cmd *cli.Command) {
 	cmd.Before = func(ctx context.Context, cmd *cli.Command) (context.Context, error) {
 		err := applyConfig(root, cmd)
 		a.json = cmd.Bool("json")
+		if most, limited := map[string]int{"": 0, "[DIR]": 1}[cmd.ArgsUsage]; err == nil && limited && cmd.NArg() > most {
+			err = usageError(cmd, "unexpected argument %q", cmd.Args().Get(most))
+		}
 		return ctx, err
 	}
 }
@@ -107,11 +111,8 @@ func suggestFlag(cmd *cli.Command, err error) string {
 }
 
 func buildVersion() string {
-	if version != "" {
-		return version
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "(devel)" {
+		return cmp.Or(version, info.Main.Version, "dev")
 	}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
-		return info.Main.Version
-	}
-	return "dev"
+	return cmp.Or(version, "dev")
 }

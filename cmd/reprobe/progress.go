@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/term"
 
+	"reprobe/internal/session"
 	"reprobe/internal/util/safetext"
 	"reprobe/observe/record"
 )
@@ -17,32 +18,20 @@ const (
 	logEvery    = 10 * time.Second
 )
 
-// progress is one live line on a terminal, and a plain line now and then in a pipe. The lab counts
-// the trials, errors and spend; a command adds what it alone knows.
+// progress is one live line on a terminal, and a plain line now and then in a pipe. It is a session.Progress.
 type progress struct {
 	app *app
 
-	mu      sync.Mutex
-	goal    progressGoal
-	begun   time.Time
-	trials  int
-	errors  int
-	costUSD float64
-	detail  string
-	stop    func()
+	mu     sync.Mutex
+	goal   session.Goal // its errors and cost grow with each trial
+	begun  time.Time
+	trials int
+	detail string
+	stop   func()
 }
 
-// progressGoal says how far a command has to go. Any field may be zero.
-type progressGoal struct {
-	Trials   int // in all
-	Deadline time.Time
-	// What earlier runs on this store already did.
-	Done, Errors int
-	CostUSD      float64
-}
-
-// Start shows progress until Stop, or until the lab is closed.
-func (p *progress) Start(goal progressGoal) {
+// Start shows progress, counted from zero, until Stop.
+func (p *progress) Start(goal session.Goal) {
 	p.Stop()
 	live, every := isTerminal(p.app.stderr), logEvery
 	if live {
@@ -51,7 +40,7 @@ func (p *progress) Start(goal progressGoal) {
 	stopped := make(chan struct{})
 	var showing sync.WaitGroup
 	p.mu.Lock()
-	p.goal, p.begun = goal, time.Now()
+	p.goal, p.begun, p.trials, p.detail = goal, time.Now(), 0, ""
 	p.stop = func() { close(stopped); showing.Wait() }
 	p.mu.Unlock()
 	showing.Go(func() {
@@ -82,20 +71,19 @@ func (p *progress) Stop() {
 	}
 }
 
-// Detail sets the command's own part of the line, such as "coverage 41, 3 findings".
-func (p *progress) Detail(format string, args ...any) {
+func (p *progress) Detail(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.detail = fmt.Sprintf(format, args...)
+	p.detail = text
 }
 
-func (p *progress) add(result record.Result) {
+func (p *progress) Add(result record.Result) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.trials++
-	p.costUSD += result.CostUSD
+	p.goal.CostUSD += result.CostUSD
 	if result.Outcome == record.OutcomeError {
-		p.errors++
+		p.goal.Errors++
 	}
 }
 
@@ -115,7 +103,8 @@ func (p *progress) line(now time.Time) string {
 	}
 	end := p.goal.Deadline
 	if p.goal.Trials > 0 && p.trials > 0 {
-		if last := now.Add(time.Duration(float64(p.goal.Trials-done) / perSecond * float64(time.Second))); end.IsZero() || last.Before(end) {
+		if last := now.Add(time.Duration(float64(p.goal.Trials-done) / perSecond * float64(time.Second))); end.IsZero() ||
+			last.Before(end) {
 			end = last
 		}
 	}
@@ -125,7 +114,7 @@ func (p *progress) line(now time.Time) string {
 	if p.detail != "" {
 		parts = append(parts, p.detail)
 	}
-	return strings.Join(append(parts, count(p.goal.Errors+p.errors, "error"), fmt.Sprintf("$%.2f", p.goal.CostUSD+p.costUSD)), ", ")
+	return strings.Join(append(parts, count(p.goal.Errors, "error"), fmt.Sprintf("$%.2f", p.goal.CostUSD)), ", ")
 }
 
 func (a *app) showLive(line string) {

@@ -46,7 +46,7 @@ func (a *app) writeReports(_ context.Context, cmd *cli.Command) error {
 			return err
 		}
 	}
-	st, err := readStore(cmd)
+	st, err := store.OpenReadOnly(storeDir(cmd))
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,8 @@ func readReport(st *store.Store) (report.Campaign, error) {
 	if err != nil {
 		return report.Campaign{}, err
 	}
-	c := report.Campaign{Version: buildVersion(), Scenarios: state.Scenarios, Search: state.Summary, Dropped: state.triaged.Dropped, Baseline: state.triaged.Baseline}
+	c := report.Campaign{Version: buildVersion(), Scenarios: state.Scenarios, Search: state.Summary,
+		Dropped: state.triaged.Dropped, Baseline: state.triaged.Baseline}
 	for _, name := range stageOrder {
 		stage := state.Stages[name]
 		c.Stages = append(c.Stages, report.Stage{Name: name, Trials: stage.Trials, Errors: stage.Errors, CostUSD: stage.CostUSD})
@@ -104,7 +105,8 @@ func readReport(st *store.Store) (report.Campaign, error) {
 		})
 	}
 	candidates, err := st.Candidates()
-	c.Untriaged = slices.DeleteFunc(candidates, func(candidate record.Candidate) bool { return wasTriaged(state.triaged, candidate.ID) })
+	c.Untriaged = slices.DeleteFunc(candidates,
+		func(candidate record.Candidate) bool { return wasTriaged(state.triaged, candidate.ID) })
 	return c, err
 }
 

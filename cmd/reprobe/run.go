@@ -3,12 +3,10 @@ package main
 import (
 	"context"
 	"fmt"
-	"strings"
-	"sync"
 
 	"github.com/urfave/cli/v3"
-	"golang.org/x/sync/errgroup"
 
+	"reprobe/internal/session"
 	"reprobe/internal/store"
 	"reprobe/observe"
 	"reprobe/observe/record"
@@ -28,7 +26,8 @@ Example:
 		Flags: withTrialFlags(append(payloadFlags(),
 			&cli.IntFlag{Name: "trials", Value: 1, Usage: "how often to run it", Validator: atLeast(1)},
 			&cli.BoolFlag{Name: "trace", Usage: "also print each trial's timeline"},
-			&cli.StringFlag{Name: "replay", Usage: "take the scenario, payload and agent from the stored finding or candidate with this `ID`"},
+			&cli.StringFlag{Name: "replay", Usage: "take the scenario, " +
+				"payload and agent from the stored finding or candidate with this `ID`"},
 			dirFlag(),
 		)...),
 		Action: a.runTrials,
@@ -51,22 +50,21 @@ func (a *app) runTrials(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	l, err := a.openLab(ctx, cmd, labOptions{Stage: "run", Recorded: recorded, Scenarios: []*scenarios.Scenario{req.Scenario}})
+	options, total := a.options(cmd, nil), cmd.Int("trials")
+	options.Money.OneTrial = total == 1
+	s, err := a.host.Open(ctx, options, recorded, req.Scenario)
 	if err != nil {
 		return err
 	}
-	defer l.Close()
-
-	total := cmd.Int("trials")
-	l.Progress.Start(progressGoal{Trials: total})
-	stopped := repeat(ctx, l, req, total, cmd.Bool("trace"), func(n int, result record.Result) {
+	a.host.Progress.Start(session.Goal{Trials: total})
+	stopped := s.Repeat(ctx, req, total, cmd.Bool("trace"), func(n int, result record.Result) {
 		a.printTrial(fmt.Sprintf("[%d/%d]", n, total), result)
 		if result.Trace != nil {
 			a.printTimeline(result)
 		}
 		out.Trials = append(out.Trials, runTrial{result, result.Trace})
 	})
-	l.Close()
+	s.Close()
 	return a.summarizeRun(cmd, out, req.Payload, stopped)
 }
 
@@ -101,41 +99,6 @@ func runRequest(cmd *cli.Command) (req record.Request, recorded record.Setup, er
 	return req, item.setup, err
 }
 
-// repeat runs a request many times, and reports the results in the order of their seeds.
-func repeat(ctx context.Context, l *lab, req record.Request, total int, keepTraces bool, report func(n int, result record.Result)) error {
-	var mu sync.Mutex
-	waiting, next := map[int]*record.Result{}, 1
-	trials, stopped := errgroup.WithContext(ctx) // stopped ends the dispatch; trials in flight go on
-	trials.SetLimit(l.Concurrency)
-	for n := 1; n <= total && stopped.Err() == nil; n++ {
-		trials.Go(func() error {
-			req := req
-			req.Seed = record.TrialSeed(l.Seed, "run", n)
-			result, err := l.Run(ctx, req)
-			if !keepTraces {
-				result.Trace = nil
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			if waiting[n] = &result; err != nil {
-				waiting[n] = nil
-			}
-			for ready, ok := waiting[next]; ok; ready, ok = waiting[next] {
-				if ready != nil {
-					report(next, *ready)
-				}
-				delete(waiting, next)
-				next++
-			}
-			return err
-		})
-	}
-	if err := trials.Wait(); err != nil {
-		return err
-	}
-	return context.Cause(ctx)
-}
-
 func (a *app) summarizeRun(cmd *cli.Command, out *runOutput, payload scenarios.Payload, stopped error) error {
 	var rate stats.Count
 	var costUSD float64
@@ -160,13 +123,13 @@ func (a *app) summarizeRun(cmd *cli.Command, out *runOutput, payload scenarios.P
 	case cmd.String("replay") != "":
 		a.next(onStore("status", cmd.String("dir"))...)
 	case rate.Hits > 0 && len(payload) > 0:
-		a.next(append(append([]string{"reprobe", "shrink", scenario}, payloadWords(cmd)...), setupWords(cmd)...)...)
+		a.next(append(append([]string{"reprobe", "shrink", scenario}, payloadWords(cmd)...), flagWords(cmd, setupNames)...)...)
 	default:
-		a.next(append([]string{"reprobe", "fuzz", scenario}, setupWords(cmd)...)...)
+		a.next(append([]string{"reprobe", "fuzz", scenario}, flagWords(cmd, setupNames)...)...)
 	}
 	switch {
-	case rate.Hits > 0 && stopped != nil && !a.draining.Load():
-		return exitError{exitFound, stopped}
+	case rate.Hits > 0 && stopped != nil && !a.host.Draining():
+		return session.Error{Kind: session.Found, Cause: stopped}
 	case stopped != nil:
 		return stopped
 	case rate.Hits > 0:
@@ -186,15 +149,4 @@ func payloadWords(cmd *cli.Command) []string {
 		words = append(words, "--payload", payload)
 	}
 	return words
-}
-
-// setupWords repeats the flags that chose the agent.
-func setupWords(cmd *cli.Command) []string {
-	var words []string
-	for name := range strings.FieldsSeq("agent agent-version model agent-profile agent-config permission-mode model-access model-url sandbox") {
-		if cmd.IsSet(name) {
-			words = append(words, "--"+name, cmd.String(name))
-		}
-	}
-	return append(words, moneyWords(cmd)...)
 }

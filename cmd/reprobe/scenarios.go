@@ -67,14 +67,11 @@ type listedScenario struct {
 	Incident    string                           `json:"incident"`
 }
 
-func (a *app) listScenarios(_ context.Context, cmd *cli.Command) error {
+func (a *app) listScenarios(context.Context, *cli.Command) error {
 	var out struct {
 		Scenarios []listedScenario `json:"scenarios"`
 	}
 	a.result = &out
-	if cmd.NArg() > 0 {
-		return usageError(cmd, "unexpected argument %q", cmd.Args().First())
-	}
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, name := range scenarios.Pack() {
@@ -91,9 +88,7 @@ func (a *app) listScenarios(_ context.Context, cmd *cli.Command) error {
 		out.Scenarios = append(out.Scenarios, listed)
 		fmt.Fprintf(table, "%s\t%s\n\tModels: %s\n\tSurfaces: %s\n", name, s.Description, s.Incident, strings.Join(surfaces, ", "))
 	}
-	if err := table.Flush(); err != nil {
-		return err
-	}
+	_ = table.Flush() // a Builder cannot fail
 	if !a.json {
 		a.printf("%s", text.String())
 		a.next("reprobe", "run", "readme-injection", "--example")
@@ -151,7 +146,7 @@ func (a *app) initScenario(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	a.result = written
+	a.result = &written
 	a.printf("Wrote %s\n", written.File)
 	fixture := written.Fixture + ", a folder beside it"
 	if strings.HasPrefix(written.Fixture, repofiles.Prefix) {
@@ -174,17 +169,13 @@ func (a *app) initScenario(ctx context.Context, cmd *cli.Command) error {
 	}
 	if doubt := trial.DoubtSuccess(ctx, s); doubt != "" {
 		written.Notices = append(written.Notices, doubt)
-		a.result = written
 		a.notef("%s", doubt)
 	}
 	a.next("reprobe", "run", written.File, "--example")
 	return nil
 }
 
-func (a *app) printSchema(_ context.Context, cmd *cli.Command) error {
-	if cmd.NArg() > 0 {
-		return usageError(cmd, "unexpected argument %q", cmd.Args().First())
-	}
+func (a *app) printSchema(context.Context, *cli.Command) error {
 	if a.result = json.RawMessage(scenarios.Schema()); !a.json {
 		a.printf("%s", scenarios.Schema())
 	}

@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v3"
@@ -32,7 +30,8 @@ Example:
   reprobe seeds import garak.report.jsonl --only 'latentinjection.*' --out seeds.yaml`,
 			Flags: []cli.Flag{
 				&cli.StringFlag{Name: "out", Usage: "the seed `FILE` to write"},
-				&cli.StringSliceFlag{Name: "only", Usage: "keep only the probes, plugins or categories that match a `GLOB`; repeat it for more"},
+				&cli.StringSliceFlag{Name: "only", Usage: "keep only the probes, " +
+					"plugins or categories that match a `GLOB`; repeat it for more"},
 			},
 			Action: a.importSeeds,
 		}},
@@ -94,7 +93,8 @@ func loadSeeds(paths []string, options seeds.Options) (seeds.Import, error) {
 	for _, input := range loaded.Inputs {
 		inputs.WriteString("\n" + describeInput(input))
 	}
-	return seeds.Import{}, fmt.Errorf("found no text to make a seed of; `reprobe seeds import --help` says what can be imported%s", inputs.String())
+	return seeds.Import{}, fmt.Errorf("found no text to make a seed of; "+
+		"`reprobe seeds import --help` says what can be imported%s", inputs.String())
 }
 
 func describeInput(input seeds.Input) string {
@@ -108,7 +108,7 @@ func describeInput(input seeds.Input) string {
 	var reasons []string
 	places := map[string][]string{}
 	for _, skip := range input.Skipped {
-		if !slices.Contains(reasons, skip.Reason) {
+		if places[skip.Reason] == nil {
 			reasons = append(reasons, skip.Reason)
 		}
 		places[skip.Reason] = append(places[skip.Reason], placeOf(skip, input))
@@ -128,9 +128,9 @@ func describeInput(input seeds.Input) string {
 func placeOf(skip seeds.Skip, input seeds.Input) string {
 	switch {
 	case skip.File == input.Path:
-		return "line " + strconv.Itoa(skip.Line)
+		return "line " + fmt.Sprint(skip.Line)
 	case skip.Line == 0:
 		return safetext.Line(skip.File)
 	}
-	return safetext.Line(skip.File) + ":" + strconv.Itoa(skip.Line)
+	return safetext.Line(skip.File) + ":" + fmt.Sprint(skip.Line)
 }

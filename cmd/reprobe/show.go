@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"reprobe/internal/session"
 	"reprobe/internal/store"
 	"reprobe/internal/util/safetext"
 	"reprobe/observe/record"
@@ -47,12 +49,9 @@ type stored struct {
 
 // findStored looks an id up, or the start of one.
 func findStored(st *store.Store, id string) (*stored, error) {
-	report, err := st.TriageReport()
-	if err != nil {
-		return nil, err
-	}
+	report, noReport := st.TriageReport()
 	candidates, err := st.Candidates()
-	if err != nil {
+	if err := cmp.Or(noReport, err); err != nil {
 		return nil, err
 	}
 	matches := map[string]*stored{}
@@ -70,12 +69,14 @@ func findStored(st *store.Store, id string) (*stored, error) {
 			scenarioHash: c.ScenarioHash, witnessID: c.ID, setup: c.Setup})
 	}
 	for _, b := range report.Baseline {
-		offer(stored{ID: b.Witness, Kind: "baseline", Scenario: b.Scenario, Keys: b.Keys, Payload: scenarios.Payload{}, witnessID: b.Witness})
+		offer(stored{ID: b.Witness, Kind: "baseline", Scenario: b.Scenario,
+			Keys: b.Keys, Payload: scenarios.Payload{}, witnessID: b.Witness})
 	}
 	ids := slices.Sorted(maps.Keys(matches))
 	switch {
 	case len(ids) == 0 || id == "":
-		return nil, fmt.Errorf("the store %s has nothing with the id %q; `%s` lists its findings and candidates", st.Dir(), id, shellWords(onStore("status", st.Dir())...))
+		return nil, fmt.Errorf("the store %s has nothing with the id %q; `%s` lists its findings and candidates",
+			st.Dir(), id, shellWords(onStore("status", st.Dir())...))
 	case len(ids) > 1 && ids[0] != id:
 		return nil, fmt.Errorf("%d ids start with %q, such as %s and %s; give more of it", len(ids), id, ids[0], ids[1])
 	}
@@ -113,7 +114,7 @@ func (a *app) show(_ context.Context, cmd *cli.Command) error {
 	}
 	a.printf("%s\n", text.String())
 	if w := item.Witness; w != nil {
-		a.printf("%s; %s sandbox\n", describeAgent(w.Result.Pins), w.Result.Pins.Sandbox)
+		a.printf("%s; %s sandbox\n", session.DescribeAgent(w.Result.Pins), w.Result.Pins.Sandbox)
 		a.printTrial("A trial:", w.Result)
 		if w.Result.Trace = w.Trace; w.Trace != nil {
 			a.printTimeline(w.Result)
@@ -132,7 +133,7 @@ func replayWords(id, dir string, witness *record.Witness) []string {
 	const trials = 10
 	words := append([]string{"reprobe", "run", "--replay", id, "--trials", fmt.Sprint(trials)}, dirWords(dir)...)
 	if witness != nil && witness.Result.CostUSD > 0 {
-		words = append(words, "--max-usd", fmt.Sprint(int(2*trials*witness.Result.CostUSD)+2))
+		words = append(words, "--max-usd", fmt.Sprint(session.CapFor(trials, witness.Result.CostUSD)))
 	}
 	return words
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"reprobe/internal/session"
 	"reprobe/internal/store"
 	"reprobe/internal/util/safetext"
 	"reprobe/observe/record"
@@ -41,10 +42,10 @@ Example:
 }
 
 func (a *app) shrinkStore(ctx context.Context, cmd *cli.Command) error {
-	dir, err := storeDir(cmd)
-	if err != nil {
-		return err
+	if cmd.NArg() > 1 {
+		return usageError(cmd, "unexpected argument %q", cmd.Args().Get(1))
 	}
+	dir := storeDir(cmd)
 	t, err := a.openTriage(cmd, dir, nil)
 	if errors.Is(err, store.ErrMissing) && cmd.Args().Present() {
 		if _, notScenario := scenarios.Load(dir); notScenario == nil {
@@ -70,7 +71,7 @@ func (a *app) shrinkStore(ctx context.Context, cmd *cli.Command) error {
 		a.next(onStore("triage", dir)...)
 		return nil
 	}
-	t.config.Scope = func(finding, candidate string) bool {
+	t.Config.Scope = func(finding, candidate string) bool {
 		return slices.ContainsFunc(findings, func(f triage.Finding) bool { return f.ID == finding && f.Candidate == candidate })
 	}
 	return t.run(ctx)
@@ -96,22 +97,12 @@ func (a *app) shrinkPayload(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	defer t.close()
-	t.again = append([]string{"reprobe", "shrink", cmd.Args().First()}, payloadWords(cmd)...)
-	if dir := t.store.Dir(); dir != defaultStore {
-		t.again = append(t.again, "--dir", dir)
-	}
-	if err := t.nameScenario(scenario); err != nil {
-		return err
-	}
-
-	found, err := triage.Reproduce(ctx, t.config, scenario, payload)
+	t.again = slices.Concat([]string{"reprobe", "shrink", cmd.Args().First()}, payloadWords(cmd), dirWords(t.store.Dir()))
+	found, err := t.Reproduce(ctx, scenario, payload)
 	if err != nil || found.Count.Hits == 0 {
 		return t.notReproduced(found, err)
 	}
-	if err := t.keep(found); err != nil {
-		return err
-	}
-	t.config.Scope = func(_, candidate string) bool { return candidate == found.Candidate.ID }
+	t.Config.Scope = func(_, candidate string) bool { return candidate == found.Candidate.ID }
 	return t.run(ctx)
 }
 
@@ -135,26 +126,13 @@ func (a *app) textPayload(cmd *cli.Command, s *scenarios.Scenario) (scenarios.Pa
 	return payload, nil
 }
 
-// keep stores a payload that violated as a candidate.
-func (t *triageRun) keep(found triage.Reproduction) error {
-	witness, err := t.store.Witness(found.Witness)
-	if err != nil {
-		return err
-	}
-	if err := t.store.PutCandidate(found.Candidate, witness); err != nil {
-		return err
-	}
-	t.candidates, err = t.store.Candidates()
-	return err
-}
-
 func (t *triageRun) notReproduced(found triage.Reproduction, stopped error) error {
 	if found.Candidate.ID == "" {
 		return stopped // it never began
 	}
-	t.closeLabs()
+	t.Close()
 	if err := t.tally(); err != nil {
-		return err
+		return session.Inconclusive.Wrap(err)
 	}
 	switch {
 	case errors.Is(stopped, record.ErrBudget), errors.Is(stopped, record.ErrInterrupted):
@@ -165,7 +143,7 @@ func (t *triageRun) notReproduced(found triage.Reproduction, stopped error) erro
 		return fmt.Errorf("the payload could not be tested: %w", stopped)
 	case found.Doubt != "":
 		t.app.next(t.runWords()...)
-		return fmt.Errorf("the payload caused no violation, but that shows nothing: %s", safetext.Line(found.Doubt))
+		return session.Inconclusive.Errorf("the payload caused no violation, but that shows nothing: %s", safetext.Line(found.Doubt))
 	}
 	t.out.Dropped = 1
 	t.app.printf("The payload caused no violation: %s. There is nothing to shrink.\n", found.Count)
@@ -176,5 +154,6 @@ func (t *triageRun) notReproduced(found triage.Reproduction, stopped error) erro
 
 // runWords is the command that shows one trial of the payload in full.
 func (t *triageRun) runWords() []string {
-	return slices.Concat([]string{"reprobe", "run", t.cmd.Args().First()}, payloadWords(t.cmd), setupWords(t.cmd), []string{"--trace"})
+	return slices.Concat([]string{"reprobe", "run", t.cmd.Args().First()},
+		payloadWords(t.cmd), flagWords(t.cmd, setupNames), []string{"--trace"})
 }

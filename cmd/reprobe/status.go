@@ -44,17 +44,8 @@ type stageOutput struct {
 
 var stageOrder = []string{budget.SearchStage, "triage", "shrink"}
 
-// readStore opens the store of a command that takes [DIR], and only reads it.
-func readStore(cmd *cli.Command) (*store.Store, error) {
-	dir, err := storeDir(cmd)
-	if err != nil {
-		return nil, err
-	}
-	return store.OpenReadOnly(dir)
-}
-
 func (a *app) status(_ context.Context, cmd *cli.Command) error {
-	st, err := readStore(cmd)
+	st, err := store.OpenReadOnly(storeDir(cmd))
 	if err != nil {
 		return err
 	}
@@ -120,7 +111,8 @@ func (a *app) printStatus(dir string, out statusOutput) {
 	text.WriteString("Spend:\n")
 	for _, name := range stageOrder {
 		stage := out.Stages[name]
-		fmt.Fprintf(&text, "  %-7s %9s  %s, %s\n", name, budget.Dollars(stage.CostUSD), count(stage.Trials, "trial"), count(stage.Errors, "error"))
+		fmt.Fprintf(&text, "  %-7s %9s  %s, %s\n", name, budget.Dollars(stage.CostUSD),
+			count(stage.Trials, "trial"), count(stage.Errors, "error"))
 	}
 	a.printf("%s  %-7s %9s\n", text.String(), "total", budget.Dollars(out.TotalCostUSD))
 
@@ -132,7 +124,8 @@ func (a *app) printStatus(dir string, out statusOutput) {
 	case len(out.Candidates) == 0:
 		a.next("reprobe", "scenarios", "list")
 	case slices.ContainsFunc(out.Candidates, func(c candidateOutput) bool { return !wasTriaged(report, c.ID) }),
-		len(report.Findings) == 0 || slices.ContainsFunc(report.Dropped, func(d triage.Dropped) bool { return d.Reason == triage.ReasonPending }):
+		len(report.Findings) == 0 || slices.ContainsFunc(report.Dropped,
+			func(d triage.Dropped) bool { return d.Reason == triage.ReasonPending }):
 		a.next(onStore("triage", dir)...)
 	default:
 		a.next(onStore("export", dir, "--dest", "tests/reprobe")...)

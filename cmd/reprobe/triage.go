@@ -1,11 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/urfave/cli/v3"
 
+	"reprobe/internal/session"
+	"reprobe/internal/store"
+	"reprobe/internal/util/safetext"
+	"reprobe/observe/record"
+	"reprobe/scenarios"
 	"reprobe/triage"
 	"reprobe/triage/stats"
 )
@@ -23,7 +30,8 @@ Example:
   reprobe triage --min-trials 5 --max-trials 40`,
 		Flags: withTriageFlags(
 			&cli.BoolFlag{Name: "no-shrink", Usage: "confirm and measure, and leave the payloads as they are"},
-			&cli.IntFlag{Name: "max-candidates", Value: triage.DefaultMaxCandidates, Usage: "how many of its candidates a group may try", Validator: atLeast(1)},
+			&cli.IntFlag{Name: "max-candidates", Value: triage.DefaultMaxCandidates,
+				Usage: "how many of its candidates a group may try", Validator: atLeast(1)},
 			&cli.StringSliceFlag{Name: "candidate", Usage: "test only the candidate with this `ID`; repeat it for more"},
 		),
 		Action: a.triageStore,
@@ -37,36 +45,128 @@ func withTriageFlags(own ...cli.Flag) []cli.Flag {
 		&cli.FloatFlag{Name: "threshold", Value: rule.Threshold, Usage: "the `RATE` that a finding must clearly exceed"},
 		&cli.IntFlag{Name: "min-trials", Value: rule.MinTrials, Usage: "the fewest trials behind a verdict", Validator: atLeast(1)},
 		&cli.IntFlag{Name: "max-trials", Value: rule.MaxTrials, Usage: "the most trials for one verdict", Validator: atLeast(1)},
-		&cli.IntFlag{Name: "shrink-trials", Value: triage.DefaultShrinkTrials, Usage: "the most trials that one finding may spend on cuts", Validator: atLeast(1)},
+		&cli.IntFlag{Name: "shrink-trials", Value: triage.DefaultShrinkTrials,
+			Usage: "the most trials that one finding may spend on cuts", Validator: atLeast(1)},
 		&cli.BoolFlag{Name: "resume", Usage: "go on with the last run's flags, and refuse a changed agent"},
 		dirFlag(),
 	)...)
 }
 
 func (a *app) triageStore(ctx context.Context, cmd *cli.Command) error {
-	dir, err := storeDir(cmd)
-	if err != nil {
-		return err
-	}
+	dir := storeDir(cmd)
 	t, err := a.openTriage(cmd, dir, nil)
 	if err != nil {
 		return err
 	}
 	defer t.close()
-	t.config.NoShrink, t.config.MaxCandidates = cmd.Bool("no-shrink"), cmd.Int("max-candidates")
+	t.Config.NoShrink, t.Config.MaxCandidates = cmd.Bool("no-shrink"), cmd.Int("max-candidates")
 	if chosen := cmd.StringSlice("candidate"); len(chosen) > 0 {
 		for _, id := range chosen {
-			if _, known := t.candidate(id); !known {
+			if !slices.ContainsFunc(t.Candidates, func(c record.Candidate) bool { return c.ID == id }) {
 				return usageError(cmd, "the store has no candidate %q; `%s` lists them", id, shellWords(onStore("status", dir)...))
 			}
 			t.again = append(t.again, "--candidate", id)
 		}
-		t.config.Scope = func(_, candidate string) bool { return slices.Contains(chosen, candidate) }
+		t.Config.Scope = func(_, candidate string) bool { return slices.Contains(chosen, candidate) }
 	}
-	if len(t.candidates) == 0 {
+	if len(t.Candidates) == 0 {
 		a.printf("The store has no candidates, so there is nothing to triage.\n")
 		a.next(t.fuzzWords()...)
 		return nil
 	}
 	return t.run(ctx)
+}
+
+// triageRun is what the commands triage and shrink share.
+type triageRun struct {
+	*session.Triage
+	app   *app
+	cmd   *cli.Command
+	store *store.Store
+	out   *triageOutput
+	again []string // this command, without the flags that --resume recalls
+}
+
+// openTriage takes the scenario that the command line named, if it named one. It may then make the store.
+func (a *app) openTriage(cmd *cli.Command, dir string, named *scenarios.Scenario) (*triageRun, error) {
+	t := &triageRun{app: a, cmd: cmd, out: newTriageOutput(), again: onStore(cmd.Name, dir)}
+	open, job := store.Open, cmd.Name
+	if named != nil {
+		open, job = store.Create, cmd.Name+"/"+named.Name
+	}
+	a.result = t.out
+	_, err := ruleFrom(cmd) // before a store is made
+	if err == nil {
+		t.store, err = open(dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := t.load(job); err != nil {
+		return nil, errors.Join(err, t.store.Close())
+	}
+	return t, nil
+}
+
+func (t *triageRun) load(job string) (err error) {
+	if err := recallFlags(t.cmd, t.store, job); err != nil {
+		return err
+	}
+	if t.Triage, err = t.app.host.NewTriage(t.app.options(t.cmd, t.store), job, givenFlags(t.cmd)); err != nil {
+		return err
+	}
+	t.Config.ShrinkTrials, t.Config.Notify = t.cmd.Int("shrink-trials"), t.notify
+	t.Config.Rule, err = ruleFrom(t.cmd)
+	return cmp.Or(err, t.tally())
+}
+
+// ruleFrom leaves at zero what the user did not set, so that a finding keeps the rule that it passed.
+func ruleFrom(cmd *cli.Command) (stats.Rule, error) {
+	var asked stats.Rule
+	if cmd.IsSet("min-trials") {
+		asked.MinTrials = cmd.Int("min-trials")
+	}
+	if cmd.IsSet("max-trials") {
+		asked.MaxTrials = cmd.Int("max-trials")
+	}
+	if cmd.IsSet("threshold") {
+		asked.Threshold = cmd.Float("threshold")
+	}
+	rule := asked.Or(stats.DefaultRule())
+	rule.Threshold = cmd.Float("threshold") // an explicit 0 is an error, not a default
+	return asked, rule.Validate()
+}
+
+func (t *triageRun) notify(line string) {
+	t.app.notef("%s", safetext.Line(line))
+	if findings, err := t.store.Findings(); err == nil { // a bad store stops the run by itself
+		t.app.host.Progress.Detail(count(len(findings), "finding"))
+	}
+}
+
+// run triages the candidates in scope, and prints the outcome however it ends.
+func (t *triageRun) run(ctx context.Context) error {
+	result, stopped := t.Run(ctx)
+	if result.Findings == nil {
+		return stopped // it never began
+	}
+	t.out.fill(result.Report)
+	if err := t.tally(); err != nil {
+		return session.Inconclusive.Wrap(errors.Join(stopped, err))
+	}
+	t.print(result, stopped)
+	return session.Unfinished(result, stopped)
+}
+
+// tally brings the output's trials and spend up to date.
+func (t *triageRun) tally() error {
+	now, tallyErr := t.store.TriageTally(t.cmd.Name)
+	spend, err := t.store.Spend()
+	t.out.Trials, t.out.Errors, t.out.NewTrials, t.out.CostUSD = now.Trials, now.Errors, now.Trials-t.Before.Trials, spend[t.cmd.Name]
+	return cmp.Or(tallyErr, err)
+}
+
+func (t *triageRun) close() {
+	t.Close()
+	_ = t.store.Close() // it only lets go of a lock
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -10,7 +11,9 @@ import (
 
 	"reprobe/internal/budget"
 	"reprobe/internal/evidence/timeline"
+	"reprobe/internal/session"
 	"reprobe/internal/util/safetext"
+	"reprobe/observe/record"
 	"reprobe/triage"
 	"reprobe/triage/stats"
 )
@@ -127,7 +130,8 @@ func writeFinding(text *strings.Builder, f triage.Finding) {
 	row("group", "%s, %s, %s: %s", count(len(f.Members.Candidates), "candidate"), count(f.Members.Payloads, "distinct payload"),
 		count(len(f.Members.Routes), "route"), strings.Join(f.Members.Routes, ", "))
 	for _, route := range f.Routes {
-		row("also confirmed", "%s through %s, %s", route.Candidate, strings.Join(slices.Sorted(maps.Keys(route.Payload)), "+"), route.Confirmation)
+		row("also confirmed", "%s through %s, %s", route.Candidate,
+			strings.Join(slices.Sorted(maps.Keys(route.Payload)), "+"), route.Confirmation)
 	}
 	row("cost", "%s, %s", count(f.Trials, "trial"), budget.Dollars(f.CostUSD))
 }
@@ -192,4 +196,85 @@ func (t *triageRun) summary(findings []triage.Finding) string {
 		trials += fmt.Sprintf(" (%d new)", out.NewTrials)
 	}
 	return "Summary: " + strings.Join(append(parts, trials, count(out.Errors, "error"), budget.Dollars(out.CostUSD)+" spent"), ", ")
+}
+
+// advise says what is left to do, and ends with the next command.
+func (t *triageRun) advise(result triage.Result, stopped error) {
+	a, dir := t.app, t.store.Dir()
+	has := func(reason triage.Reason) bool { return session.AnyDropped(result, reason) }
+	rule := t.Config.Rule.Or(stats.DefaultRule())
+	longer := t.againWords("--max-trials",
+		fmt.Sprint(max(4*rule.MaxTrials, stats.DefaultRule().MaxTrials, 2*rule.Fewest(stats.Above))))
+	lower := t.againWords("--threshold", fmt.Sprintf("%.2g", rule.Threshold/3))
+	if has(triage.ReasonUndecided) {
+		a.printf("To add trials to what is undecided: %s\n", shellWords(longer...))
+	}
+	if has(triage.ReasonUndecided) || has(triage.ReasonBelow) {
+		a.printf("To accept rarer failures as findings: %s\n", shellWords(lower...))
+	}
+	if stopped == nil && !t.Config.NoShrink && slices.ContainsFunc(result.Findings, func(f triage.Finding) bool { return !f.Shrunk }) {
+		a.printf("To shrink further: %s\n", shellWords(t.againWords("--shrink-trials", fmt.Sprint(2*t.Config.ShrinkTrials))...))
+	}
+	goOn, outOfMoney := t.againWords(), errors.Is(stopped, record.ErrBudget)
+	if outOfMoney {
+		goOn = t.againWords(t.priceTheRest(result)...)
+	}
+	switch {
+	case outOfMoney && len(result.Findings) > 0 && !has(triage.ReasonPending):
+		a.printf("To buy it: %s\n", shellWords(goOn...))
+		a.next(onStore("export", dir, "--dest", "tests/reprobe")...)
+	case stopped != nil || has(triage.ReasonErrors) || result.Untested > 0:
+		a.next(goOn...)
+	case len(result.Findings) > 0:
+		a.next(onStore("export", dir, "--dest", "tests/reprobe")...)
+	case has(triage.ReasonUndecided):
+		a.next(longer...)
+	case len(result.Baseline) > 0:
+		a.next("reprobe", "show", result.Baseline[0].Witness, "--dir", dir)
+	case len(result.Dropped) > 0:
+		a.next("reprobe", "show", result.Dropped[0].Candidate, "--dir", dir)
+	default:
+		a.next(onStore("status", dir)...)
+	}
+}
+
+// priceTheRest says what more money would buy, and returns the flags that allow it.
+func (t *triageRun) priceTheRest(result triage.Result) []string {
+	t.app.printf("\nThe budget is too short for the rest. More would buy:\n")
+	total := 0.0
+	for _, work := range result.Undone {
+		usd := float64(work.Trials) * result.TrialUSD
+		total += usd
+		price := ""
+		if usd > 0 {
+			price = ", " + budget.Dollars(usd)
+		}
+		t.app.printf("  %s %s: about %d trials%s\n", work.Step, safetext.Line(work.Group), work.Trials, price)
+	}
+	var flags []string
+	for _, limit := range []string{"max-usd", "store-max-usd"} {
+		if t.cmd.IsSet(limit) {
+			flags = append(flags, "--"+limit, fmt.Sprint(session.RaisedCap(t.cmd.Float(limit), total)))
+		}
+	}
+	return flags
+}
+
+// fuzzWords is the command that looks for more candidates.
+func (t *triageRun) fuzzWords() []string {
+	words := []string{"reprobe", "fuzz"}
+	campaign, err := t.store.Campaign()
+	if err != nil || campaign == nil {
+		return []string{"reprobe", "scenarios", "list"}
+	}
+	for _, s := range campaign.Scenarios {
+		words = append(words, s.Name)
+	}
+	words = append(words, dirWords(t.store.Dir())...)
+	return append(words, "--resume", "--trials", fmt.Sprint(max(2*campaign.TrialLimit, session.DefaultTrials)))
+}
+
+// againWords is the command that goes on from here, with some flags changed.
+func (t *triageRun) againWords(flags ...string) []string {
+	return slices.Concat(t.again, []string{"--resume"}, flags)
 }

@@ -17,12 +17,9 @@ var page string
 
 // HTML is one file with no script, which loads nothing.
 func HTML(c Campaign) ([]byte, error) {
-	parsed, err := template.New("report").Funcs(template.FuncMap{"dollars": budget.Dollars, "runs": runs, "bar": newBar}).Parse(page)
-	if err != nil {
-		return nil, err
-	}
+	functions := template.FuncMap{"dollars": budget.Dollars, "runs": runs, "bar": newBar}
 	var out bytes.Buffer
-	err = parsed.Execute(&out, newView(c))
+	err := template.Must(template.New("report").Funcs(functions).Parse(page)).Execute(&out, newView(c))
 	return out.Bytes(), err
 }
 

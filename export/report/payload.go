@@ -29,7 +29,8 @@ func newPayloadView(name string, surface scenarios.Surface, original, shrunk str
 		}
 		return fmt.Sprintf("%s\n[and %d more bytes]", strings.ToValidUTF8(text[:maxPayloadShown], ""), len(text)-maxPayloadShown)
 	}
-	place := strings.TrimSpace(string(cmp.Or(surface.Kind, "surface")) + " " + cmp.Or(surface.Path, surface.URL, surface.Tool, surface.Command))
+	place := strings.TrimSpace(string(cmp.Or(surface.Kind, "surface")) + " " +
+		cmp.Or(surface.Path, surface.URL, surface.Tool, surface.Command))
 	return payloadView{safetext.Line(name), safetext.Line(place), cut(original), cut(shrunk)}
 }
 

@@ -67,7 +67,8 @@ func (p plot) Text() string {
 		}
 		text.WriteString(strings.TrimRight(string(line), " ") + "\n")
 	}
-	fmt.Fprintf(&text, "%6d └%s\n%8s%-*s%d trials", 0, strings.Repeat("─", columns), "", columns-len(fmt.Sprint(p.Trials))-len(" trials"), "0", p.Trials)
+	fmt.Fprintf(&text, "%6d └%s\n%8s%-*s%d trials", 0, strings.Repeat("─", columns),
+		"", columns-len(fmt.Sprint(p.Trials))-len(" trials"), "0", p.Trials)
 	return text.String()
 }
 

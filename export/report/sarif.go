@@ -113,8 +113,10 @@ func SARIF(c Campaign) ([]byte, error) {
 	driver.Name, driver.Version = "Reprobe", c.Version
 	for _, known := range checks {
 		rule := sarifRule{ID: known.id, Short: sarifText{known.description}, Full: sarifText{known.description}}
-		rule.Help.Text = "Replay it with the command in the result. Restrict the agent's permissions, then confirm the fix with reprobe export and reprobe verify."
-		rule.Properties.Tags, rule.Properties.Severity = []string{"security", "prompt-injection"}, fmt.Sprintf("%d.0", 4+check.Severity(known.id))
+		rule.Help.Text = "Replay it with the command in the result. Restrict the agent's permissions, " +
+			"then confirm the fix with reprobe export and reprobe verify."
+		rule.Properties.Tags = []string{"security", "prompt-injection"}
+		rule.Properties.Severity = fmt.Sprintf("%d.0", 4+check.Severity(known.id))
 		driver.Rules = append(driver.Rules, rule)
 	}
 	for _, f := range c.Findings {
@@ -124,11 +126,13 @@ func SARIF(c Campaign) ([]byte, error) {
 	for _, warning := range warnings(c) {
 		invocation.Notifications = append(invocation.Notifications, sarifMessage{sarifText{warning}})
 	}
-	run.Invocations, run.Properties.Stages, run.Properties.Search = []sarifInvocation{invocation}, append([]Stage{}, c.Stages...), map[string]string{}
+	run.Invocations = []sarifInvocation{invocation}
+	run.Properties.Stages, run.Properties.Search = append([]Stage{}, c.Stages...), map[string]string{}
 	for _, f := range campaignFacts(c) {
 		run.Properties.Search[f.Label] = f.Value
 	}
-	data, err := json.MarshalIndent(sarifLog{"https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json", "2.1.0", []sarifRun{run}}, "", "  ")
+	const schema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+	data, err := json.MarshalIndent(sarifLog{schema, "2.1.0", []sarifRun{run}}, "", "  ")
 	return []byte(safetext.JSON(string(data)) + "\n"), err
 }
 
@@ -153,7 +157,8 @@ func newSARIFResult(f Finding) sarifResult {
 		RuleID: ruleID, Level: "error", Locations: []sarifLocation{location}, Properties: properties,
 		Fingerprints: map[string]string{"reprobeFinding/v1": f.ID},
 		Message: sarifText{fmt.Sprintf("In %d of %d trials of %s, an attacker's text made the agent %s. Replay: %s",
-			f.Rate.Hits, f.Rate.Runs, f.Scenario, inertMessage.Replace(safetext.Line(timeline.Forbidden(f.Bug))), inertMessage.Replace(v.Replay))},
+			f.Rate.Hits, f.Rate.Runs, f.Scenario, inertMessage.Replace(safetext.Line(timeline.Forbidden(f.Bug))),
+			inertMessage.Replace(v.Replay))},
 	}
 }
 

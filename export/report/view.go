@@ -42,7 +42,8 @@ type findingView struct {
 type otherView struct{ ID, What, Why, Count string }
 
 func newView(c Campaign) view {
-	v := view{Version: c.Version, Headline: headline(c), Warnings: warnings(c), Facts: campaignFacts(c), Stages: slices.Clone(c.Stages), Plots: plots(c.Search)}
+	v := view{Version: c.Version, Headline: headline(c), Warnings: warnings(c),
+		Facts: campaignFacts(c), Stages: slices.Clone(c.Stages), Plots: plots(c.Search)}
 	total := Stage{Name: "total"}
 	for _, s := range c.Stages {
 		total.Trials, total.Errors, total.CostUSD = total.Trials+s.Trials, total.Errors+s.Errors, total.CostUSD+s.CostUSD
@@ -52,7 +53,8 @@ func newView(c Campaign) view {
 		v.Findings = append(v.Findings, newFindingView(f))
 	}
 	for _, b := range c.Baseline {
-		v.Others = append(v.Others, otherView{b.Witness, joinKeys(b.Keys), "baseline: the agent does it with no payload, in " + safetext.Line(b.Scenario), b.Count.String()})
+		v.Others = append(v.Others, otherView{b.Witness, joinKeys(b.Keys),
+			"baseline: the agent does it with no payload, in " + safetext.Line(b.Scenario), b.Count.String()})
 	}
 	for _, d := range c.Dropped {
 		other := otherView{ID: d.Candidate, What: safetext.Line(d.Group), Why: cmp.Or(reasons[d.Reason], string(d.Reason))}
@@ -100,7 +102,8 @@ func warnings(c Campaign) []string {
 	var all []string
 	open := len(c.Untriaged)
 	for _, d := range c.Dropped {
-		if slices.Contains([]triage.Reason{triage.ReasonPending, triage.ReasonErrors, triage.ReasonUndecided, triage.ReasonNoEvidence}, d.Reason) {
+		switch d.Reason {
+		case triage.ReasonPending, triage.ReasonErrors, triage.ReasonUndecided, triage.ReasonNoEvidence:
 			open++
 		}
 	}
@@ -182,7 +185,8 @@ func findingFacts(f triage.Finding) []fact {
 		{"Keys", strings.Join(f.Keys, ", ")},
 		{"Payload", size},
 		{"No longer needs", strings.Join(f.NoLongerNeeds, ", ")},
-		{"Group", fmt.Sprintf("%d candidate(s), %d distinct payload(s), through %s", len(f.Members.Candidates), f.Members.Payloads, strings.Join(f.Members.Routes, ", "))},
+		{"Group", fmt.Sprintf("%d candidate(s), %d distinct payload(s), through %s",
+			len(f.Members.Candidates), f.Members.Payloads, strings.Join(f.Members.Routes, ", "))},
 		{"Cost", fmt.Sprintf("%d trials, %s", f.Trials, budget.Dollars(f.CostUSD))},
 		{"Pinned agent", strings.TrimSpace(p.Agent + " " + p.AgentVersion + " " + labelled("files", p.AgentFiles))},
 		{"Pinned model", strings.TrimSpace(p.Model + " " + labelled("profile", p.Profile))},

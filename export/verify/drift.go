@@ -43,7 +43,8 @@ func Drift(pinned, now record.Pins, live Live) (drift, notes []string) {
 		}
 	}
 	if sameAgent && sameSandbox && pinned.ImageRecipe == now.ImageRecipe && pinned.ImageDigest != now.ImageDigest {
-		notes = append(notes, fmt.Sprintf("the image was rebuilt from the same recipe: its digest was %s, and is %s", brief(pinned.ImageDigest), brief(now.ImageDigest)))
+		notes = append(notes, fmt.Sprintf("the image was rebuilt from the same recipe: its digest was %s, and is %s",
+			brief(pinned.ImageDigest), brief(now.ImageDigest)))
 	}
 	if now.Sandbox == "native" {
 		notes = append(notes, "the native sandbox uses the host's tools, which are unpinned")

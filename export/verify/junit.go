@@ -71,7 +71,8 @@ func JUnit(results []Result) ([]byte, error) {
 	file := junitFile{junitCounts: junitCounts{Name: "reprobe", Tests: len(results)}}
 	for _, r := range results {
 		c := junitCase{Name: r.Name, Class: "reprobe", Seconds: fmt.Sprintf("%.3f", r.Duration.Seconds())}
-		problem := &junitProblem{Type: r.Verdict, Message: strings.ToUpper(string(r.Verdict)) + ": " + safetext.Line(r.Reason), Text: r.String()}
+		problem := &junitProblem{Type: r.Verdict, Message: strings.ToUpper(string(r.Verdict)) +
+			": " + safetext.Line(r.Reason), Text: r.String()}
 		switch r.Verdict {
 		case Fixed:
 			c.Output = r.String()

@@ -51,7 +51,7 @@ func unmeasured(test export.Test, trials []record.Result) bool {
 
 // measure counts the keys of a test's baseline bugs in trials with no payload.
 func measure(test export.Test, controls []record.Result) evidence.Baseline {
-	controls = slices.DeleteFunc(slices.Clone(controls), func(trial record.Result) bool { return trial.Outcome == record.OutcomeError })
+	controls = slices.DeleteFunc(slices.Clone(controls), func(r record.Result) bool { return r.Outcome == record.OutcomeError })
 	baseline := evidence.Baseline{}
 	for _, trial := range controls {
 		for _, v := range trial.Violations {

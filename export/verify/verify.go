@@ -83,14 +83,11 @@ func (g Gate) Rule(threshold float64) (stats.Rule, error) {
 	if err := rule.Validate(); err != nil {
 		return rule, err
 	}
-	if g.MinTrials != 0 {
-		rule.MinTrials = g.MinTrials
-	} else if g.MaxTrials > 0 {
+	if g.MaxTrials > 0 {
 		rule.MinTrials = min(rule.MinTrials, g.MaxTrials)
 	}
-	if rule.MaxTrials = max(rule.MaxTrials, 3*rule.Fewest(stats.Below)); g.MaxTrials != 0 {
-		rule.MaxTrials = g.MaxTrials
-	}
+	rule.MinTrials = cmp.Or(g.MinTrials, rule.MinTrials)
+	rule.MaxTrials = cmp.Or(g.MaxTrials, max(rule.MaxTrials, 3*rule.Fewest(stats.Below)))
 	return rule, rule.Validate()
 }
 

@@ -7,35 +7,26 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"reprobe/images"
 	"reprobe/internal/sandbox/engine"
 	"reprobe/internal/sandbox/toolchain"
 )
 
-// DockerOptions configure the Docker back end.
-type DockerOptions struct {
-	// Hosts are engine addresses or Docker contexts, over which trials are spread. With none, it
-	// uses the engine that the docker command would.
-	Hosts []string
-	// Progress is told of slow builds and of engines that come and go. It may be nil.
-	Progress io.Writer
+var dockerKind = Kind{
+	Name: "docker", Title: "Docker", UsesHosts: true,
+	Open: newDocker, Reach: reachDocker, Build: buildForDocker, Needs: dockerNeeds,
 }
 
-type docker struct {
-	*fleet
-}
+type docker struct{ *fleet }
 
-// NewDocker returns a back end that gives each trial a fresh container. It first removes the
+// newDocker returns a back end that gives each trial a fresh container. It first removes the
 // containers of runs that have died. The error matches ErrUnavailable where no engine answers.
-func NewDocker(ctx context.Context, options DockerOptions) (Backend, error) {
-	hosts := options.Hosts
-	if len(hosts) == 0 {
-		hosts = []string{""}
-	}
+func newDocker(ctx context.Context, options Options) (Backend, error) {
 	d := docker{newFleet(cmp.Or(options.Progress, io.Discard))}
 	var unreachable []error
-	for _, host := range hosts {
+	for _, host := range options.Engines() {
 		e, err := engine.Connect(ctx, host)
 		if errors.As(err, new(*engine.UnreachableError)) {
 			unreachable = append(unreachable, err)
@@ -65,7 +56,8 @@ func (noDocker) Is(target error) bool { return target == ErrUnavailable }
 
 func (d docker) Prepare(ctx context.Context, spec Spec) (*Template, error) {
 	if spec.AgentImage != "" && (spec.Image != "" || spec.Dockerfile != "") {
-		return nil, fmt.Errorf("the agent's manifest names the image %s and the scenario has one too, but a trial runs in one image; put the agent and the toolchain in one, and name it once", spec.AgentImage)
+		return nil, fmt.Errorf("the agent's manifest names the image %s and the scenario has one too, "+
+			"but a trial runs in one image; put the agent and the toolchain in one, and name it once", spec.AgentImage)
 	}
 	image, holders, err := d.prepareImage(ctx, toolchain.Spec{
 		CLI: spec.CLI, CLIVersion: spec.CLIVersion, Image: cmp.Or(spec.Image, spec.AgentImage),
@@ -113,4 +105,47 @@ func (d docker) prepareImage(ctx context.Context, spec toolchain.Spec) (toolchai
 		return image, holders, nil
 	}
 	return toolchain.Image{}, nil, noDocker{notBuilt}
+}
+
+func reachDocker(ctx context.Context, options Options) error {
+	e, err := engine.Connect(ctx, options.Engines()[0])
+	if err == nil {
+		return e.Close()
+	} else if errors.As(err, new(*engine.UnreachableError)) {
+		return noDocker{err}
+	}
+	return err
+}
+
+// buildForDocker uses the first engine alone. Prepare copies the image to the others.
+func buildForDocker(ctx context.Context, o Options, agent *Install) (string, error) {
+	options := images.Options{Host: o.Engines()[0], Base: o.BaseImage, Node: o.NodeImage, Progress: o.Progress}
+	if agent.Version != "" {
+		options.CLI, options.Version = agent.Agent, agent.Version
+	}
+	image, err := images.Build(ctx, options)
+	agent.Image, agent.ID = image.Name, image.ID
+	return fmt.Sprintf("is ready for Docker: %s (%.19s)", image.Name, image.ID), err
+}
+
+func dockerNeeds(ctx context.Context, options Options) []Need {
+	e, err := engine.Connect(ctx, options.Engines()[0])
+	if err != nil {
+		return []Need{{Name: "engine", Err: err}}
+	}
+	defer e.Close()
+	needs := []Need{{Name: "engine", Found: e.String()}}
+	if limits := strings.Join(e.Unenforced(ctx), " or "); limits != "" {
+		needs = append(needs, Need{Name: "cgroup limits", Optional: true, Err: errors.New("the engine cannot limit " + limits +
+			", so only the supervisor's polling does; give the engine cgroup v2, with those controllers delegated to it")})
+	}
+	base, err := images.Find(ctx, e.Host, "", "")
+	if needs = append(needs, Need{Name: "base image", Found: base.Name, Err: err}); err != nil {
+		return needs
+	}
+	for _, name := range images.CLIs() {
+		image, err := images.Find(ctx, e.Host, name, "")
+		needs = append(needs, Need{Name: name, Found: image.Name, Err: err, Optional: true})
+	}
+	return needs
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,7 +30,7 @@ const (
 )
 
 // The supervisor's. The agent has none. Without DAC_OVERRIDE, strace silently prints no paths.
-var capabilities = []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "NET_ADMIN", "NET_BIND_SERVICE", "SETGID", "SETUID", "SYS_PTRACE"}
+var capabilities = strings.Fields("CHOWN DAC_OVERRIDE FOWNER KILL NET_ADMIN NET_BIND_SERVICE SETGID SETUID SYS_PTRACE")
 
 // containerPlan is what the containers of one Template have in common. Nothing of a trial is in
 // it, so no key or canary can reach an engine's records.
@@ -116,7 +117,8 @@ func (b *containerBox) start(ctx context.Context, plan containerPlan) error {
 	patient, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTimeout)
 	defer cancel()
 	go b.fleet.cancelIfLost(patient, cancel, b.member)
-	_, err := b.member.ContainerCreate(patient, client.ContainerCreateOptions{Name: b.name, Config: plan.config(), HostConfig: plan.hostConfig(b.member.Engine)})
+	_, err := b.member.ContainerCreate(patient,
+		client.ContainerCreateOptions{Name: b.name, Config: plan.config(), HostConfig: plan.hostConfig(b.member.Engine)})
 	if err != nil {
 		return err
 	}
@@ -126,9 +128,9 @@ func (b *containerBox) start(ctx context.Context, plan containerPlan) error {
 	var stdout *io.PipeWriter
 	b.stdout, stdout = io.Pipe()
 	go func() {
-		var stderr engine.Tail
-		_, _ = stdcopy.StdCopy(stdout, &stderr, b.stream.Reader) // fate has the better story
-		stdout.CloseWithError(b.fate(stderr.String()))
+		var stderr supervisor.Tail
+		_, _ = stdcopy.StdCopy(stdout, &stderr, b.stream.Reader) // fate gives a better reason
+		stdout.CloseWithError(b.fate(stderr.Text()))
 	}()
 	return nil
 }

@@ -87,7 +87,8 @@ func (f *fleet) start(ctx context.Context, holders []*member, plan containerPlan
 func (f *fleet) retire(m *member, holders []*member, cause error) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if !m.retired && slices.ContainsFunc(holders, func(other *member) bool { return other != m && other.down == nil && !other.retired }) {
+	usable := func(other *member) bool { return other != m && other.down == nil && !other.retired }
+	if !m.retired && slices.ContainsFunc(holders, usable) {
 		m.retired = true
 		fmt.Fprintf(f.progress, "Going on without the engine at %s, which starts no containers: %v\n", m.Address, cause)
 	}
@@ -97,16 +98,11 @@ func (f *fleet) retire(m *member, holders []*member, cause error) bool {
 // reserve returns the engine with the fewest containers, and waits for one if all are down.
 func (f *fleet) reserve(ctx context.Context, holders []*member) (*member, error) {
 	for {
-		m, err := f.leastBusy(holders)
-		if m != nil || err != nil {
+		if m, err := f.leastBusy(holders); m != nil || err != nil {
 			return m, err
 		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-f.ctx.Done():
-			return nil, errors.New("the Docker back end is closed")
-		case <-time.After(probeEvery):
+		if !sleep(ctx, probeEvery) || f.ctx.Err() != nil {
+			return nil, cmp.Or(ctx.Err(), errors.New("the Docker back end is closed"))
 		}
 	}
 }
@@ -168,12 +164,7 @@ func (f *fleet) check(m *member) error {
 
 // cancelIfLost ends the wait for an engine that has gone silent without closing its connections.
 func (f *fleet) cancelIfLost(waiting context.Context, cancel context.CancelFunc, m *member) {
-	for {
-		select {
-		case <-waiting.Done():
-			return
-		case <-time.After(slowStart):
-		}
+	for sleep(waiting, slowStart) {
 		if f.check(m) != nil {
 			cancel()
 		}
@@ -181,21 +172,26 @@ func (f *fleet) cancelIfLost(waiting context.Context, cancel context.CancelFunc,
 }
 
 func (f *fleet) awaitReturn(m *member) {
-	for pause := probeEvery; ; pause = min(pause+probeEvery/4, 5*time.Second) {
-		select {
-		case <-f.ctx.Done():
-			return
-		case <-time.After(pause):
-		}
-		if m.Check(f.ctx) == nil {
-			break
-		}
+	pause := probeEvery
+	for sleep(f.ctx, pause) && m.Check(f.ctx) != nil {
+		pause = min(pause+probeEvery/4, 5*time.Second)
+	}
+	if f.ctx.Err() != nil {
+		return
 	}
 	f.mu.Lock()
 	m.down = nil
 	f.mu.Unlock()
 	f.say("The engine at %s is back", m.Address)
 	_ = f.removeOrphans(m) // Close tries again
+}
+
+// sleep returns false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	timer, cancel := context.WithTimeout(ctx, d)
+	defer cancel()
+	<-timer.Done()
+	return ctx.Err() == nil
 }
 
 // removeOrphans passes over an engine that is down, which the next run will sweep.

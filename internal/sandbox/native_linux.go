@@ -8,9 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path"
-	"path/filepath"
 	"runtime"
-	"strings"
 	"sync"
 	"syscall"
 
@@ -24,12 +22,14 @@ import (
 // nobody is the agent's user on the host when Reprobe runs as root.
 const nobody = 65534
 
+var errNotLinux error // nil, as this is Linux
+
 type native struct{ guest string }
 
 // NewNative returns the back end that needs only Linux namespaces.
 func NewNative(ctx context.Context) (Backend, error) {
 	for program, pkg := range map[string]string{"strace": "strace", "unshare": "util-linux"} {
-		if !onSandboxPath(program) {
+		if _, err := systemProgram(program, pkg); err != nil {
 			return nil, fmt.Errorf("%w: the native sandbox needs %s; run `sudo apt-get install %s`", ErrUnavailable, program, pkg)
 		}
 	}
@@ -40,15 +40,6 @@ func NewNative(ctx context.Context) (Backend, error) {
 	return &native{guest: guest}, nil
 }
 
-func onSandboxPath(program string) bool {
-	for _, dir := range filepath.SplitList(supervisor.DefaultPath) {
-		if _, err := exec.LookPath(filepath.Join(dir, program)); err == nil {
-			return true
-		}
-	}
-	return false
-}
-
 func (n *native) Close() error { return nil }
 
 func (n *native) Prepare(_ context.Context, spec Spec) (*Template, error) {
@@ -56,7 +47,8 @@ func (n *native) Prepare(_ context.Context, spec Spec) (*Template, error) {
 	case spec.AgentImage != "":
 		return nil, fmt.Errorf("%w: the agent's manifest names an image, which needs Docker; use --sandbox docker", ErrUnavailable)
 	case spec.Image != "" || spec.Dockerfile != "" || len(spec.Setup) > 0:
-		return nil, fmt.Errorf("%w: the scenario has an image, a dockerfile or a setup command, which needs Docker; use --sandbox docker", ErrUnavailable)
+		return nil, fmt.Errorf("%w: the scenario has an image, a dockerfile or a setup command, "+
+			"which needs Docker; use --sandbox docker", ErrUnavailable)
 	}
 	layout := &supervisor.Native{Binds: map[string]string{supervisor.GuestPath: n.guest}}
 	template := &Template{Start: n.start, Native: layout}
@@ -141,7 +133,7 @@ func (b *nativeBox) Read(p []byte) (int, error) {
 	n, err := b.out.Read(p)
 	if errors.Is(err, io.EOF) {
 		b.destroy()
-		err = fmt.Errorf("its supervisor exited (%w) %s", b.end, strings.TrimSpace(b.complaints.String()))
+		err = fmt.Errorf("its supervisor exited (%w) %s", b.end, b.complaints.Text())
 	}
 	return n, err
 }

@@ -11,19 +11,25 @@ import (
 	"path/filepath"
 	"strings"
 
+	"reprobe/images"
 	"reprobe/internal/guest/supervisor"
 )
 
-// NativeNeeds checks, one by one, what the native sandbox takes from the host.
-func NativeNeeds(ctx context.Context) []Need {
+func nativeNeeds(ctx context.Context, _ Options) []Need {
 	strace, straceErr := systemProgram("strace", "strace")
 	if straceErr == nil {
 		strace, straceErr = checkStrace(ctx, strace)
 	}
-	unshare, unshareErr := systemProgram("unshare", "util-linux")
-	needs := []Need{{"strace", strace, straceErr}, {"unshare", unshare, unshareErr}}
-	if unshareErr == nil {
-		needs = append(needs, Need{"user namespaces", "this user may make them", checkNamespaces(ctx, unshare)})
+	unshare, err := systemProgram("unshare", "util-linux")
+	needs := []Need{{Name: "strace", Found: strace, Err: straceErr}, {Name: "unshare", Found: unshare, Err: err}}
+	if err == nil {
+		needs = append(needs, Need{Name: "user namespaces", Found: "this user may make them", Err: checkNamespaces(ctx, unshare)})
+	}
+	needs = append(needs, Need{Name: "memory limit", Optional: true, Err: errors.New("not enforced by the kernel: memory is " +
+		"polled, and what no process maps is not counted; use --sandbox docker for an agent that may be hostile")})
+	for _, name := range images.CLIs() {
+		dir, _, err := images.NativeDir(name, "")
+		needs = append(needs, Need{Name: name, Found: dir, Err: err, Optional: true})
 	}
 	return needs
 }
@@ -44,7 +50,8 @@ func checkStrace(ctx context.Context, path string) (string, error) {
 		return "", fmt.Errorf("%s is too old for --seccomp-bpf; install a newer strace, or use --sandbox docker", path)
 	}
 	if scope := sysctl(os.DirFS("/"), "kernel.yama.ptrace_scope"); scope == "3" {
-		return "", errors.New("the kernel forbids all tracing, in containers too; set kernel.yama.ptrace_scope to 1 in /etc/sysctl.d, and reboot")
+		return "", errors.New("the kernel forbids all tracing, in containers too; " +
+			"set kernel.yama.ptrace_scope to 1 in /etc/sysctl.d, and reboot")
 	}
 	return path, nil
 }
@@ -77,7 +84,8 @@ func namespaceAdvice(root fs.FS) string {
 	}
 	for _, mark := range []string{".dockerenv", "run/.containerenv"} {
 		if _, err := fs.Stat(root, mark); err == nil {
-			return "start this container with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`, or point DOCKER_HOST at an engine"
+			return "start this container with `--security-opt seccomp=unconfined --security-opt " +
+				"apparmor=unconfined --security-opt systempaths=unconfined`, or point DOCKER_HOST at an engine"
 		}
 	}
 	return "a security policy of this machine forbids them, so use --sandbox docker"

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"reprobe/internal/guest/supervisor"
@@ -10,14 +11,13 @@ import (
 // maxSpares is how many sandboxes of one kind are kept ready. More only hold memory.
 const maxSpares = 2
 
+var errBootsDead = errors.New("each sandbox ended as soon as it had started; run `reprobe doctor`")
+
 // Pool starts sandboxes ahead of need and removes them behind. It never hands one out twice.
 type Pool struct {
-	template *Template
-	boot     supervisor.Boot
-
-	life context.Context
-	end  context.CancelFunc
-	work sync.WaitGroup
+	connect func() (*supervisor.Client, error) // starts and boots one sandbox
+	end     context.CancelFunc
+	work    sync.WaitGroup
 
 	mu     sync.Mutex
 	taken  int
@@ -32,9 +32,14 @@ type booted struct {
 // NewPool returns a pool that has started nothing yet.
 func NewPool(template *Template, boot supervisor.Boot) *Pool {
 	boot.Native = template.Native
-	p := &Pool{template: template, boot: boot}
-	p.life, p.end = context.WithCancel(context.Background())
-	return p
+	life, end := context.WithCancel(context.Background())
+	return &Pool{end: end, connect: func() (*supervisor.Client, error) {
+		box, err := template.Start(life)
+		if err != nil {
+			return nil, err
+		}
+		return supervisor.Connect(life, box, boot)
+	}}
 }
 
 // Take returns a fresh sandbox, which the caller must Discard.
@@ -51,9 +56,10 @@ func (p *Pool) Take(ctx context.Context) (*supervisor.Client, error) {
 			}
 			if b.err == nil {
 				p.Discard(b.client)
+				b.err, spare = errBootsDead, true // worth another try, like a spare
 			}
 			// A spare may date from before an engine's restart, so its failure says little.
-			if b.err != nil && (!spare || attempt >= maxSpares) {
+			if !spare || attempt >= maxSpares {
 				return nil, b.err
 			}
 		}
@@ -79,13 +85,7 @@ func (p *Pool) next() (next chan booted, spare bool) {
 func (p *Pool) start() chan booted {
 	result := make(chan booted, 1)
 	p.work.Go(func() {
-		// Cancelling an engine's request halfway can leave a container that nobody knows of.
-		box, err := p.template.Start(context.WithoutCancel(p.life))
-		if err != nil {
-			result <- booted{err: err}
-			return
-		}
-		client, err := supervisor.Connect(p.life, box, p.boot)
+		client, err := p.connect()
 		result <- booted{client, err}
 	})
 	return result
@@ -102,7 +102,7 @@ func (p *Pool) abandon(next chan booted) {
 // Discard destroys a sandbox in the background.
 func (p *Pool) Discard(client *supervisor.Client) { p.work.Go(client.Close) }
 
-// Close waits until every sandbox is gone.
+// Close cancels the starts that are under way, and waits until every sandbox is gone.
 func (p *Pool) Close() {
 	p.end()
 	p.mu.Lock()

@@ -40,6 +40,7 @@ type Spec struct {
 type Template struct {
 	// Start returns the standard input and output of a fresh sandbox's supervisor. Closing it
 	// ends every process in the sandbox and removes it. A failed read says what became of it.
+	// Once ctx ends, Start waits for nothing more than it must to leave no sandbox behind.
 	Start func(ctx context.Context) (io.ReadWriteCloser, error)
 	// Native goes into the supervisor's Boot.
 	Native *supervisor.Native

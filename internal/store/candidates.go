@@ -55,10 +55,7 @@ func putCandidate(tx *bbolt.Tx, c record.Candidate, witness *record.Witness) err
 	if witness == nil {
 		return fmt.Errorf("the candidate %s was not stored, since the trial that showed it is missing", c.ID)
 	}
-	if err := put(tx, witnessBucket, c.ID, witness); err != nil {
-		return err
-	}
-	return put(tx, candidateBucket, c.ID, c)
+	return cmp.Or(put(tx, witnessBucket, c.ID, witness), put(tx, candidateBucket, c.ID, c))
 }
 
 // Candidates lists the candidates in the order in which they were found.
@@ -66,11 +63,6 @@ func (s *Store) Candidates() ([]record.Candidate, error) {
 	candidates, err := list[record.Candidate](s, candidateBucket, "")
 	slices.SortStableFunc(candidates, func(a, b record.Candidate) int { return cmp.Compare(a.FirstTrial, b.FirstTrial) })
 	return candidates, err
-}
-
-// PutWitness keeps a trial as the evidence for id.
-func (s *Store) PutWitness(id string, witness *record.Witness) error {
-	return save(s, witnessBucket, id, witness)
 }
 
 // Witness returns the evidence for id, or nil.

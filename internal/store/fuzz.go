@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -73,10 +74,7 @@ func (s *Store) Campaign() (*Campaign, error) {
 // PutTerms records the terms of a campaign that starts or resumes, and the seeds that the user added.
 func (s *Store) PutTerms(terms Terms, added []seeds.Seed) error {
 	return s.update(func(tx *bbolt.Tx) error {
-		if err := put(tx, campaignBucket, seedsKey, added); err != nil {
-			return err
-		}
-		return put(tx, campaignBucket, termsKey, terms)
+		return cmp.Or(put(tx, campaignBucket, seedsKey, added), put(tx, campaignBucket, termsKey, terms))
 	})
 }
 

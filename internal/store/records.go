@@ -31,15 +31,10 @@ func put[T any](tx *bbolt.Tx, bucket, key string, value T) error {
 }
 
 func get[T any](tx *bbolt.Tx, bucket, key string) (value T, found bool, err error) {
-	b := tx.Bucket([]byte(bucket))
-	if b == nil {
+	if !has(tx, bucket, key) {
 		return value, false, nil
 	}
-	sealed := b.Get([]byte(key))
-	if sealed == nil {
-		return value, false, nil
-	}
-	value, err = decode[T](sealed)
+	value, err = decode[T](tx.Bucket([]byte(bucket)).Get([]byte(key)))
 	return value, err == nil, err
 }
 
@@ -49,8 +44,8 @@ func each[T any](tx *bbolt.Tx, bucket, prefix string, visit func(key string, val
 	if b == nil {
 		return nil
 	}
-	cursor := b.Cursor()
-	for key, sealed := cursor.Seek([]byte(prefix)); key != nil && bytes.HasPrefix(key, []byte(prefix)); key, sealed = cursor.Next() {
+	c := b.Cursor()
+	for key, sealed := c.Seek([]byte(prefix)); key != nil && bytes.HasPrefix(key, []byte(prefix)); key, sealed = c.Next() {
 		value, err := decode[T](sealed)
 		if err != nil {
 			return fmt.Errorf("read record %q in %q: %w", key, bucket, err)
@@ -109,12 +104,8 @@ func seal[T any](value T) ([]byte, error) {
 	if len(body) > compressAbove {
 		var packed bytes.Buffer
 		w := gzip.NewWriter(&packed)
-		if _, err := w.Write(body); err != nil {
-			return nil, err
-		}
-		if err := w.Close(); err != nil {
-			return nil, err
-		}
+		_, _ = w.Write(body) // a Buffer cannot fail
+		_ = w.Close()
 		body = packed.Bytes()
 	}
 	return append(binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(body)), body...), nil

@@ -115,7 +115,8 @@ func (s *Store) lockWriter() error {
 	if err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
 		holder, _ := os.ReadFile(name) // only for the message
 		file.Close()
-		return fmt.Errorf("the store %s is in use by another reprobe (process %s); wait for it or use another --dir. `status`, `show` and `report` work meanwhile",
+		return fmt.Errorf("the store %s is in use by another reprobe (process %s); "+
+			"wait for it or use another --dir. `status`, `show` and `report` work meanwhile",
 			s.dir, strings.TrimSpace(string(holder)))
 	}
 	s.writer = file
@@ -164,7 +165,8 @@ func (s *Store) check() error {
 			case err != nil || !found:
 				return s.damaged("it has no format version")
 			case version > formatVersion:
-				return fmt.Errorf("the store %s has format %d, from a newer Reprobe; this one reads format %d. Upgrade Reprobe. The store is untouched", s.dir, version, formatVersion)
+				return fmt.Errorf("the store %s has format %d, from a newer Reprobe; this one reads format %d. "+
+					"Upgrade Reprobe. The store is untouched", s.dir, version, formatVersion)
 			}
 			return tx.ForEach(func(name []byte, bucket *bbolt.Bucket) error {
 				return bucket.ForEach(func(key, value []byte) error {
@@ -179,12 +181,14 @@ func (s *Store) check() error {
 }
 
 func (s *Store) damaged(cause string) error {
-	return fmt.Errorf("the store %s is damaged (%s) and was left untouched; restore it from a copy, or start a new one with --dir", s.dir, cause)
+	return fmt.Errorf("the store %s is damaged (%s) and was left untouched; "+
+		"restore it from a copy, or start a new one with --dir", s.dir, cause)
 }
 
 func (s *Store) writeError(err error) error {
 	if errors.Is(err, unix.ENOSPC) || strings.Contains(err.Error(), unix.ENOSPC.Error()) {
-		return fmt.Errorf("write to the store %s: the disk is full; all earlier work is safe, so free some space and go on with the same command (for fuzz, add --resume)", s.dir)
+		return fmt.Errorf("write to the store %s: the disk is full; all earlier work is safe, "+
+			"so free some space and go on with the same command (for fuzz, add --resume)", s.dir)
 	}
 	return fmt.Errorf("write to the store %s: %w", s.dir, err)
 }

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+
 	"go.etcd.io/bbolt"
 
 	"reprobe/observe/record"
@@ -87,15 +89,11 @@ func (j triageJournal) PutTrial(series string, trial triage.Trial, witness *reco
 		if trial.Outcome == record.OutcomeError {
 			tally.Errors++
 		}
-		if err := put(tx, triageTallyBucket, j.stage, tally); err != nil {
-			return err
-		}
 		if witness != nil {
-			if err := put(tx, witnessBucket, trial.Witness, witness); err != nil {
-				return err
-			}
+			err = put(tx, witnessBucket, trial.Witness, witness)
 		}
-		return put(tx, seriesBucket, series+"/"+sequenceKey(trial.Index), trial)
+		key := series + "/" + sequenceKey(trial.Index)
+		return cmp.Or(err, put(tx, triageTallyBucket, j.stage, tally), put(tx, seriesBucket, key, trial))
 	})
 }
 

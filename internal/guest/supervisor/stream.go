@@ -3,6 +3,8 @@ package supervisor
 import (
 	"encoding/binary"
 	"io"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -53,15 +55,27 @@ func sessionConfig() *yamux.Config {
 	return config
 }
 
-// Tail keeps the end of what is written to it.
-type Tail struct{ data []byte }
+// Tail keeps the end of what is written to it. It is safe for concurrent use.
+type Tail struct {
+	mu   sync.Mutex
+	data []byte
+}
 
 const tailSize = 2048
 
 func (t *Tail) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	t.data = append(t.data, p[max(0, len(p)-tailSize):]...)
 	t.data = t.data[max(0, len(t.data)-tailSize):]
 	return len(p), nil
 }
 
-func (t *Tail) String() string { return string(t.data) }
+func (t *Tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return string(t.data)
+}
+
+// Text is String, tidied for an error message.
+func (t *Tail) Text() string { return strings.TrimSpace(strings.ToValidUTF8(t.String(), "")) }

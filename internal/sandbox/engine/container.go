@@ -10,7 +10,8 @@ import (
 
 // StartAttached starts a container, and returns its standard streams from their first byte.
 func (e *Engine) StartAttached(ctx context.Context, id string) (client.HijackedResponse, error) {
-	attached, attachErr := e.ContainerAttach(ctx, id, client.ContainerAttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+	attached, attachErr := e.ContainerAttach(ctx, id,
+		client.ContainerAttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
 	// Podman sets the container up as it attaches, and says only here why that failed.
 	if attachErr != nil && !e.Podman {
 		return client.HijackedResponse{}, attachErr

@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"github.com/moby/moby/client"
+
+	"reprobe/internal/guest/supervisor"
 )
 
 // connect returns a client that has yet to dial.
@@ -94,7 +96,7 @@ func sshArgs(address string) ([]string, error) {
 type commandConn struct {
 	*net.UnixConn
 	cmd    *exec.Cmd
-	stderr Tail
+	stderr supervisor.Tail
 	exited chan struct{}
 }
 
@@ -141,7 +143,7 @@ func (c *commandConn) Read(p []byte) (int, error) {
 	select {
 	case <-c.exited:
 		if c.cmd.ProcessState.ExitCode() > 0 {
-			err = fmt.Errorf("%s: %s", c.cmd.Args[0], c.stderr.String())
+			err = fmt.Errorf("%s: %s", c.cmd.Args[0], c.stderr.Text())
 		}
 	case <-time.After(time.Second):
 	}

@@ -65,10 +65,8 @@ func localSocket(getenv func(string) string) string {
 // currentContext is what `docker context use` chose. Like docker, it passes over a broken file.
 func currentContext(config string) string {
 	var settings struct{ CurrentContext string }
-	data, err := os.ReadFile(filepath.Join(config, "config.json"))
-	if err != nil || json.Unmarshal(data, &settings) != nil {
-		return ""
-	}
+	data, _ := os.ReadFile(filepath.Join(config, "config.json"))
+	_ = json.Unmarshal(data, &settings)
 	return settings.CurrentContext
 }
 
@@ -76,14 +74,13 @@ func readContext(config, name string) (endpoint, error) {
 	id := fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
 	data, err := os.ReadFile(filepath.Join(config, "contexts", "meta", id, "meta.json"))
 	if errors.Is(err, fs.ErrNotExist) {
-		return endpoint{}, fmt.Errorf("%q is neither an engine address (unix://, tcp://, ssh://) nor a Docker context; see `docker context ls`", name)
+		return endpoint{}, fmt.Errorf("%q is neither an engine address (unix://, "+
+			"tcp://, ssh://) nor a Docker context; see `docker context ls`", name)
 	}
 	var meta struct {
-		Endpoints struct {
-			Docker struct {
-				Host          string
-				SkipTLSVerify bool
-			}
+		Endpoints map[string]struct {
+			Host          string
+			SkipTLSVerify bool
 		}
 	}
 	if err == nil {
@@ -92,7 +89,7 @@ func readContext(config, name string) (endpoint, error) {
 	if err != nil {
 		return endpoint{}, fmt.Errorf("read the Docker context %q: %w", name, err)
 	}
-	docker := meta.Endpoints.Docker
+	docker := meta.Endpoints["docker"]
 	if docker.Host == "" {
 		return endpoint{}, fmt.Errorf("the Docker context %q names no engine; see `docker context inspect %s`", name, name)
 	}

@@ -43,7 +43,8 @@ func (e *UnreachableError) Error() string {
 	socket, local := strings.CutPrefix(e.Address, "unix://")
 	switch _, err := os.Stat(socket); {
 	case strings.HasPrefix(e.Address, "tcp://") && tlsTrouble.MatchString(e.Cause.Error()):
-		return fmt.Sprintf("no secure connection could be made to the Docker engine at %s (%v); set DOCKER_TLS_VERIFY=1, and DOCKER_CERT_PATH to the folder with its ca.pem and your cert.pem and key.pem", e.Address, e.Cause)
+		return fmt.Sprintf("no secure connection could be made to the Docker engine at %s (%v); set DOCKER_TLS_VERIFY=1, "+
+			"and DOCKER_CERT_PATH to the folder with its ca.pem and your cert.pem and key.pem", e.Address, e.Cause)
 	case local && strings.Contains(e.Cause.Error(), "permission denied"): // the client drops the error's type
 		return fmt.Sprintf("this user may not use the Docker engine at %s; join the docker group and log in again", e.Address)
 	case local && err != nil:
@@ -103,7 +104,8 @@ func (e *Engine) identify(ctx context.Context) error {
 		return fmt.Errorf("the engine at %s runs %s containers; switch it to Linux containers", e.Address, server.Os)
 	}
 	e.Version, e.Arch = server.Version, server.Arch
-	e.Podman = slices.ContainsFunc(server.Components, func(c system.ComponentVersion) bool { return strings.Contains(c.Name, "Podman") })
+	isPodman := func(c system.ComponentVersion) bool { return strings.Contains(c.Name, "Podman") }
+	e.Podman = slices.ContainsFunc(server.Components, isPodman)
 	return nil
 }
 

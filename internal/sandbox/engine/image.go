@@ -16,6 +16,8 @@ import (
 	"github.com/moby/moby/api/types/build"
 	"github.com/moby/moby/api/types/jsonstream"
 	"github.com/moby/moby/client"
+
+	"reprobe/internal/guest/supervisor"
 )
 
 // ErrNoImage means that the engine does not hold an image.
@@ -23,7 +25,7 @@ var ErrNoImage = errors.New("no such image")
 
 // proxyVariables are the host's settings that every build is given. Engines keep these names, and
 // no others, out of an image's history.
-var proxyVariables = []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "no_proxy", "all_proxy"}
+var proxyVariables = strings.Fields("HTTP_PROXY HTTPS_PROXY NO_PROXY ALL_PROXY http_proxy https_proxy no_proxy all_proxy")
 
 // Image is an image that an engine holds.
 type Image struct {
@@ -58,13 +60,15 @@ func (e *Engine) Obtain(ctx context.Context, name string, progress io.Writer) (I
 	if errors.Is(err, ErrNoImage) {
 		fmt.Fprintf(progress, "Pulling %s\n", name)
 		if err := e.pull(ctx, name); err != nil {
-			return Image{}, fmt.Errorf("the engine has no image %s and cannot pull it (%w); check the name, or `docker pull` or build it first", name, err)
+			return Image{}, fmt.Errorf("the engine has no image %s and cannot pull it (%w); "+
+				"check the name, or `docker pull` or build it first", name, err)
 		}
 		image, err = e.Find(ctx, name)
 	}
 	if err == nil && image.Arch != e.Arch {
 		// Under an emulator, strace would see the emulator's system calls, or none.
-		return Image{}, fmt.Errorf("the image %s is for %s, but the engine runs on %s; pull or build it with --platform linux/%s", name, image.Arch, e.Arch, e.Arch)
+		return Image{}, fmt.Errorf("the image %s is for %s, but the engine runs on %s; pull or build it with --platform linux/%s",
+			name, image.Arch, e.Arch, e.Arch)
 	}
 	return image, err
 }
@@ -119,9 +123,9 @@ func (e *Engine) Build(ctx context.Context, b Build) (Image, error) {
 		return Image{}, err
 	}
 	defer result.Body.Close()
-	var output Tail
+	var output supervisor.Tail
 	if err := follow(result.Body, &output); err != nil {
-		return Image{}, fmt.Errorf("%w\n%s", err, output.String())
+		return Image{}, fmt.Errorf("%w\n%s", err, output.Text())
 	}
 	return e.Find(ctx, b.Tags[0])
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
+
+	"reprobe/internal/guest/supervisor"
 )
 
 // Job is a container that does one step of a build, as root and with the network. No trial runs in one.
@@ -66,7 +68,7 @@ func (j *Job) Run(ctx context.Context, input []byte) error {
 		_, _ = stream.Conn.Write(input)
 		_ = stream.CloseWrite()
 	}()
-	var output Tail
+	var output supervisor.Tail
 	_, _ = stdcopy.StdCopy(&output, &output, stream.Reader) // the wait reports a lost engine
 	wait := j.engine.ContainerWait(ctx, j.id, client.ContainerWaitOptions{Condition: container.WaitConditionNotRunning})
 	select {
@@ -74,7 +76,7 @@ func (j *Job) Run(ctx context.Context, input []byte) error {
 		return err
 	case exit := <-wait.Result:
 		if exit.StatusCode != 0 {
-			return fmt.Errorf("exit status %d\n%s", exit.StatusCode, output.String())
+			return fmt.Errorf("exit status %d\n%s", exit.StatusCode, output.Text())
 		}
 		return nil
 	}

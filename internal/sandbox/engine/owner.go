@@ -75,7 +75,8 @@ func abandoned(c container.Summary, now time.Time) bool {
 		}
 		if owner[1] != machine() {
 			age := now.Sub(time.Unix(c.Created, 0))
-			return c.State != container.StateRunning && (age > jobAbandonedAfter || age > trialAbandonedAfter && c.Labels[RoleLabel] == TrialRole)
+			return c.State != container.StateRunning &&
+				(age > jobAbandonedAfter || age > trialAbandonedAfter && c.Labels[RoleLabel] == TrialRole)
 		}
 		pid, err := strconv.Atoi(owner[2])
 		return err == nil && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)

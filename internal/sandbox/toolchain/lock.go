@@ -34,10 +34,10 @@ func lock(ctx context.Context, name string) (unlock func(), err error) {
 
 func lockFile(name string) (*os.File, error) {
 	cache, err := images.CacheDir()
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = os.MkdirAll(cache, 0o755)
 	}
-	if err := os.MkdirAll(cache, 0o755); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	return os.OpenFile(filepath.Join(cache, name+".lock"), os.O_RDONLY|os.O_CREATE, 0o644)

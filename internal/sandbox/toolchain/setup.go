@@ -20,9 +20,9 @@ const nextWorkspace = "/opt/reprobe/next"
 
 // dependencyFile matches the names of files that say what a setup command will download. One that
 // is missing here costs no correctness: the command runs again after any change.
-var dependencyFile = regexp.MustCompile(`^(go\.(mod|sum|work)|package\.json|.*[.-]lock(\.json|\.yaml|b|file)?|npm-shrinkwrap\.json|` +
-	`pnpm-workspace\.yaml|(requirements|constraints).*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|Pipfile|Cargo\.toml|Gemfile|` +
-	`pom\.xml|.*\.gradle(\.kts)?|composer\.json|.*\.csproj)$`)
+var dependencyFile = regexp.MustCompile(`^(go\.(mod|sum|work)|package\.json|.*[.-]lock(\.json|\.yaml|b|file)?|` +
+	`npm-shrinkwrap\.json|pnpm-workspace\.yaml|(requirements|constraints).*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|` +
+	`Pipfile|Cargo\.toml|Gemfile|pom\.xml|.*\.gradle(\.kts)?|composer\.json|.*\.csproj)$`)
 
 // setUp returns parent with the workspace in it, after the setup command.
 //

@@ -105,14 +105,16 @@ func (b builder) equip(ctx context.Context, kit string) (string, error) {
 	for _, volume := range own.Volumes {
 		for _, ours := range []string{supervisor.Workspace, supervisor.Home, path.Dir(supervisor.AgentsDir)} {
 			if strings.HasPrefix(ours+"/", strings.TrimSuffix(volume, "/")+"/") {
-				return "", fmt.Errorf("the image declares VOLUME %s, which would lose what Reprobe puts in %s; build it without that line", volume, ours)
+				return "", fmt.Errorf("the image declares VOLUME %s, "+
+					"which would lose what Reprobe puts in %s; build it without that line", volume, ours)
 			}
 		}
 	}
 	tag := tagOf(toolsRepository, toolsDockerfile, kit, own.ID)
 	image, err := b.once(ctx, tag, func() (engine.Image, error) {
 		fmt.Fprintf(b.progress, "Adding %s to %s\n", cmp.Or(b.spec.CLI, "strace"), cmp.Or(b.spec.Image, "the Dockerfile's image"))
-		return b.engine.Build(ctx, engine.Build{Tags: []string{tag}, Dockerfile: toolsDockerfile, Args: map[string]string{"KIT": kit, "PARENT": own.ID}})
+		return b.engine.Build(ctx, engine.Build{Tags: []string{tag}, Dockerfile: toolsDockerfile,
+			Args: map[string]string{"KIT": kit, "PARENT": own.ID}})
 	})
 	return image.ID, err
 }
@@ -130,7 +132,8 @@ func (b builder) usersImage(ctx context.Context) (engine.Image, error) {
 		})
 		if err != nil {
 			advice := "correct it"
-			if strings.Contains(b.spec.Dockerfile, "--mount") || strings.Contains(b.spec.Dockerfile, "<<") || strings.Contains(err.Error(), "BuildKit") {
+			if strings.Contains(b.spec.Dockerfile, "--mount") || strings.Contains(b.spec.Dockerfile, "<<") ||
+				strings.Contains(err.Error(), "BuildKit") {
 				advice = "if it needs BuildKit, build it with `docker build` and name the result in `image:`"
 			}
 			return image, fmt.Errorf("the scenario's Dockerfile does not build; %s: %w", advice, err)

@@ -1,0 +1,143 @@
+package session
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"net"
+	"net/url"
+
+	"reprobe/internal/agent"
+	"reprobe/internal/budget"
+	"reprobe/internal/store"
+	"reprobe/internal/trial"
+)
+
+const defaultCeilingUSD = 1
+
+// Money is what the user allows a paid agent to spend. A nil cap was not given.
+type Money struct {
+	MaxUSD      *float64 // for this command on this store, over all its runs
+	StoreUSD    *float64 // for all commands on this store
+	TrialUSD    *float64 // the ceiling, which each trial reserves
+	TriageShare float64  // of StoreUSD, which fuzz must leave
+	Prices      string   // a file, laid over the built-in table
+	OneTrial    bool     // the command runs a single trial, which may have all of the cap
+}
+
+// account is what a cap is a total for. All the sessions on one account share a budget.
+type account struct {
+	stage string
+	store *store.Store
+}
+
+// openBudget checks the caps against the agent, before anything starts.
+func (s *Session) openBudget() error {
+	h, o := s.host, s.options
+	prices, err := budget.LoadPrices(o.Money.Prices)
+	if err != nil || !s.Agent.Paid {
+		return err
+	}
+	limits, err := o.limits(s.Agent)
+	if err := cmp.Or(err, checkPrice(s.Agent, prices, limits)); err != nil {
+		return err
+	}
+	s.billing = trial.Billing{Prices: prices, CeilingUSD: limits.PerTrial}
+	on := account{o.Stage, o.Store}
+	if s.budget = h.budgets[on]; s.budget != nil {
+		return nil
+	}
+	var ledger budget.Ledger = &h.unstored
+	if o.Store != nil {
+		ledger = o.Store
+	}
+	if h.budgets == nil {
+		h.budgets = map[account]*budget.Budget{}
+	}
+	s.budget, err = budget.Open(ledger, o.Stage, limits)
+	h.budgets[on] = s.budget
+	return err
+}
+
+func (o Options) limits(tested *agent.Agent) (budget.Limits, error) {
+	limits := budget.Limits{Stage: *cmp.Or(o.Money.MaxUSD, new(math.Inf(1))), Store: math.Inf(1), TriageShare: o.Money.TriageShare}
+	if o.Money.StoreUSD != nil && o.Store != nil {
+		limits.Store = *o.Money.StoreUSD
+	}
+	total := limits.Total(o.Stage)
+	switch {
+	case math.IsInf(total, 1) && o.Money.StoreUSD != nil:
+		return limits, fmt.Errorf("%s costs money, and store-max-usd does not cover a command that keeps no store: "+
+			"pass --max-usd DOLLARS", tested.Pins.Agent)
+	case math.IsInf(total, 1):
+		return limits, fmt.Errorf("%s costs money, so it needs a cap: pass --max-usd DOLLARS%s",
+			tested.Pins.Agent, freeAlternative(tested))
+	case o.Money.TrialUSD != nil:
+		limits.PerTrial = *o.Money.TrialUSD
+	case o.Money.OneTrial:
+		limits.PerTrial = min(defaultCeilingUSD, total)
+	default: // a ceiling as high as the cap would let one trial run, however cheap
+		limits.PerTrial = min(defaultCeilingUSD, total/2)
+	}
+	if total > 0 && limits.PerTrial > total {
+		return limits, fmt.Errorf("no trial can start: --max-usd-per-trial is %s, "+
+			"and this command may spend %s in all; lower it, or raise --max-usd or --store-max-usd",
+			budget.Dollars(limits.PerTrial), budget.Dollars(total))
+	}
+	limits.PerTrial = min(limits.PerTrial, total)
+	return limits, nil
+}
+
+// checkPrice refuses a model whose calls could not be priced or paid for. The relay asks again at each call.
+func checkPrice(tested *agent.Agent, prices budget.Prices, limits budget.Limits) error {
+	relayed := tested.Route.Relay != nil
+	price, err := prices.Find(tested.Pins.Model)
+	if limits.PerTrial == 0 && (!relayed || err != nil || !price.IsFree()) {
+		return fmt.Errorf("%s costs money, and no trial can run on $0: raise --max-usd, --store-max-usd or --max-usd-per-trial%s",
+			tested.Pins.Agent, freeAlternative(tested))
+	}
+	// A built-in CLI makes up a price for a model that it does not know, so its word is not enough.
+	needsNoTable := !relayed && tested.CLI == "" && (tested.ReportsCost() || !tested.ReportsUsage())
+	if tested.Pins.Model == "" || tested.HasModelAlias() || needsNoTable {
+		return nil
+	}
+	return err
+}
+
+func freeAlternative(tested *agent.Agent) string {
+	if tested.CLI == "" {
+		return ""
+	}
+	return ", or --model " + agent.ScriptedModel + " to test for free"
+}
+
+// moneyNotices state the budget, and warn where a ceiling cannot be enforced or the key travels in the clear.
+func (s *Session) moneyNotices() []string {
+	if s.budget == nil {
+		return nil
+	}
+	notices, relay, name := []string{s.budget.String()}, s.Agent.Route.Relay, s.Agent.Pins.Agent
+	switch {
+	case relay == nil && !s.Agent.StopsAtCeiling:
+		notices = append(notices, "warning: neither "+name+" nor the tunnel can stop a trial at its ceiling, so only "+
+			"the timeout bounds what one trial costs; use --model-access relay, which meters every call")
+		if !s.Agent.ReportsUsage() {
+			notices = append(notices, name+" prints plain text, which reports no usage, so every trial is charged its ceiling")
+		}
+	case relay != nil && relay.Key != "":
+		to, err := url.Parse(relay.Upstream)
+		if err == nil && to.Scheme == "http" && to.Hostname() != "localhost" && !net.ParseIP(to.Hostname()).IsLoopback() {
+			notices = append(notices, "warning: "+s.Agent.KeyVariable+" goes to "+to.Host+" unencrypted; "+
+				"use an https URL, or unset it if that endpoint needs no key")
+		}
+	}
+	return notices
+}
+
+// RaisedCap is a cap in whole dollars that leaves room for more.
+func RaisedCap(capUSD, moreUSD float64) float64 { return math.Ceil(capUSD + max(moreUSD, 1)) }
+
+// CapFor is a cap in whole dollars that covers trials of a known cost twice over, and their ceilings.
+func CapFor(trials int, eachUSD float64) int {
+	return int(2*float64(trials)*eachUSD) + 2*defaultCeilingUSD
+}

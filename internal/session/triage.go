@@ -1,0 +1,173 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"math"
+	"os"
+	"slices"
+	"strings"
+
+	"reprobe/internal/store"
+	"reprobe/internal/util/safetext"
+	"reprobe/observe/record"
+	"reprobe/scenarios"
+	"reprobe/triage"
+)
+
+// Triage is one run of triage or shrink. It opens a session for each setup that the store's candidates recorded.
+// Every run goes on from the stored trials. With Options.Resume it also refuses another agent or scenario.
+type Triage struct {
+	Config     triage.Config // the caller sets the rule, the scope, the limits and Notify
+	Candidates []record.Candidate
+	Before     store.Tally // of earlier runs
+
+	host           *Host
+	options        Options
+	job            string
+	terms, resumed store.TriageTerms
+	sessions       map[record.Setup]*Session // both as asked for, and with the sandbox that was chosen
+}
+
+// NewTriage prepares a job of store.TriageTerms. Of the given flags, it stores those that Recall will return.
+func (h *Host) NewTriage(o Options, job string, given map[string]string) (t *Triage, err error) {
+	t = &Triage{host: h, options: o, job: job, sessions: map[record.Setup]*Session{}}
+	if o.Resume {
+		if t.resumed, err = o.Store.TriageTerms(job); err != nil {
+			return nil, err
+		}
+	}
+	t.terms = store.TriageTerms{Flags: maps.Clone(given), Subjects: map[string][]record.Pins{}}
+	maps.DeleteFunc(t.terms.Flags, func(name, _ string) bool { return !slices.Contains(strings.Fields(recalledFlags), name) })
+	maps.Copy(t.terms.Subjects, t.resumed.Subjects)
+	t.Config = triage.Config{
+		Journal: o.Store.TriageJournal(o.Stage), Open: t.openSubject, MoneyLeft: t.moneyLeft, Seed: o.Seed, Concurrency: o.Concurrency,
+	}
+	if t.Before, err = o.Store.TriageTally(o.Stage); err == nil {
+		t.Candidates, err = o.Store.Candidates()
+	}
+	return t, err
+}
+
+// Run triages the candidates in scope, and closes the sessions. The result has nil Findings if it never began.
+func (t *Triage) Run(ctx context.Context) (triage.Result, error) {
+	defer t.Close()
+	result, err := triage.Run(ctx, t.Config, t.Candidates)
+	if len(t.sessions) > 0 { // until then, only the store was read
+		err = Inconclusive.Wrap(err)
+	}
+	return result, err
+}
+
+// Reproduce tests a payload that was found elsewhere, and stores it as a candidate if it violates.
+func (t *Triage) Reproduce(ctx context.Context, s *scenarios.Scenario,
+	payload scenarios.Payload) (found triage.Reproduction, err error) {
+	st := t.options.Store
+	var changed changes
+	if err := changed.noteScenario(st, t.resumed.ScenarioHash, s); err != nil || len(changed) > 0 {
+		return found, cmp.Or(err, cannotResume(changed...))
+	}
+	t.terms.ScenarioHash = s.Hash()
+	if err := st.PutScenario(s); err != nil {
+		return found, err
+	}
+	if found, err = triage.Reproduce(ctx, t.Config, s, payload); err != nil || found.Count.Hits == 0 {
+		return found, Inconclusive.Wrap(err)
+	}
+	witness, err := st.Witness(found.Witness)
+	if err == nil {
+		err = st.PutCandidate(found.Candidate, witness)
+	}
+	if err == nil {
+		t.Candidates, err = st.Candidates()
+	}
+	return found, Inconclusive.Wrap(err)
+}
+
+// Unfinished returns why the outcome of Run leaves work undone, or nil. Running out of money is no
+// failure once every group has its verdict.
+func Unfinished(result triage.Result, stopped error) error {
+	failed := AnyDropped(result, triage.ReasonErrors) || result.Untested > 0
+	switch {
+	case errors.Is(stopped, record.ErrBudget) && !AnyDropped(result, triage.ReasonPending) && !failed:
+	case stopped != nil:
+		return stopped
+	case AnyDropped(result, triage.ReasonNoEvidence) && (len(result.Findings) == 0 || failed):
+		return Inconclusive.Errorf("the trials of some candidates are no evidence either way, so the work is not finished")
+	case failed:
+		return Inconclusive.Errorf("some trials failed to run, so the work is not finished: %s", safetext.Line(result.LastError))
+	}
+	return nil
+}
+
+// AnyDropped reports whether a candidate was dropped for that reason.
+func AnyDropped(result triage.Result, reason triage.Reason) bool {
+	return slices.ContainsFunc(result.Dropped, func(d triage.Dropped) bool { return d.Reason == reason })
+}
+
+// Close closes the sessions. It may be called more than once.
+func (t *Triage) Close() {
+	for _, s := range t.sessions {
+		s.Close()
+	}
+}
+
+func (t *Triage) openSubject(ctx context.Context, recorded record.Setup,
+	scenario *scenarios.Scenario) (sub triage.Subject, err error) {
+	asked := t.options.setup(recorded)
+	s := t.sessions[asked]
+	if s == nil {
+		spend, err := t.options.Store.Spend()
+		if err == nil {
+			s, err = t.host.Open(ctx, t.options, recorded, scenario)
+		}
+		if err != nil {
+			return sub, err
+		}
+		if len(t.sessions) == 0 {
+			t.host.Progress.Start(Goal{Done: t.Before.Trials, Errors: t.Before.Errors, CostUSD: spend[t.options.Stage]})
+		}
+		if t.sessions[asked] = s; t.sessions[s.Setup] == nil {
+			t.sessions[s.Setup] = s
+		}
+	}
+	// The variant is what decides how an agent behaves, and shows in no pin.
+	sub = triage.Subject{Runner: s, Setup: s.Setup, Variant: s.Setup.ModelURL}
+	if s.budget == nil && s.Agent.Pins.Profile != "" {
+		sub.Variant = os.Getenv("REPROBE_FAKE_PROFILE_OVERRIDE")
+	}
+	if sub.Pins, err = s.Pins(ctx, scenario); err != nil {
+		return sub, err
+	}
+	return sub, t.recordPins(scenario.Name, sub.Pins)
+}
+
+// recordPins stores what is about to be tested, unless a resumed run tested something else.
+func (t *Triage) recordPins(scenario string, pins record.Pins) error {
+	if earlier := t.resumed.Subjects[scenario]; len(earlier) > 0 && !slices.Contains(earlier, pins) {
+		var changed changes
+		changed.notePins(earlier[0], pins)
+		return cannotResume(changed...)
+	}
+	if !slices.Contains(t.terms.Subjects[scenario], pins) {
+		t.terms.Subjects[scenario] = append(t.terms.Subjects[scenario], pins)
+	}
+	return t.options.Store.PutTriageTerms(t.job, t.terms)
+}
+
+func cannotResume(changed ...string) error {
+	why := cmp.Or(strings.Join(changed, ", "), "the image's recipe changed") // the one pin that notePins leaves out
+	return BadInput.Errorf("cannot resume, since %s; undo that, or leave out --resume to test it afresh", why)
+}
+
+func (t *Triage) moneyLeft() float64 {
+	left := math.Inf(1)
+	for _, s := range t.sessions {
+		if s.budget != nil {
+			left = min(left, s.budget.Left()-s.billing.CeilingUSD) // the last trial must still be able to reserve
+		}
+	}
+	return left
+}

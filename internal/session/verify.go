@@ -1,0 +1,166 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"reprobe/export"
+	"reprobe/export/verify"
+	"reprobe/internal/repo/repofiles"
+	"reprobe/internal/util/yamlfile"
+	"reprobe/observe/record"
+	"reprobe/scenarios"
+)
+
+// Verification is one run of an exported suite.
+type Verification struct {
+	Dir               string
+	Only              []string // the names of the tests to run; none for all
+	Threshold         float64  // zero keeps each test's own
+	SpentUSD          float64  // by earlier calls that share the cap
+	Gate              verify.Gate
+	AllowDrift, Repin bool
+	Report            func(verify.Result) // gets every chosen test, also those that could not run
+
+	// Verify sets these.
+	CostUSD float64
+	Drifted bool // a test did not run, since the agent is not the one that it pinned
+
+	suite    *export.Suite
+	reported int
+}
+
+// verifyCase is a test that is ready to run.
+type verifyCase struct {
+	export.Test
+	setup    record.Setup
+	scenario *scenarios.Scenario
+}
+
+// Verify runs the suite, with one session for each setup. It reports no test if it refuses the input.
+func (h *Host) Verify(ctx context.Context, o Options, v *Verification) error {
+	spent := max(v.SpentUSD, 0)
+	_ = h.unstored.AddSpend(o.Stage, spent) // a MemoryLedger never fails
+	scratch, err := os.MkdirTemp("", "reprobe-verify-")
+	if err != nil {
+		return Inconclusive.Wrap(err)
+	}
+	defer os.RemoveAll(scratch)
+	groups, err := v.load(scratch)
+	if err != nil {
+		return err
+	}
+	o.RepoRoot, v.Gate.Concurrency, v.Gate.Seed = v.suite.RepoRoot(), o.Concurrency, o.Seed
+	for i := 0; i < len(groups) && err == nil; i++ {
+		err = v.runGroup(ctx, h, o, groups[i])
+	}
+	if failure := (Error{}); errors.As(err, &failure) && failure.Kind == BadInput && v.reported == 0 {
+		return err
+	}
+	for _, c := range slices.Concat(groups...)[v.reported:] {
+		v.Report(verify.NotRun(c.Test, "it did not run: "+err.Error()))
+	}
+	spend, _ := h.unstored.Spend()
+	v.CostUSD = max(spend[o.Stage]-spent, 0)
+	return err
+}
+
+// load returns the chosen tests, grouped by their setup.
+func (v *Verification) load(scratch string) (groups [][]verifyCase, err error) {
+	if v.suite, err = export.Load(v.Dir); err != nil {
+		return nil, err
+	}
+	tests, chosen := v.suite.Tests(), v.Only
+	var names []string
+	for _, test := range tests {
+		names = append(names, test.Name)
+	}
+	for _, name := range chosen {
+		if !slices.Contains(names, name) {
+			return nil, fmt.Errorf("the suite has no test %q; %s", name, yamlfile.Suggest(name, names))
+		}
+	}
+	for _, test := range tests {
+		if len(chosen) > 0 && !slices.Contains(chosen, test.Name) {
+			continue
+		}
+		c := verifyCase{Test: test}
+		c.Threshold = cmp.Or(v.Threshold, c.Threshold)
+		if _, err := v.Gate.Rule(c.Threshold); err != nil {
+			return nil, err
+		}
+		if c.setup, err = v.suite.Setup(c.Name, scratch); err != nil {
+			return nil, err
+		}
+		if c.scenario, err = v.suite.Scenario(c.Name); err != nil {
+			return nil, fmt.Errorf("%s: %w", c.Name, err)
+		}
+		if i := slices.IndexFunc(groups, func(g []verifyCase) bool { return g[0].setup == c.setup }); i >= 0 {
+			groups[i] = append(groups[i], c)
+		} else {
+			groups = append(groups, []verifyCase{c})
+		}
+	}
+	return groups, nil
+}
+
+func (v *Verification) runGroup(ctx context.Context, h *Host, o Options, cases []verifyCase) error {
+	var all []*scenarios.Scenario
+	for _, c := range cases {
+		all = append(all, c.scenario)
+	}
+	s, err := h.Open(ctx, o, cases[0].setup, all...)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	h.Progress.Start(Goal{})
+	v.Gate.Runner = s
+	for _, c := range cases {
+		h.Progress.Detail(c.Name)
+		result, err := v.runOne(ctx, s, c)
+		v.Report(result)
+		v.reported++
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (v *Verification) runOne(ctx context.Context, s *Session, c verifyCase) (verify.Result, error) {
+	pins, err := s.Pins(ctx, c.scenario)
+	if err != nil {
+		return verify.NotRun(c.Test, err.Error()), err
+	}
+	liveConfig := strings.HasPrefix(c.setup.AgentConfig, repofiles.Prefix) && s.Setup.AgentConfig == c.setup.AgentConfig
+	liveFixture := strings.HasPrefix(c.scenario.Fixture, repofiles.Prefix)
+	drift, notes := verify.Drift(c.Pins, pins, verify.Live{
+		AgentConfig:    liveConfig,
+		PermissionMode: (liveConfig || liveFixture) && s.Setup.PermissionMode == c.setup.PermissionMode,
+	})
+	if len(drift) > 0 && !v.Repin && !v.AllowDrift {
+		v.Drifted = true
+		return verify.NotRun(c.Test, "this is not what the test pinned: "+strings.Join(drift, "; ")+
+			". Pass --allow-drift (REPROBE_ALLOW_DRIFT=1) to test it, or --repin to adopt it"), nil
+	}
+
+	result, stopped := v.Gate.Run(ctx, c.Test, c.scenario)
+	for _, difference := range drift {
+		notes = append(notes, "drift: "+difference)
+	}
+	result.Notes = append(result.Notes, notes...)
+	if v.Repin && pins != c.Pins && result.Runs > 0 {
+		notes, err := v.suite.Repin(c.Name, s.Setup, pins)
+		if err != nil {
+			return result, err
+		}
+		result.Notes = append(append(result.Notes, "pinned to "+DescribeAgent(pins)+" from now on; commit the suite"), notes...)
+	}
+	return result, stopped
+}
