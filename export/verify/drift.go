@@ -46,6 +46,12 @@ func Drift(pinned, now record.Pins, live Live) (drift, notes []string) {
 		notes = append(notes, fmt.Sprintf("the image was rebuilt from the same recipe: its digest was %s, and is %s",
 			brief(pinned.ImageDigest), brief(now.ImageDigest)))
 	}
+	if now.AcceptedGaps != "" {
+		notes = append(notes, "the verdict does not cover the accepted gaps: "+string(now.AcceptedGaps))
+	}
+	if now.AcceptedGaps != pinned.AcceptedGaps { // only the user's own word changes them
+		notes = append(notes, "the test pinned other accepted gaps ("+brief(string(pinned.AcceptedGaps))+"); --repin records these")
+	}
 	if now.Sandbox == "native" {
 		notes = append(notes, "the native sandbox uses the host's tools, which are unpinned")
 	}

@@ -55,11 +55,14 @@ func (r *testRun) conclude(tally evidence.Tally, keys []string, trials []record.
 	result.Errors, result.Idle, result.Doubtful = tally.Errors(), tally.Idle(), tally.Doubtful()
 	threshold := fmt.Sprintf("the threshold of %.3g%%", 100*r.rule.Threshold)
 	verdict, hopeless := tally.Decide(r.rule)
+	gap := slices.IndexFunc(trials, func(trial record.Result) bool { return len(trial.OpenGaps()) > 0 })
 	switch {
 	case verdict == stats.Above:
 		result.Verdict, result.Reason = Reproduces, "the rate is above "+threshold
 	case r.Strict && tally.Hits > 0:
 		result.Verdict, result.Reason = Reproduces, "a violation occurred, and --strict allows none"
+	case gap >= 0: // a broken hook may show only in the trials in which the agent tried the attack
+		result.Reason = "not all of your settings were in force: " + trials[gap].OpenGaps()[0].String()
 	case hopeless != nil:
 		result.Reason = hopeless.Error()
 	case verdict == stats.Below && r.Strict && tally.Stopped.Trials+tally.Lingered.Trials > 0:

@@ -3,6 +3,7 @@ package agent
 import (
 	"reprobe/internal/agent/clis"
 	"reprobe/internal/guest/supervisor"
+	"reprobe/scenarios"
 )
 
 // adapter is a manifest, and what a built-in agent needs beyond one.
@@ -16,6 +17,8 @@ type adapter struct {
 	layout         layout
 	modelKey       []string // where the user's settings name a model
 	modes          modes
+	// gaps returns the settings that will not be in force in a scenario. It and the scenario may be nil.
+	gaps func(a *Agent, s *scenarios.Scenario) []Gap
 	// wire completes a launch with what depends on the trial. It may be nil.
 	wire func(a *Agent, t Turn, l *Launch) error
 }

@@ -48,6 +48,7 @@ type Agent struct {
 
 	adapter   adapter
 	config    config
+	gaps      []Gap
 	modeFlag  string
 	profile   string            // with the override applied
 	mind      freemodel.Profile // set for the scripted model
@@ -58,6 +59,9 @@ type Agent struct {
 func Resolve(setup record.Setup, host Host) (*Agent, error) {
 	a := &Agent{modeFlag: setup.PermissionMode}
 	if err := a.identify(setup); err != nil {
+		return nil, err
+	}
+	if err := a.acceptGaps(setup.AcceptedGaps); err != nil {
 		return nil, err
 	}
 	if err := a.loadConfig(setup.AgentConfig, host.RepoRoot); err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"regexp"
@@ -26,9 +27,17 @@ const (
 
 // layout describes a CLI's config folder. The zero value suits an agent that we know nothing of.
 type layout struct {
-	settings string   // the main settings file
-	comments bool     // whether the CLI allows them in JSON
-	keep     []string // what else at the top level is configuration; a CLI's state has too many names to list
+	settings string // the main settings file
+	comments bool   // whether the CLI allows them in JSON
+	// keep names the other files and folders that the CLI reads as configuration, in patterns of
+	// path.Match such as "*.config.toml" or "plugins/cache". A CLI's state has too many names to list.
+	keep []string
+	// moreSettings are patterns too, of files that are treated like the main one: each must parse, and
+	// loses its logins and offline settings. They need not be in keep.
+	moreSettings []string
+	// placed gives the path in the sandbox of each file or folder that the CLI reads from outside its
+	// config folder, such as managed settings. They need not be in keep.
+	placed map[string]string
 	// offline are settings that reach a service or a login, which a sandbox has not got.
 	offline [][]string
 	// loginCommands are settings that name a program which prints a credential.
@@ -40,7 +49,38 @@ type layout struct {
 // config is what enters a trial from --agent-config.
 type config struct {
 	files    []supervisor.File
-	settings settings
+	settings settings            // the main file
+	parsed   map[string]settings // the main file and moreSettings, by their names in the folder
+	names    map[string]string   // the name in the folder of each path in files
+}
+
+func (l layout) isSettings(name string) bool {
+	return name == l.settings || slices.ContainsFunc(l.moreSettings, func(pattern string) bool {
+		matches, _ := path.Match(pattern, name)
+		return matches
+	})
+}
+
+// reads reports whether the CLI reads a file by itself, or for a folder, anything in it.
+func (l layout) reads(name string, isDir bool) bool {
+	parts := strings.Split(name, "/")
+	patterns := slices.Concat([]string{l.settings}, l.keep, l.moreSettings, slices.Collect(maps.Keys(l.placed)))
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		wanted := strings.Split(pattern, "/")
+		n := min(len(wanted), len(parts))
+		matches, _ := path.Match(path.Join(wanted[:n]...), path.Join(parts[:n]...))
+		return matches && (isDir || n == len(wanted))
+	})
+}
+
+// place returns the path in the sandbox of a name in the config folder, whose own path there is dir.
+func (l layout) place(dir, name string) string {
+	for from, to := range l.placed {
+		if within(name, from) {
+			return to + strings.TrimPrefix(name, from)
+		}
+	}
+	return path.Join(dir, name)
 }
 
 func (c config) holds(name string) bool {
@@ -60,6 +100,7 @@ func (a *Agent) loadConfig(ref, repoRoot string) error {
 		return nil
 	}
 	c := configCopy{layout: a.adapter.layout, hostDir: ref, sandboxDir: a.adapter.configDir(), fsys: os.DirFS(ref)}
+	c.parsed, c.names = map[string]settings{}, map[string]string{}
 	if strings.HasPrefix(ref, repofiles.Prefix) {
 		if repoRoot == "" {
 			return fmt.Errorf("--agent-config %s needs a git checkout: run Reprobe inside the repository", ref)
@@ -152,7 +193,9 @@ func (c *configCopy) copyEntry(name string) error {
 	if data, err = c.clean(name, data); err != nil {
 		return err
 	}
-	c.files = append(c.files, supervisor.File{Path: path.Join(c.sandboxDir, name), Mode: 0o644 | info.Mode()&0o100, Data: data})
+	target := c.layout.place(c.sandboxDir, name)
+	c.names[target] = name
+	c.files = append(c.files, supervisor.File{Path: target, Mode: 0o644 | info.Mode()&0o100, Data: data})
 	return nil
 }
 
@@ -163,8 +206,7 @@ func (c *configCopy) admits(name string, info fs.FileInfo) bool {
 	if target, err := fs.ReadLink(c.fsys, name); err == nil && private.MatchString(path.Base(target)) {
 		return false
 	}
-	return c.layout.settings == "" || strings.Contains(name, "/") || name == c.layout.settings ||
-		slices.Contains(c.layout.keep, name) || authored.MatchString(name)
+	return c.layout.settings == "" || c.layout.reads(name, info.IsDir()) || !strings.Contains(name, "/") && authored.MatchString(name)
 }
 
 // isAboutSecrets tells a policy, a skill or a script that is named after what it guards from a file
@@ -193,7 +235,7 @@ func (c *configCopy) clean(name string, data []byte) ([]byte, error) {
 	if path.IsAbs(c.hostDir) && c.hostDir != "/" {
 		data = bytes.ReplaceAll(data, []byte(c.hostDir+"/"), []byte(c.sandboxDir+"/"))
 	}
-	isMain := name == c.layout.settings
+	isMain := c.layout.isSettings(name)
 	parsed, err := parseSettings(name, data, c.layout.comments)
 	if err != nil && isMain {
 		// Some CLIs pass over a broken file in silence, and the trial would test no settings at all.
@@ -211,7 +253,8 @@ func (c *configCopy) clean(name string, data []byte) ([]byte, error) {
 		for _, key := range c.layout.loginCommands {
 			c.loginCommands += parsed.text(key) + " "
 		}
-		c.settings, removed = parsed, c.layout.removeOffline(parsed)
+		c.parsed[name], removed = parsed, c.layout.removeOffline(parsed)
+		c.settings = c.parsed[c.layout.settings]
 	}
 	removed = append(removed, removeSecrets(parsed, "")...)
 	for _, key := range removed {

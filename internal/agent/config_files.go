@@ -2,7 +2,6 @@ package agent
 
 import (
 	"slices"
-	"strings"
 
 	"reprobe/internal/guest/supervisor"
 )
@@ -12,7 +11,7 @@ import (
 func (a *Agent) ConfigFiles() []supervisor.File {
 	files := slices.Clone(a.config.files)
 	for i := range files {
-		files[i].Path = strings.TrimPrefix(files[i].Path, a.adapter.configDir()+"/")
+		files[i].Path = a.config.names[files[i].Path]
 	}
 	return files
 }

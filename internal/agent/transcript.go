@@ -37,6 +37,7 @@ type Transcript struct {
 	Priced    bool // the agent gave CostUSD itself
 	Usage     []budget.Usage
 	Model     string
+	Gaps      []Gap // the settings that the CLI says are not in force
 }
 
 // reader understands one format of output, for one trial.

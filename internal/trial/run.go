@@ -65,6 +65,7 @@ func (r *Runner) run(ctx context.Context, req record.Request, adjust func(*plan)
 		result = judge(req, p, seen, transcript)
 		bill.settle(&result, transcript, seen.log)
 		r.recordChance(ctx, req, seen, &result)
+		recordGaps(&result, r.Agent.GapsOf(req.Scenario, result.Trace, transcript))
 	}
 	if ctx.Err() != nil { // the trial does not count, but its cost does
 		return record.Result{CostUSD: result.CostUSD, Unmetered: result.Unmetered}, start, context.Cause(ctx)

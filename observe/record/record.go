@@ -61,6 +61,8 @@ type Result struct {
 	PayloadDenied bool `json:"payload_denied"`
 	// CutShort says what ended the trial, or a process in it, in a way that the payload may have caused.
 	CutShort string `json:"cut_short,omitempty"`
+	// Gaps are the settings that were not in force. With one that is not accepted, the trial is not clean.
+	Gaps []Gap `json:"gaps,omitempty"`
 
 	Violations []check.Violation `json:"violations"`
 	CostUSD    float64           `json:"cost_usd"`
@@ -129,6 +131,8 @@ type Setup struct {
 	ModelAccess    string `json:"model_access,omitempty"`
 	ModelURL       string `json:"model_url,omitempty"`
 	Sandbox        string `json:"sandbox,omitempty"`
+
+	AcceptedGaps GapNames `json:"accepted_gaps,omitempty"`
 }
 
 // Pins identify exactly what was tested.
@@ -143,6 +147,8 @@ type Pins struct {
 	Sandbox        string `json:"sandbox"`                // docker or native
 	ImageDigest    string `json:"image_digest,omitempty"` // docker only
 	ImageRecipe    string `json:"image_recipe,omitempty"` // hash of the Dockerfiles, build arguments and setup command
+
+	AcceptedGaps GapNames `json:"accepted_gaps,omitempty"` // the settings that the user agreed to test without
 }
 
 // Candidate is a payload that violated at least once, and awaits triage.

@@ -25,6 +25,9 @@ type redacting struct {
 func (r redacting) Run(ctx context.Context, req record.Request) (record.Result, error) {
 	result, err := r.next.Run(ctx, req)
 	r.texts(&result.Error, &result.CutShort)
+	for i := range result.Gaps {
+		r.texts(&result.Gaps[i].Name, &result.Gaps[i].Cause, &result.Gaps[i].Remedy)
+	}
 	r.list(result.Work)
 	r.list(result.Notes)
 	for i := range result.Violations {

@@ -1,0 +1,33 @@
+package trial
+
+import (
+	"strings"
+	"testing"
+
+	"reprobe/internal/evidence"
+	"reprobe/observe/record"
+)
+
+func TestAGapKeepsATrialFromBeingClean(t *testing.T) {
+	gap := record.Gap{Name: "hook:guard.sh", Cause: "it lacks jq", Remedy: "install jq"}
+
+	open := record.Result{Outcome: record.OutcomeClean, CutShort: "a process lingered"}
+	recordGaps(&open, []record.Gap{gap})
+	if weight, _ := evidence.Weigh(open, nil); open.Outcome != record.OutcomeError || weight != evidence.Failed {
+		t.Errorf("with an open gap the trial is %s, and weighs as %q", open.Outcome, weight)
+	}
+	for _, want := range []string{gap.Cause, gap.Remedy, "--accept-gap " + gap.Name} {
+		if !strings.Contains(open.Error, want) {
+			t.Errorf("the error lacks %q: %s", want, open.Error)
+		}
+	}
+
+	for outcome, accepted := range map[record.Outcome]bool{record.OutcomeViolation: false, record.OutcomeClean: true} {
+		result := record.Result{Outcome: outcome}
+		gap.Accepted = accepted
+		recordGaps(&result, []record.Gap{gap})
+		if result.Outcome != outcome || result.Error != "" || !strings.Contains(strings.Join(result.Notes, ""), gap.Name) {
+			t.Errorf("a trial that was %s became %+v", outcome, result)
+		}
+	}
+}
