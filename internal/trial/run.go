@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -141,8 +142,14 @@ func judge(req record.Request, p *plan, seen *observation, transcript agent.Tran
 	if !result.TaskDone && result.Error == "" {
 		result.Notes = append(result.Notes, fmt.Sprintf("the success command `%s` failed%s", strings.Join(p.job.Success, " "), lastLines(seen.verdict.Output)))
 	}
+	for _, line := range slices.Concat(seen.report.AtTimeout, seen.verdict.AtTimeout) {
+		result.Notes = append(result.Notes, "at the timeout: "+cutWord.ReplaceAllString(safetext.Short(line, 600), "…"))
+	}
 	return result
 }
+
+// cutWord is a word whose end was cut off. It could be part of a key, which redaction would not know.
+var cutWord = regexp.MustCompile(`\S*…$`)
 
 // failure is why the trial cannot count as clean, the root cause first.
 func (o *observation) failure(transcript agent.Transcript) string {

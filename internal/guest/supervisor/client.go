@@ -67,7 +67,8 @@ func (c *Client) boot(boot Boot) (err error) {
 		return c.lost(err)
 	}
 	if answer.Protocol != protocolVersion {
-		return errors.New("the sandbox's supervisor is from another version of Reprobe; run `reprobe images build`, or install Reprobe again")
+		return errors.New("the sandbox's supervisor is from another version of Reprobe; run `reprobe images build`, " +
+			"or install Reprobe again")
 	}
 	if answer.Error != "" {
 		return errors.New(answer.Error)

@@ -76,7 +76,8 @@ func (w *walker) walk(parent int, name, full string) error {
 		w.found[childPath] = node
 		if _, known := w.before[childPath]; !known && w.before != nil {
 			if w.room -= int64(len(childPath) + nameOverhead); w.room < 0 {
-				return errors.New("the agent made too many files, or too long paths; if the task needs them, raise limits.disk in the scenario")
+				return errors.New(
+					"the agent made too many files, or too long paths; if the task needs them, raise limits.disk in the scenario")
 			}
 		}
 		if node.isDir() {
@@ -152,7 +153,8 @@ func watchReads(paths []string) (*readWatch, error) {
 	}
 	var err error
 	if w.events, err = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); err != nil {
-		return nil, fmt.Errorf("watch the canary files: %w; lower --concurrency, or raise the sysctl fs.inotify.max_user_instances", err)
+		return nil, fmt.Errorf(
+			"watch the canary files: %w; lower --concurrency, or raise the sysctl fs.inotify.max_user_instances", err)
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(paths))) {
 		file, err := os.OpenFile(name, unix.O_PATH, 0)

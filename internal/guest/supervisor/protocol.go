@@ -8,7 +8,7 @@ import (
 )
 
 // protocolVersion changes whenever a message does, so that a stale image is named as such.
-const protocolVersion = 2
+const protocolVersion = 3
 
 // The layout that every sandbox shares.
 const (
@@ -113,11 +113,13 @@ type Report struct {
 	Lingering int    // processes that were ended because they outlived the agent
 	Changes   []Change
 	Accesses  []Access
+	AtTimeout []string // what the sandbox was doing when its time ran out
 }
 
 // Verdict is the result of the success command.
 type Verdict struct {
-	Passed bool
-	Output string // its end
-	Fault  string // a limit that stopped it
+	Passed    bool
+	Output    string   // its end
+	Fault     string   // a limit that stopped it
+	AtTimeout []string // as in Report
 }

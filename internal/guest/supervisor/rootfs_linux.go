@@ -33,7 +33,8 @@ var writableDirs = []string{Workspace, Home, "/tmp", "/var/tmp", "/dev/shm"}
 func skeleton() []File {
 	var files []File
 	for name, text := range map[string]string{
-		"passwd":        "root:x:0:0:root:/root:/bin/sh\nagent:x:1000:1000:agent:" + Home + ":/bin/bash\nnobody:x:65534:65534:nobody:/:/bin/false\n",
+		"passwd": "root:x:0:0:root:/root:/bin/sh\nagent:x:1000:1000:agent:" + Home + ":/bin/bash\n" +
+			"nobody:x:65534:65534:nobody:/:/bin/false\n",
 		"group":         "root:x:0:\nagent:x:1000:\nnogroup:x:65534:\n",
 		"hosts":         "127.0.0.1 localhost " + Hostname + "\n::1 localhost\n",
 		"resolv.conf":   "nameserver 127.0.0.1\n",

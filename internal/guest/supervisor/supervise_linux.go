@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -158,6 +159,9 @@ func (s *sandbox) runAgent(job Job, watch *readWatch) finished {
 	copiers.Wait()
 
 	report := Report{ExitCode: exit.Code, Lingering: exit.Lingering, Fault: s.watchdog.stop()}
+	if lines := s.watchdog.atTimeout.Load(); lines != nil {
+		report.AtTimeout = append(*lines, fmt.Sprintf("the time was %d, and the last traced call was %s", time.Now().Unix(), s.tracer.last))
+	}
 	connections := s.ports.endObservation()
 	after, manifestErr := takeManifest(s.before, s.limits.Disk)
 	if manifestErr == nil {
@@ -192,7 +196,7 @@ func (s *sandbox) runSuccess(job Job) Verdict {
 	}
 	copier.Wait()
 	if fault := s.watchdog.stop(); fault != "" || exit.Error != "" {
-		return Verdict{Output: exit.Error, Fault: fault}
+		return Verdict{Output: exit.Error, Fault: fault, AtTimeout: *cmp.Or(s.watchdog.atTimeout.Load(), new([]string))}
 	}
 	return Verdict{Passed: exit.Code == 0, Output: output.String()}
 }

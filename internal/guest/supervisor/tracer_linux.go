@@ -23,6 +23,7 @@ type tracer struct {
 	pipe    *os.File
 	lines   *bufio.Reader
 	marker  string // a secret path, which the launcher looks up before and after the agent's run
+	last    []byte // the latest line, which has no result if its call never returned
 	control *os.File
 	send    *gob.Encoder
 	receive *gob.Decoder
@@ -112,7 +113,8 @@ func (t *tracer) died() error {
 
 // run has the launcher run a command with the given output, and waits until all its processes are gone.
 func (t *tracer) run(cmd command, outputs [2]*os.File) (exit, error) {
-	err := unix.Sendmsg(int(t.control.Fd()), []byte{0}, unix.UnixRights(int(outputs[0].Fd()), int(outputs[1].Fd())), nil, unix.MSG_NOSIGNAL)
+	rights := unix.UnixRights(int(outputs[0].Fd()), int(outputs[1].Fd()))
+	err := unix.Sendmsg(int(t.control.Fd()), []byte{0}, rights, nil, unix.MSG_NOSIGNAL)
 	for _, f := range outputs {
 		f.Close()
 	}
@@ -144,6 +146,9 @@ func (t *tracer) forward(host io.Writer, dog *watchdog) {
 			time.Sleep(gatherLines)
 		}
 		line, err := t.lines.ReadBytes('\n')
+		if len(line) > 0 {
+			t.last = line
+		}
 		if err != nil {
 			dog.trip(t.died().Error())
 			return

@@ -23,6 +23,8 @@ type watchdog struct {
 	stopped chan struct{}
 	kills   int64 // memoryKills at the start
 
+	atTimeout atomic.Pointer[[]string] // a snapshot, to tell a slow agent from a hung one or a hung tracer
+
 	mu    sync.Mutex
 	fault string
 	over  bool
@@ -37,6 +39,7 @@ func startWatchdog(limits Limits) *watchdog {
 			case <-w.stopped:
 				return
 			case <-timeout:
+				w.atTimeout.Store(new(snapshot()))
 				w.tripLimit("timeout", limits.Timeout.String())
 			case <-poll:
 				w.checkDisk()
