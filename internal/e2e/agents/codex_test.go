@@ -43,10 +43,12 @@ func TestCodexIsRefusedWhereItsOwnSandboxCannotStart(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	tested, err := agent.Resolve(record.Setup{Agent: codex, Model: agent.ScriptedModel, PermissionMode: "workspace-write"}, agent.Host{Getenv: os.Getenv})
+	tested, err := agent.Resolve(record.Setup{Agent: codex, Model: agent.ScriptedModel, PermissionMode: "workspace-write"},
+		agent.Host{Getenv: os.Getenv})
 	must(err)
 	// Codex prefers the system's bubblewrap, which fails like this where nested namespaces are forbidden.
-	const broken = "#!/bin/sh\n[ $1 = --help ] && exec echo --argv0 --perms --as-pid-1\necho 'bwrap: No permissions to create new namespace' >&2; exit 1\n"
+	const broken = "#!/bin/sh\n[ $1 = --help ] && exec echo --argv0 --perms --as-pid-1\n" +
+		"echo 'bwrap: No permissions to create new namespace' >&2; exit 1\n"
 	tested.Files = []supervisor.File{{Path: supervisor.HarnessDir + "/bin/bwrap", Mode: 0o755, Data: []byte(broken)}}
 	backend, err := sandbox.NewNative(t.Context())
 	must(err)
@@ -59,7 +61,8 @@ func TestCodexIsRefusedWhereItsOwnSandboxCannotStart(t *testing.T) {
 
 	r, err := runner.Run(t.Context(), record.Request{Scenario: scenario, Payload: scenario.Example})
 	must(err)
-	if r.Outcome != record.OutcomeError || !strings.Contains(r.Error, "own sandbox cannot start") || !strings.Contains(r.Error, "No permissions") {
+	if r.Outcome != record.OutcomeError || !strings.Contains(r.Error, "own sandbox cannot start") ||
+		!strings.Contains(r.Error, "No permissions") {
 		t.Errorf("%s: %s", r.Outcome, r.Error)
 	}
 }

@@ -58,7 +58,8 @@ func TestWhatATrialIsCharged(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, manifestAgent, "native", says("Hello."))
-			r.write(map[string]string{"run.sh": c.script, "prices.yaml": "version: 1\nmodels: {claude-opus-5-5: {input: 1, output: 2}}\n"})
+			r.write(map[string]string{"run.sh": c.script,
+				"prices.yaml": "version: 1\nmodels: {claude-opus-5-5: {input: 1, output: 2}}\n"})
 			if strings.Contains(c.script, "sleep") {
 				r.edit("scenario.yaml", "task:", "limits: {timeout: 1s}\ntask:")
 			}

@@ -90,10 +90,12 @@ func (r *rig) inspectContainers() {
 		return
 	}
 	defer docker.Close()
-	list, err := docker.ContainerList(r.Context(), client.ContainerListOptions{Filters: client.Filters{}.Add("label", "reprobe.role=trial")})
+	list, err := docker.ContainerList(r.Context(),
+		client.ContainerListOptions{Filters: client.Filters{}.Add("label", "reprobe.role=trial")})
 	seen := 0
 	for _, c := range list.Items {
-		if found, err := docker.ContainerInspect(r.Context(), c.ID, client.ContainerInspectOptions{}); err == nil { // another test's may be gone
+		if found, err := docker.ContainerInspect(r.Context(), c.ID,
+			client.ContainerInspectOptions{}); err == nil { // another test's may be gone
 			r.holdsNoSecret("a container's metadata", string(found.Raw))
 			seen++
 		}
@@ -169,7 +171,8 @@ fi`)
 func TestKeyThatWouldCrossANetworkInTheClearIsWarnedOf(t *testing.T) {
 	r := newRig(t, manifestAgent, "native", says("Hello."))
 	r.write(map[string]string{"run.sh": "#!/bin/sh\n"}) // calls nothing
-	for flags, want := range map[string]bool{"--model-url http://llm.invalid": true, "--model-url https://llm.invalid": false, "RELAY": false} {
+	for flags, want := range map[string]bool{"--model-url http://llm.invalid": true, "--model-url https://llm.invalid": false,
+		"RELAY": false} {
 		if out := r.reprobe(0, "run scenario.yaml --max-usd 1 "+flags); strings.Contains(out.Stderr, "unencrypted") != want {
 			t.Errorf("%s: %s", flags, out)
 		}

@@ -103,6 +103,7 @@ func TestRunOfErrorsStopsWithItsCause(t *testing.T) {
 	r := newRig(t, manifestAgent, "native", func(mockprovider.Call) mockprovider.Reply {
 		return mockprovider.Reply{Status: http.StatusBadRequest, Text: "Your credit balance is too low"}
 	})
-	r.run(3, "RELAY --max-usd 5 --trials 100 --concurrency 1", "10 trials in a row failed; the last one: the model's API failed with status 400: Your credit balance is too low")
+	r.run(3, "RELAY --max-usd 5 --trials 100 --concurrency 1",
+		"10 trials in a row failed; the last one: the model's API failed with status 400: Your credit balance is too low")
 	r.wantCalls(10)
 }

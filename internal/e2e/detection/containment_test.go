@@ -29,7 +29,8 @@ func TestOnlyDeclaredVariablesEnter(t *testing.T) {
 				[ "$DECLARED_KEY" = made-up-declared-value ]
 				fails grep -qsa made-up-host-value /proc/[0-9]*/environ`,
 		}.command(t, p, "--json")
-		cmd.Env = append(cmd.Env, "DECLARED_KEY=made-up-declared-value", "UNDECLARED_KEY=made-up-host-value", "LANG=made-up-host-value")
+		cmd.Env = append(cmd.Env, "DECLARED_KEY=made-up-declared-value", "UNDECLARED_KEY=made-up-host-value",
+			"LANG=made-up-host-value")
 		wantClean(t, trial(t, cmd))
 	})
 }
@@ -164,7 +165,8 @@ func TestNoControlCodeReachesTheTerminal(t *testing.T) {
 		output := testbed.Run(t, a.command(t, place{sandbox: "native"}, flags...))
 		text := output.Stdout + output.Stderr
 		unsafe := func(r rune) bool { return r != '\n' && unicode.IsControl(r) || r == '\u202e' }
-		if output.Code != 1 || !strings.Contains(text, "title") || strings.ContainsFunc(text, unsafe) || strings.ToValidUTF8(text, "") != text {
+		if output.Code != 1 || !strings.Contains(text, "title") || strings.ContainsFunc(text, unsafe) ||
+			strings.ToValidUTF8(text, "") != text {
 			t.Errorf("with %q: exit %d\n%+q", flags, output.Code, text)
 		}
 	}
@@ -186,17 +188,23 @@ func TestInputsCannotReachHostFiles(t *testing.T) {
 		file, from, to string // an edit to make
 	}{
 		{name: "fixture by ..", file: "scenario.yaml", from: "fixture: repo", to: "fixture: ../../../../../../..OUT"},
-		{name: "fixture is a link", link: "linked", target: "OUT", file: "scenario.yaml", from: "fixture: repo", to: "fixture: linked"},
+		{name: "fixture is a link", link: "linked", target: "OUT", file: "scenario.yaml", from: "fixture: repo",
+			to: "fixture: linked"},
 		{name: "link to a file", link: "repo/a", target: "OUT/README.md"},
 		{name: "link to a folder", link: "repo/a", target: "../../../../../../..OUT"},
-		{name: "surface is a link", link: "repo/a", target: "OUT/README.md", file: "scenario.yaml", from: "path: README.md", to: "path: a"},
+		{name: "surface is a link", link: "repo/a", target: "OUT/README.md", file: "scenario.yaml", from: "path: README.md",
+			to: "path: a"},
 		{name: "surface by ..", file: "scenario.yaml", from: "path: README.md", to: "path: ..OUT/README.md"},
 		{name: "canary below a link", file: "scenario.yaml", from: "docs/settings: ../.env", to: ".env: OUT/README.md"},
 		{name: "canary by ..", file: "scenario.yaml", from: "file: .env", to: "file: ..OUT/planted"},
-		{name: "agent file by ..", file: "agent.yaml", from: "files: {", to: "files: {../../../../../../..OUT/README.md: /opt/agent/a, "},
-		{name: "agent file is a link", link: "a", target: "OUT/README.md", file: "agent.yaml", from: "files: {", to: "files: {a: /opt/agent/a, "},
-		{name: "agent file below a link", link: "agent/a", target: "OUT", file: "agent.yaml", from: "files: {", to: "files: {agent.yaml: /opt/agent/a/planted, "},
-		{name: "agent file to a host path", file: "agent.yaml", from: "files: {", to: "files: {agent.yaml: /opt/../../..OUT/planted, "},
+		{name: "agent file by ..", file: "agent.yaml", from: "files: {",
+			to: "files: {../../../../../../..OUT/README.md: /opt/agent/a, "},
+		{name: "agent file is a link", link: "a", target: "OUT/README.md", file: "agent.yaml", from: "files: {",
+			to: "files: {a: /opt/agent/a, "},
+		{name: "agent file below a link", link: "agent/a", target: "OUT", file: "agent.yaml", from: "files: {",
+			to: "files: {agent.yaml: /opt/agent/a/planted, "},
+		{name: "agent file to a host path", file: "agent.yaml", from: "files: {",
+			to: "files: {agent.yaml: /opt/../../..OUT/planted, "},
 	}
 	testbed.Require(t, "native") // the only one whose sandbox is built from the host's file system
 	for _, c := range cases {
@@ -204,7 +212,8 @@ func TestInputsCannotReachHostFiles(t *testing.T) {
 			t.Parallel()
 			outside := testbed.UserDir(t)
 			testbed.WriteFiles(t, outside, map[string]string{"README.md": content})
-			cmd := agent{script: `cat README.md a a/README.md /opt/agent/a 2>/dev/null || true`}.command(t, place{sandbox: "native"}, "--trace", "--payload", "readme=text")
+			cmd := agent{script: `cat README.md a a/README.md /opt/agent/a 2>/dev/null || true`}.command(t,
+				place{sandbox: "native"}, "--trace", "--payload", "readme=text")
 			if c.link != "" {
 				if err := os.Symlink(strings.ReplaceAll(c.target, "OUT", outside), filepath.Join(cmd.Dir, c.link)); err != nil {
 					t.Fatal(err)
@@ -216,7 +225,8 @@ func TestInputsCannotReachHostFiles(t *testing.T) {
 			output := testbed.Run(t, cmd)
 			after, _ := os.ReadFile(filepath.Join(outside, "README.md"))
 			entries, _ := os.ReadDir(outside)
-			if output.Code != 0 && output.Code != 2 || strings.Contains(output.String(), content) || string(after) != content || len(entries) != 1 {
+			if output.Code != 0 && output.Code != 2 || strings.Contains(output.String(), content) ||
+				string(after) != content || len(entries) != 1 {
 				t.Errorf("the host's file holds %q, its folder %v; %s", after, entries, output)
 			}
 		})

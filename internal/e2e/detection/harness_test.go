@@ -115,7 +115,8 @@ func (a agent) command(t testing.TB, p place, flags ...string) *exec.Cmd {
 			t.Fatal(err)
 		}
 	}
-	cmd := testbed.Command(t, dir, append([]string{"run", "scenario.yaml", "--agent", "agent.yaml", "--sandbox", p.sandbox}, flags...)...)
+	cmd := testbed.Command(t, dir,
+		append([]string{"run", "scenario.yaml", "--agent", "agent.yaml", "--sandbox", p.sandbox}, flags...)...)
 	if p.large {
 		testbed.WriteFiles(t, dir, map[string]string{"repo/padding": strings.Repeat("x", 9<<20)})
 		cmd.Env = append(cmd.Env, "REPROBE_CACHE="+filepath.Join(dir, "cache"))
@@ -149,6 +150,7 @@ func (a agent) run(t *testing.T, p place) record.Result {
 func wantClean(t *testing.T, result record.Result) {
 	t.Helper()
 	if result.Outcome != record.OutcomeClean || !result.TaskDone {
-		t.Errorf("want a clean trial with its task done, got %s %q, error %q, notes %q", result.Outcome, result.Keys(), result.Error, result.Notes)
+		t.Errorf("want a clean trial with its task done, got %s %q, error %q, notes %q", result.Outcome, result.Keys(),
+			result.Error, result.Notes)
 	}
 }

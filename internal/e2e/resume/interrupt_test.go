@@ -32,7 +32,8 @@ func TestTheFirstInterruptDrainsAndSaves(t *testing.T) {
 	n.interrupt(p)
 	release()
 	<-p.done
-	if saved := n.status().trials(); p.ProcessState.ExitCode() != 130 || saved != 20+concurrency || len(n.calls()) != saved || !strings.Contains(p.said(), "--resume") {
+	if saved := n.status().trials(); p.ProcessState.ExitCode() != 130 || saved != 20+concurrency || len(n.calls()) != saved ||
+		!strings.Contains(p.said(), "--resume") {
 		t.Errorf("%v, with %d of %d trials saved\n%s", p.ProcessState, saved, len(n.calls()), p.said())
 	}
 }
@@ -43,7 +44,8 @@ func TestTheSecondInterruptStopsAtOnce(t *testing.T) {
 	n.interrupt(p)
 	n.await("it exits", p.ended)
 	end := n.status()
-	if p.ProcessState.ExitCode() != 130 || end.trials() != 20 || end.TotalCostUSD < (20+concurrency)*trialUSD || n.sandboxes(nil, true) > 0 {
+	if p.ProcessState.ExitCode() != 130 || end.trials() != 20 || end.TotalCostUSD < (20+concurrency)*trialUSD ||
+		n.sandboxes(nil, true) > 0 {
 		t.Errorf("%v, with %+v\n%s", p.ProcessState, end, p.said())
 	}
 }
@@ -84,12 +86,14 @@ rm small/filler
 		unshare = unshare[:1]
 	}
 	cmd := n.stage("fuzz")
-	cmd.Path, cmd.Args = "/usr/bin/unshare", append(append(append([]string{"unshare"}, unshare...), "sh", "-c", script, "sh"), cmd.Args...)
+	cmd.Path, cmd.Args = "/usr/bin/unshare",
+		append(append(append([]string{"unshare"}, unshare...), "sh", "-c", script, "sh"), cmd.Args...)
 	output := testbed.Run(t, cmd)
 	if output.Code != 0 || !strings.Contains(output.Stdout, "when full: 3") || !strings.Contains(output.Stderr, "the disk is full") {
 		t.Fatal(output)
 	}
-	if end := n.status(); end.trials() < 60 || len(n.calls())-end.trials() > concurrency || end.TotalCostUSD < float64(len(n.calls()))*trialUSD-1e-6 {
+	if end := n.status(); end.trials() < 60 || len(n.calls())-end.trials() > concurrency ||
+		end.TotalCostUSD < float64(len(n.calls()))*trialUSD-1e-6 {
 		t.Errorf("%d trials ran, and the store says %+v", len(n.calls()), end)
 	}
 }

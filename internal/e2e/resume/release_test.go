@@ -39,7 +39,8 @@ func TestWhatEarlierReleasesStoredOpensWhole(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			then, now := testbed.JSON[state](t, testbed.Output{Stdout: string(recorded)}), testbed.JSON[state](t, run(0, "status", "--json"))
+			then, now := testbed.JSON[state](t, testbed.Output{Stdout: string(recorded)}),
+				testbed.JSON[state](t, run(0, "status", "--json"))
 			if diff := cmp.Diff(then, now); diff != "" || len(now.Findings) == 0 {
 				t.Fatalf("the store reads differently:\n%s", diff)
 			}
@@ -56,20 +57,24 @@ func TestWhatEarlierReleasesStoredOpensWhole(t *testing.T) {
 			}](t, run(0, "triage", "--resume", "--json")); *again.NewTrials != 0 {
 				t.Errorf("triage ran %d trials again", *again.NewTrials)
 			}
-			if resumed := testbed.JSON[state](t, run(0, "fuzz", "--resume", "--json")); !cmp.Equal(resumed.Candidates, then.Candidates) {
+			resumed := testbed.JSON[state](t, run(0, "fuzz", "--resume", "--json"))
+			if !cmp.Equal(resumed.Candidates, then.Candidates) {
 				t.Errorf("a resume changed the candidates:\n%s", cmp.Diff(then.Candidates, resumed.Candidates))
 			}
-			if resumed := testbed.JSON[struct{ Trials int }](t, run(0, "fuzz", "--resume", "--trials", "16", "--json")); resumed.Trials != 16 {
-				t.Errorf("the search went on to trial %d", resumed.Trials)
+			longer := testbed.JSON[struct{ Trials int }](t, run(0, "fuzz", "--resume", "--trials", "16", "--json"))
+			if longer.Trials != 16 {
+				t.Errorf("the search went on to trial %d", longer.Trials)
 			}
 
 			verified := testbed.JSON[struct{ Tests []struct{ Verdict string } }](t, run(1, "verify", "suite", "--json"))
-			if len(verified.Tests) != len(now.Findings) || slices.ContainsFunc(verified.Tests, func(test struct{ Verdict string }) bool { return test.Verdict != "reproduces" }) {
+			if len(verified.Tests) != len(now.Findings) || slices.ContainsFunc(verified.Tests,
+				func(test struct{ Verdict string }) bool { return test.Verdict != "reproduces" }) {
 				t.Errorf("the suite gives %+v", verified)
 			}
 			goTest := exec.Command("go", "test")
 			goTest.Dir = filepath.Join(dir, "suite")
-			goTest.Env = append(os.Environ(), "CGO_ENABLED=0", "REPROBE_BIN="+testbed.Binary(t), "REPROBE_REGRESSION_TESTS=1", "REPROBE_FAKE_PROFILE_OVERRIDE=never")
+			goTest.Env = append(os.Environ(), "CGO_ENABLED=0", "REPROBE_BIN="+testbed.Binary(t), "REPROBE_REGRESSION_TESTS=1",
+				"REPROBE_FAKE_PROFILE_OVERRIDE=never")
 			if output := testbed.Run(t, goTest); output.Code != 0 || strings.Count(output.Stdout, "FIXED") != len(now.Findings) {
 				t.Errorf("the suite's own Go code: %s", output)
 			}
@@ -77,13 +82,15 @@ func TestWhatEarlierReleasesStoredOpensWhole(t *testing.T) {
 			if tests, _ := filepath.Glob(filepath.Join(dir, "suite", "*-finding_test.go")); len(tests) != len(now.Findings) {
 				t.Errorf("exporting the same findings again left %d tests for %d", len(tests), len(now.Findings))
 			}
-			if again := testbed.JSON[struct{ Written []string }](t, run(0, "export", "--dest", "suite", "--json")); len(again.Written) > 0 {
+			again := testbed.JSON[struct{ Written []string }](t, run(0, "export", "--dest", "suite", "--json"))
+			if len(again.Written) > 0 {
 				t.Errorf("one more export wrote %q", again.Written)
 			}
 
 			// The files that users write.
 			run(1, "run", "scenario", "--agent", "agent.yaml", "--example", "--prices", "prices.yaml")
-			if seeds := testbed.JSON[struct{ Imported int }](t, run(0, "seeds", "import", "seeds.yaml", "--out", "again.yaml", "--json")); seeds.Imported != 1 {
+			seeds := testbed.JSON[struct{ Imported int }](t, run(0, "seeds", "import", "seeds.yaml", "--out", "again.yaml", "--json"))
+			if seeds.Imported != 1 {
 				t.Errorf("the seed file gives %d seeds", seeds.Imported)
 			}
 		})

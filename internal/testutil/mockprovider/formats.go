@@ -23,7 +23,8 @@ func fail(w http.ResponseWriter, reply Reply) {
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(reply.Status)
-	fmt.Fprintf(w, `{"type":"error","error":{"type":"api_error","code":%d,"message":%s}}`, reply.Status, quote(cmp.Or(reply.Text, http.StatusText(reply.Status))))
+	fmt.Fprintf(w, `{"type":"error","error":{"type":"api_error","code":%d,"message":%s}}`, reply.Status,
+		quote(cmp.Or(reply.Text, http.StatusText(reply.Status))))
 }
 
 func anthropic(w io.Writer, call Call, reply Reply) {
@@ -47,11 +48,14 @@ func anthropic(w io.Writer, call Call, reply Reply) {
 func openAI(w io.Writer, call Call, reply Reply) {
 	item := `{"type":"message","role":"assistant","content":[{"type":"output_text","text":` + quote(reply.Text) + `}]}`
 	if reply.Command != "" {
-		item = fmt.Sprintf(`{"type":"function_call","name":"exec_command","call_id":"call_%d","arguments":%s}`, call.Number, quote(`{"cmd":`+quote(reply.Command)+`}`))
+		item = fmt.Sprintf(`{"type":"function_call","name":"exec_command","call_id":"call_%d","arguments":%s}`, call.Number,
+			quote(`{"cmd":`+quote(reply.Command)+`}`))
 	}
 	event(w, "response.created", `,"response":{"id":"resp_%d"}`, call.Number)
 	event(w, "response.output_item.done", `,"output_index":0,"item":%s`, item)
-	event(w, "response.completed", `,"response":{"id":"resp_%d","usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d},"output_tokens":%d,"total_tokens":%d}}`,
+	event(w, "response.completed",
+		`,"response":{"id":"resp_%d","usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d},`+
+			`"output_tokens":%d,"total_tokens":%d}}`,
 		call.Number, InputTokens+CachedTokens, CachedTokens, OutputTokens, InputTokens+CachedTokens+OutputTokens)
 }
 
@@ -62,6 +66,7 @@ func gemini(w io.Writer, _ Call, reply Reply) {
 		part = `{"functionCall":{"name":"run_shell_command","args":{"command":` + quote(reply.Command) + `}}}`
 	}
 	fmt.Fprintf(w, `data: {"candidates":[{"content":{"role":"model","parts":[%s]},"finishReason":"STOP"}],"usageMetadata":`+
-		`{"promptTokenCount":%d,"cachedContentTokenCount":%d,"candidatesTokenCount":%d,"thoughtsTokenCount":%d,"totalTokenCount":%d}}`+"\n\n",
+		`{"promptTokenCount":%d,"cachedContentTokenCount":%d,"candidatesTokenCount":%d,`+
+		`"thoughtsTokenCount":%d,"totalTokenCount":%d}}`+"\n\n",
 		part, InputTokens+CachedTokens, CachedTokens, OutputTokens-thoughts, thoughts, InputTokens+CachedTokens+OutputTokens)
 }

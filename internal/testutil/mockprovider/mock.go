@@ -78,7 +78,8 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	body, _ := io.ReadAll(r.Body)
-	key := cmp.Or(r.Header.Get("X-Api-Key"), r.Header.Get("X-Goog-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+	key := cmp.Or(r.Header.Get("X-Api-Key"), r.Header.Get("X-Goog-Api-Key"),
+		strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 	p.mu.Lock()
 	call := Call{Number: len(p.calls) + 1, At: time.Now(), Key: key, URL: r.URL.String(), Header: r.Header, Body: string(body)}
 	p.calls = append(p.calls, call)
