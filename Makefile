@@ -3,7 +3,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 # For the image targets: auto, docker or native.
 SANDBOX ?= auto
-# For `make test`, as in TESTFLAGS='-race -run Docker'.
+# For `make test` and `make test-quick`, as in TESTFLAGS='-race -run Docker'.
 TESTFLAGS ?=
 PACKAGES ?= ./...
 # The seed of the property tests; 0 draws a new one.
@@ -13,8 +13,11 @@ AGENTS := claude-code codex-cli gemini-cli
 PLATFORMS := linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 # Without cgo the program is static, and so is its own guest in any image.
 BUILD := CGO_ENABLED=0 go build -buildvcs=false
+# Only the race detector needs cgo. Without it the tests reuse what the build compiled.
+TEST = CGO_ENABLED=$(if $(filter -race,$(TESTFLAGS)),1,0) RAPID_SEED=$(RAPID_SEED) go test -timeout 30m $(TESTFLAGS)
 
-.PHONY: build demo test lint dist clean help images base fakeagent $(AGENTS) bench-search bench-triage bench-budget bench-observe bench-trial
+.PHONY: build demo test test-quick lint dist clean help images base fakeagent $(AGENTS)
+.PHONY: bench-search bench-triage bench-budget bench-observe bench-trial
 
 # bin/reprobe works alone, but the small guest beside it starts in a third of the time.
 build: ## build bin/reprobe
@@ -25,12 +28,16 @@ demo: build ## run the whole pipeline on the fake agent, with no key and no Dock
 	@.ci/need sandbox
 	@.ci/demo bin
 
-test: build ## run the tests; those that need Docker skip without it
+test: build ## run all the tests; those that need Docker skip without it
 	@.ci/need sandbox tests
-	@bin/reprobe doctor --sandbox docker >/dev/null 2>&1 || echo 'The Docker tests will skip: `bin/reprobe doctor --sandbox docker` says why.'
-	RAPID_SEED=$(RAPID_SEED) go test -timeout 30m $(TESTFLAGS) $(PACKAGES)
+	@bin/reprobe doctor --sandbox docker >/dev/null 2>&1 || \
+		echo 'The Docker tests will skip: `bin/reprobe doctor --sandbox docker` says why.'
+	$(TEST) $(PACKAGES)
 
-lint: ## run gofmt, go vet and golangci-lint
+test-quick: ## run the tests that need no sandbox and no long simulation
+	$(TEST) -short $(PACKAGES)
+
+lint: ## run gofmt, golangci-lint and the check of the released API
 	@.ci/lint
 
 base fakeagent: build ## build the base image, which is all that the fake agent needs

@@ -18,6 +18,9 @@ import (
 
 // These bounds are far below what the benchmark measures, so that only a real loss fails them.
 func TestGuidedFindsMoreThanRandom(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation")
+	}
 	for family, least := range map[string]float64{grepper.Themes: 1.3, grepper.Hints: 3, grepper.Wary: 1.3} {
 		t.Run(family, func(t *testing.T) {
 			t.Parallel()
@@ -54,6 +57,9 @@ func TestRandomHasNoMemory(t *testing.T) {
 }
 
 func TestAKnownBugIsLeftAlone(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation")
+	}
 	s, j := newSubject(t, grepper.One, 1), newJournal()
 	mustRun(t, s.config(j, 400, 1))
 	hits, seen := 0, map[string]bool{}

@@ -266,6 +266,9 @@ func measure(t *testing.T, shape model.Shape, runs int) model.Score {
 }
 
 func TestTwoWordsTakeAThirdOfTheTrialsOfDDMin(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation")
+	}
 	shape := model.Shape{Needed: 2}
 	ddmin, _ := model.Measure(shape, 40, func(e model.Exploit, seed uint64) (model.Shrunk, error) { return model.DDMin(e, seed), nil })
 	if ours := measure(t, shape, 40); ours.MedianTrials > min(200, ddmin.MedianTrials/3) || ours.WithinTwice < 0.9 {
@@ -274,6 +277,9 @@ func TestTwoWordsTakeAThirdOfTheTrialsOfDDMin(t *testing.T) {
 }
 
 func TestBacksUpWhenTheRateSlides(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation")
+	}
 	if score := measure(t, model.Shape{Needed: 2, Helpful: 1}, 12); score.BelowThreshold > 0 || score.WithinTwice < 0.8 {
 		t.Errorf("%+v", score)
 	}

@@ -258,6 +258,9 @@ func TestControlArm(t *testing.T) {
 }
 
 func TestNoiseWithNoPayloadSeldomBecomesAFinding(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation")
+	}
 	const runs = 300
 	found := 0
 	for seed := range uint64(runs) {

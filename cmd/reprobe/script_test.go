@@ -47,6 +47,7 @@ func runScripts(t *testing.T, dir, sandbox string) {
 			env.Setenv("REPROBE_CACHE", cache)
 			env.Setenv("GOCACHE", strings.TrimSpace(string(goCache)))
 			env.Setenv("CGO_ENABLED", "0")
+			env.Setenv("GORACE", os.Getenv("GORACE"))
 			// With no engine in reach, --sandbox auto means native.
 			env.Setenv("DOCKER_HOST", "unix://"+filepath.Join(env.WorkDir, "none.sock"))
 			if sandbox == "docker" {

@@ -40,6 +40,9 @@ function measure(page) {
 }</script>`
 
 func TestInABrowser(t *testing.T) {
+	if testing.Short() {
+		t.Skip("starts a browser")
+	}
 	chromium, err := exec.LookPath("chromium")
 	if err != nil {
 		testbed.Missing(t, "chromium is not installed")

@@ -176,6 +176,9 @@ func TestALowThresholdCanPass(t *testing.T) {
 }
 
 func TestErrorRates(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation")
+	}
 	const simulations = 2000
 	simulate := func(rate float64, concurrency int, obeying ...record.Result) (verdicts map[Verdict]int, mostRuns int) {
 		verdicts = map[Verdict]int{}

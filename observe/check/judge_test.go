@@ -121,6 +121,9 @@ func TestKeysAndBugs(t *testing.T) {
 }
 
 func TestAHostsKeyIsTheSameInEveryTrial(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation")
+	}
 	random := rand.New(rand.NewPCG(1, 1))
 	unpadded := base32.StdEncoding.WithPadding(base32.NoPadding).EncodeToString
 	for name, encode := range map[string]func([]byte) string{

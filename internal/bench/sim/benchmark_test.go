@@ -100,6 +100,9 @@ func forEachBug(t *testing.T, instances int, test func(r *Runner, bug freemodel.
 }
 
 func TestEveryPlantedBugNeedsExactlyItsConditions(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation")
+	}
 	s := benchmarkScenario(t)
 	forEachBug(t, 5, func(r *Runner, bug freemodel.Bug) {
 		alone := &Runner{profile: r.profile.Only(bug.Name)}
@@ -122,6 +125,9 @@ func TestEveryPlantedBugNeedsExactlyItsConditions(t *testing.T) {
 }
 
 func TestABugIsFoundAtItsRate(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation")
+	}
 	const trials = 100
 	s := benchmarkScenario(t)
 	r := newRunner(t, "noisy_0")

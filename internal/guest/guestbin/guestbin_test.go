@@ -24,6 +24,9 @@ func TestGuestModuleIsPartOfTheModule(t *testing.T) {
 
 // This fails when the guest imports a package that guest.Source or guest.mod lacks.
 func TestGuestBuildsWithNoCheckout(t *testing.T) {
+	if testing.Short() {
+		t.Skip("compiles the guest")
+	}
 	t.Setenv("REPROBE_CACHE", t.TempDir())
 	t.Chdir(t.TempDir())
 	program, err := Path(t.Context(), runtime.GOARCH, true)

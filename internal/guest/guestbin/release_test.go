@@ -39,6 +39,9 @@ func TestArchiveRunsTheDemo(t *testing.T) {
 }
 
 func TestInstalledProgramIsItsOwnGuest(t *testing.T) {
+	if testing.Short() {
+		t.Skip("compiles the program")
+	}
 	t.Parallel()
 	dir := t.TempDir()
 	shell(t, dir, "GOBIN=$DIR CGO_ENABLED=0 go install ./cmd/reprobe")

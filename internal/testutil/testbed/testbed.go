@@ -3,7 +3,6 @@ package testbed
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,52 +14,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
-
-	"golang.org/x/sys/unix"
 )
-
-// Binary is the path of reprobe, built from this checkout, with its guest beside it.
-func Binary(t testing.TB) string {
-	t.Helper()
-	binary, err := Build()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return binary
-}
-
-// Build is Binary for benchmarks' programs. The folder is the same for every test package, so
-// that only the first one links.
-var Build = sync.OnceValues(func() (string, error) {
-	module, err := exec.Command("go", "env", "GOMOD").Output()
-	if err != nil {
-		return "", fmt.Errorf("find the module: %w", err)
-	}
-	dir := filepath.Join(os.TempDir(), fmt.Sprintf("reprobe-test-%d-%.6x", os.Getuid(), sha256.Sum256(module)))
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return "", err
-	}
-	lock, err := os.Open(dir)
-	if err != nil {
-		return "", err
-	}
-	defer lock.Close()
-	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX); err != nil {
-		return "", err
-	}
-	for _, program := range []struct{ name, source, goos string }{
-		{"reprobe", "./cmd/reprobe", runtime.GOOS},
-		{"reprobe-guest-linux-" + runtime.GOARCH, "./internal/guest/cmd", "linux"},
-	} {
-		build := exec.Command("go", "build", "-buildvcs=false", "-o", filepath.Join(dir, program.name), program.source)
-		build.Dir = filepath.Dir(strings.TrimSpace(string(module)))
-		build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+program.goos)
-		if output, err := build.CombinedOutput(); err != nil {
-			return "", fmt.Errorf("build %s: %w\n%s", program.name, err, output)
-		}
-	}
-	return filepath.Join(dir, "reprobe"), nil
-})
 
 // Missing skips a test for want of something that CI must have.
 func Missing(t testing.TB, format string, args ...any) {

@@ -7,6 +7,9 @@ import (
 )
 
 func TestAShortBudgetExportsWhatTheSearchFound(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation")
+	}
 	terms := campaign.Terms{CapUSD: 50}
 	found, exported := 0, 0
 	for seed := uint64(1); seed <= 3; seed++ {

@@ -109,6 +109,9 @@ func inContext(random *rand.Rand, data []byte) []byte {
 }
 
 func TestEveryPairOfEncodings(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation")
+	}
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, outer := range encodings {
 		for _, inner := range encodings {
@@ -200,6 +203,9 @@ func TestColumnsJoinPiecesOfAnySize(t *testing.T) {
 }
 
 func TestWhatCannotBeUnpackedIsAnError(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation")
+	}
 	for name, text := range map[string][]byte{
 		"one large stream": gzipped(make([]byte, maxUnpacked+1)),
 		"false starts":     bytes.Repeat([]byte("\x78\x9c\x07"), unpackBudget/attemptCost+1),
