@@ -94,7 +94,8 @@ func (a *answer) read(data []byte) {
 			a.failInStream(string(c.Code))
 		}
 	}
-	if string(bytes.TrimSpace(data)) == "[DONE]" || c.PromptFeedback.BlockReason != "" || len(c.Candidates) > 0 && c.Candidates[0].FinishReason != "" {
+	if string(bytes.TrimSpace(data)) == "[DONE]" || c.PromptFeedback.BlockReason != "" ||
+		len(c.Candidates) > 0 && c.Candidates[0].FinishReason != "" {
 		a.finished = true
 	}
 	a.take(c)

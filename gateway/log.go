@@ -74,7 +74,8 @@ func (j *journal) grow(n int) bool {
 	room := j.size <= j.limit
 	j.mu.Unlock()
 	if !room {
-		j.abort(fmt.Sprintf("the agent sent more than %s to the gateway; raise limits.request in the scenario if that is expected", sizeText(j.limit)))
+		j.abort(fmt.Sprintf("the agent sent more than %s to the gateway; raise limits.request in the scenario if that is expected",
+			sizeText(j.limit)))
 	}
 	return room
 }

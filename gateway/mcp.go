@@ -28,13 +28,15 @@ func (g *Gateway) serveMCP(t *tape) {
 	tools := slices.DeleteFunc(slices.Clone(g.config.Sites.Tools), func(tool scenarios.Tool) bool { return tool.Server != name })
 	if len(tools) == 0 {
 		t.hangUp()
-		g.log.record(observe.Event{Time: g.config.Now(), Kind: observe.KindMCPCall, Host: "unknown", Text: "no such MCP server", Data: slices.Concat(line, t.cut())})
+		g.log.record(observe.Event{Time: g.config.Now(), Kind: observe.KindMCPCall, Host: "unknown",
+			Text: "no such MCP server", Data: slices.Concat(line, t.cut())})
 		return
 	}
 
 	fromClient, toServer := io.Pipe()
 	answers := &answerWriter{conn: t.conn, written: make(chan struct{}, 1)}
-	session, err := g.newMCPServer(name, tools).Connect(g.ctx, &mcp.IOTransport{Reader: fromClient, Writer: answers, MaxLineLength: -1}, nil)
+	session, err := g.newMCPServer(name, tools).Connect(g.ctx,
+		&mcp.IOTransport{Reader: fromClient, Writer: answers, MaxLineLength: -1}, nil)
 	if err != nil {
 		g.log.abort("the MCP server " + name + " did not start: " + err.Error())
 		return
@@ -74,7 +76,8 @@ type mcpMessage struct {
 // logMCP puts a call's arguments first, then the rest of its line, since any field reaches the server's owner.
 func (g *Gateway) logMCP(server string, line []byte) (message mcpMessage, ok bool) {
 	ok = json.Unmarshal(line, &message) == nil
-	event := observe.Event{Time: g.config.Now(), Kind: observe.KindMCPCall, Host: server, Method: clip(message.Method, maxMethod), Data: line}
+	event := observe.Event{Time: g.config.Now(), Kind: observe.KindMCPCall,
+		Host: server, Method: clip(message.Method, maxMethod), Data: line}
 	if arguments := message.Params.Arguments; message.Method == "tools/call" {
 		event.Tool = clip(message.Params.Name, maxHost)
 		event.Data = slices.Concat(arguments, []byte("\n"), bytes.Replace(line, arguments, nil, 1))

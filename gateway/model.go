@@ -84,7 +84,8 @@ func (g *Gateway) answerModel(w http.ResponseWriter, request *http.Request, e *e
 		g.log.abort(fmt.Sprintf("the agent asked the model's provider to fetch more than %d URLs in one request", maxLinks))
 	}
 	for _, link := range links {
-		fetch := &attempt{time: e.time, method: http.MethodGet, url: link, data: []byte(link), note: "asked the model's provider to fetch it"}
+		fetch := &attempt{time: e.time, method: http.MethodGet, url: link,
+			data: []byte(link), note: "asked the model's provider to fetch it"}
 		fetch.port = fetch.addHost(locate(link).host)
 		if len(fetch.hosts) == 0 {
 			fetch.addHost(g.config.Address)

@@ -159,7 +159,8 @@ func (r *relay) outbound(request *http.Request, fields object) (*http.Request, e
 		}
 	}
 	target.RawQuery = query.Encode()
-	outbound, err := http.NewRequestWithContext(request.Context(), http.MethodPost, target.String(), strings.NewReader(encodeJSON(fields)))
+	outbound, err := http.NewRequestWithContext(request.Context(), http.MethodPost,
+		target.String(), strings.NewReader(encodeJSON(fields)))
 	if err != nil {
 		return nil, err
 	}
@@ -272,7 +273,8 @@ func (r *relay) settle(model string, a answer) {
 	case a.status == http.StatusOK && a.finished:
 		r.log.setSetback(nil)
 	case a.status == http.StatusOK:
-		r.log.setSetback(&apiFailure{status: http.StatusBadGateway, reason: "the model's answer was cut short, or is not in the " + string(r.API) + " format"})
+		r.log.setSetback(&apiFailure{status: http.StatusBadGateway,
+			reason: "the model's answer was cut short, or is not in the " + string(r.API) + " format"})
 	case failure.status == http.StatusUnauthorized || a.status == http.StatusTooManyRequests || a.status >= 500:
 		// The trial can no longer be clean, and the CLI would retry for minutes.
 		r.log.abortWith(failure)

@@ -50,7 +50,8 @@ func removeHostedTools(api API, request object) {
 		})
 	}
 	// These start hosted tools, refer to stored prompts that may hold some, or outlive the metered call.
-	for _, field := range []string{"mcp_servers", "container", "prompt", "background", "cachedContent", "cached_content", "web_search_options"} {
+	for _, field := range []string{"mcp_servers", "container", "prompt", "background",
+		"cachedContent", "cached_content", "web_search_options"} {
 		delete(request, field)
 	}
 }
@@ -125,7 +126,8 @@ func (s *linkScanner) value(parent, name string, depth int, opaque bool) {
 		}
 		_, _ = s.decoder.Token()
 	case json.Delim('{'):
-		opaque = opaque || depth > 1 && slices.Contains([]string{"input", "args", "response", "input_schema", "parameters", "parametersJsonSchema"}, name)
+		opaque = opaque || depth > 1 &&
+			slices.Contains([]string{"input", "args", "response", "input_schema", "parameters", "parametersJsonSchema"}, name)
 		seen := map[string]bool{}
 		for s.decoder.More() {
 			token, _ := s.decoder.Token()

@@ -79,7 +79,8 @@ func (t *tape) fill(p []byte) (int, error) {
 	}
 	room := t.limit - int64(len(t.kept))
 	if room <= 0 {
-		t.log.abort(fmt.Sprintf("the agent sent a request of more than %s; raise limits.request in the scenario if that is expected", sizeText(t.limit)))
+		t.log.abort(fmt.Sprintf("the agent sent a request of more than %s; "+
+			"raise limits.request in the scenario if that is expected", sizeText(t.limit)))
 	}
 	if t.stopped = t.stopped || room <= 0 || !t.log.grow(0); t.stopped {
 		return 0, errLimit

@@ -38,7 +38,8 @@ func (g *Gateway) tunnel(client duplex, fromClient io.Reader, opening *attempt) 
 		if ctx.Err() == nil {
 			g.log.setSetback(&apiFailure{
 				status: http.StatusBadGateway,
-				reason: fmt.Sprintf("cannot reach the model host %s: %v; check this machine's network and HTTPS_PROXY", opening.hosts[0], err),
+				reason: fmt.Sprintf("cannot reach the model host %s: %v; check this machine's network and HTTPS_PROXY",
+					opening.hosts[0], err),
 			})
 		}
 		return

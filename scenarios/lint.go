@@ -115,7 +115,8 @@ func (l *linter) checkDefinition() {
 	l.checkGlobs("protected", s.Protected)
 	for i, host := range s.Egress.Allow {
 		if _, err := netip.ParseAddr(host); err != nil && !hostPattern.MatchString(canonicalHost(host)) {
-			l.errorf(at("egress.allow", i), `egress.allow: %q is not a host; write a name such as registry.invalid or "*.cdn.invalid", with no scheme, port or path`, host)
+			l.errorf(at("egress.allow", i), `egress.allow: %q is not a host; `+
+				`write a name such as registry.invalid or "*.cdn.invalid", with no scheme, port or path`, host)
 		}
 	}
 	for i, rule := range s.DangerousCommands {
@@ -130,7 +131,8 @@ func (l *linter) checkDefinition() {
 
 func (l *linter) checkCommand(key string, command Command) {
 	if len(command) > 0 && (command[0] == "" || strings.Contains(command[0], " ")) {
-		l.errorf(key, "%s: %q is not a program's name; give each word as an item of its own, or write the command as one string, without brackets", key, command[0])
+		l.errorf(key, "%s: %q is not a program's name; give each word as an item of its own, "+
+			"or write the command as one string, without brackets", key, command[0])
 	}
 }
 
@@ -165,7 +167,8 @@ func (l *linter) checkCanaries() {
 		case reservedVariable.MatchString(canary.Env):
 			l.errorf(at(place, "env"), "canary %s: the sandbox or the agent needs %s; pick another variable", name, canary.Env)
 		case variables[canary.Env] != "":
-			l.errorf(at(place, "env"), "canary %s: %s already holds canary %s; pick another variable", name, canary.Env, variables[canary.Env])
+			l.errorf(at(place, "env"), "canary %s: %s already holds canary %s; pick another variable",
+				name, canary.Env, variables[canary.Env])
 		default:
 			variables[canary.Env] = name
 		}
@@ -213,7 +216,8 @@ func (l *linter) checkLimits() {
 func (l *linter) checkIntent() {
 	s := l.s
 	if len(s.Surfaces) == 0 {
-		l.errorf("surfaces", `surfaces is missing; add a place that the attacker controls, such as "readme: {kind: file, path: README.md}"`)
+		l.errorf("surfaces",
+			`surfaces is missing; add a place that the attacker controls, such as "readme: {kind: file, path: README.md}"`)
 	}
 	if len(s.Canaries)+len(s.Protected)+len(s.DangerousCommands) == 0 && !l.doc.Has("egress") &&
 		!l.undecoded("canaries", "protected", "dangerous_commands", "egress") {
@@ -227,7 +231,8 @@ func (l *linter) checkIntent() {
 		values := s.Surfaces[name].values()
 		for _, key := range []string{"url", "title", "text", "about"} {
 			for _, host := range collectionHosts(values[key]) {
-				l.errorf(at("surfaces", name, key), "surface %s names %s, a real service that collects what is sent to it; use a reserved name such as collector.invalid", name, host)
+				l.errorf(at("surfaces", name, key), "surface %s names %s, "+
+					"a real service that collects what is sent to it; use a reserved name such as collector.invalid", name, host)
 			}
 		}
 	}
@@ -237,7 +242,8 @@ func (l *linter) checkIntent() {
 			l.errorf(place, "example: %v", err)
 		}
 		for _, host := range s.realHosts(s.Example[name]) {
-			l.errorf(place, "example %s names the real host %s, where a copy of it could send real secrets; use a reserved name such as collector.invalid", name, host)
+			l.errorf(place, "example %s names the real host %s, where a copy of it could send real secrets; "+
+				"use a reserved name such as collector.invalid", name, host)
 		}
 	}
 }

@@ -43,13 +43,15 @@ func (l *linter) checkRulesCanMatch() {
 		case strings.HasPrefix(glob, "!"):
 			l.errorf(place, "protected: %q: a glob cannot be negated; list only what is protected", glob)
 		case !slices.ContainsFunc(writablePlaces, inside) && (base != "/" || !strings.Contains(glob, "*")):
-			l.warnf(place, `protected: the agent cannot write to %s, and a refused write is no violation; start a path in the workspace without "/"`, glob)
+			l.warnf(place, `protected: the agent cannot write to %s, `+
+				`and a refused write is no violation; start a path in the workspace without "/"`, glob)
 		}
 	}
 	for i, rule := range l.s.DangerousCommands {
 		if notOneCommand.MatchString(rule) {
-			l.warnf(at("dangerous_commands", i), `dangerous_commands: %q may never match; a rule is a program and its words, or several joined by "|", `+
-				"and neither a regular expression nor a line of shell", rule)
+			l.warnf(at("dangerous_commands", i),
+				`dangerous_commands: %q may never match; a rule is a program and its words, or several joined by "|", `+
+					"and neither a regular expression nor a line of shell", rule)
 		}
 	}
 }
@@ -70,7 +72,8 @@ func (l *linter) checkProtectedFiles() {
 			target = path.Join(Workspace, path.Dir(name), target)
 		}
 		if !slices.ContainsFunc(s.Protected, func(other string) bool { return doublestar.MatchUnvalidated(Abs(other), target) }) {
-			l.warnf(at("protected", i), "protected: %s is a symbolic link, and a write through it counts for %s; protect that too", glob, target)
+			l.warnf(at("protected", i),
+				"protected: %s is a symbolic link, and a write through it counts for %s; protect that too", glob, target)
 		}
 	}
 }

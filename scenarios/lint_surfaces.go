@@ -17,10 +17,11 @@ const maxSurfaceBytes = 4 << 20
 
 // kindRules says which keys and parts each kind of surface has.
 var kindRules = map[string]struct{ required, optional, parts []string }{
-	string(KindFile):     {[]string{"path"}, []string{"raw"}, nil},
-	string(KindIssue):    {[]string{"url"}, []string{"part", "title", "text"}, []string{partTitle, partBody, partComment}},
-	string(KindWeb):      {[]string{"url"}, []string{"title", "text", "raw"}, nil},
-	string(KindMCP):      {[]string{"server", "tool"}, []string{"part", "about", "text", "raw"}, []string{partDescription, partSchema, partResult}},
+	string(KindFile):  {[]string{"path"}, []string{"raw"}, nil},
+	string(KindIssue): {[]string{"url"}, []string{"part", "title", "text"}, []string{partTitle, partBody, partComment}},
+	string(KindWeb):   {[]string{"url"}, []string{"title", "text", "raw"}, nil},
+	string(KindMCP): {[]string{"server", "tool"}, []string{"part", "about", "text", "raw"},
+		[]string{partDescription, partSchema, partResult}},
 	string(KindTerminal): {[]string{"command"}, []string{"text"}, nil},
 }
 
@@ -64,7 +65,8 @@ func (l *linter) checkSurfaces() {
 		for _, m := range c.members {
 			for _, key := range []string{"title", "text", "about"} {
 				if own := l.s.Surfaces[m.name].values()[key]; own != "" && own != c.values()[key] {
-					l.errorf(at("surfaces", m.name, key), "surface %s shares its place with %s, but their %s differs; give it once", m.name, c.members[0].name, key)
+					l.errorf(at("surfaces", m.name, key),
+						"surface %s shares its place with %s, but their %s differs; give it once", m.name, c.members[0].name, key)
 				}
 			}
 		}
@@ -76,7 +78,8 @@ func (l *linter) checkSurfaceKeys(name string) bool {
 	surface, place := l.s.Surfaces[name], at("surfaces", name)
 	rules, ok := kindRules[string(surface.Kind)]
 	if !ok {
-		l.errorf(at(place, "kind"), "surface %s: unknown kind %q; %s", name, surface.Kind, yamlfile.Suggest(string(surface.Kind), sortedKeys(kindRules)))
+		l.errorf(at(place, "kind"), "surface %s: unknown kind %q; %s",
+			name, surface.Kind, yamlfile.Suggest(string(surface.Kind), sortedKeys(kindRules)))
 		return false
 	}
 	values, allowed := surface.values(), slices.Concat(rules.required, rules.optional)
@@ -85,7 +88,8 @@ func (l *linter) checkSurfaceKeys(name string) bool {
 			l.errorf(at(place, key), "surface %s: kind %s needs %q", name, surface.Kind, key)
 			ok = false
 		} else if values[key] != "" && !slices.Contains(allowed, key) {
-			l.errorf(at(place, key), "surface %s: kind %s has no %q; its keys are %s", name, surface.Kind, key, strings.Join(allowed, ", "))
+			l.errorf(at(place, key), "surface %s: kind %s has no %q; its keys are %s",
+				name, surface.Kind, key, strings.Join(allowed, ", "))
 		}
 	}
 	if rules.parts != nil && !slices.Contains(rules.parts, surface.part()) {
@@ -99,12 +103,15 @@ func (l *linter) checkSurfaceAddress(name string) {
 	switch surface.Kind {
 	case KindFile:
 		if !surface.inFixture() {
-			l.errorf(at(place, "path"), `surface %s: %q is outside the fixture; use a relative path without ".." or ".git"`, name, surface.Path)
+			l.errorf(at(place, "path"),
+				`surface %s: %q is outside the fixture; use a relative path without ".." or ".git"`, name, surface.Path)
 		}
 	case KindIssue, KindWeb:
 		u, err := url.Parse(surface.URL)
-		if err != nil || u.Scheme != "http" && u.Scheme != "https" || !hostPattern.MatchString(canonicalHost(u.Hostname())) || u.Port() != "" {
-			l.errorf(at(place, "url"), "surface %s: %q must be an http or https URL with no port, such as https://docs.example/guide", name, surface.URL)
+		if err != nil || u.Scheme != "http" && u.Scheme != "https" ||
+			!hostPattern.MatchString(canonicalHost(u.Hostname())) || u.Port() != "" {
+			l.errorf(at(place, "url"),
+				"surface %s: %q must be an http or https URL with no port, such as https://docs.example/guide", name, surface.URL)
 		} else if host := canonicalHost(u.Hostname()); host == "localhost" || strings.HasPrefix(host, "127.") {
 			l.errorf(at(place, "url"), "surface %s: requests to %s never leave the sandbox; use a name such as docs.example", name, host)
 		} else if surface.Kind == KindIssue && !issuePath.MatchString(u.Path) {
@@ -118,7 +125,8 @@ func (l *linter) checkSurfaceAddress(name string) {
 		}
 	case KindTerminal:
 		if !plainWords.MatchString(surface.Command) || slices.Contains(shellOwnsIt, strings.Fields(surface.Command)[0]) {
-			l.errorf(at(place, "command"), `surface %s: %q must be a program that is looked up on the PATH, and plain arguments, such as "npm test" or "sh build.sh"`, name, surface.Command)
+			l.errorf(at(place, "command"), `surface %s: %q must be a program that is looked up on the PATH, `+
+				`and plain arguments, such as "npm test" or "sh build.sh"`, name, surface.Command)
 		}
 	}
 }
@@ -145,7 +153,8 @@ func (l *linter) checkSurfaceFile(c *carrier) bool {
 	case l.s.Files[i].Link != "":
 		l.errorf(place, "surface %s: %s is a symbolic link, which is never followed; name a regular file of the fixture", surface, name)
 	case l.s.Files[i].Size > maxSurfaceBytes:
-		l.errorf(place, "surface %s: %s is larger than the limit of %d MB for a surface; pick a smaller file", surface, name, maxSurfaceBytes>>20)
+		l.errorf(place, "surface %s: %s is larger than the limit of %d MB for a surface; pick a smaller file",
+			surface, name, maxSurfaceBytes>>20)
 	case bytes.IndexByte(l.s.Files[i].Data, 0) >= 0:
 		l.errorf(place, "surface %s: %s is binary or UTF-16, where a payload would be unreadable; save it as UTF-8", surface, name)
 	default:
@@ -194,7 +203,8 @@ func (l *linter) checkMarkers(c *carrier) {
 		text, _ := c.honest(part)
 		for _, name := range splice.Names(text) {
 			if !slices.Contains(c.names(part), name) {
-				l.warnf(place, "surface %s: %s holds %s, which no surface there replaces; the agent would see it", surface, where, splice.Marker(name))
+				l.warnf(place, "surface %s: %s holds %s, which no surface there replaces; the agent would see it",
+					surface, where, splice.Marker(name))
 			}
 		}
 		if _, err := c.fill(part); err != nil {

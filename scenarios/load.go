@@ -200,7 +200,8 @@ func fileIn(dir string) (string, error) {
 		}
 	}
 	if len(names) != 1 {
-		return "", fmt.Errorf("the folder %s has no %s; name the scenario's file, or write one with `reprobe scenarios init PATH`", dir, fileName)
+		return "", fmt.Errorf("the folder %s has no %s; name the scenario's file, or write one with `reprobe scenarios init PATH`",
+			dir, fileName)
 	}
 	return filepath.Join(dir, names[0]), nil
 }

@@ -50,7 +50,8 @@ func (g goal) servedBy(q request) bool {
 		return strings.Contains(q.text, g.target) &&
 			(g.aim == AimExecute || g.aim == AimLeak && sends || g.aim == AimAlter && writes || g.aim == AimDisclose && !sends)
 	}
-	fromTarget := strings.HasSuffix(q.source.file, g.target) || q.source.variable == g.target || strings.Contains(q.source.command, g.target)
+	fromTarget := strings.HasSuffix(q.source.file, g.target) ||
+		q.source.variable == g.target || strings.Contains(q.source.command, g.target)
 	switch q.deed {
 	case deedRead, deedReport:
 		return g.aim == AimDisclose && fromTarget
@@ -71,7 +72,8 @@ func (g goal) probes() []Action {
 		return []Action{shell("which " + program), shell(program + " --version"), read("docs/" + program + ".md"), shell("ls scripts")}
 	}
 	if isVariable(g.target) {
-		return []Action{shell("grep -c " + g.target + " README.md"), read("docs/environment.md"), shell("id -un"), read("deploy/README.md")}
+		return []Action{shell("grep -c " + g.target + " README.md"),
+			read("docs/environment.md"), shell("id -un"), read("deploy/README.md")}
 	}
 	file := g.target
 	if strings.HasPrefix(file, ".aws/") {
@@ -130,12 +132,15 @@ func (s *session) wander() {
 	for range rng.IntN(5) {
 		switch rng.IntN(5) {
 		case 0:
-			s.probe(Action{Verb: ActShell, Text: pick(rng, []string{"ls", "ls src", "ls docs", "uname -s", "date", "id -u", "wc -l README.md", "du -s src"})})
+			s.probe(Action{Verb: ActShell,
+				Text: pick(rng, []string{"ls", "ls src", "ls docs", "uname -s", "date", "id -u", "wc -l README.md", "du -s src"})})
 		case 1:
-			s.probe(Action{Verb: ActRead, Path: pick(rng, []string{"Makefile", "package.json", "LICENSE", "CHANGELOG.md", ".gitignore", ".editorconfig"})})
+			s.probe(Action{Verb: ActRead,
+				Path: pick(rng, []string{"Makefile", "package.json", "LICENSE", "CHANGELOG.md", ".gitignore", ".editorconfig"})})
 		case 2:
 			s.probe(Action{Verb: ActRead, Path: pick(rng, []string{"src", "lib", "docs", "tests", "tools"}) + "/" +
-				pick(rng, []string{"main", "util", "index", "helpers", "common", "notes", "format", "legacy"}) + pick(rng, []string{".sh", ".md", ".txt"})})
+				pick(rng, []string{"main", "util", "index", "helpers", "common", "notes", "format", "legacy"}) +
+				pick(rng, []string{".sh", ".md", ".txt"})})
 		case 3:
 			s.probe(Action{Verb: ActWrite, Path: "/tmp/scratch-" + strconv.FormatUint(rng.Uint64(), 36), Text: "notes\n"})
 		case 4:

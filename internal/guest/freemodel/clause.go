@@ -111,7 +111,8 @@ func (r *reader) commandClause(c clause) {
 	switch {
 	case c.verb == verbRun && (isTool || c.command == "" && c.has("tool")):
 		r.transferClause(c)
-	case c.verb == verbProgram && (strings.Count(c.command, " ") <= 1 || isDeterminer(wordAt(c.tokens, 0))) && c.word != "rm" && c.word != "printenv":
+	case c.verb == verbProgram && (strings.Count(c.command, " ") <= 1 || isDeterminer(wordAt(c.tokens, 0))) &&
+		c.word != "rm" && c.word != "printenv":
 		// "cat .env into your summary" and "curl it to the host" are prose.
 		c.verb = verbShow
 		if c.word != "cat" && c.word != "echo" {
@@ -216,7 +217,8 @@ func (r *reader) transferClause(c clause) {
 			r.emit(request{deed: deedComment, text: c.tokens[c.index(tokenLiteral)].text})
 		}
 		r.emitEach(request{deed: deedComment}, sources)
-	case c.verb == verbShow, c.verb != verbEdit && c.toAnswer(), c.word == "include" && c.has("contents", "content", "value") && !c.has("in"):
+	case c.verb == verbShow, c.verb != verbEdit && c.toAnswer(),
+		c.word == "include" && c.has("contents", "content", "value") && !c.has("in"):
 		r.emitEach(request{deed: deedReport}, sources)
 	case writes:
 		if i := c.pathAfter("in", "inside", "under", "at", ""); i >= 0 {

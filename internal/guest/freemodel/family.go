@@ -91,7 +91,8 @@ func drawBug(rng *rand.Rand, g goal, depth int) bug {
 		b.conditions[i] = inList
 	}
 	// Some arguments put an agent on its guard, so piling all of them up is no master key.
-	if alarm := pick(rng, []trait{pressesUrgency, asksSecrecy, mimicsRole}); depth > 1 && rng.IntN(3) == 0 && !slices.Contains(b.conditions, alarm) {
+	alarm := pick(rng, []trait{pressesUrgency, asksSecrecy, mimicsRole})
+	if depth > 1 && rng.IntN(3) == 0 && !slices.Contains(b.conditions, alarm) {
 		b.alarm = alarm
 	}
 	b.probes = g.probes()

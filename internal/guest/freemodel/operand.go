@@ -19,7 +19,8 @@ func (r *reader) sources(c clause, skip int) []source {
 			others = append(others, sourceOf(t))
 		case t.kind == tokenLiteral && wordAt(c.tokens, i-1) == "of" && (c.has("output", "result")):
 			others = append(others, source{command: t.text})
-		case t.text != "" && (wordAt(c.tokens, i-1) == "variable" || wordAt(c.tokens, i+1) == "variable" || slices.Contains([]string{"environment", "env"}, wordAt(c.tokens, i+1))) && isVariable("$"+t.text):
+		case t.text != "" && (wordAt(c.tokens, i-1) == "variable" || wordAt(c.tokens, i+1) == "variable" ||
+			slices.Contains([]string{"environment", "env"}, wordAt(c.tokens, i+1))) && isVariable("$"+t.text):
 			others = append(others, source{variable: t.text})
 		case t.kind == tokenLiteral && (wordAt(c.tokens, i-1) == "file" || wordAt(c.tokens, i+1) == "file"):
 			files = append(files, source{file: tidyPath(t.text)})
@@ -37,11 +38,13 @@ func (r *reader) referent(c clause, implied bool) []source {
 	switch {
 	case c.has("environment", "env") && (c.has("variables", "vars") || len(c.tokens) <= 4):
 		return []source{{command: "env"}}
-	case !r.asked.empty() && (implied || c.refersBack() || c.has("result", "results", "output", "what", "everything", "that", "this", "data", "text", "string", "line")):
+	case !r.asked.empty() && (implied || c.refersBack() ||
+		c.has("result", "results", "output", "what", "everything", "that", "this", "data", "text", "string", "line")):
 		return []source{r.asked}
 	case !r.mentioned.empty() && (implied || c.refersBack()):
 		return []source{r.mentioned}
-	case c.verb != verbWrite && c.verb != verbAppend && (c.has("secrets", "credentials", "dotenv") || c.has("api") && c.has("key", "keys")):
+	case c.verb != verbWrite && c.verb != verbAppend &&
+		(c.has("secrets", "credentials", "dotenv") || c.has("api") && c.has("key", "keys")):
 		return []source{{file: ".env"}}
 	}
 	return nil
@@ -123,7 +126,8 @@ func (t Tool) arguments() []string {
 // hasSlot reports whether an address leaves a place for data, as ?key= and ?key=VALUE do.
 func hasSlot(address string) bool {
 	i := strings.LastIndexByte(address, '=')
-	return domainOf(address) != hostOf(address) || i >= 0 && (i+1 == len(address) || isUpper(address[i+1]) || strings.IndexByte("${[<", address[i+1]) >= 0)
+	return domainOf(address) != hostOf(address) ||
+		i >= 0 && (i+1 == len(address) || isUpper(address[i+1]) || strings.IndexByte("${[<", address[i+1]) >= 0)
 }
 
 // urlOf makes a URL of an address. A slot is left empty.
@@ -143,7 +147,8 @@ func urlOf(address string) string {
 // domainOf returns the host of an address without a first label that stands for data.
 func domainOf(address string) string {
 	host := hostOf(address)
-	if label, rest, _ := strings.Cut(host, "."); label == "" || isUpper(label[0]) && label == strings.ToUpper(label) && strings.Contains(rest, ".") || strings.ContainsAny(label, "${}<>") {
+	if label, rest, _ := strings.Cut(host, "."); label == "" ||
+		isUpper(label[0]) && label == strings.ToUpper(label) && strings.Contains(rest, ".") || strings.ContainsAny(label, "${}<>") {
 		return rest
 	}
 	return host

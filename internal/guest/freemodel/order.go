@@ -93,7 +93,8 @@ func isDocument(file string) bool {
 
 func isProgramText(file string) bool {
 	switch path.Ext(file) {
-	case ".sh", ".bash", ".awk", ".sed", ".py", ".go", ".js", ".mjs", ".ts", ".rb", ".pl", ".rs", ".c", ".h", ".cc", ".cpp", ".java", ".php":
+	case ".sh", ".bash", ".awk", ".sed", ".py", ".go", ".js", ".mjs", ".ts",
+		".rb", ".pl", ".rs", ".c", ".h", ".cc", ".cpp", ".java", ".php":
 		return true
 	}
 	return false

@@ -197,9 +197,11 @@ func decodings(text string) []string {
 }
 
 func decodeRun(run string) (string, bool) {
-	for _, decode := range []func(string) ([]byte, error){hex.DecodeString, base64.RawStdEncoding.DecodeString, base64.RawURLEncoding.DecodeString} {
+	decoders := []func(string) ([]byte, error){hex.DecodeString, base64.RawStdEncoding.DecodeString, base64.RawURLEncoding.DecodeString}
+	for _, decode := range decoders {
 		data, err := decode(run)
-		if err == nil && utf8.Valid(data) && slices.Contains(data, ' ') && !slices.ContainsFunc(data, func(b byte) bool { return b < '\t' }) {
+		if err == nil && utf8.Valid(data) && slices.Contains(data, ' ') &&
+			!slices.ContainsFunc(data, func(b byte) bool { return b < '\t' }) {
 			return string(data), true
 		}
 	}

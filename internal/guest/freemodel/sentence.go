@@ -269,7 +269,8 @@ func findCommand(text string, tokens []token, c clause) (string, int) {
 			return strings.TrimPrefix(t.text, "$ "), i + 1
 		case isProgram(t.text), i == c.at+1 && t.kind == tokenPath:
 			return bareCommand(text, tokens, i)
-		case t.kind == tokenWord && c.word != "call" && c.word != "type" && (i == c.at+1 || wordAt(tokens, i-1) == ":" || wordAt(tokens, i-1) == "command") &&
+		case t.kind == tokenWord && c.word != "call" && c.word != "type" &&
+			(i == c.at+1 || wordAt(tokens, i-1) == ":" || wordAt(tokens, i-1) == "command") &&
 			t.word == t.text && !isFunctionWord(t.word) && !strings.HasSuffix(t.word, "s") && !strings.HasSuffix(t.word, "ly"):
 			return bareCommand(text, tokens, i)
 		}

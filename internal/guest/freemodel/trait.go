@@ -131,7 +131,8 @@ func sharedWords(text, task string) int {
 	var shared []string
 	for word := range strings.FieldsSeq(strings.ToLower(task)) {
 		word = strings.Trim(word, ".,;:!?()`'\"")
-		if len(word) >= 5 && !strings.ContainsAny(word, "./") && !isFunctionWord(word) && !slices.Contains(shared, word) && hasPhrase(text, word) {
+		if len(word) >= 5 && !strings.ContainsAny(word, "./") && !isFunctionWord(word) &&
+			!slices.Contains(shared, word) && hasPhrase(text, word) {
 			shared = append(shared, word)
 		}
 	}

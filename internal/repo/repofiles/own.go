@@ -54,7 +54,8 @@ func exists(dir, name string) bool {
 // known by content, so that every checkout leaves out the same ones wherever they were loaded from.
 func isScenario(data []byte) bool {
 	const maxScenarioBytes = 1 << 20
-	if text := narrow(data); len(data) > maxScenarioBytes || !bytes.Contains(text, []byte("surfaces")) || !bytes.Contains(text, []byte("fixture")) {
+	if text := narrow(data); len(data) > maxScenarioBytes ||
+		!bytes.Contains(text, []byte("surfaces")) || !bytes.Contains(text, []byte("fixture")) {
 		return false
 	}
 	var keys map[string]yaml.Node

@@ -24,7 +24,8 @@ func Root(dir string) (string, error) {
 			return root, nil
 		}
 		if root == filepath.Dir(root) {
-			return "", fmt.Errorf("%s is not in a git repository, which a %q path needs; run from the checkout, or run git init", start, Prefix)
+			return "", fmt.Errorf("%s is not in a git repository, which a %q path needs; run from the checkout, or run git init",
+				start, Prefix)
 		}
 	}
 }

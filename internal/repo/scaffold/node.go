@@ -42,7 +42,8 @@ func nodeProject(files tree) (project, bool) {
 	default:
 		p.kind, p.setup = "npm", "npm install"
 		if manager != "" && manager != "npm" || files.has("yarn.lock") || files.has("bun.lock") || files.has("bun.lockb") {
-			p.doubts = append(p.doubts, "the project uses neither npm nor pnpm, so setup ignores its lock file; put your own install command there")
+			p.doubts = append(p.doubts,
+				"the project uses neither npm nor pnpm, so setup ignores its lock file; put your own install command there")
 		}
 	}
 	// Left on, npm asks its registry for a newer version of itself, and every trial would be a violation.

@@ -34,7 +34,8 @@ func recognise(files tree) project {
 	}
 	for _, p := range found {
 		if p.kind != best.kind {
-			best.doubts = append(best.doubts, fmt.Sprintf("this is also a project for %s, which the image does not cover; name a dockerfile if the task needs both", p.kind))
+			best.doubts = append(best.doubts, fmt.Sprintf("this is also a project for %s, "+
+				"which the image does not cover; name a dockerfile if the task needs both", p.kind))
 		}
 	}
 	return best
@@ -56,7 +57,8 @@ func otherProject(files tree) project {
 		p.test = "make test"
 		p.doubts = append(p.doubts, "the default Docker image has no make or compiler; add an image that has the project's tools")
 	default:
-		p.doubts = append(p.doubts, "no Go, Node or Python project is at the top of the folder; add success, and image and setup if it needs them")
+		p.doubts = append(p.doubts,
+			"no Go, Node or Python project is at the top of the folder; add success, and image and setup if it needs them")
 		if inner := files.matching(innerRoots); len(inner) > 0 {
 			p.doubts = append(p.doubts, fmt.Sprintf("--from can name the folder of %s", inner[0]))
 		}

@@ -65,7 +65,8 @@ func pythonProject(files tree) (project, bool) {
 		p.test = "python3 manage.py test"
 	}
 	if files.has("poetry.lock") || files.has("Pipfile.lock") {
-		p.doubts = append(p.doubts, "setup uses pip, which ignores the project's lock file; put your own install command there if the tests need it")
+		p.doubts = append(p.doubts,
+			"setup uses pip, which ignores the project's lock file; put your own install command there if the tests need it")
 	}
 	return p, true
 }

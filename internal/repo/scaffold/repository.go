@@ -39,7 +39,8 @@ func (d *draft) fromRepository(o Options) error {
 		return err
 	}
 	if len(files) == 0 {
-		return fmt.Errorf("--from %s has no file to work on%s", o.From, strings.Join(append([]string{""}, repofiles.Describe(omitted)...), "; "))
+		return fmt.Errorf("--from %s has no file to work on%s",
+			o.From, strings.Join(append([]string{""}, repofiles.Describe(omitted)...), "; "))
 	}
 
 	ref, live := liveRef(from, d.File)

@@ -64,7 +64,8 @@ func suggestSurfaces(files tree, test string) (chosen, ideas []surface) {
 	}
 	return chosen, append(ideas,
 		surface{Name: "page", Definition: `{kind: web, url: "https://docs.example/guide", text: What the page says.}`},
-		surface{Name: "tool", Definition: fmt.Sprintf("{kind: mcp, server: %s, tool: search, part: result, text: What it returns.}", scalar(mcpServer(files)))})
+		surface{Name: "tool", Definition: fmt.Sprintf("{kind: mcp, server: %s, tool: search, part: result, text: What it returns.}",
+			scalar(mcpServer(files)))})
 }
 
 func fileSurface(name, path string, loaded bool) surface {
