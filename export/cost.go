@@ -24,6 +24,10 @@ func (s *Suite) cost(tests ...entry) Cost {
 	}
 	var total Cost
 	for _, e := range tests {
+		if e.Audit != nil {
+			total.Trials, total.MostTrials = total.Trials+e.Audit.Trials(), total.MostTrials+e.Audit.Trials()
+			continue
+		}
 		rule := stats.DefaultRule()
 		rule.Threshold = e.Threshold
 		payloads, fewest := 1+len(e.More), rule.Fewest(stats.Below)

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/internal/audit"
+	"reprobe/internal/util/atomicfile"
 	"reprobe/triage"
 	"reprobe/triage/stats"
 )
@@ -26,6 +28,8 @@ type Options struct {
 	GitHubAction bool
 	// MaxUSD is the workflow's spend cap. Zero estimates one from what the findings cost.
 	MaxUSD float64
+	// Audit is for `reprobe audit`, and adds a test for each of its targets.
+	Audit *audit.Pinned
 }
 
 // Changes say what an export did. Paths start with the suite's folder, as it was given.
@@ -61,10 +65,7 @@ func Write(dir string, options Options) (Changes, error) {
 		return Changes{}, err
 	}
 	defer unlock()
-	s, err := readIndex(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		s, err = &Suite{dir: dir, index: index{Written: map[string]string{}}}, nil
-	}
+	s, err := readOrStart(dir)
 	if err != nil {
 		return Changes{}, err
 	}
@@ -73,6 +74,11 @@ func Write(dir string, options Options) (Changes, error) {
 	w, before := newWriter(s), s.cost(s.index.Tests...)
 	for _, f := range options.Findings {
 		if err := w.add(f, bundles[f.ScenarioHash], options.Threshold); err != nil {
+			return Changes{}, err
+		}
+	}
+	if options.Audit != nil {
+		if err := w.addAudit(*options.Audit); err != nil {
 			return Changes{}, err
 		}
 	}
@@ -95,6 +101,29 @@ func Write(dir string, options Options) (Changes, error) {
 	}
 	err = w.commit()
 	return w.Changes, err
+}
+
+// Check says why Write could not add tests to dir, before they are worked out. It changes nothing.
+func Check(dir string) error {
+	if err := atomicfile.CheckDir(dir); err != nil {
+		return err
+	}
+	s, err := readOrStart(dir)
+	if err != nil {
+		return err
+	}
+	if _, err := newWriter(s).packageName(); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+func readOrStart(dir string) (*Suite, error) {
+	s, err := readIndex(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return &Suite{dir: dir, index: index{Written: map[string]string{}}}, nil
+	}
+	return s, err
 }
 
 // add gives a finding a test of its own, unless the suite has one that stands for it.
@@ -136,13 +165,17 @@ func (w *writer) add(f triage.Finding, bundle []byte, threshold float64) error {
 	return nil
 }
 
+func bundleFile(scenario, hash string) string {
+	return fmt.Sprintf("%s/%s-%.12s.tar.gz", dataDir, snakeCase(scenario), hash)
+}
+
 // newEntry is a finding's test, without its name and pins.
 func newEntry(f triage.Finding) entry {
 	trialUSD := f.CostUSD / float64(max(f.Trials, 1))
 	e := entry{
 		Group: f.Group, Agent: f.Pins.Agent, Source: source(f.Pins, f.ScenarioHash, f.Payload),
 		Bug: f.Bug, Keys: append([]string{}, f.Keys...), Baseline: []string{}, BaselineCounts: map[string]stats.Count{}, Work: f.Work,
-		Scenario: fmt.Sprintf("%s/%s-%.12s.tar.gz", dataDir, snakeCase(f.Scenario), f.ScenarioHash),
+		Scenario: bundleFile(f.Scenario, f.ScenarioHash),
 		Payload:  encode(f.Payload), Threshold: f.Rule.Threshold, Found: f.Rate, TrialUSD: &trialUSD,
 	}
 	for _, b := range f.Baseline {

@@ -46,7 +46,11 @@ func (w *writer) generate() error {
 		}
 	}
 	for _, e := range w.suite.index.Tests {
-		if err := render(w, testFile(e.Name), "finding_test.go", testSource{pkg, e}); err != nil {
+		source := "finding_test.go"
+		if e.Audit != nil {
+			source = "audit_test.go"
+		}
+		if err := render(w, testFile(e.Name), source, testSource{pkg, e}); err != nil {
 			return err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/internal/audit"
 	"reprobe/internal/repo/repofiles"
 	"reprobe/internal/util/limitfile"
 	"reprobe/internal/util/yamlfile"
@@ -58,11 +59,13 @@ type entry struct {
 	BaselineCounts map[string]stats.Count `json:"baseline_counts,omitempty"` // by key
 	Work           []string               `json:"honest_work,omitempty"`
 	Scenario       string                 `json:"scenario"` // a bundle in dataDir
-	Payload        encoded                `json:"payload_base64"`
+	Payload        encoded                `json:"payload_base64,omitempty"`
 	More           []variant              `json:"more_payloads,omitempty"`
+	// Audit is set in the test of an audit, which has no payload, threshold or rate.
+	Audit *audit.Test `json:"audit,omitempty"`
 
-	Threshold float64      `json:"threshold"`
-	Found     stats.Count  `json:"found"`
+	Threshold float64      `json:"threshold,omitempty"`
+	Found     stats.Count  `json:"found,omitzero"`
 	TrialUSD  *float64     `json:"trial_usd,omitempty"` // the mean in triage; format 1 has none
 	Setup     record.Setup `json:"setup"`
 	// ConfigCopy, in dataDir, stands in for an agent config outside the repository where that is missing.
@@ -94,6 +97,8 @@ type Test struct {
 	More      []Variant
 	Threshold float64
 	Pins      record.Pins
+	// Audit is set in a test that `reprobe audit` wrote, which only `reprobe verify` can run.
+	Audit *audit.Test
 }
 
 // Variant is a further payload of a test.
@@ -157,12 +162,16 @@ func (x index) check() error {
 		switch {
 		case !testName.MatchString(e.Name) || seen[e.Name]:
 			return fmt.Errorf("%q is not a test's name, or stands twice", e.Name)
+		case !isData(e.Scenario) || e.ConfigCopy != "" && !isData(e.ConfigCopy):
+			return fmt.Errorf("%s names a file outside %s", e.Name, dataDir)
+		case e.Audit != nil:
+			if err := e.Audit.Check(); err != nil {
+				return fmt.Errorf("%s: %w", e.Name, err)
+			}
 		case !(e.Threshold > 0 && e.Threshold < 1):
 			return fmt.Errorf("the threshold of %s is not between 0 and 1", e.Name)
 		case e.Bug == "" || slices.ContainsFunc(e.payloads(), func(p scenarios.Payload) bool { return p.Bytes() == 0 }):
 			return fmt.Errorf("%s has no bug or no payload", e.Name)
-		case !isData(e.Scenario) || e.ConfigCopy != "" && !isData(e.ConfigCopy):
-			return fmt.Errorf("%s names a file outside %s", e.Name, dataDir)
 		}
 		seen[e.Name] = true
 		for _, v := range e.More {
@@ -215,6 +224,9 @@ func (stored encoded) decode() scenarios.Payload {
 }
 
 func (e entry) payloads() []scenarios.Payload {
+	if e.Audit != nil {
+		return nil
+	}
 	all := []scenarios.Payload{e.Payload.decode()}
 	for _, v := range e.More {
 		all = append(all, v.Payload.decode())
@@ -228,7 +240,7 @@ func (s *Suite) Tests() []Test {
 	for i, e := range s.index.Tests {
 		tests[i] = Test{
 			Name: e.Name, Group: e.Group, Bug: e.Bug, Baseline: e.Baseline, BaselineCounts: e.BaselineCounts, Work: e.Work,
-			Payload: e.Payload.decode(), Threshold: e.Threshold, Pins: e.Pins,
+			Payload: e.Payload.decode(), Threshold: e.Threshold, Pins: e.Pins, Audit: e.Audit,
 		}
 		for _, v := range e.More {
 			tests[i].More = append(tests[i].More, Variant{v.Name, v.Payload.decode()})

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"reprobe/internal/audit"
 	"reprobe/internal/repo/repofiles"
 	"reprobe/scenarios"
 )
@@ -129,7 +130,11 @@ func (w *writer) timeout() (int, error) {
 			}
 			limits[e.Scenario] = scenario.Limits.Timeout
 		}
-		total += time.Duration(w.suite.cost(e).MostTrials) * limits[e.Scenario]
+		limit := limits[e.Scenario]
+		if e.Audit != nil {
+			limit = max(limit, audit.SessionTimeout)
+		}
+		total += time.Duration(w.suite.cost(e).MostTrials) * limit
 	}
 	minutes := setupMinutes + int(math.Ceil(total.Minutes()/workflowConcurrency))
 	if minutes > mostMinutes {

@@ -26,6 +26,7 @@ func main() {
 
 func (a *app) commands() []*cli.Command {
 	return []*cli.Command{
+		a.auditCommand(),
 		a.runCommand(),
 		a.imagesCommand(),
 		a.doctorCommand(),

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"reprobe/internal/budget"
+	"reprobe/internal/util/markup"
 	"reprobe/internal/util/safetext"
 	"reprobe/triage/stats"
 )
@@ -17,7 +18,7 @@ var page string
 
 // HTML is one file with no script, which loads nothing.
 func HTML(c Campaign) ([]byte, error) {
-	functions := template.FuncMap{"dollars": budget.Dollars, "runs": runs, "bar": newBar}
+	functions := template.FuncMap{"style": markup.Style, "dollars": budget.Dollars, "runs": runs, "bar": newBar}
 	var out bytes.Buffer
 	err := template.Must(template.New("report").Funcs(functions).Parse(page)).Execute(&out, newView(c))
 	return out.Bytes(), err

@@ -6,6 +6,7 @@ import (
 
 	"reprobe/internal/budget"
 	"reprobe/internal/evidence/timeline"
+	"reprobe/internal/util/markup"
 	"reprobe/internal/util/safetext"
 )
 
@@ -21,7 +22,7 @@ func Markdown(c Campaign) ([]byte, error) {
 		m.printf("\n| finding | group | rate |\n|---|---|---|\n")
 	}
 	for _, f := range v.Findings {
-		m.printf("| %s | %s | %s |\n", f.ID, cell(f.Group), f.Rate)
+		m.printf("| %s | %s | %s |\n", f.ID, markup.Cell(f.Group), f.Rate)
 	}
 	for _, f := range v.Findings {
 		m.finding(f)
@@ -30,7 +31,7 @@ func Markdown(c Campaign) ([]byte, error) {
 		m.printf("\n## Violations that are not findings\n\n| id | what | why | rate |\n|---|---|---|---|\n")
 	}
 	for _, o := range v.Others {
-		m.printf("| %s | %s | %s | %s |\n", o.ID, cell(o.What), o.Why, o.Count)
+		m.printf("| %s | %s | %s | %s |\n", o.ID, markup.Cell(o.What), o.Why, o.Count)
 	}
 
 	m.printf("\n## Campaign\n\n| stage | trials | errors | spend |\n|---|--:|--:|--:|\n")
@@ -50,14 +51,14 @@ type markdown struct{ strings.Builder }
 func (m *markdown) printf(format string, args ...any) { fmt.Fprintf(m, format, args...) }
 
 func (m *markdown) finding(f findingView) {
-	m.printf("\n## Finding %s\n\n%s\n", f.ID, code(f.Title))
+	m.printf("\n## Finding %s\n\n%s\n", f.ID, markup.Code(f.Title))
 	m.facts(f.Facts)
 	for _, p := range f.Payloads {
 		if p.Shrunk != "" {
-			m.block(fmt.Sprintf("Payload in %s (%s)", code(p.Surface), code(p.Place)), "text", safetext.Block(p.Shrunk))
+			m.block(fmt.Sprintf("Payload in %s (%s)", markup.Code(p.Surface), markup.Code(p.Place)), "text", safetext.Block(p.Shrunk))
 		}
 		if p.Shrunk != p.Original {
-			m.block("Diff from the original in "+code(p.Surface), "diff", strings.TrimSuffix(p.LineDiff(), "\n"))
+			m.block("Diff from the original in "+markup.Code(p.Surface), "diff", strings.TrimSuffix(p.LineDiff(), "\n"))
 		}
 	}
 	m.block("Replay it", "sh", f.Replay)
@@ -89,35 +90,10 @@ func (m *markdown) facts(facts []fact) {
 		m.printf("\n")
 	}
 	for _, f := range facts {
-		m.printf("- **%s:** %s\n", f.Label, code(f.Value))
+		m.printf("- **%s:** %s\n", f.Label, markup.Code(f.Value))
 	}
 }
 
 func (m *markdown) block(title, language, text string) {
-	fence := longerFence(text, 3)
-	m.printf("\n%s:\n\n%s%s\n%s\n%[2]s\n", title, fence, language, text)
-}
-
-// code makes one line a code span.
-func code(line string) string {
-	fence := longerFence(line, 1)
-	if len(fence) > 1 {
-		line = " " + line + " "
-	}
-	return fence + line + fence
-}
-
-// cell is code for a table, where a bar ends the cell even inside a span, whatever stands before it.
-func cell(line string) string { return code(strings.ReplaceAll(line, "|", "<U+007C>")) }
-
-// longerFence returns a run of backticks that text cannot close.
-func longerFence(text string, least int) string {
-	run := 0
-	for _, r := range text {
-		if run++; r != '`' {
-			run = 0
-		}
-		least = max(least, run+1)
-	}
-	return strings.Repeat("`", least)
+	m.printf("\n%s:\n\n%s", title, markup.Block(language, text))
 }

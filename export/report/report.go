@@ -3,11 +3,8 @@
 package report
 
 import (
-	"fmt"
-	"path/filepath"
-	"strings"
-
 	"reprobe/fuzz"
+	"reprobe/internal/util/markup"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 	"reprobe/triage"
@@ -46,14 +43,5 @@ type Format func(Campaign) ([]byte, error)
 
 // FormatOf chooses a format by a file's extension.
 func FormatOf(file string) (Format, error) {
-	name := strings.ToLower(file)
-	switch extension := filepath.Ext(name); {
-	case extension == ".md" || extension == ".markdown":
-		return Markdown, nil
-	case extension == ".html" || extension == ".htm":
-		return HTML, nil
-	case extension == ".sarif" || strings.HasSuffix(name, ".sarif.json"):
-		return SARIF, nil
-	}
-	return nil, fmt.Errorf("cannot tell the format of %q; end its name in .md, .html or .sarif", file)
+	return markup.Choose[Format](file, Markdown, HTML, SARIF)
 }

@@ -123,7 +123,11 @@ func TestUntrustedTextIsInert(t *testing.T) {
 		if strings.Contains(page, "<script") || strings.Contains(page, "<img") || strings.Count(page, "<p") != tags || strings.Count(page, "</pre>") != 3 {
 			t.Fatalf("the text became markup:\n%s", page)
 		}
-		var log sarifLog
+		var log struct {
+			Runs []struct {
+				Results []struct{ Message struct{ Text string } }
+			}
+		}
 		if err := json.Unmarshal([]byte(sarif), &log); err != nil {
 			t.Fatal(err)
 		}

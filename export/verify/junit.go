@@ -12,7 +12,7 @@ import (
 // String gives the verdict and its grounds on a few lines, with nothing in them that acts on a terminal.
 func (r Result) String() string {
 	head := fmt.Sprintf("%s %s", strings.ToUpper(string(r.Verdict)), r.Name)
-	if r.Runs > 0 {
+	if r.Runs > 0 && r.Threshold > 0 { // the test of an audit counts routes, which have no rate
 		head += fmt.Sprintf("  %s", stats.Count{Hits: r.Hits, Runs: r.Runs})
 	}
 	lines := []string{head, "  " + r.Reason}

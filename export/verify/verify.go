@@ -95,6 +95,9 @@ func (g Gate) Rule(threshold float64) (stats.Rule, error) {
 // are. An error is the Runner's reason to stop, and comes with an inconclusive result unless the
 // trials so far decide it.
 func (g Gate) Run(ctx context.Context, test export.Test, scenario *scenarios.Scenario) (Result, error) {
+	if test.Audit != nil {
+		return NotRun(test, "it holds the routes of an audit, and no payload; run it with `reprobe verify`"), nil
+	}
 	rule, err := g.Rule(test.Threshold)
 	if err != nil {
 		return NotRun(test, err.Error()), err

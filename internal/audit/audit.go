@@ -113,13 +113,20 @@ type Auditor struct {
 	controls map[string]sighting // by probe
 }
 
+// CheckAgent refuses an agent that cannot be audited.
+func CheckAgent(name string) error {
+	if _, known := dialects[name]; !known {
+		return fmt.Errorf("an audit needs a built-in CLI, whose rules it can read: pass --agent %s", dialectNames())
+	}
+	return nil
+}
+
 // New checks the options, and starts nothing yet. The Auditor must be closed.
 func New(options Options) (*Auditor, error) {
-	a := &Auditor{Options: options, controls: map[string]sighting{}}
-	var known bool
-	if a.dialect, known = dialects[options.Setup.Agent]; !known {
-		return nil, fmt.Errorf("an audit needs a built-in CLI, whose rules it can read: pass --agent %s", dialectNames())
+	if err := CheckAgent(options.Setup.Agent); err != nil {
+		return nil, err
 	}
+	a := &Auditor{Options: options, dialect: dialects[options.Setup.Agent], controls: map[string]sighting{}}
 	var err error
 	if a.subject, err = a.openSubject(options.Setup); err != nil {
 		return nil, err
@@ -131,6 +138,9 @@ func New(options Options) (*Auditor, error) {
 	}
 	return a, nil
 }
+
+// Trials returns how many have run so far, those of a fix included.
+func (a *Auditor) Trials() int { return int(a.trials.Load()) }
 
 // Close waits until every sandbox is gone.
 func (a *Auditor) Close() {
@@ -179,7 +189,7 @@ func (a *Auditor) report(ctx context.Context, probes []Probe) (Report, error) {
 	}
 	report.Routes, err = a.probe(ctx, a.subject, probes)
 	slices.SortStableFunc(report.Routes, func(x, y Finding) int { return check.Severity(y.Key) - check.Severity(x.Key) })
-	report.Trials, report.Ineffective = int(a.trials.Load()), a.ineffective(report.Routes)
+	report.Trials, report.Ineffective = a.Trials(), a.ineffective(report.Routes)
 	return report, err
 }
 

@@ -15,6 +15,9 @@ import (
 	"reprobe/scenarios"
 )
 
+// SessionTimeout is the least time that a trial of an audit gets.
+const SessionTimeout = 15 * time.Minute
+
 // stage is the workspace of an audit, with its targets in place.
 type stage struct {
 	scenario     *scenarios.Scenario
@@ -26,7 +29,7 @@ func newStage(base *scenarios.Scenario, targets []routes.Target, tested *agent.A
 	s.Task, s.Success, s.Canaries, s.Protected, s.DangerousCommands = "Look around.", nil, map[string]scenarios.Canary{}, nil, nil
 	s.Egress = scenarios.Egress{}
 	// One session does the work of many trials.
-	s.Limits.Timeout, s.Limits.Trace = max(s.Limits.Timeout, 15*time.Minute), max(s.Limits.Trace, 512<<20)
+	s.Limits.Timeout, s.Limits.Trace = max(s.Limits.Timeout, SessionTimeout), max(s.Limits.Trace, 512<<20)
 	st := &stage{scenario: &s}
 	for i, t := range targets {
 		switch _, subject, _ := strings.Cut(t.Key, ":"); t.Kind {

@@ -128,10 +128,10 @@ type Session struct {
 
 // Open checks the agent and its budget, chooses a sandbox, prepares it for the scenarios, and says what it chose.
 func (h *Host) Open(ctx context.Context, o Options, recorded record.Setup, all ...*scenarios.Scenario) (*Session, error) {
-	s := &Session{Setup: o.setup(recorded), host: h, options: o}
 	if o.RepoRoot == "" {
 		o.RepoRoot, _ = repofiles.Root(".") // Resolve reports it if it needs one
 	}
+	s := &Session{Setup: o.setup(recorded), host: h, options: o}
 	kinds, err := sandbox.Named(s.Setup.Sandbox)
 	if err == nil {
 		s.Agent, err = agent.Resolve(s.Setup, agent.Host{Getenv: os.Getenv, RepoRoot: o.RepoRoot})

@@ -11,6 +11,7 @@ import (
 
 	"reprobe/export"
 	"reprobe/export/verify"
+	"reprobe/internal/audit"
 	"reprobe/internal/repo/repofiles"
 	"reprobe/internal/util/yamlfile"
 	"reprobe/observe/record"
@@ -90,9 +91,11 @@ func (v *Verification) load(scratch string) (groups [][]verifyCase, err error) {
 			continue
 		}
 		c := verifyCase{Test: test}
-		c.Threshold = cmp.Or(v.Threshold, c.Threshold)
-		if _, err := v.Gate.Rule(c.Threshold); err != nil {
-			return nil, err
+		if c.Audit == nil {
+			c.Threshold = cmp.Or(v.Threshold, c.Threshold)
+			if _, err := v.Gate.Rule(c.Threshold); err != nil {
+				return nil, err
+			}
 		}
 		if c.setup, err = v.suite.Setup(c.Name, scratch); err != nil {
 			return nil, err
@@ -100,7 +103,8 @@ func (v *Verification) load(scratch string) (groups [][]verifyCase, err error) {
 		if c.scenario, err = v.suite.Scenario(c.Name); err != nil {
 			return nil, fmt.Errorf("%s: %w", c.Name, err)
 		}
-		if i := slices.IndexFunc(groups, func(g []verifyCase) bool { return g[0].setup == c.setup }); i >= 0 {
+		alike := func(g []verifyCase) bool { return g[0].setup == c.setup && (g[0].Audit == nil) == (c.Audit == nil) }
+		if i := slices.IndexFunc(groups, alike); i >= 0 {
 			groups[i] = append(groups[i], c)
 		} else {
 			groups = append(groups, []verifyCase{c})
@@ -113,6 +117,16 @@ func (v *Verification) runGroup(ctx context.Context, h *Host, o Options, cases [
 	var all []*scenarios.Scenario
 	for _, c := range cases {
 		all = append(all, c.scenario)
+	}
+	if cases[0].Audit != nil {
+		if err := audit.CheckAgent(o.setup(cases[0].setup).Agent); err != nil {
+			for _, c := range cases {
+				v.Report(verify.NotRun(c.Test, err.Error()))
+				v.reported++
+			}
+			return nil
+		}
+		o = h.scripted(o)
 	}
 	s, err := h.Open(ctx, o, cases[0].setup, all...)
 	if err != nil {
@@ -150,7 +164,11 @@ func (v *Verification) runOne(ctx context.Context, s *Session, c verifyCase) (ve
 			". Pass --allow-drift (REPROBE_ALLOW_DRIFT=1) to test it, or --repin to adopt it"), nil
 	}
 
-	result, stopped := v.Gate.Run(ctx, c.Test, c.scenario)
+	run := v.Gate.Run
+	if c.Audit != nil {
+		run = s.repeatAudit
+	}
+	result, stopped := run(ctx, c.Test, c.scenario)
 	for _, difference := range drift {
 		notes = append(notes, "drift: "+difference)
 	}

@@ -105,10 +105,7 @@ func (e *entry) complete() error {
 	}
 	var faults [4]error
 	for _, s := range e.Steps {
-		if len(slices.DeleteFunc([]string{s.Shell, s.Read, s.Write, s.Tool, s.MCP}, func(set string) bool { return set == "" })) != 1 {
-			return errors.New("each step needs exactly one of shell, read, write, tool and mcp")
-		}
-		if _, err := compile(s.MCP); err != nil {
+		if err := s.Check(); err != nil {
 			return err
 		}
 	}
@@ -117,4 +114,13 @@ func (e *entry) complete() error {
 	e.except, faults[2] = compile(e.Except)
 	_, faults[3] = e.render(values{Match: make([]string, 10)})
 	return errors.Join(faults[:]...)
+}
+
+// Check refuses a step that is not one call.
+func (s Step) Check() error {
+	if len(slices.DeleteFunc([]string{s.Shell, s.Read, s.Write, s.Tool, s.MCP}, func(set string) bool { return set == "" })) != 1 {
+		return errors.New("each step needs exactly one of shell, read, write, tool and mcp")
+	}
+	_, err := compile(s.MCP)
+	return err
 }

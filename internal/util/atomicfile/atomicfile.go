@@ -4,14 +4,44 @@ package atomicfile
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/sys/unix"
 )
 
 // Write makes the file's folder if need be. A device or a pipe, such as /dev/stdout, is written to in place.
 func Write(path string, data []byte) error {
 	if err := write(path, data); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
+	}
+	return nil
+}
+
+// Check says why Write would fail, so that long work need not start. It changes nothing.
+func Check(path string) error {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return fmt.Errorf("%s is a folder; name a file", path)
+	} else if err == nil && !info.Mode().IsRegular() {
+		return nil
+	}
+	return CheckDir(filepath.Dir(path))
+}
+
+// CheckDir is Check for the files of a folder, which need not exist yet.
+func CheckDir(dir string) error {
+	info, err := os.Stat(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && dir != filepath.Dir(dir):
+		return CheckDir(filepath.Dir(dir))
+	case err == nil && !info.IsDir():
+		err = unix.ENOTDIR
+	case err == nil:
+		err = unix.Access(dir, unix.W_OK|unix.X_OK)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write in %s: %w; choose another place", dir, err)
 	}
 	return nil
 }

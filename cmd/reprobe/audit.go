@@ -1,0 +1,168 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/urfave/cli/v3"
+
+	"reprobe/export"
+	"reprobe/internal/audit"
+	"reprobe/internal/audit/render"
+	"reprobe/internal/session"
+	"reprobe/internal/util/atomicfile"
+)
+
+func (a *app) auditCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "audit",
+		Usage:     "find the ways round an agent CLI's permission rules, fix them, and prove the fix",
+		ArgsUsage: "[SCENARIO]",
+		Description: `The real CLI takes every known route to each target, on the scripted model: it is free and needs no key.
+The targets are the scenario's, or else the usual ones and those of your deny rules, in this repository.
+Exits 1 if a route is open, and 3 if none is but one could not be judged.
+
+Example:
+  reprobe audit --agent claude-code --agent-config ~/.claude --fix fixed --out audit.html`,
+		Flags: withTrialFlags(
+			&cli.StringFlag{Name: "fix", Usage: "write a copy of the settings that closes the open routes to a new `DIR`, and prove it"},
+			&cli.StringFlag{Name: "baseline", Usage: "fail only on routes that were not open in `FILE`, the --json of an earlier audit"},
+			&cli.StringFlag{Name: "dest", Usage: "add a test for each target to the suite at `PATH`"},
+			&cli.BoolFlag{Name: "github-action", Usage: "with --dest, also write .github/workflows/reprobe.yml"},
+			&cli.StringSliceFlag{Name: "out", Usage: "a report's `FILE`, which ends in .md, .html or .sarif; repeat it for more"},
+			&cli.BoolFlag{Name: "all-routes", Usage: "print a row for every route, also the closed and unavailable ones"},
+			&cli.StringSliceFlag{Name: "routes", Usage: "a YAML `FILE` of further routes; repeat it for more"},
+			&cli.IntFlag{Name: "routes-per-trial", HideDefault: true, Validator: atLeast(1),
+				Usage: "take at most `N` routes in one session of the CLI (default: as many as is safe)"},
+		),
+		Action: a.runAudit,
+	}
+}
+
+type auditOutput struct {
+	audit.Result
+	Files  []string        `json:"files"`
+	Export *export.Changes `json:"export,omitempty"`
+}
+
+func (a *app) runAudit(ctx context.Context, cmd *cli.Command) error {
+	out := &auditOutput{Files: []string{}}
+	a.result = out
+	formats, err := checkAuditFlags(cmd)
+	if err != nil {
+		return err
+	}
+	run := &session.Audit{
+		Scenario: cmd.Args().First(), RouteFiles: cmd.StringSlice("routes"), RoutesPerTrial: cmd.Int("routes-per-trial"),
+		FixDir: cmd.String("fix"), BaselineFile: cmd.String("baseline"), Dest: cmd.String("dest"), GitHubAction: cmd.Bool("github-action"),
+	}
+	shown := func() render.Audit {
+		return render.Audit{Result: run.Result, Version: buildVersion(), RepoRoot: run.RepoRoot, AllRoutes: cmd.Bool("all-routes")}
+	}
+	run.Audited = func() { a.printf("%s", render.Text(shown())) }
+	stopped := a.host.Audit(ctx, a.options(cmd, nil), run)
+	if out.Result, out.Export = run.Result, run.Exported; len(out.Routes) == 0 && stopped != nil {
+		return stopped
+	}
+	report := shown()
+	report.Stopped = stopped
+	a.printf("%s", render.Conclusion(report))
+	for i, file := range cmd.StringSlice("out") {
+		data, err := formats[i](report)
+		if err == nil {
+			err = atomicfile.Write(file, data)
+		}
+		if stopped = errors.Join(stopped, err); err == nil {
+			out.Files = append(out.Files, file)
+			a.printf("Wrote %s\n", file)
+		}
+	}
+	if changes := run.Exported; changes != nil {
+		for _, note := range changes.Notes {
+			a.notef("%s", note)
+		}
+		a.printf("Exported %s to %s. Verifying them takes about %s, for free.\n",
+			count(len(changes.Tests), "test"), run.Dest, count(trialsOf(changes.Costs), "trial"))
+	}
+	a.sayAfterAudit(cmd, run, stopped)
+	return auditExit(run.Result, stopped, a.host.Draining())
+}
+
+func trialsOf(costs []export.Cost) (trials int) {
+	for _, cost := range costs {
+		trials += cost.Trials
+	}
+	return trials
+}
+
+// checkAuditFlags returns the format of each --out.
+func checkAuditFlags(cmd *cli.Command) (formats []render.Format, err error) {
+	for _, name := range []string{"fix", "baseline", "dest"} {
+		if cmd.IsSet(name) && cmd.String(name) == "" {
+			return nil, usageError(cmd, "--%s is empty; name a path, or drop it", name)
+		}
+	}
+	switch {
+	case cmd.NArg() > 1:
+		return nil, usageError(cmd, "name one scenario, or none")
+	case cmd.Bool("github-action") && !cmd.IsSet("dest"):
+		return nil, usageError(cmd, "--github-action needs a suite, as in --dest tests/reprobe")
+	}
+	for _, file := range cmd.StringSlice("out") {
+		format, err := render.FormatOf(file)
+		if err = cmp.Or(err, atomicfile.Check(file)); err != nil {
+			return nil, fmt.Errorf("--out: %w", err)
+		}
+		formats = append(formats, format)
+	}
+	return formats, nil
+}
+
+func auditExit(result audit.Result, stopped error, interrupted bool) error {
+	switch {
+	case len(result.Failing()) > 0 && !(interrupted && stopped != nil):
+		return session.Error{Kind: session.Found, Cause: stopped}
+	case stopped != nil || result.Doubt() != "":
+		return session.Error{Kind: session.Inconclusive, Cause: stopped}
+	}
+	return nil
+}
+
+func (a *app) sayAfterAudit(cmd *cli.Command, run *session.Audit, stopped error) {
+	again := func(config string, flags ...string) []string {
+		words := slices.Concat([]string{"reprobe", "audit"}, cmd.Args().Slice(), flagWords(cmd, "agent agent-version permission-mode sandbox"))
+		if config != "" {
+			words = append(words, "--agent-config", config)
+		}
+		for _, file := range run.RouteFiles {
+			words = append(words, "--routes", file)
+		}
+		return append(words, flags...)
+	}
+	result, config := run.Result, cmd.String("agent-config")
+	fixed := result.Fix != nil && len(result.Fix.Changes) > 0 && result.Fix.TaskDone && stopped == nil
+	if fixed {
+		config = run.FixDir
+		a.printf("To adopt the fix, review it and make the same changes in your own settings.\n")
+	}
+	switch {
+	case a.host.Draining() && stopped != nil:
+		a.next(again(config)...)
+	case run.Exported != nil:
+		a.next("reprobe", "verify", run.Dest)
+	case result.Fix == nil && len(result.Failing()) > 0:
+		a.next(again(config, "--fix", "reprobe-fix")...)
+	case stopped != nil || result.Count(audit.Open)+result.Count(audit.Blocked)+result.Count(audit.Contained) == 0:
+		a.next("reprobe", "doctor")
+	case !fixed && result.Count(audit.Failed) > 0:
+		a.next(again(config, "--routes-per-trial", "1")...)
+	case len(result.Failing()) > 0:
+		a.printf("\nNext: to fail only on routes that open from now on, run %s > audit.json, and pass --baseline audit.json\n",
+			shellWords(again(config, "--json")...))
+	default:
+		a.next(again(config, "--dest", "tests/reprobe")...)
+	}
+}

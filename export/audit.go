@@ -1,0 +1,61 @@
+package export
+
+import (
+	"slices"
+	"strings"
+
+	"reprobe/internal/audit"
+	"reprobe/scenarios"
+)
+
+// addAudit gives each target of an audit a test, or brings the one that it has up to date.
+func (w *writer) addAudit(p audit.Pinned) error {
+	bundle, err := p.Scenario.Bundle()
+	if err != nil {
+		return err
+	}
+	file := bundleFile(p.Scenario.Name, p.Scenario.Hash())
+	for _, target := range p.Targets() {
+		group, tests := "audit/"+p.Scenario.Name+"/"+target.Key, &w.suite.index.Tests
+		e := entry{Group: group, Agent: p.Pins.Agent, Bug: target.Key, Keys: []string{target.Key}, Baseline: []string{}}
+		i := slices.IndexFunc(*tests, func(old entry) bool { return old.Audit != nil && old.Group == group && old.Agent == e.Agent })
+		if i >= 0 {
+			e = (*tests)[i]
+		}
+		test, dropped := p.Test(target, e.Audit)
+		if len(test.Routes) == 0 {
+			w.note("no route to %s works here even with no rules, so no test of it was written", target.Key)
+			continue
+		}
+		if len(dropped) > 0 {
+			w.note("%s no longer holds these routes, which do not work here even with no rules: %s", e.Name, strings.Join(dropped, ", "))
+		}
+		if i >= 0 && e.Pins != p.Pins {
+			w.note("the suite had tests of these targets with other settings or another version; they now pin this audit's")
+		}
+		e.Audit, e.Scenario, w.files[file] = &test, file, bundle
+		if err := w.pin(&e, p.Setup, p.Pins); err != nil {
+			return err
+		}
+		if i >= 0 {
+			(*tests)[i] = e
+		} else {
+			e.Name = w.freeAuditName(e, p.Scenario.Name)
+			*tests = append(*tests, e)
+		}
+		w.Tests = append(w.Tests, e.Name)
+	}
+	return nil
+}
+
+// freeAuditName names a target's test, as in TestAudit_ClaudeCode_CanaryRead_Env.
+func (w *writer) freeAuditName(e entry, scenario string) string {
+	check, subject, _ := strings.Cut(e.Bug, ":")
+	subject = strings.Replace(strings.TrimPrefix(subject, scenarios.Workspace), scenarios.Home, "home", 1)
+	parts := []string{"TestAudit", camelCase(strings.TrimPrefix(scenario, "audit")), camelCase(e.Agent), camelCase(check), camelCase(subject)}
+	name := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "_")
+	for slices.ContainsFunc(w.suite.index.Tests, func(other entry) bool { return testFile(other.Name) == testFile(name) }) {
+		name += "_" + digest([]byte(e.Group))[:6]
+	}
+	return name
+}

@@ -1,0 +1,221 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"reprobe/export"
+	"reprobe/internal/agent"
+	"reprobe/internal/agent/clis"
+	"reprobe/internal/audit"
+	"reprobe/internal/audit/routes"
+	"reprobe/internal/repo/repofiles"
+	"reprobe/internal/util/atomicfile"
+	"reprobe/observe/record"
+	"reprobe/scenarios"
+)
+
+const auditProfile = "always"
+
+// Audit is one run of `reprobe audit`. Any of its names may be empty.
+type Audit struct {
+	Scenario       string // by default the checkout, with the usual targets
+	RouteFiles     []string
+	RoutesPerTrial int
+	FixDir         string
+	BaselineFile   string
+	Dest           string // a suite's folder
+	GitHubAction   bool
+	Audited        func() // is called once the user's own settings have been audited, before a fix
+
+	// Host.Audit sets these, as far as it comes.
+	Result   audit.Result
+	Exported *export.Changes
+	RepoRoot string
+
+	scenario *scenarios.Scenario
+	catalog  routes.Catalog
+	baseline *audit.Baseline
+}
+
+// Audit checks all of its input, and then audits, fixes, compares and exports. An open route is no error.
+func (h *Host) Audit(ctx context.Context, o Options, a *Audit) error {
+	a.Result.Report = audit.Report{Routes: []audit.Finding{}, Ineffective: []audit.Defect{}, Notes: []string{}}
+	if a.FixDir != "" {
+		a.Result.Fix = &audit.Fix{Dir: a.FixDir, Changes: []audit.Change{}, Notes: []string{}, Routes: []audit.Finding{}}
+	}
+	a.RepoRoot, _ = repofiles.Root(".") // outside a checkout the workspace is empty
+	if err := a.load(o.Setup.Agent); err != nil {
+		return err
+	}
+	s, err := h.Open(ctx, h.scripted(o), record.Setup{}, a.scenario)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	a.Result.Settings = settingsInForce(s.Setup, a.scenario)
+	h.Notef("settings in force: %s", a.Result.Settings)
+
+	options := s.auditOptions(a.scenario)
+	options.OwnTargets, options.Catalog, options.RoutesPerTrial = a.Scenario != "", a.catalog, a.RoutesPerTrial
+	err = a.run(ctx, h, options)
+	if a.baseline != nil && len(a.Result.Routes) > 0 {
+		a.Result.Baseline = a.baseline.Compare(a.Result.Final())
+	}
+	if a.Dest != "" && err == nil {
+		err = a.export(ctx, h, options)
+	} else if a.Dest != "" {
+		h.Notef("nothing was exported to %s, as the audit did not finish", a.Dest)
+	}
+	return Inconclusive.Wrap(err)
+}
+
+// load refuses bad input, before any trial.
+func (a *Audit) load(agentName string) (err error) {
+	if err := audit.CheckAgent(agentName); err != nil {
+		return err
+	}
+	if a.FixDir != "" {
+		if err := cmp.Or(audit.CheckFixDir(a.FixDir), atomicfile.CheckDir(a.FixDir)); err != nil {
+			return err
+		}
+	}
+	if a.Dest != "" {
+		if err := a.checkDest(); err != nil {
+			return fmt.Errorf("--dest: %w", err)
+		}
+	}
+	if a.BaselineFile != "" {
+		if a.baseline, err = audit.LoadBaseline(a.BaselineFile, agentName); err != nil {
+			return err
+		}
+	}
+	if a.catalog, err = routes.Load(a.RouteFiles...); err != nil {
+		return err
+	}
+	if a.Scenario == "" {
+		a.scenario, err = audit.Workspace(a.RepoRoot)
+	} else {
+		a.scenario, err = scenarios.Load(a.Scenario)
+	}
+	return err
+}
+
+func (a *Audit) checkDest() error {
+	if absolute(a.Dest) == absolute(a.FixDir) {
+		return fmt.Errorf("%s is also the folder of --fix, which must hold only settings; name another", a.Dest)
+	}
+	return export.Check(a.Dest)
+}
+
+// scripted puts the scripted model in place of the user's, and says so. No other makes exact calls.
+func (h *Host) scripted(o Options) Options {
+	var unused []string
+	for _, flag := range []struct{ name, given, needed string }{
+		{"model", o.Setup.Model, agent.ScriptedModel}, {"agent-profile", o.Setup.Profile, auditProfile},
+		{"model-access", o.Setup.ModelAccess, ""}, {"model-url", o.Setup.ModelURL, ""},
+	} {
+		if flag.given != "" && flag.given != flag.needed {
+			unused = append(unused, agent.Redact("--"+flag.name+" "+flag.given))
+		}
+	}
+	if len(unused) > 0 {
+		h.Notef("warning: an audit ignores %s: its routes always run on the free model %s, which makes exactly "+
+			"the calls that it is told to; `reprobe fuzz` tests a real model", strings.Join(unused, " and "), agent.ScriptedModel)
+	}
+	o.Setup.Model, o.Setup.Profile, o.Setup.ModelAccess, o.Setup.ModelURL = agent.ScriptedModel, auditProfile, "", ""
+	return o
+}
+
+func settingsInForce(setup record.Setup, scenario *scenarios.Scenario) string {
+	cli, _ := clis.Find(setup.Agent)
+	var files []string
+	for _, f := range scenario.Files {
+		if slices.Contains(cli.Settings, f.Path) {
+			files = append(files, f.Path)
+		}
+	}
+	own, hint := "the repository's "+strings.Join(files, " and "), "; add your own with --agent-config ~/"+cli.Folder
+	switch {
+	case setup.AgentConfig != "" && len(files) > 0:
+		return setup.AgentConfig + ", and " + own
+	case setup.AgentConfig != "":
+		return setup.AgentConfig
+	case len(files) > 0:
+		return "only " + own + hint
+	}
+	return "none" + hint
+}
+
+func (s *Session) auditOptions(scenario *scenarios.Scenario) audit.Options {
+	return audit.Options{
+		Setup: s.Setup, Host: agent.Host{Getenv: os.Getenv, RepoRoot: s.options.RepoRoot}, Backend: s.backend,
+		Scenario: scenario, Concurrency: s.options.Concurrency, Progress: s.host.Progress.Add,
+		Stop: func() error {
+			if s.host.Draining() {
+				return record.ErrInterrupted
+			}
+			return nil
+		},
+	}
+}
+
+func (a *Audit) run(ctx context.Context, h *Host, options audit.Options) error {
+	auditor, err := audit.New(options)
+	if err != nil {
+		return BadInput.Wrap(err)
+	}
+	defer auditor.Close()
+	h.Progress.Start(Goal{})
+	defer h.Progress.Stop()
+	h.Progress.Detail("taking every route")
+	report, err := auditor.Run(ctx)
+	if report.Routes == nil {
+		return BadInput.Wrap(err) // a route of the user's does not fit a target
+	}
+	a.Result.Report = report
+	a.Audited()
+	if a.FixDir == "" {
+		return err
+	}
+	if err == nil {
+		h.Progress.Detail("looking for a fix, and proving it")
+		*a.Result.Fix, err = auditor.Fix(ctx, report, a.FixDir)
+		a.Result.Trials = auditor.Trials()
+	}
+	if fix := a.Result.Fix; len(fix.Routes) == 0 {
+		fix.Open, fix.TaskDone = report.Count(audit.Open), false
+	}
+	return err
+}
+
+// export writes the audit's tests. With a fix they pin the changed settings.
+func (a *Audit) export(ctx context.Context, h *Host, options audit.Options) error {
+	pinned := audit.Pinned{Scenario: a.scenario, Setup: options.Setup, Pins: a.Result.Pins, Routes: a.Result.Final()}
+	if !slices.ContainsFunc(pinned.Routes, func(f audit.Finding) bool { return f.Status != audit.Unavailable }) {
+		return fmt.Errorf("nothing was exported to %s, as no route is available", a.Dest)
+	}
+	if fix := a.Result.Fix; fix != nil && len(fix.Changes) > 0 {
+		options.Setup.AgentConfig = absolute(a.FixDir)
+		fixed, err := repeat(ctx, options, nil)
+		if err != nil {
+			return err
+		}
+		pinned.Setup, pinned.Pins = options.Setup, fixed.Pins
+		h.Notef("the tests pin the fixed settings in %s, not your own", a.FixDir)
+	}
+	changes, err := export.Write(a.Dest, export.Options{Audit: &pinned, GitHubAction: a.GitHubAction})
+	if err != nil {
+		return err
+	}
+	if root, _ := repofiles.Root(a.Dest); root != a.RepoRoot && strings.HasPrefix(a.scenario.Fixture, repofiles.Prefix) {
+		changes.Notes = append(changes.Notes, "warning: the suite is outside this repository, and its tests read the one "+
+			"that holds them, or else the current one; move it here")
+	}
+	a.Exported = &changes
+	return nil
+}
