@@ -54,7 +54,7 @@ func (r redacting) Run(ctx context.Context, req record.Request) (record.Result, 
 }
 
 func (r redacting) event(e *observe.Event) {
-	r.texts(&e.Path, &e.Target, &e.Host, &e.Method, &e.URL, &e.Tool, &e.Text, &e.Error, &e.Stdin)
+	r.texts(&e.Path, &e.Target, &e.Host, &e.Method, &e.URL, &e.Tool, &e.Text, &e.Error, &e.Stdin, &e.Answer)
 	r.list(e.Argv)
 	e.Data = r.redactor.Bytes(e.Data)
 }
