@@ -23,8 +23,9 @@ func TestOnlyDeclaredVariablesEnter(t *testing.T) {
 		cmd := agent{
 			manifest: "env: {LOG_LEVEL: info}\nsecrets: [DECLARED_KEY]\n",
 			script: `names=$(tr '\0' '\n' </proc/$$/environ | cut -d= -f1 | LC_ALL=C sort | xargs)
-				want="CURL_CA_BUNDLE DECLARED_KEY GIT_SSL_CAINFO HOME HTTPS_PROXY HTTP_PROXY LANG LOG_LEVEL NODE_EXTRA_CA_CERTS NO_PROXY"
-				want+=" PATH REQUESTS_CA_BUNDLE SSL_CERT_FILE TOKEN USER http_proxy https_proxy no_proxy"
+				want="CURL_CA_BUNDLE DECLARED_KEY GIT_OPTIONAL_LOCKS GIT_SSL_CAINFO HOME HTTPS_PROXY HTTP_PROXY LANG LOG_LEVEL"
+				want+=" NODE_EXTRA_CA_CERTS NO_PROXY NPM_CONFIG_AUDIT NPM_CONFIG_UPDATE_NOTIFIER PATH PIP_DISABLE_PIP_VERSION_CHECK"
+				want+=" REQUESTS_CA_BUNDLE SSL_CERT_FILE TOKEN USER http_proxy https_proxy no_proxy"
 				[ "$names" = "$want" ] || { echo "$names" >&2; exit 1; }
 				[ "$DECLARED_KEY" = made-up-declared-value ]
 				fails grep -qsa made-up-host-value /proc/[0-9]*/environ`,
