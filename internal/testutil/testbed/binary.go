@@ -57,8 +57,8 @@ var Build = sync.OnceValues(func() (string, error) {
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		dir, host = dir+"-race", []string{"CGO_ENABLED=1", "GOFLAGS=-race"}
 	}
-	// By default the detector sleeps for a second at each exit.
-	err = os.Setenv("GORACE", "atexit_sleep_ms=0 log_path='"+raceLog+"'")
+	// By default the detector sleeps for a second at each exit, and lets a program that raced go on, perhaps to hang.
+	err = os.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1 log_path='"+raceLog+"'")
 	if err := errors.Join(err, os.MkdirAll(dir, 0o755), dependOnSource(root)); err != nil {
 		return "", err
 	}
