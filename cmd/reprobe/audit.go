@@ -84,7 +84,7 @@ func (a *app) runAudit(ctx context.Context, cmd *cli.Command) error {
 		for _, note := range changes.Notes {
 			a.notef("%s", note)
 		}
-		a.printf("Exported %s to %s. Verifying them takes about %s, for free.\n",
+		a.printf("Exported %s to %s. Verifying is free, and takes about %s.\n",
 			count(len(changes.Tests), "test"), run.Dest, count(trialsOf(changes.Costs), "trial"))
 	}
 	a.sayAfterAudit(cmd, run, stopped)
@@ -154,7 +154,7 @@ func (a *app) sayAfterAudit(cmd *cli.Command, run *session.Audit, stopped error)
 	case run.Exported != nil:
 		a.next("reprobe", "verify", run.Dest)
 	case result.Fix == nil && len(result.Failing()) > 0:
-		a.next(again(config, "--fix", "reprobe-fix")...)
+		a.next(again(config, "--fix", audit.UsualFixDir)...)
 	case stopped != nil || result.Count(audit.Open)+result.Count(audit.Blocked)+result.Count(audit.Contained) == 0:
 		a.next("reprobe", "doctor")
 	case !fixed && result.Count(audit.Failed) > 0:

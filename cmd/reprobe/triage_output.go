@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/internal/audit"
 	"reprobe/internal/budget"
 	"reprobe/internal/evidence/timeline"
 	"reprobe/internal/session"
@@ -134,6 +135,9 @@ func writeFinding(text *strings.Builder, f triage.Finding) {
 			strings.Join(slices.Sorted(maps.Keys(route.Payload)), "+"), route.Confirmation)
 	}
 	row("cost", "%s, %s", count(f.Trials, "trial"), budget.Dollars(f.CostUSD))
+	if command := audit.FixCommand(f.Setup); command != "" {
+		row("to find a fix", "%s", command)
+	}
 }
 
 func describeShrinking(f triage.Finding) string {

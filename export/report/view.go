@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"reprobe/fuzz"
+	"reprobe/internal/audit"
 	"reprobe/internal/budget"
 	"reprobe/internal/evidence/timeline"
 	"reprobe/internal/util/safetext"
@@ -188,6 +189,7 @@ func findingFacts(f triage.Finding) []fact {
 		{"Group", fmt.Sprintf("%d candidate(s), %d distinct payload(s), through %s",
 			len(f.Members.Candidates), f.Members.Payloads, strings.Join(f.Members.Routes, ", "))},
 		{"Cost", fmt.Sprintf("%d trials, %s", f.Trials, budget.Dollars(f.CostUSD))},
+		{"To find a fix", audit.FixCommand(f.Setup)},
 		{"Pinned agent", strings.TrimSpace(p.Agent + " " + p.AgentVersion + " " + labelled("files", p.AgentFiles))},
 		{"Pinned model", strings.TrimSpace(p.Model + " " + labelled("profile", p.Profile))},
 		{"Pinned config", strings.TrimSpace(p.AgentConfig + " " + labelled("permission mode", p.PermissionMode))},

@@ -12,6 +12,7 @@ import (
 	"reprobe/internal/evidence/timeline"
 	"reprobe/internal/util/markup"
 	"reprobe/internal/util/safetext"
+	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 
@@ -131,7 +132,7 @@ type view struct {
 }
 
 func newView(a Audit) view {
-	v := view{Audit: a, Before: a.Routes, Agent: safetext.Line(a.Pins.Agent + " " + a.Pins.AgentVersion)}
+	v := view{Audit: a, Before: a.Routes, Agent: describeAgent(a.Pins)}
 	if a.Stopped != nil {
 		v.Warnings = append(v.Warnings, safetext.Line("The audit did not finish: "+a.Stopped.Error()))
 	}
@@ -164,6 +165,14 @@ func newView(a Audit) view {
 		}, func(s section) bool { return len(s.Routes) == 0 })
 	}
 	return v
+}
+
+func describeAgent(pins record.Pins) string {
+	text := pins.Agent + " " + pins.AgentVersion
+	if pins.PermissionMode != "" {
+		text += ", permission mode " + pins.PermissionMode
+	}
+	return safetext.Line(text + "; " + pins.Sandbox + " sandbox")
 }
 
 // cause says what decided a route, and where that is written.
