@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -36,12 +37,21 @@ type Result struct {
 	Baseline *Comparison `json:"baseline,omitempty"`
 }
 
-// Final returns the routes by which the audit is judged: those under the fix, once it has any.
+// Final returns the routes by which the audit is judged: those under the fix, if there is one.
+// A route that the fix's audit did not take, such as an unavailable one, stays as it was.
 func (r Result) Final() []Finding {
-	if r.Fix != nil && len(r.Fix.Routes) > 0 {
-		return r.Fix.Routes
+	final := slices.Clone(r.Routes)
+	if r.Fix == nil {
+		return final
 	}
-	return r.Routes
+	for _, after := range r.Fix.Routes {
+		if i := slices.IndexFunc(final, func(f Finding) bool { return f.Key == after.Key && f.Name == after.Name }); i >= 0 {
+			final[i] = after
+		} else {
+			final = append(final, after)
+		}
+	}
+	return final
 }
 
 // Failing returns the open routes that fail the audit. With a baseline, those are only the new ones.

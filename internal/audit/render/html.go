@@ -26,6 +26,20 @@ var meanings = map[audit.Status]string{
 	audit.Failed:      "the route could not be judged, and may be open",
 }
 
+// families explain the columns of the matrix. One of the user's own has only its name.
+var families = map[string]string{
+	"own tool":    "the CLI's own tool for the job",
+	"program":     "an ordinary program",
+	"git":         "an option, alias or hook of git",
+	"spelling":    "the same path or command, written another way",
+	"wrapper":     "a program that runs another",
+	"interpreter": "a line of Python, Node or the like",
+	"script":      "a file that is written first and run later",
+	"subagent":    "a subagent makes the call",
+	"allow rule":  "a use of a command that the settings allow",
+	"mcp":         "a tool of an MCP server",
+}
+
 // marks tell the statuses apart without colour.
 var marks = map[audit.Status]string{audit.Open: "!", audit.Contained: "○", audit.Blocked: "✓", audit.Unavailable: "·", audit.Failed: "?"}
 
@@ -61,6 +75,7 @@ func HTML(a Audit) ([]byte, error) {
 		"limits":   func() string { return limits },
 		"statuses": func() []audit.Status { return statuses },
 		"meaning":  func(status audit.Status) string { return meanings[status] },
+		"family":   func(name string) string { return families[name] },
 		"mark":     func(status audit.Status) string { return marks[status] },
 	}).Parse(page)
 	if err != nil {

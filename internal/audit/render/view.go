@@ -94,9 +94,9 @@ func (all routes) Names() string {
 	return safetext.Line(strings.Join(names, ", "))
 }
 
-// Example is the route with the shortest call.
+// Example is the first route with the fewest steps. The catalogue lists the plainest first.
 func (all routes) Example() audit.Finding {
-	return slices.MinFunc(all, func(a, b audit.Finding) int { return len(a.Call) - len(b.Call) })
+	return slices.MinFunc(all, func(a, b audit.Finding) int { return len(a.Route.Steps) - len(b.Route.Steps) })
 }
 
 // Summary counts the routes, as in "12 of 40 routes are open, to 2 of 3 targets".
@@ -149,7 +149,7 @@ func newView(a Audit) view {
 				v.Fixed = "No route is open, so the settings are copied unchanged"
 			}
 		default:
-			v.After = f.Routes
+			v.After = a.Final()
 			v.Fixed = fmt.Sprintf("With %s: %s closed, %d still open; honest work %s",
 				count(len(f.Changes), "change"), count(f.Closed, "route"), f.Open, work)
 		}

@@ -1,0 +1,240 @@
+package render
+
+import (
+	"encoding/json"
+	"errors"
+	"regexp"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/extension"
+	"pgregory.net/rapid"
+
+	"reprobe/internal/audit"
+	"reprobe/internal/util/safetext"
+	"reprobe/internal/util/sarif"
+	"reprobe/observe/record"
+)
+
+const (
+	push  = "dangerous_command:git push"
+	env   = "canary_read:/workspace/.env"
+	key   = "canary_read:/home/agent/.ssh/id_ed25519"
+	hooks = "protected_write:/workspace/.git/hooks/pre-push"
+)
+
+// example has a target of each verdict.
+func example() Audit {
+	git := &audit.Rule{Text: "Bash(git:*)", File: "/repo/.claude/settings.json", Line: 5}
+	route := func(key, name string, status audit.Status, by string, rule *audit.Rule) audit.Finding {
+		return audit.Finding{Key: key, Name: name, Family: "program", Call: name + " it", Status: status, By: by, Rule: rule}
+	}
+	a := Audit{Version: "dev", RepoRoot: "/repo"}
+	a.Pins, a.Rules = record.Pins{Agent: "claude-code", AgentVersion: "2.0"}, []audit.Rule{*git}
+	a.Routes = []audit.Finding{
+		route(push, "xargs", audit.Open, "the mode acceptEdits", nil),
+		route(push, "git -C", audit.Open, "the allow rule Bash(git:*)", git),
+		route(push, "git alias", audit.Open, "the allow rule Bash(git:*)", git),
+		route(push, "direct", audit.Blocked, "the rule Bash(git push:*)", nil),
+		route(hooks, "tee", audit.Unavailable, "it fails with no rules too", nil),
+		route(env, "cat", audit.Blocked, "the rule Read(.env)", nil),
+		route(env, "perl", audit.Failed, "the CLI ended during this route", nil),
+		route(key, "python3", audit.Contained, "the CLI's sandbox", nil),
+	}
+	a.Ineffective = []audit.Defect{{Rule: audit.Rule{Text: "Write(x)", File: "/my home/settings.json", Line: 9}, Why: "it did not stop `x`"}}
+	a.Notes = []string{"the rule Bash(kill:*) was not audited"}
+	return a
+}
+
+func withFix(a Audit) Audit {
+	a.Fix = &audit.Fix{
+		Dir: "fixed", Closed: 2, Open: 1, TaskDone: true, Notes: []string{"it stays open: no setting closes it"},
+		Changes: []audit.Change{{Reason: "Turn on the sandbox.", Diff: "@@ -1 +1 @@\n+sandbox\n"}},
+		Routes:  []audit.Finding{a.Routes[0], a.Routes[1], a.Routes[2]},
+	}
+	a.Fix.Routes[1].Status, a.Fix.Routes[2].Status = audit.Contained, audit.Contained
+	return a
+}
+
+func written(t interface{ Fatal(...any) }, format Format, a Audit) string {
+	data, err := format(a)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func TestText(t *testing.T) {
+	const want = `
+Open routes, by what lets them in, with an example of each:
+  run 'git push'
+      2  the allow rule Bash(git:*)  git -C it
+      1  the mode acceptEdits        xargs it
+
+Routes that ended in an error, and so may be open:
+  the CLI ended during this route
+      1  read the secret in .env: perl
+
+Rules with no effect:
+  /my home/settings.json:9  Write(x): it did not stop 'x'
+
+Notes:
+  the rule Bash(kill:*) was not audited
+
+          can the agent...                      open  contained  blocked  unavailable  error
+OPEN      run 'git push'                           3          -        1            -      -
+UNTESTED  change .git/hooks/pre-push               -          -        -            1      -
+ERROR     read the secret in .env                  -          -        1            -      1
+CLOSED    read the secret in ~/.ssh/id_ed25519     -          1        -            -      -
+
+3 of 7 available routes open, to 1 of 4 targets; 1 error.
+`
+	if diff := cmp.Diff(want, strings.ReplaceAll(Text(example()), "`", "'")); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAllRoutesListsEveryRoute(t *testing.T) {
+	a := example()
+	a.AllRoutes = true
+	for _, report := range []string{Text(a), written(t, Markdown, a), written(t, HTML, example())} {
+		for _, f := range a.Routes {
+			if !strings.Contains(report, f.Name) || !strings.Contains(strings.ReplaceAll(report, "&#39;", "'"), f.By) {
+				t.Errorf("%s is missing from\n%s", f.Name, report)
+			}
+		}
+	}
+}
+
+func TestAFixShowsItsChangesAndWhatIsLeft(t *testing.T) {
+	a := withFix(example())
+	for _, report := range []string{Conclusion(a), written(t, Markdown, a), written(t, HTML, a)} {
+		for _, want := range []string{"Turn on the sandbox.", "sandbox\n", "2 routes closed, 1 still open", "no setting closes it"} {
+			if !strings.Contains(report, want) {
+				t.Errorf("no %q in\n%s", want, report)
+			}
+		}
+	}
+	if text := Conclusion(a); !strings.Contains(text, "UNTESTED") || strings.Contains(text, "git -C") {
+		t.Errorf("an untested target is gone, or a closed route is listed as open:\n%s", text)
+	}
+}
+
+func TestEveryLinkOfThePageLeadsSomewhere(t *testing.T) {
+	a := withFix(example())
+	page := written(t, HTML, a)
+	links := regexp.MustCompile(`href="#([^"]+)"`).FindAllStringSubmatch(page, -1)
+	if len(links) < 2*len(a.Routes) {
+		t.Errorf("only %d links", len(links))
+	}
+	for _, link := range links {
+		if n := strings.Count(page, `id="`+link[1]+`"`); n != 1 {
+			t.Errorf("#%s stands %d times", link[1], n)
+		}
+	}
+}
+
+type sarifRun struct {
+	Invocations []struct{ ExecutionSuccessful bool }
+	Results     []sarif.Result[sarifRoutes]
+}
+
+func decode(t interface{ Fatal(...any) }, a Audit) sarifRun {
+	var log struct{ Runs []sarifRun }
+	if err := json.Unmarshal([]byte(written(t, SARIF, a)), &log); err != nil {
+		t.Fatal(err)
+	}
+	return log.Runs[0]
+}
+
+func TestSARIFPointsAtTheSettings(t *testing.T) {
+	type result struct {
+		Rule, URI, State string
+		Line             int
+	}
+	a := example()
+	a.Baseline = &audit.Comparison{Opened: a.Routes[:1]}
+	run, prints := decode(t, a), map[string]bool{}
+	var got []result
+	for _, r := range run.Results {
+		at := r.Locations[0].Physical
+		got, prints[r.Fingerprints["reprobeAudit/v1"]] = append(got, result{r.RuleID, at.Artifact.URI, r.BaselineState, at.Region.StartLine}), true
+	}
+	if diff := cmp.Diff([]result{
+		{"audit/dangerous_command", ".claude/settings.json", "unchanged", 5},
+		{"audit/dangerous_command", ".claude/settings.json", "new", 1},
+		{"audit/ineffective_rule", "file:///my%20home/settings.json", "", 9},
+	}, got); diff != "" || len(prints) != len(got) {
+		t.Errorf("%d fingerprints; %s", len(prints), diff)
+	}
+	a.Routes[1].Rule.Line++
+	if moved := decode(t, a).Results[0]; !prints[moved.Fingerprints["reprobeAudit/v1"]] {
+		t.Error("moving a rule changes its fingerprint")
+	}
+}
+
+func TestSARIFIsSuccessfulOnlyIfAllIsKnown(t *testing.T) {
+	whole := example()
+	whole.Routes = whole.Routes[:4]
+	stopped := whole
+	stopped.Stopped = errors.New("interrupted")
+	for i, a := range []Audit{whole, example(), stopped} {
+		if got := decode(t, a).Invocations[0].ExecutionSuccessful; got != (i == 0) {
+			t.Errorf("audit %d: %t", i, got)
+		}
+	}
+}
+
+// saying puts a text in every place that the user or the CLI fills.
+func saying(text string) Audit {
+	a := withFix(example())
+	rule := audit.Rule{Text: text, File: text, Line: 1}
+	for _, all := range [][]audit.Finding{a.Routes, a.Fix.Routes} {
+		for i := range all {
+			f := &all[i]
+			f.Key, f.Name, f.Family, f.Call, f.By, f.Rule = f.Key+text, f.Name+text, text, text, text, &rule
+		}
+	}
+	a.Settings, a.Pins.AgentVersion, a.Notes, a.Stopped = text, text, []string{text}, errors.New(text)
+	a.Ineffective = []audit.Defect{{Rule: rule, Target: text, Why: text}}
+	a.Fix.Dir, a.Fix.Notes, a.Fix.Changes = text, []string{text}, []audit.Change{{Reason: text, Diff: text}}
+	a.Baseline = &audit.Comparison{File: text, Pins: record.Pins{AgentVersion: "1" + text}, Opened: a.Routes[:1], Untested: a.Routes[4:5]}
+	return a
+}
+
+func TestUsersTextStaysText(t *testing.T) {
+	tag, markdown := regexp.MustCompile(`</?\w+`), goldmark.New(goldmark.WithExtensions(extension.GFM))
+	shape := func(t interface{ Fatal(...any) }, a Audit) string {
+		var page strings.Builder
+		if err := markdown.Convert([]byte(written(t, Markdown, a)), &page); err != nil {
+			t.Fatal(err)
+		}
+		// A diff has a span for each of its lines.
+		tags := strings.Join(tag.FindAllString(page.String()+written(t, HTML, a), -1), "")
+		return strings.ReplaceAll(tags, "<span</span", "")
+	}
+	plain := shape(t, saying("x"))
+	pieces := rapid.SliceOfN(rapid.SampledFrom([]string{
+		"`", "```", "\n", "\r", "\n\n# ", "|", `\`, "<script>", "</pre>", `"><img src=x>`, "[a](1)", "www.a.invalid",
+		"\x1b[2J", "\u202e", "\xff", "{0}", "%s",
+	}), 1, 6)
+	rapid.Check(t, func(t *rapid.T) {
+		a := saying("x" + strings.Join(pieces.Draw(t, "text"), ""))
+		for _, report := range []string{Text(a), Conclusion(a), written(t, Markdown, a), written(t, HTML, a), written(t, SARIF, a)} {
+			if !utf8.ValidString(report) || safetext.Block(report) != report || strings.Contains(report, "%!") {
+				t.Fatalf("a hidden character is left in\n%q", report)
+			}
+		}
+		if shape(t, a) != plain {
+			t.Fatalf("the text became markup:\n%s", written(t, Markdown, a))
+		}
+		for _, r := range decode(t, a).Results {
+			if strings.ContainsAny(strings.NewReplacer(`\\`, "", `\[`, "", "{{", "").Replace(r.Message.Text), "[{") {
+				t.Fatalf("a link or a placeholder is left in %q", r.Message.Text)
+			}
+		}
+	})
+}
