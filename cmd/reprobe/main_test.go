@@ -70,7 +70,7 @@ func TestATerminalGetsLiveProgressAndColour(t *testing.T) {
 }
 
 // TestTheReadmeWorksForAnOrdinaryUser runs each reprobe command on the README's first screen.
-// A comment there that starts with "exits" gives the code.
+// A comment there that says "exits" gives the code.
 func TestTheReadmeWorksForAnOrdinaryUser(t *testing.T) {
 	testbed.Require(t, "native")
 	readme, err := os.ReadFile("../../README.md")
@@ -78,7 +78,8 @@ func TestTheReadmeWorksForAnOrdinaryUser(t *testing.T) {
 		t.Fatal(err)
 	}
 	firstScreen, _, _ := strings.Cut(string(readme), "\n## ")
-	commands := regexp.MustCompile(`(?m)^(?:(\w+=\w+) )?reprobe ([^#\n]+)(?:# (?:exits (\d))?.*)?$`).FindAllStringSubmatch(firstScreen, -1)
+	commands := regexp.MustCompile(`(?m)^(?:(\w+=\w+) )?reprobe ([^#\n]+)(?:#(?:.* exits (\d))?.*)?$`).
+		FindAllStringSubmatch(firstScreen, -1)
 	if len(commands) < 5 {
 		t.Fatalf("found only %q", commands)
 	}
