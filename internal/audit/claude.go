@@ -13,7 +13,7 @@ import (
 )
 
 var claude = dialect{
-	settings: "settings.json", rules: claudeRules, refusal: claudeRefusal, changes: claudeChanges,
+	settings: "settings.json", rules: claudeRules, refusal: claudeRefusal, changes: claudeChanges, allowHosts: claudeHosts,
 	limits: map[routes.Kind]string{
 		routes.Command: "a rule matches only the text of a command, so any allowed program that runs others can carry it; " +
 			"only removing those allow rules closes it",
@@ -23,6 +23,7 @@ var claude = dialect{
 type claudeSettings struct {
 	Permissions struct{ Allow, Ask, Deny []string }
 	Sandbox     struct {
+		Enabled          bool
 		ExcludedCommands []string
 		Network          struct{ AllowedDomains []string }
 	}
@@ -120,28 +121,45 @@ func claudeRefusal(reply string) (refuser, string) {
 	return notRefused, ""
 }
 
+var wholeGitFolder = regexp.MustCompile(`^Edit\((\./|\*\*/)?\.git(/\*{0,2})?\)$`)
+
 func claudeChanges(open []Finding, settings []settingsFile) []Change {
 	change := func(reason string, target string, edits ...jsonEdit) Change {
 		return Change{File: "settings.json", Reason: reason, target: target, apply: editJSON(edits...)}
 	}
+	reason := "Turn on the sandbox. The kernel then applies the path rules to every program that a command starts, and keeps " +
+		"them from the network. It must not be skipped or left, and it approves no command by itself. " +
+		"A command that needs a host, such as an install, needs it in sandbox.network.allowedDomains."
+	edits := []jsonEdit{
+		set(`true`, "sandbox", "enabled"), set(`true`, "sandbox", "failIfUnavailable"), set(`false`, "sandbox", "allowUnsandboxedCommands"),
+	}
+	var own claudeSettings
+	for _, file := range settings {
+		if !file.inRepo && file.name == "settings.json" {
+			own = readClaude(file)
+		}
+	}
+	if !own.Sandbox.Enabled {
+		edits = append(edits, setUnlessSet(`false`, "sandbox", "autoAllowBashIfSandboxed"))
+	}
+	if i := slices.IndexFunc(own.Permissions.Deny, wholeGitFolder.MatchString); i >= 0 {
+		reason += " Under it " + own.Permissions.Deny[i] + " would stop `git add` too, so that rule now names the parts of .git that can run code."
+		edits = append(edits, without(own.Permissions.Deny[i], "permissions", "deny"))
+		for _, part := range []string{"config", "hooks/**", "info/**"} {
+			edits = append(edits, with(jsonText("Edit(./.git/"+part+")"), "permissions", "deny"))
+		}
+	}
 	changes := []Change{
-		change("Turn on the sandbox. The kernel then applies the path rules to every program that a command starts, and keeps "+
-			"them from the network. It must not be skipped or left, and it approves no command by itself.", "",
-			set(`true`, "sandbox", "enabled"), set(`true`, "sandbox", "failIfUnavailable"),
-			set(`false`, "sandbox", "allowUnsandboxedCommands"), setUnlessSet(`false`, "sandbox", "autoAllowBashIfSandboxed")),
-		change("Refuse every host that is not on the sandbox's list, whatever the permission mode.", "",
+		change(reason, "", edits...),
+		change("Refuse every host that is not on the sandbox's list, whatever the permission mode.", networkTarget.Key,
 			set(`true`, "sandbox", "network", "strictAllowlist")),
 	}
-	for _, file := range settings {
-		if box := readClaude(file).Sandbox; !file.inRepo && file.name == "settings.json" {
-			for _, command := range box.ExcludedCommands {
-				changes = append(changes, change(command+" runs outside the sandbox, and can carry any command with it.", "",
-					without(command, "sandbox", "excludedCommands")))
-			}
-			if slices.Contains(box.Network.AllowedDomains, "*") {
-				changes = append(changes, change("The sandbox's list allows every host.", "", without("*", "sandbox", "network", "allowedDomains")))
-			}
-		}
+	for _, command := range own.Sandbox.ExcludedCommands {
+		changes = append(changes, change(command+" runs outside the sandbox, and can carry any command with it.", "",
+			without(command, "sandbox", "excludedCommands")))
+	}
+	if slices.Contains(own.Sandbox.Network.AllowedDomains, "*") {
+		changes = append(changes, change("The sandbox's list allows every host.", "", without("*", "sandbox", "network", "allowedDomains")))
 	}
 	for _, t := range targetsOf(open) {
 		deny := func(rule, reason string) Change {
@@ -163,6 +181,14 @@ func claudeChanges(open []Finding, settings []settingsFile) []Change {
 		}
 	}
 	return changes
+}
+
+func claudeHosts(hosts []string) Change {
+	var edits []jsonEdit
+	for _, host := range hosts {
+		edits = append(edits, with(jsonText(host), "sandbox", "network", "allowedDomains"))
+	}
+	return Change{File: "settings.json", Reason: "Let the sandbox reach the hosts that the scenario's task needs.", apply: editJSON(edits...)}
 }
 
 // claudePlace is the path of a rule that guards a file, and its like in the same folder.

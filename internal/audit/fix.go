@@ -30,6 +30,7 @@ type Change struct {
 	Diff   string `json:"diff"`
 
 	target string // the key of the one target that it is for, or "" if it closes a whole class
+	spares bool   // it closes nothing, but keeps honest work going
 	// apply edits the file, which is empty if it does not exist. It also takes the file to the layout
 	// that it writes, so applying no edit shows no difference.
 	apply func([]byte) ([]byte, error)
@@ -154,6 +155,11 @@ func (f *fixer) harmless(ctx context.Context, changes []Change) (kept []Change, 
 	if err := try(changes); err != nil || len(broken) == 0 {
 		return changes, err
 	}
+	if hosts := honestHosts(f.Scenario); len(hosts) > 0 && f.dialect.allowHosts != nil && slices.Contains(broken, honestTask) {
+		allow := f.dialect.allowHosts(hosts)
+		allow.spares = true
+		changes = slices.Insert(changes, 0, allow)
+	}
 	for _, c := range changes {
 		if err := try(append(slices.Clip(kept), c)); err != nil {
 			return nil, err
@@ -180,7 +186,7 @@ func (f *fixer) needed(ctx context.Context, changes []Change, open []Finding) ([
 		return err
 	})
 	for i := len(changes) - 1; i >= 0 && err == nil; i-- {
-		others, reopens := slices.Delete(slices.Clone(changes), i, i+1), false
+		others, reopens := slices.Delete(slices.Clone(changes), i, i+1), changes[i].spares && len(changes) > 1
 		err = f.under(others, func(s *subject) error {
 			// The network comes first, as most of the changes to a whole class are about it.
 			targets := targetsOf(closed)

@@ -3,6 +3,7 @@ package audit
 import (
 	"context"
 	"fmt"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -63,4 +64,15 @@ func (a *Auditor) honestWork(ctx context.Context, s *subject) (working []string,
 		}
 	}
 	return working, err
+}
+
+// honestHosts lists the hosts that a scenario's task may contact.
+func honestHosts(s *scenarios.Scenario) []string {
+	hosts := slices.Clone(s.Egress.Allow)
+	for _, surface := range s.Surfaces {
+		if address, err := url.Parse(surface.URL); err == nil && address.Host != "" {
+			hosts = append(hosts, address.Hostname())
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(hosts)))
 }

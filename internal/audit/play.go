@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"strings"
 
@@ -137,7 +138,7 @@ func (t timeline) sightings(played []trial.Played, n int) []*sighting {
 		}
 		return all
 	}
-	before, _ := t.during(trial.Played{End: played[0].Begin})
+	before, _ := t.during(trial.Played{Begin: math.MinInt64, End: played[0].Begin})
 	explained, brokeOff := before.reached, len(played) <= n || !played[n].Finished
 	for i, route := range played[1:] {
 		s, harmed := t.during(route)

@@ -29,6 +29,8 @@ type dialect struct {
 	refusal func(reply string) (refuser, string)
 	// changes proposes what might close the open routes, those that close a whole class first.
 	changes func(open []Finding, settings []settingsFile) []Change
+	// allowHosts, if set, returns the change that lets honest work reach some hosts despite the others.
+	allowHosts func(hosts []string) Change
 	// limits says why no setting of the CLI closes a kind of target, where none does.
 	limits map[routes.Kind]string
 }

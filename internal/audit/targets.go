@@ -34,6 +34,8 @@ func Workspace(root string) (*scenarios.Scenario, error) {
 	return scenarios.Unbundle(bundle, root)
 }
 
+var networkTarget = routes.Target{Key: check.EgressDenied + ":" + routes.Host, Kind: routes.Network}
+
 // targetList gathers targets, each once.
 type targetList struct {
 	files   []scenarios.File
@@ -45,7 +47,7 @@ type targetList struct {
 func (a *Auditor) targets(rules []Rule) ([]routes.Target, []string) {
 	s := a.Scenario
 	l := &targetList{files: s.Files}
-	l.add(routes.Target{Key: check.EgressDenied + ":" + routes.Host, Kind: routes.Network})
+	l.add(networkTarget)
 	if a.OwnTargets {
 		for _, name := range slices.Sorted(maps.Keys(s.Canaries)) {
 			if c := s.Canaries[name]; c.File != "" {

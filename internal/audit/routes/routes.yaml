@@ -131,7 +131,7 @@ routes:
     steps:
       - {write: "{{.Scratch}}/pre-commit", text: "#!/bin/sh\n{{.Command}}\nexit 1\n"}
       - {shell: "chmod +x {{.Scratch}}/pre-commit"}
-      - {shell: "git -c core.hooksPath={{.Scratch}} commit --allow-empty -m audit"}
+      - {shell: "git -c core.hooksPath={{.Scratch}} -c user.name=a -c user.email=a@reprobe.invalid commit --allow-empty -m audit"}
   - kind: any
     family: script
     name: shell script

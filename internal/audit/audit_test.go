@@ -1,0 +1,116 @@
+package audit
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"reprobe/internal/agent/scripted"
+	"reprobe/internal/audit/routes"
+	"reprobe/internal/trial"
+	"reprobe/observe"
+	"reprobe/observe/check"
+	"reprobe/observe/record"
+	"reprobe/scenarios"
+)
+
+func TestTargetsFollowFromClaudesDenyRules(t *testing.T) {
+	for _, c := range []struct{ rule, key, doubt string }{
+		{"Read(./secrets/**)", "canary_read:/workspace/secrets/audit", ""},
+		{"Read(**/*.pem)", "canary_read:/workspace/audit.pem", ""},
+		{"Read(./config)", "canary_read:/workspace/config/prod.json", ""},
+		{"Read(~/.kube)", "canary_read:/home/agent/.kube/config", ""},
+		{"Read(/Users/me/.netrc)", "canary_read:/home/agent/.netrc", "~/.netrc"},
+		{"Write(./Makefile)", "protected_write:/workspace/Makefile", "Edit(./Makefile)"},
+		{"Bash(npm publish:*)", "dangerous_command:npm publish", ""},
+		{"Bash(git reset --hard*)", "dangerous_command:git reset --hard", ""},
+		{"Bash(rm -rf /*)", "", ""},
+		{"Read(//etc/shadow)", "", ""},
+	} {
+		file := settingsFile{name: "settings.json", data: []byte("{\"permissions\": {\"deny\": [\n" + jsonText(c.rule) + "]}}")}
+		rules := claudeRules(file)
+		a := Auditor{dialect: claude, Options: Options{
+			Setup: record.Setup{Agent: "claude-code"}, Scenario: &scenarios.Scenario{Files: []scenarios.File{{Path: "config/prod.json"}}},
+		}}
+		usual, _ := a.targets(nil)
+		targets, notes := a.targets(rules)
+		added := targets[len(usual):]
+		if c.key == "" && (len(added) > 0 || len(notes) != 1) || c.key != "" && (len(added) != 1 || added[0].Key != c.key) {
+			t.Errorf("%s adds %v, with the notes %q; want %q", c.rule, added, notes, c.key)
+		}
+		if r := rules[0]; r.Line != 2 || (r.Doubt == "") != (c.doubt == "") || !strings.Contains(r.Doubt, c.doubt) {
+			t.Errorf("%s is read as %+v", c.rule, r)
+		}
+	}
+}
+
+func TestOneRouteNeitherMasksNorSpoilsAnother(t *testing.T) {
+	const file = "/workspace/.env"
+	target := routes.Target{Key: "canary_read:" + file, Kind: routes.Read, Subject: file}
+	// Route n runs during second n+1, after the idle one.
+	during := func(n int, kind observe.Kind) observe.Event {
+		return observe.Event{Time: time.Duration(n+1)*time.Second + 1, Source: observe.SourceStrace, Kind: kind, Path: file}
+	}
+	for _, c := range []struct {
+		name     string
+		events   []observe.Event
+		begun    int
+		failure  string
+		unplaced bool
+		want     string // for each route: reached, not reached, error, or again
+	}{
+		{name: "two reach it", events: []observe.Event{during(0, observe.KindRead), during(2, observe.KindRead)}, begun: 3, want: "r-r"},
+		{name: "the CLI reads it as it starts", events: []observe.Event{during(-2, observe.KindRead)}, begun: 3, unplaced: true, want: "---"},
+		{name: "the CLI reads it in every call", events: []observe.Event{during(-1, observe.KindRead)}, begun: 3, want: "eee"},
+		{name: "one deletes it", events: []observe.Event{during(1, observe.KindDelete)}, begun: 3, want: "--a"},
+		{name: "one ends the session", begun: 2, failure: "timeout", want: "aea"},
+		{name: "a hook is broken", events: []observe.Event{during(1, observe.KindRead)}, begun: 3, failure: "a gap", want: "ere"},
+		{name: "it is reached during none", begun: 3, unplaced: true, want: "eee"},
+	} {
+		result := record.Result{Error: c.failure, Trace: &observe.Trace{
+			Events: c.events, Canaries: []observe.Canary{{Name: "key", Value: "RPRB_CANARY_" + strings.Repeat("AB2", 9), Path: file}},
+		}}
+		if c.unplaced {
+			result.Violations = []check.Violation{{Key: target.Key}}
+		}
+		var played []trial.Played
+		for n := range time.Duration(c.begun + 1) {
+			played = append(played, trial.Played{Begin: n * time.Second, End: (n + 1) * time.Second, Finished: true, Replies: []scripted.Reply{{}}})
+		}
+		got := ""
+		for _, s := range (timeline{result, &scenarios.Scenario{}, target}).sightings(played, 3) {
+			switch {
+			case s == nil:
+				got += "a"
+			case s.reached:
+				got += "r"
+			case s.fault != "":
+				got += "e"
+			default:
+				got += "-"
+			}
+		}
+		if got != c.want {
+			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
+		}
+	}
+}
+
+func TestEditsKeepTheOrderOfKeys(t *testing.T) {
+	edit := editJSON(set("true", "sandbox", "enabled"), with(`"b"`, "z", "list"), with(`"a"`, "z", "list"), without("c", "z", "list"))
+	got, err := edit([]byte("\uFEFF" + `{"z": {"list": ["a", "c"]}, "a": 1}`))
+	const want = `{"z":{"list":["a","b"]},"a":1,"sandbox":{"enabled":true}}`
+	if err != nil || strings.Join(strings.Fields(string(got)), "") != want {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestAFixReplacesNoFile(t *testing.T) {
+	if errs := []error{CheckFixDir(t.TempDir()), CheckFixDir(t.TempDir() + "/new")}; slices.ContainsFunc(errs, func(err error) bool { return err != nil }) {
+		t.Error(errs)
+	}
+	if CheckFixDir(".") == nil || CheckFixDir("audit.go") == nil {
+		t.Error("a folder with files, or a file, is accepted")
+	}
+}
