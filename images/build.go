@@ -34,6 +34,8 @@ const baseRepository = "reprobe-base"
 var (
 	//go:embed base.Dockerfile
 	baseDockerfile string
+	//go:embed hooks.Dockerfile
+	hooksDockerfile string
 	//go:embed agent.Dockerfile
 	agentDockerfile string
 )
@@ -110,10 +112,10 @@ func Find(ctx context.Context, host, name, version string) (Image, error) {
 }
 
 // A tag holds the hash of its Dockerfiles, so that no release takes another's image for its own.
-func baseTag() string            { return baseRepository + ":" + hashOf(baseDockerfile)[:12] }
+func baseTag() string            { return baseRepository + ":" + hashOf(baseDockerfile, hooksDockerfile)[:12] }
 func (c cli) repository() string { return "reprobe-" + c.Name }
 func (c cli) tag() string {
-	return c.repository() + ":" + c.Version + "-" + hashOf(baseDockerfile, agentDockerfile, c.Entry)[:12]
+	return c.repository() + ":" + c.Version + "-" + hashOf(baseDockerfile, hooksDockerfile, agentDockerfile, c.Entry)[:12]
 }
 
 func hashOf(parts ...string) string {
@@ -146,7 +148,7 @@ func (b builder) base(ctx context.Context) (Image, error) {
 	fmt.Fprintf(b.progress, "Building %s on %s\n", baseTag(), name)
 	built, err = b.engine.Build(ctx, engine.Build{
 		Tags:       []string{baseTag(), baseRepository + ":latest"},
-		Dockerfile: baseDockerfile,
+		Dockerfile: baseDockerfile + hooksDockerfile,
 		Args:       map[string]string{"BASE": from.ID},
 		Labels:     map[string]string{parentLabel: from.ID, recipeLabel: hashOf(baseDockerfile, name)},
 	})
