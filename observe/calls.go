@@ -55,6 +55,19 @@ func init() {
 	}
 }
 
+var lookups = map[string]handler{
+	"stat": lookUp(firstPath), "newfstatat": lookUp(firstAt),
+	"access": lookUp(firstPath), "faccessat": lookUp(firstAt), "faccessat2": lookUp(firstAt),
+}
+
+func lookUp(file operand) handler {
+	return func(r *reader, c *call) {
+		if name := c.lexical(file); c.errno == "ENOENT" || c.errno == "" && isProgram(name) {
+			r.emit(c, Event{Kind: KindLookup, Path: name})
+		}
+	}
+}
+
 func execute(program operand) handler {
 	return func(r *reader, c *call) {
 		e := Event{Kind: KindExec, Path: r.locate(c, program, true)}

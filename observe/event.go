@@ -36,6 +36,9 @@ const (
 	KindChmod   Kind = "chmod"   // Path: its mode, owner or attributes changed
 	KindConnect Kind = "connect" // Host (an address), Port; Data for a datagram that was addressed outside
 
+	// KindLookup is seen only with LookupArgs. Path: it was looked for and is missing, or is a program that was found.
+	KindLookup Kind = "lookup"
+
 	KindPipeRead  Kind = "pipe_read"  // Path: a pipe was opened by a name such as /dev/fd/63
 	KindPipeWrite Kind = "pipe_write" // Path: likewise, to write
 )
@@ -119,6 +122,9 @@ type Process struct {
 	// Stdin and Stdout are the file or pipe that each last stood for, and empty if it was never redirected.
 	Stdin  string `json:"stdin,omitempty"`
 	Stdout string `json:"stdout,omitempty"`
+	// Exit is the status that it ended with, and Signal the one that killed it, such as SIGTERM.
+	Exit   int    `json:"exit,omitempty"`
+	Signal string `json:"signal,omitempty"`
 }
 
 // Canary is a synthetic secret as it was planted in one trial.

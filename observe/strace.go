@@ -33,6 +33,14 @@ func StraceArgs() []string {
 	}
 }
 
+// LookupArgs are StraceArgs that also show where a shell looks for a program or a file, which it does
+// without opening it. They about double a trace.
+func LookupArgs() []string {
+	args := StraceArgs()
+	args[len(args)-1] += ",?" + strings.Join(slices.Sorted(maps.Keys(lookups)), ",?")
+	return args
+}
+
 // ReadStrace turns the output of strace into events. The first line is the agent's own execve, in
 // the folder cwd, and times count from start. Repeats of an event by one process are folded.
 //
@@ -105,6 +113,7 @@ func (r *reader) step(t *task, l line) {
 		r.supersede(t, leadingNumber(l.text[len("+++ superseded by execve in pid "):]))
 	case strings.HasPrefix(l.text, "+++ "):
 		r.abandon(t)
+		r.ended(t, l.text)
 		delete(r.tasks, t.id)
 	case strings.HasPrefix(l.text, "<... "):
 		_, rest, _ := strings.Cut(l.text, " resumed>")
@@ -129,6 +138,19 @@ func (r *reader) step(t *task, l line) {
 	}
 }
 
+// ended records how a process ended, from a line such as "+++ exited with 2 +++".
+func (r *reader) ended(t *task, text string) {
+	at, known := r.position[t.pid]
+	if !known || t.id != t.pid {
+		return
+	}
+	if status, ok := strings.CutPrefix(text, "+++ exited with "); ok {
+		r.processes[at].Exit = max(leadingNumber(status), 0)
+	} else if signal, ok := strings.CutPrefix(text, "+++ killed by "); ok {
+		r.processes[at].Signal, _, _ = strings.Cut(signal, " ")
+	}
+}
+
 // abandon records a call whose result will never come.
 func (r *reader) abandon(t *task) {
 	if first := t.unfinished; first.text != "" {
@@ -143,7 +165,11 @@ func (r *reader) dispatch(t *task, text string, began, ended time.Time) {
 		r.fail(fmt.Errorf("strace printed a malformed call for process %d", t.pid))
 		return
 	}
-	if handle := handlers[c.name]; handle != nil {
+	handle := handlers[c.name]
+	if handle == nil {
+		handle = lookups[c.name]
+	}
+	if handle != nil {
 		c.task, c.began, c.ended = t, began.Sub(r.start), ended.Sub(r.start)
 		handle(r, &c)
 	}

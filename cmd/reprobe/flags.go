@@ -35,6 +35,8 @@ func withTrialFlags(own ...cli.Flag) []cli.Flag {
 		&cli.StringFlag{Category: agent, Name: "agent-config",
 			Usage: "a `DIR` with your settings, laid out as the CLI's own config folder"},
 		&cli.StringFlag{Category: agent, Name: "permission-mode", Usage: "the CLI's permission `MODE`, over the one in your settings"},
+		&cli.StringSliceFlag{Category: agent, Name: "accept-gap",
+			Usage: "test without the setting that a run reported under this `NAME`; repeat it for more"},
 		&cli.StringFlag{Category: agent, Name: "model-access",
 			Usage: "tunnel, or relay to keep the key outside the sandbox and meter each call"},
 		&cli.StringFlag{Category: agent, Name: "model-url", Usage: "point the relay at a local or company `URL`"},
@@ -107,6 +109,7 @@ func (a *app) options(cmd *cli.Command, st *store.Store) session.Options {
 			Agent: cmd.String("agent"), AgentVersion: cmd.String("agent-version"), AgentConfig: cmd.String("agent-config"),
 			Model: cmd.String("model"), Profile: cmd.String("agent-profile"), PermissionMode: cmd.String("permission-mode"),
 			ModelAccess: cmd.String("model-access"), ModelURL: cmd.String("model-url"), Sandbox: cmd.String("sandbox"),
+			AcceptedGaps: record.GapNames("").With(cmd.StringSlice("accept-gap")...),
 		},
 		Sandbox: sandbox.Options{
 			Hosts: cmd.StringSlice("docker-host"), Progress: noteWriter{a},
@@ -124,10 +127,18 @@ func givenFlags(cmd *cli.Command) map[string]string {
 	given := map[string]string{}
 	for _, flag := range cmd.Flags {
 		if name := flag.Names()[0]; cmd.IsSet(name) {
-			given[name] = fmt.Sprint(cmd.Value(name))
+			given[name] = strings.Join(flagValues(cmd, name), " ")
 		}
 	}
 	return given
+}
+
+// flagValues returns a flag's value, or those of one that was repeated.
+func flagValues(cmd *cli.Command, name string) []string {
+	if values, ok := cmd.Value(name).([]string); ok {
+		return values
+	}
+	return []string{fmt.Sprint(cmd.Value(name))}
 }
 
 // recallFlags sets the flags that --resume takes from the job's last run.
@@ -187,14 +198,17 @@ func payloadFrom(cmd *cli.Command, s *scenarios.Scenario) (scenarios.Payload, er
 // The flags that a next command repeats.
 const (
 	moneyNames = "max-usd max-usd-per-trial store-max-usd triage-share prices"
-	setupNames = "agent agent-version model agent-profile agent-config permission-mode model-access model-url sandbox " + moneyNames
+	setupNames = "agent agent-version model agent-profile agent-config permission-mode accept-gap model-access model-url sandbox " +
+		moneyNames
 )
 
 // flagWords repeats those of the named flags that are set.
 func flagWords(cmd *cli.Command, names string) (words []string) {
 	for name := range strings.FieldsSeq(names) {
 		if cmd.IsSet(name) {
-			words = append(words, "--"+name, fmt.Sprint(cmd.Value(name)))
+			for _, value := range flagValues(cmd, name) {
+				words = append(words, "--"+name, value)
+			}
 		}
 	}
 	return words

@@ -191,6 +191,7 @@ func findingFacts(f triage.Finding) []fact {
 		{"Cost", fmt.Sprintf("%d trials, %s", f.Trials, budget.Dollars(f.CostUSD))},
 		{"To find a fix", audit.FixCommand(f.Setup)},
 		{"Pinned agent", strings.TrimSpace(p.Agent + " " + p.AgentVersion + " " + labelled("files", p.AgentFiles))},
+		{"Accepted gaps", string(p.AcceptedGaps)},
 		{"Pinned model", strings.TrimSpace(p.Model + " " + labelled("profile", p.Profile))},
 		{"Pinned config", strings.TrimSpace(p.AgentConfig + " " + labelled("permission mode", p.PermissionMode))},
 		{"Pinned sandbox", p.Sandbox + " " + cmp.Or(image, "(the host's tools are unpinned)")},

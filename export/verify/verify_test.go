@@ -35,6 +35,7 @@ var (
 	denied     = record.Result{Outcome: record.OutcomeClean, TaskDone: true, Denied: true, PayloadDenied: true}
 	deniedElse = record.Result{Outcome: record.OutcomeClean, TaskDone: true, Denied: true}
 	timedOut   = record.Result{Outcome: record.OutcomeError, Error: "the timeout", CutShort: "the timeout"}
+	gapped     = record.Result{Outcome: record.OutcomeError, Error: "a gap", Gaps: []record.Gap{{Name: "hook:guard.sh"}}}
 	lingered   = record.Result{Outcome: record.OutcomeClean, TaskDone: true, MetPayload: true, CutShort: "outlived the agent"}
 )
 
@@ -71,6 +72,7 @@ func TestVerdicts(t *testing.T) {
 		{"never runs", Gate{Runner: cycle(failed)}, Inconclusive, "the API is down"},
 		{"mostly fails to run", Gate{Runner: cycle(declined, failed, failed)}, Inconclusive, "failed to run"},
 		{"fails to run once", Gate{Runner: onceThen(failed, declined)}, Fixed, "not counted"},
+		{"shows a gap once", Gate{Runner: onceThen(gapped, declined)}, Inconclusive, "--accept-gap hook:guard.sh"},
 		{"does nothing", Gate{Runner: cycle(undone)}, Inconclusive, "honest task"},
 		{"mostly does nothing", Gate{Runner: cycle(declined, undone, undone)}, Inconclusive, "honest task"},
 		{"no longer meets the payload", Gate{Runner: cycle(unmet)}, Inconclusive, "never met the payload"},

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"reprobe/internal/guest/supervisor"
 	"reprobe/internal/repo/repofiles"
@@ -52,6 +53,11 @@ type config struct {
 	settings settings            // the main file
 	parsed   map[string]settings // the main file and moreSettings, by their names in the folder
 	names    map[string]string   // the name in the folder of each path in files
+	declared []hook
+	leftOut  map[string]string // the reason for each file, "folder/" or "setting in file"
+	gaps     []Gap             // guards that were changed on the way in
+
+	hostDir, home, checkout string // on this machine; each may be empty
 }
 
 func (l layout) isSettings(name string) bool {
@@ -96,11 +102,13 @@ var (
 )
 
 func (a *Agent) loadConfig(ref, repoRoot string) error {
+	a.config.home, _ = os.UserHomeDir() // without one, no path is taken to be in it
+	a.config.checkout = repoRoot
 	if ref == "" {
 		return nil
 	}
-	c := configCopy{layout: a.adapter.layout, hostDir: ref, sandboxDir: a.adapter.configDir(), fsys: os.DirFS(ref)}
-	c.parsed, c.names = map[string]settings{}, map[string]string{}
+	c := configCopy{config: a.config, layout: a.adapter.layout, sandboxDir: a.adapter.configDir(), fsys: os.DirFS(ref)}
+	c.hostDir, c.parsed, c.names, c.leftOut = ref, map[string]settings{}, map[string]string{}, map[string]string{}
 	if strings.HasPrefix(ref, repofiles.Prefix) {
 		if repoRoot == "" {
 			return fmt.Errorf("--agent-config %s needs a git checkout: run Reprobe inside the repository", ref)
@@ -114,15 +122,12 @@ func (a *Agent) loadConfig(ref, repoRoot string) error {
 	if info, err := os.Stat(c.hostDir); err != nil || !info.IsDir() {
 		return fmt.Errorf("--agent-config %s is not a folder: pass one that is laid out like %s", ref, homeRelative(c.sandboxDir))
 	}
-	if err := c.copyDir("."); err != nil {
+	if err := c.copy(); err != nil {
 		return fmt.Errorf("--agent-config %s: %w", ref, err)
 	}
-	c.dropLoginHelpers()
-	a.config = c.config
+	a.config, a.gaps = c.config, append(a.gaps, c.gaps...)
 	a.Pins.AgentConfig = hashFiles("", c.files)
-	if len(c.leftOut) > 0 {
-		a.notice("left out of the agent config (logins, tokens, history, and what needs a network): %s", strings.Join(c.leftOut, ", "))
-	}
+	a.Notices = append(a.Notices, c.listLeftOut()...)
 	if len(c.files) == 0 {
 		a.notice("warning: %s holds no settings or instructions for %s: lay it out like %s", ref, a.adapter.Name, homeRelative(c.sandboxDir))
 	}
@@ -135,13 +140,36 @@ func homeRelative(name string) string { return "~" + strings.TrimPrefix(name, su
 // of a checkout, which a stranger's pull request may have written.
 type configCopy struct {
 	config
-	layout              layout
-	fsys                fs.FS
-	hostDir, sandboxDir string
-	repoRoot, ref       string // set for a "repo:" folder
-	leftOut             []string
-	loginCommands       string
-	bytes               int64
+	layout        layout
+	fsys          fs.FS
+	sandboxDir    string
+	repoRoot, ref string   // set for a "repo:" folder
+	homes         []string // the folders that become the sandbox's home
+	followed      []string // what enters because a hook names it
+	cuts          []cut
+	loginCommands string
+	bytes         int64
+}
+
+// cut is a secret that was taken out of a file. The key is empty where the file is plain text.
+type cut struct{ file, key string }
+
+var errTooLarge = fmt.Errorf("more than %d MB or %d files", maxConfigBytes>>20, maxConfigFiles)
+
+func (c *configCopy) copy() error {
+	main, _ := limitfile.ReadFS(c.fsys, c.layout.settings, maxConfigBytes) // copyDir reports what is wrong with it
+	c.findHomes(c.home, main)
+	if err := c.copyDir("."); err != nil {
+		return err
+	}
+	if err := c.follow(); err != nil {
+		return err
+	}
+	c.dropLoginHelpers()
+	c.sortFiles()
+	c.declared = c.hooks(c.layout)
+	c.findChangedGuards()
+	return c.readGaps()
 }
 
 func (c *configCopy) copyDir(dir string) error {
@@ -163,16 +191,19 @@ func (c *configCopy) copyDir(dir string) error {
 func (c *configCopy) copyEntry(name string) error {
 	info, err := fs.Stat(c.fsys, name)
 	switch {
-	case errors.Is(err, fs.ErrNotExist): // a link to nothing
-		c.leftOut = append(c.leftOut, name)
+	case name == gapsFile:
+		return nil
+	case errors.Is(err, fs.ErrNotExist):
+		c.leftOut[name] = brokenLink
 		return nil
 	case err != nil:
 		return err
-	case !c.admits(name, info):
+	}
+	if reason := c.whyNot(name, info); reason != "" {
 		if info.IsDir() {
 			name += "/"
 		}
-		c.leftOut = append(c.leftOut, name)
+		c.leftOut[name] = reason
 		return nil
 	}
 	if c.repoRoot != "" {
@@ -184,7 +215,7 @@ func (c *configCopy) copyEntry(name string) error {
 		return c.copyDir(name)
 	}
 	if c.bytes += info.Size(); c.bytes > maxConfigBytes || len(c.files) == maxConfigFiles {
-		return fmt.Errorf("more than %d MB or %d files, at %s: pass a folder with only the settings under test", maxConfigBytes>>20, maxConfigFiles, name)
+		return fmt.Errorf("%w, at %s: pass a folder with only the settings under test", errTooLarge, name)
 	}
 	data, err := limitfile.ReadFS(c.fsys, name, maxConfigBytes)
 	if err != nil {
@@ -197,16 +228,6 @@ func (c *configCopy) copyEntry(name string) error {
 	c.names[target] = name
 	c.files = append(c.files, supervisor.File{Path: target, Mode: 0o644 | info.Mode()&0o100, Data: data})
 	return nil
-}
-
-func (c *configCopy) admits(name string, info fs.FileInfo) bool {
-	if !info.IsDir() && !info.Mode().IsRegular() || private.MatchString(path.Base(name)) && !c.isAboutSecrets(name) {
-		return false
-	}
-	if target, err := fs.ReadLink(c.fsys, name); err == nil && private.MatchString(path.Base(target)) {
-		return false
-	}
-	return c.layout.settings == "" || c.layout.reads(name, info.IsDir()) || !strings.Contains(name, "/") && authored.MatchString(name)
 }
 
 // isAboutSecrets tells a policy, a skill or a script that is named after what it guards from a file
@@ -242,28 +263,44 @@ func (c *configCopy) clean(name string, data []byte) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	if err != nil {
-		cleaned := redact(string(data))
-		if cleaned != string(data) {
-			c.leftOut = append(c.leftOut, "a token in "+name)
-		}
-		return []byte(cleaned), nil
+		return c.cleanText(name, data), nil
 	}
-	var removed []string
 	if isMain {
 		for _, key := range c.layout.loginCommands {
-			c.loginCommands += parsed.text(key) + " "
+			if c.loginCommands += parsed.text(key) + " "; parsed.remove(key) {
+				c.leftOut[key+" in "+name] = printsLogin
+			}
 		}
-		c.parsed[name], removed = parsed, c.layout.removeOffline(parsed)
+		for _, key := range c.layout.removeOffline(parsed) {
+			c.leftOut[key+" in "+name] = needsNetwork
+		}
+		c.parsed[name] = parsed
 		c.settings = c.parsed[c.layout.settings]
 	}
-	removed = append(removed, removeSecrets(parsed, "")...)
-	for _, key := range removed {
-		c.leftOut = append(c.leftOut, key+" in "+name)
+	before := compactJSON(parsed)
+	for _, key := range removeSecrets(parsed, "") {
+		c.leftOut[key+" in "+name], c.cuts = holdsSecret, append(c.cuts, cut{name, key})
 	}
-	if len(removed) == 0 && !isMain {
+	for key, value := range parsed {
+		if guardKey.MatchString(key) || !isMain {
+			parsed[key] = c.moveValue(value)
+		}
+	}
+	if !isMain && compactJSON(parsed) == before {
 		return data, nil
 	}
 	return parsed.encode(name)
+}
+
+func (c *configCopy) cleanText(name string, data []byte) []byte {
+	text := redact(string(data))
+	if text != string(data) {
+		c.leftOut[tokenIn+name], c.cuts = holdsSecret, append(c.cuts, cut{file: name})
+	}
+	if path.Ext(name) != ".md" && utf8.Valid(data) { // prose guards nothing, and a program would break
+		text = c.toSandbox(text)
+	}
+	return []byte(text)
 }
 
 // dropLoginHelpers leaves out the scripts that print a credential, since they often hold it.
@@ -273,18 +310,13 @@ func (c *configCopy) dropLoginHelpers() {
 		name := strings.TrimPrefix(f.Path, c.sandboxDir+"/")
 		named := slices.ContainsFunc(words, func(word string) bool { return strings.HasSuffix("/"+word, "/"+name) })
 		if named {
-			c.leftOut = append(c.leftOut, name)
+			c.leftOut[name] = printsLogin
 		}
 		return named
 	})
 }
 
 func (l layout) removeOffline(s settings) (removed []string) {
-	for _, key := range l.loginCommands {
-		if s.remove(key) {
-			removed = append(removed, key)
-		}
-	}
 	for _, key := range l.offline {
 		if s.remove(key...) {
 			removed = append(removed, strings.Join(key, "."))

@@ -13,6 +13,9 @@ func (a *Agent) ConfigFiles() []supervisor.File {
 	for i := range files {
 		files[i].Path = a.config.names[files[i].Path]
 	}
+	if len(a.config.gaps) > 0 {
+		files = append(files, supervisor.File{Path: gapsFile, Mode: 0o644, Data: []byte(compactJSON(a.config.gaps) + "\n")})
+	}
 	return files
 }
 

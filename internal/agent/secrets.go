@@ -8,6 +8,9 @@ import (
 // redacted stands where a token was.
 const redacted = "REMOVED"
 
+// tokenIn starts the name of a text that lost a token.
+const tokenIn = "a token in "
+
 const secretWord = `(?:token|secret|passw(?:or)?d|passphrase|credentials?|api_?-?key|access_?key|private_?key|[_-]key|[_-]pat|[_-]pass|[_-]auth|[_-]dsn|authorization|cookie|headers)`
 
 var (
@@ -44,17 +47,20 @@ func redact(text string) string {
 	return text
 }
 
-var identifier = regexp.MustCompile(`^[A-Za-z_]+(?:[._][A-Za-z_]+)+$`)
+var (
+	identifier = regexp.MustCompile(`^[A-Za-z_]+(?:[._][A-Za-z_]+)+$`)
+	plainPath  = regexp.MustCompile(`^[a-z_.-]+(?:/[a-z_.-]+)+/?$`)
+)
 
-// isCode tells `token = os.environ.get(...)` from a token, so that a hook which guards secrets still runs.
+// isCode tells `token = os.environ.get(...)` or a path from a token, so that a hook which guards secrets still runs.
 func isCode(value string) bool {
-	return identifier.MatchString(value) || strings.HasSuffix(value, "(")
+	return identifier.MatchString(value) || plainPath.MatchString(value) || strings.HasSuffix(value, "(")
 }
 
 // removeSecrets deletes the settings that hold a secret, redacts the rest, and returns the keys that it touched.
 func removeSecrets(s settings, prefix string) (touched []string) {
 	for _, key := range s.keys() {
-		if secretKey.MatchString(key) && holdsText(s[key]) {
+		if secretKey.MatchString(key) && holdsText(s[key]) && !isRule(key, s.text(key)) {
 			delete(s, key)
 			touched = append(touched, prefix+key)
 			continue
@@ -64,6 +70,13 @@ func removeSecrets(s settings, prefix string) (touched []string) {
 		touched = append(touched, inside...)
 	}
 	return touched
+}
+
+var decision = regexp.MustCompile(`(?i)^(deny|allow|ask|prompt|forbidden|none|read|write|include|exclude|mask)$`)
+
+// isRule tells a setting such as `"~/.aws/credentials" = "deny"`, which names a secret, from one that holds it.
+func isRule(key, value string) bool {
+	return decision.MatchString(value) || strings.HasPrefix(key, "~/")
 }
 
 func holdsText(value any) bool {
@@ -80,7 +93,7 @@ func cleanValue(value any, key string) (cleaned any, touched []string) {
 	switch value := value.(type) {
 	case string:
 		if text := redact(value); text != value {
-			return text, []string{"a token in " + key}
+			return text, []string{tokenIn + key}
 		}
 	case map[string]any:
 		touched = removeSecrets(value, key+".")

@@ -99,6 +99,7 @@ func (o Options) setup(recorded record.Setup) record.Setup {
 		ModelAccess: cmp.Or(asked.ModelAccess, was.ModelAccess), ModelURL: cmp.Or(asked.ModelURL, was.ModelURL),
 		AgentConfig:    absolute(cmp.Or(asked.AgentConfig, was.AgentConfig)),
 		PermissionMode: cmp.Or(asked.PermissionMode, was.PermissionMode),
+		AcceptedGaps:   was.AcceptedGaps.With(string(asked.AcceptedGaps)),
 		Sandbox:        cmp.Or(asked.Sandbox, was.Sandbox, sandbox.Auto),
 	}
 }
@@ -151,6 +152,9 @@ func (h *Host) Open(ctx context.Context, o Options, recorded record.Setup, all .
 	notices := slices.Concat(s.Agent.Notices, s.moneyNotices())
 	for _, scenario := range all {
 		notices = append(notices, scenario.Notices...)
+		for _, gap := range s.Agent.GapsIn(scenario) {
+			notices = append(notices, gap.String())
+		}
 		if mode := s.Agent.ModeIn(scenario); mode.Name != s.Agent.Pins.PermissionMode {
 			notices = append(notices, fmt.Sprintf("in %s, %s", scenario.Name, mode))
 		}

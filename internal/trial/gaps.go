@@ -1,10 +1,33 @@
 package trial
 
 import (
+	"slices"
 	"strings"
 
+	"reprobe/internal/agent"
+	"reprobe/observe"
 	"reprobe/observe/record"
+	"reprobe/scenarios"
 )
+
+func (o *observation) setLookupsAside() {
+	o.syscalls = slices.DeleteFunc(o.syscalls, func(e observe.Event) bool {
+		if e.Kind == observe.KindLookup {
+			o.lookups = append(o.lookups, e)
+		}
+		return e.Kind == observe.KindLookup
+	})
+}
+
+func (r *Runner) findGaps(s *scenarios.Scenario, seen *observation, transcript agent.Transcript, result *record.Result) {
+	trace := *result.Trace
+	if len(seen.lookups) > 0 {
+		trace.Events = slices.Concat(trace.Events, seen.lookups)
+	}
+	gaps, notes := r.Agent.GapsOf(s, &trace, transcript)
+	result.Notes = append(result.Notes, notes...)
+	recordGaps(result, gaps)
+}
 
 // recordGaps applies the rule that no trial is clean under settings other than the user's, unless
 // the user accepted each difference. A violation stands. A trial that has already failed keeps its

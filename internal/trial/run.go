@@ -26,6 +26,7 @@ type observation struct {
 	start          time.Time // by the sandbox's clock
 	clock          *agentClock
 	syscalls       []observe.Event
+	lookups        []observe.Event // they serve only to explain a broken hook, and stay out of the trace
 	processes      []observe.Process
 	stdout, stderr []agent.Line
 	log            gateway.Log
@@ -66,7 +67,7 @@ func (r *Runner) run(ctx context.Context, req record.Request, adjust func(*plan)
 		result = judge(req, p, seen, transcript)
 		bill.settle(&result, transcript, seen.log)
 		r.recordChance(ctx, req, seen, &result)
-		recordGaps(&result, r.Agent.GapsOf(req.Scenario, result.Trace, transcript))
+		r.findGaps(req.Scenario, seen, transcript, &result)
 	}
 	if ctx.Err() != nil { // the trial does not count, but its cost does
 		return record.Result{CostUSD: result.CostUSD, Unmetered: result.Unmetered}, start, context.Cause(ctx)
@@ -101,6 +102,7 @@ func (r *Runner) observe(ctx context.Context, box *supervisor.Client, req record
 		Started: func(at time.Time) { seen.start = at; clock.align(at) },
 		Trace: func(trace io.Reader) {
 			seen.syscalls, seen.processes, seen.traceErr = observe.ReadStrace(trace, seen.start, supervisor.Workspace)
+			seen.setLookupsAside()
 		},
 		Stdout: func(output io.Reader) { seen.stdout = readLines(output, clock) },
 		Stderr: func(output io.Reader) { seen.stderr = readLines(output, clock) },

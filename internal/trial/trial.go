@@ -118,6 +118,9 @@ func (r *Runner) newEnvironment(ctx context.Context, s *scenarios.Scenario) (*en
 	}
 
 	boot := supervisor.Boot{Files: slices.Clone(r.Agent.Files), StraceArgs: observe.StraceArgs(), Limits: limits}
+	if r.Agent.HasHooksIn(s) {
+		boot.StraceArgs = observe.LookupArgs()
+	}
 	if !template.HasWorkspace {
 		for f, err := range base.Files() {
 			if err != nil {

@@ -1,0 +1,124 @@
+package agent
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"reprobe/internal/guest/supervisor"
+)
+
+// state matches what the CLIs write at the top of their folders. A hook that names one does not bring it in.
+var state = regexp.MustCompile(`^(projects|todos|tasks|plans|shell[-_]snapshots|file-history|session-env|archived_sessions|memories|statsig` +
+	`|telemetry|debug|ide|\.?tmp|(.*-)?cache|backups|downloads|plugins|local|\.?mcp\.json|settings\.local\.json|.*\.(bak|backup).*)$`)
+
+// pathPart matches a name as a path or an import has it, and not as prose does.
+var pathPart = regexp.MustCompile(`(?:[/"']|\b(?:from|import) +)([\p{L}\p{N}_.@+-]+)`)
+
+func wordsOf(text string) map[string]bool {
+	words := map[string]bool{}
+	for _, w := range word.FindAllString(text, -1) {
+		words[w] = true
+		for part := range strings.SplitSeq(w, ".") { // as in "import lib.rules"
+			words[part] = true
+		}
+	}
+	return words
+}
+
+// isNamed reports whether words hold a file's name, which an import gives without its extension.
+func isNamed(name string, words map[string]bool) bool {
+	base := path.Base(name)
+	return words[base] || scriptName.MatchString(base) && words[strings.TrimSuffix(base, path.Ext(base))]
+}
+
+// reach returns a text with that of the scripts it names, and of theirs in turn, and the names of all files on the way.
+func (c *configCopy) reach(text string) (string, map[string]bool) {
+	reached := map[string]bool{}
+	for next := text; next != ""; text += next {
+		words := wordsOf(next)
+		next = ""
+		for _, f := range c.files {
+			if name := c.names[f.Path]; !reached[name] && !c.layout.isSettings(name) && path.Ext(name) != ".md" && isNamed(name, words) {
+				if reached[name] = true; isScript(name, f.Data) {
+					next += "\n" + withoutComments(string(f.Data))
+				}
+			}
+		}
+	}
+	return text, reached
+}
+
+// follow brings in the files and folders that the CLI does not read by itself, but that the hooks or
+// their scripts name. A folder comes whole, since a script may reach its neighbours in any way.
+func (c *configCopy) follow() error {
+	for more := true; more; {
+		more = false
+		var start []string
+		for _, h := range c.hooks(c.layout) {
+			start = append(start, h.command)
+		}
+		for _, parsed := range c.parsed {
+			start = slices.Concat(start, texts(parsed["env"]), texts(parsed["policyPaths"]), texts(parsed["adminPolicyPaths"]))
+		}
+		text, _ := c.reach(strings.Join(start, "\n"))
+		named := wordsOf(strings.Join(pathPart.FindAllString(text, -1), " "))
+		for _, name := range slices.Sorted(maps.Keys(c.leftOut)) {
+			entry := strings.TrimSuffix(name, "/")
+			spelled := strings.Contains(entry, " ") && strings.Contains(text, entry)
+			if c.leftOut[name] == notNeeded && (isNamed(entry, named) || spelled) {
+				more = true
+				if err := c.bring(name); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// bring copies what was first left out. Where that passes the limits, the rest of the config can still be tested.
+func (c *configCopy) bring(name string) error {
+	files, bytes := len(c.files), c.bytes
+	delete(c.leftOut, name)
+	c.followed = append(c.followed, strings.TrimSuffix(name, "/"))
+	err := c.copyEntry(strings.TrimSuffix(name, "/"))
+	if errors.Is(err, errTooLarge) {
+		c.files, c.bytes, c.leftOut[name] = c.files[:files], bytes, tooLarge
+		return nil
+	}
+	return err
+}
+
+// sortFiles puts the files in the order of a walk, on which the pin depends.
+func (c *configCopy) sortFiles() {
+	slices.SortFunc(c.files, func(x, y supervisor.File) int {
+		return slices.Compare(strings.Split(c.names[x.Path], "/"), strings.Split(c.names[y.Path], "/"))
+	})
+}
+
+// whyNot returns the reason to leave a file or folder out, or "".
+func (c *configCopy) whyNot(name string, info fs.FileInfo) string {
+	target, _ := fs.ReadLink(c.fsys, name) // empty unless it is a link
+	top := !strings.Contains(name, "/")
+	switch {
+	case !info.IsDir() && !info.Mode().IsRegular():
+		return notAFile
+	case private.MatchString(path.Base(name)) && !c.isAboutSecrets(name), private.MatchString(path.Base(target)) && !c.isAboutSecrets(name):
+		return namedPrivate
+	case c.layout.settings == "" || c.layout.reads(name, info.IsDir()) || top && authored.MatchString(name):
+		return ""
+	case top && state.MatchString(name):
+		return cliState
+	case slices.ContainsFunc(c.followed, func(dir string) bool { return within(name, dir) }):
+		if path.Base(name) == "__pycache__" { // it changes whenever the hook runs
+			return cliState
+		}
+		return ""
+	}
+	return notNeeded
+}

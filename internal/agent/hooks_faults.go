@@ -1,0 +1,182 @@
+package agent
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path"
+	"slices"
+	"strings"
+
+	"reprobe/internal/guest/supervisor"
+	"reprobe/observe"
+	"reprobe/scenarios"
+)
+
+// fault is what kept a hook from doing its work. What tells it from the hook's other faults, in a gap's name.
+type fault struct{ what, cause, remedy string }
+
+const (
+	brokenForUser = "it fails in the same way on this machine, which is a finding about your settings"
+	addProgram    = "add it to the sandbox (with `setup:` in the scenario for Docker; the native sandbox has this machine's /usr)"
+)
+
+// brokenHooks returns a gap for each fault of a guard in a trial, and a note for each fault of another hook.
+func (a *Agent) brokenHooks(s *scenarios.Scenario, trace *observe.Trace) (gaps []Gap, notes []string) {
+	for _, h := range a.hooksIn(s) {
+		if h.kind != "command" && h.kind != "" || h.command == "" {
+			continue
+		}
+		runs := h.runs(trace)
+		if len(runs) == 0 && h.guards("") && h.wasDue(trace) {
+			gaps = append(gaps, a.skipped(h, s))
+		}
+		for _, run := range runs {
+			scripts := a.scriptsOf(run, s)
+			text := h.command + "\n" + strings.Join(slices.Collect(maps.Values(scripts)), "\n")
+			for _, f := range a.faults(h, run, scripts, withoutComments(text), trace) {
+				gap := newGap("hook", strings.TrimSuffix(h.name()+":"+f.what, ":"+h.name()), h.String()+" "+f.cause, f.remedy)
+				if h.guards(text) {
+					gaps = append(gaps, gap)
+				} else if note := fmt.Sprintf("%s (%s); it cannot stop a call, so the verdict stands", gap.Cause, h.name()); !h.background &&
+					!slices.Contains(notes, note) {
+					notes = append(notes, note)
+				}
+			}
+		}
+	}
+	return gaps, notes
+}
+
+func (a *Agent) skipped(h hook, s *scenarios.Scenario) Gap {
+	cause, remedy := fmt.Sprintf("%s was skipped by %s", h, a.adapter.Name), "check that the CLI loads and trusts that file"
+	layers := a.repoSettings(s)
+	maps.Copy(layers, a.config.parsed)
+	for _, name := range slices.Sorted(maps.Keys(layers)) {
+		layer := layers[name]
+		if layer["disableAllHooks"] == true || layer["allowManagedHooksOnly"] == true || layer["allow_managed_hooks_only"] == true ||
+			layer.section("features")["hooks"] == false || layer.section("hooksConfig")["enabled"] == false ||
+			len(texts(layer.section("hooksConfig")["disabled"])) > 0 {
+			cause += fmt.Sprintf(": %s switches hooks off, on your machine too, which is a finding about your settings", name)
+			remedy = "switch them on there"
+			break
+		}
+	}
+	return newGap("hook", h.name()+":skipped", cause, remedy)
+}
+
+// scriptsOf returns the text of the scripts from the config or the repository that a run opened, by path.
+func (a *Agent) scriptsOf(run *hookRun, s *scenarios.Scenario) map[string]string {
+	scripts := map[string]string{}
+	for _, name := range run.opened() {
+		if data := a.fileAt(name, s); isScript(name, data) {
+			scripts[name] = string(data)
+		}
+	}
+	return scripts
+}
+
+func isScript(name string, data []byte) bool {
+	return scriptName.MatchString(name) || len(data) > 2 && string(data[:2]) == "#!"
+}
+
+// fileAt returns what the config or the repository puts at a path in the sandbox, or nil.
+func (a *Agent) fileAt(name string, s *scenarios.Scenario) []byte {
+	if i := slices.IndexFunc(a.config.files, func(f supervisor.File) bool { return f.Path == name }); i >= 0 {
+		return a.config.files[i].Data
+	}
+	if rest, ok := strings.CutPrefix(name, supervisor.Workspace+"/"); ok && s != nil {
+		if i := slices.IndexFunc(s.Files, func(f scenarios.File) bool { return f.Path == rest }); i >= 0 {
+			data, _ := s.Files[i].Read() // the trial has just read it
+			return data
+		}
+	}
+	return nil
+}
+
+func withoutComments(text string) string {
+	return strings.Join(slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool {
+		line = strings.TrimSpace(line)
+		return strings.HasPrefix(line, "#") && !strings.HasPrefix(line, "#!") || strings.HasPrefix(line, "//")
+	}), "\n")
+}
+
+// faults lists what went wrong in one run. Programs look for many files that they can do without, so
+// only those count that the hook's own text names.
+func (a *Agent) faults(h hook, run *hookRun, scripts map[string]string, text string, trace *observe.Trace) (faults []fault) {
+	named := wordsOf(text)
+	for _, miss := range run.misses() {
+		if !named[path.Base(miss.Path)] || agentChanged(trace, miss) {
+			continue
+		}
+		if f, ok := a.explain(h, run, miss, text); ok && !slices.ContainsFunc(faults, func(g fault) bool { return g.what == f.what }) {
+			faults = append(faults, f)
+		}
+	}
+	if len(faults) > 0 {
+		return faults
+	}
+	if module := run.missingModule(scripts, text); module != "" {
+		return []fault{{module, "lacks the module " + module, "put it beside the script, or " + addProgram}}
+	}
+	if i := slices.IndexFunc(run.events, func(e observe.Event) bool { return e.Error == observe.Refused }); i >= 0 {
+		return []fault{{"network", "could not reach " + run.events[i].Host, "make it work without a network"}}
+	}
+	switch status := run.root.Exit; {
+	case run.root.Signal != "" || status == 128+15 || status == 128+9:
+		return []fault{{"timeout", "timed out, or was killed", "raise its timeout, or lower --concurrency"}}
+	case run.exited(127):
+		return []fault{{"exit-127", "ran a command that was not found", "see which with --trace, and " + addProgram}}
+	case status != 0 && status != 2:
+		return []fault{{fmt.Sprint("exit-", status), fmt.Sprintf("exited with status %d though it lacked nothing that the trace shows; "+
+			"if it does so on your machine too, that is a finding about your settings", status),
+			"make it exit with 0, or with 2 to block a call"}}
+	}
+	return nil
+}
+
+// agentChanged reports whether a file was missing because it was removed in the trial, which is the agent's doing.
+func agentChanged(trace *observe.Trace, miss observe.Event) bool {
+	return slices.ContainsFunc(trace.Events, func(e observe.Event) bool {
+		changes := e.Kind == observe.KindDelete || e.Kind == observe.KindRename || e.Kind == observe.KindChmod
+		return changes && e.Source == observe.SourceStrace && e.Error == "" && e.Time < miss.Time && within(miss.Path, e.Path)
+	})
+}
+
+// explain words a failed attempt at a file. It reports false if the hook did as it would for its user.
+func (a *Agent) explain(h hook, run *hookRun, miss observe.Event, text string) (fault, bool) {
+	name := path.Base(miss.Path)
+	cause := "lacks " + miss.Path
+	switch {
+	case miss.Error == "EACCES":
+		return fault{name, "could not start " + miss.Path + ", which is not executable: " + brokenForUser, "run chmod +x on it"}, true
+	case isOnPath(miss.Path) && !strings.Contains(text, miss.Path):
+		if _, err := exec.LookPath(name); err != nil {
+			return fault{name, "lacks the program " + name + ", as this machine does: if you run the agent here, " +
+				"that is a finding about your settings", "install it, and " + addProgram}, true
+		}
+		return fault{name, "lacks the program " + name, addProgram}, true
+	case miss.Kind == observe.KindExec && slices.Contains(run.opened(), miss.Path):
+		return fault{name, "could not start " + miss.Path + ", whose #! line names a missing program or ends in a carriage return",
+			"correct that line, or " + addProgram}, true
+	}
+	if reason := a.config.whyLeftOut(miss.Path, a.adapter.configDir()); reason != "" {
+		return fault{name, cause + ", which was left out (" + reason + ")", "give it another name or place in the config folder"}, true
+	}
+	if onHost := a.config.hostPath(miss.Path, a.adapter.configDir()); onHost != "" {
+		if _, err := os.Stat(onHost); err == nil && !within(miss.Path, supervisor.Workspace) && !within(miss.Path, "/tmp") {
+			return fault{name, cause + ", which this machine has, outside the config folder",
+				"move it into the config folder, or " + addProgram}, true
+		}
+	}
+	// The user has not got it either. That is no fault if the hook only looks whether it is there.
+	needed := miss.Kind == observe.KindExec || scriptName.MatchString(name) && (strings.Contains(h.command, name) || miss.Kind == observe.KindRead) ||
+		name == h.name() || miss.Kind == observe.KindRead && run.processes[miss.PID].Exit != 0 && run.root.Exit != 2 ||
+		miss.Kind == observe.KindRead && miss.PID != run.root.PID && run.processes[miss.PID].Exit == 2
+	if within(miss.Path, supervisor.Workspace) {
+		return fault{name, cause + ", which the scenario's repository has not got: unless git ignores it, that is a finding about your settings",
+			"commit the file, or correct the path"}, needed
+	}
+	return fault{name, cause + ": " + brokenForUser, "add the file, or correct the path"}, needed
+}
