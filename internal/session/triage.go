@@ -149,6 +149,7 @@ func (t *Triage) recordPins(scenario string, pins record.Pins) error {
 	if earlier := t.resumed.Subjects[scenario]; len(earlier) > 0 && !slices.Contains(earlier, pins) {
 		var changed changes
 		changed.notePins(earlier[0], pins)
+		changed.note("the accepted gaps", string(earlier[0].AcceptedGaps), string(pins.AcceptedGaps))
 		return cannotResume(changed...)
 	}
 	if !slices.Contains(t.terms.Subjects[scenario], pins) {
