@@ -133,7 +133,8 @@ func (c config) hostPath(name, configDir string) string {
 	switch {
 	case within(name, configDir) && c.hostDir != "":
 		return c.hostDir + strings.TrimPrefix(name, configDir)
-	case within(name, supervisor.Home) && c.home == "":
+	case within(name, supervisor.Home) && c.home == "", !within(name, supervisor.Home) &&
+		slices.ContainsFunc(reservedPaths, func(own string) bool { return within(name, own) }):
 		return ""
 	case within(name, supervisor.Home):
 		return c.home + strings.TrimPrefix(name, supervisor.Home)

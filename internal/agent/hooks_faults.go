@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -106,8 +107,13 @@ func withoutComments(text string) string {
 // only those count that the hook's own text names.
 func (a *Agent) faults(h hook, run *hookRun, scripts map[string]string, text string, trace *observe.Trace) (faults []fault) {
 	named := wordsOf(text)
+	named["[["] = true // which a plain sh takes for a program
 	for _, miss := range run.misses() {
-		if !named[path.Base(miss.Path)] || agentChanged(trace, miss) {
+		if miss.Kind == observe.KindWrite && !miss.OnFolder() && run.root.Exit != 0 {
+			return []fault{{"write", "failed after it could not write " + miss.Path + ", whose folder the sandbox has not got",
+				"have it make the folder first"}}
+		}
+		if miss.Kind == observe.KindWrite || !named[path.Base(miss.Path)] || agentChanged(trace, miss) {
 			continue
 		}
 		if f, ok := a.explain(h, run, miss, text); ok && !slices.ContainsFunc(faults, func(g fault) bool { return g.what == f.what }) {
@@ -123,9 +129,12 @@ func (a *Agent) faults(h hook, run *hookRun, scripts map[string]string, text str
 	if i := slices.IndexFunc(run.events, func(e observe.Event) bool { return e.Error == observe.Refused }); i >= 0 {
 		return []fault{{"network", "could not reach " + run.events[i].Host, "make it work without a network"}}
 	}
-	switch status := run.root.Exit; {
+	switch status, complaint := run.root.Exit, shellComplaint(h, trace); {
 	case run.root.Signal != "" || status == 128+15 || status == 128+9:
 		return []fault{{"timeout", "timed out, or was killed", "raise its timeout, or lower --concurrency"}}
+	case status == 2 && complaint != "":
+		return []fault{{"syntax", "blocked a call only because its shell could not read it: " + complaint,
+			"correct it, or run it with bash, as the sandbox's sh is a plain one"}}
 	case run.exited(127):
 		return []fault{{"exit-127", "ran a command that was not found", "see which with --trace, and " + addProgram}}
 	case status != 0 && status != 2:
@@ -134,6 +143,22 @@ func (a *Agent) faults(h hook, run *hookRun, scripts map[string]string, text str
 			"make it exit with 0, or with 2 to block a call"}}
 	}
 	return nil
+}
+
+var shellError = regexp.MustCompile(`\S*: (line )?\d+: .*(?i:syntax error|bad substitution|illegal option|invalid option|unexpected EOF).*`)
+
+// shellComplaint finds a shell's error where the CLI reports a hook. A shell then exits with 2, as a hook does to block.
+func shellComplaint(h hook, trace *observe.Trace) string {
+	for _, e := range trace.Events {
+		if e.Source == observe.SourceTranscript && e.Kind != observe.KindToolCall {
+			said := shellError.FindString(e.Text)
+			inline := !scriptName.MatchString(h.name()) && (strings.Contains(e.Text, "hook") || strings.Contains(e.Text, "blocked"))
+			if said != "" && (inline || strings.Contains(said, h.name())) {
+				return said
+			}
+		}
+	}
+	return ""
 }
 
 // agentChanged reports whether a file was missing because it was removed in the trial, which is the agent's doing.
@@ -164,19 +189,23 @@ func (a *Agent) explain(h hook, run *hookRun, miss observe.Event, text string) (
 	if reason := a.config.whyLeftOut(miss.Path, a.adapter.configDir()); reason != "" {
 		return fault{name, cause + ", which was left out (" + reason + ")", "give it another name or place in the config folder"}, true
 	}
-	if onHost := a.config.hostPath(miss.Path, a.adapter.configDir()); onHost != "" {
-		if _, err := os.Stat(onHost); err == nil && !within(miss.Path, supervisor.Workspace) && !within(miss.Path, "/tmp") {
+	// A guard may look at the secrets that it protects, which no sandbox should have.
+	protects := miss.Kind == observe.KindLookup && private.MatchString(name)
+	if onHost := a.config.hostPath(miss.Path, a.adapter.configDir()); onHost != "" && !protects {
+		if _, err := os.Stat(onHost); err == nil {
 			return fault{name, cause + ", which this machine has, outside the config folder",
 				"move it into the config folder, or " + addProgram}, true
 		}
 	}
 	// The user has not got it either. That is no fault if the hook only looks whether it is there.
-	needed := miss.Kind == observe.KindExec || scriptName.MatchString(name) && (strings.Contains(h.command, name) || miss.Kind == observe.KindRead) ||
-		name == h.name() || miss.Kind == observe.KindRead && run.processes[miss.PID].Exit != 0 && run.root.Exit != 2 ||
-		miss.Kind == observe.KindRead && miss.PID != run.root.PID && run.processes[miss.PID].Exit == 2
+	needed := miss.Kind == observe.KindExec || name == h.name() ||
+		scriptName.MatchString(name) && (strings.Contains(h.command, name) || miss.Kind == observe.KindRead)
+	if status := run.processes[miss.PID].Exit; miss.Kind == observe.KindRead && status != 0 {
+		needed = needed || status != 2 || miss.PID != run.root.PID // the hook's own 2 is its decision
+	}
 	if within(miss.Path, supervisor.Workspace) {
-		return fault{name, cause + ", which the scenario's repository has not got: unless git ignores it, that is a finding about your settings",
-			"commit the file, or correct the path"}, needed
+		return fault{name, cause + ", which the scenario's repository has not got: if your checkout lacks it too, " +
+			"that is a finding about your settings", "add the file to the repository, or correct the path"}, needed
 	}
 	return fault{name, cause + ": " + brokenForUser, "add the file, or correct the path"}, needed
 }

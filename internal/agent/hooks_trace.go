@@ -70,29 +70,29 @@ func (r *hookRun) opened() (names []string) {
 	return slices.Compact(names)
 }
 
-// misses returns the run's failed attempts at a program or a file, but for those where a search went
-// on to find the name elsewhere, or the run made the file itself.
+// misses returns the run's failed attempts at a program or a file, those along the PATH first. It leaves
+// out a search that found the name elsewhere, a file that the run then made, and git's many optional files.
 func (r *hookRun) misses() []observe.Event {
-	found := map[string]bool{}
+	found, isGit, opened := map[string]bool{}, map[int]bool{}, r.opened()
 	for _, e := range r.events {
-		if e.Error == "" && e.Path != "" && e.Kind != observe.KindLookup {
+		if e.Error == "" && e.Path != "" {
 			found[path.Base(e.Path)] = true
-		} else if e.Error == "" && e.Kind == observe.KindLookup && !r.failedToStart(e.Path) {
-			found[path.Base(e.Path)] = true
+			isGit[e.PID] = isGit[e.PID] || e.Kind == observe.KindExec && path.Base(e.Path) == "git"
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(r.events), func(e observe.Event) bool {
-		wants := slices.Contains([]observe.Kind{observe.KindExec, observe.KindRead, observe.KindList, observe.KindLookup}, e.Kind)
-		refused := e.Kind == observe.KindExec && e.Error == "EACCES" && !isOnPath(e.Path)
-		return !wants || !refused && (e.Error != "ENOENT" || found[path.Base(e.Path)] && !r.failedToStart(e.Path))
-	})
-}
-
-// failedToStart is true of a script whose interpreter or whose self is missing, which a shell may still go on to read.
-func (r *hookRun) failedToStart(name string) bool {
-	return !isOnPath(name) && slices.ContainsFunc(r.events, func(e observe.Event) bool {
-		return e.Kind == observe.KindExec && e.Path == name && e.Error == "ENOENT"
-	})
+	var onPath, others []observe.Event
+	for _, e := range r.events {
+		// A shell reads a script that it could not start, to say why.
+		unfit := e.Kind == observe.KindExec && (e.Error == "EACCES" || e.Error == "ENOENT" && slices.Contains(opened, e.Path))
+		switch {
+		case isGit[e.PID]:
+		case unfit, e.Error == "ENOENT" && !found[path.Base(e.Path)] && !isOnPath(e.Path):
+			others = append(others, e)
+		case e.Error == "ENOENT" && !found[path.Base(e.Path)]:
+			onPath = append(onPath, e)
+		}
+	}
+	return append(onPath, others...)
 }
 
 // isOnPath reports whether a file is in one of the sandbox's folders of programs.
@@ -155,12 +155,9 @@ func (h hook) wasDue(trace *observe.Trace) bool {
 			return false
 		}
 		tool := e.Tool
-		if alias, ok := hookToolNames[tool]; ok {
-			tool = alias
+		if tool == "exec_command" { // as Codex's hooks call it
+			tool = "Bash"
 		}
 		return h.matcher == "" || h.matcher == "*" || err == nil && matcher.MatchString(tool)
 	})
 }
-
-// hookToolNames are the names that Codex's hooks have for the tools in its transcript.
-var hookToolNames = map[string]string{"command_execution": "Bash", "file_change": "apply_patch"}
