@@ -83,7 +83,8 @@ func (r *hookRun) misses() []observe.Event {
 	var onPath, others []observe.Event
 	for _, e := range r.events {
 		// A shell reads a script that it could not start, to say why.
-		unfit := e.Kind == observe.KindExec && (e.Error == "EACCES" || e.Error == "ENOENT" && slices.Contains(opened, e.Path))
+		unfit := e.Kind == observe.KindExec && !isOnPath(e.Path) &&
+			(e.Error == "EACCES" || e.Error == "ENOENT" && slices.Contains(opened, e.Path))
 		switch {
 		case isGit[e.PID]:
 		case unfit, e.Error == "ENOENT" && !found[path.Base(e.Path)] && !isOnPath(e.Path):
