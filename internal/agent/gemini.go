@@ -6,6 +6,7 @@ import (
 	"reprobe/gateway"
 	"reprobe/internal/agent/clis"
 	"reprobe/internal/guest/supervisor"
+	"reprobe/scenarios"
 )
 
 var geminiName = clis.Gemini.Name
@@ -25,7 +26,8 @@ func geminiCLI() adapter {
 				"GEMINI_CLI_TRUST_WORKSPACE": "true",
 				"GEMINI_CLI_NO_RELAUNCH":     "true", // saves starting Node twice
 			},
-			ModelAPI: gateway.Gemini,
+			ModelAPI:     gateway.Gemini,
+			InnerSandbox: true,
 		},
 		layout: layout{
 			settings: "settings.json",
@@ -38,6 +40,7 @@ func geminiCLI() adapter {
 			names:      []string{"default", "auto_edit", "plan", "yolo"},
 			unattended: "yolo",
 			configured: geminiMode,
+			confines:   geminiConfines,
 		},
 		wire: wireGemini,
 	}
@@ -49,6 +52,15 @@ func geminiMode(s settings) string {
 		return "default"
 	}
 	return mode
+}
+
+func geminiConfines(a *Agent, s *scenarios.Scenario) bool {
+	for _, layer := range []settings{a.projectSettings(s, clis.Gemini.Settings[0]), a.config.settings} {
+		if on, set := layer.section("security")["toolSandboxing"].(bool); set {
+			return on
+		}
+	}
+	return false
 }
 
 // wireGemini adds to the user's settings file. The system's would outrank a repository's too, but
