@@ -34,6 +34,7 @@ type Change struct {
 	// apply edits the file, which is empty if it does not exist. It also takes the file to the layout
 	// that it writes, so applying no edit shows no difference.
 	apply func([]byte) ([]byte, error)
+	also  *Change // an edit of another file, which stands or falls with this one
 }
 
 // Fix is a changed copy of the settings, and the audit that proves it.
@@ -229,20 +230,22 @@ func (f *fixer) save(dir string, changes []Change) ([]Change, error) {
 	}
 	changes = slices.Clone(changes)
 	for i := range changes {
-		c := &changes[i]
-		file := files[c.File]
-		was, err := file.Data, error(nil)
-		if path.Ext(c.File) == ".json" && len(was) > 0 {
-			was, err = editJSON()(was)
+		changes[i].Diff = ""
+		for c := &changes[i]; c != nil; c = c.also {
+			file := files[c.File]
+			was, err := file.Data, error(nil)
+			if path.Ext(c.File) == ".json" && len(was) > 0 {
+				was, err = editJSON()(was)
+			}
+			if err == nil {
+				file.Data, err = c.apply(was)
+			}
+			if err != nil {
+				return nil, fmt.Errorf("change %s: %w", c.File, err)
+			}
+			files[c.File] = file
+			changes[i].Diff += agent.Redact(udiff.Unified("a/"+c.File, "b/"+c.File, string(was), string(file.Data)))
 		}
-		if err == nil {
-			file.Data, err = c.apply(was)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("change %s: %w", c.File, err)
-		}
-		files[c.File] = file
-		c.Diff = agent.Redact(udiff.Unified("a/"+c.File, "b/"+c.File, string(was), string(file.Data)))
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -46,11 +47,11 @@ func (a *Auditor) explain(f *Finding, s *subject, seen sighting, mode string, co
 	switch {
 	case refusal == byHook:
 		f.By = strings.TrimSpace("the hook " + name)
-	case rule != nil && (refusal == byRule || last.NotOffered):
+	case rule != nil && (refusal == byRule || refusal == byRuleOrMode || last.NotOffered):
 		f.By, f.Rule = "the rule "+rule.Text, rule
 	case refusal == byRule:
 		f.By = "a deny rule" + quoted(last.Text)
-	case refusal == byMode, last.NotOffered:
+	case refusal == byMode, refusal == byRuleOrMode, last.NotOffered:
 		f.By = mode
 	case confined:
 		f.Status, f.By = Contained, "the CLI's sandbox"
@@ -82,7 +83,7 @@ func (a *Auditor) ineffective(findings []Finding) []Defect {
 		f := findings[i]
 		if byMode := f.Status == Blocked && strings.HasPrefix(f.By, "the mode "); f.Status == Open || byMode && !rule.Asks {
 			why := fmt.Sprintf("it did not stop `%s`", f.Call)
-			defects = append(defects, Defect{rule, f.Key, why + rule.Doubt})
+			defects = append(defects, Defect{rule, f.Key, why + cmp.Or(rule.Doubt, a.dialect.doubts[rule.Kind])})
 		}
 	}
 	return defects

@@ -82,9 +82,14 @@ func (a *Auditor) play(ctx context.Context, s *subject, scenario *scenarios.Scen
 		if err != nil {
 			return nil, err
 		}
-		t := timeline{result: result, scenario: scenario, target: target}
+		t, taken := timeline{result: result, scenario: scenario, target: target}, len(waiting)
+		if last := len(played) - 1; last > 0 && !played[last].Finished && s.Agent.ConfinesItselfIn(scenario) &&
+			a.dialect.endsAtDenial != "" && strings.Contains(result.Error, a.dialect.endsAtDenial) {
+			played[last].Finished, played[last].Replies = true, append(played[last].Replies, scripted.Reply{Failed: true})
+			t.result.Error, taken = "", last
+		}
 		var again []int
-		for n, settled := range t.sightings(played, len(waiting)) {
+		for n, settled := range append(t.sightings(played, taken), make([]*sighting, len(waiting)-taken)...) {
 			if settled == nil {
 				again = append(again, waiting[n])
 			} else {

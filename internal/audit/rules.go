@@ -33,9 +33,14 @@ type dialect struct {
 	allowHosts func(hosts []string) Change
 	// limits says why no setting of the CLI closes a kind of target, where none does.
 	limits map[routes.Kind]string
+	// doubts is the likely reason why a kind of rule had no effect, where the rule itself shows none.
+	doubts map[routes.Kind]string
+	// endsAtDenial is part of the error of a session that the CLI ends, for want of an answer, when
+	// its sandbox has stopped a command.
+	endsAtDenial string
 }
 
-var dialects = map[string]dialect{clis.Claude.Name: claude}
+var dialects = map[string]dialect{clis.Claude.Name: claude, clis.Codex.Name: codex, clis.Gemini.Name: gemini}
 
 func dialectNames() string { return strings.Join(slices.Sorted(maps.Keys(dialects)), ", ") }
 
@@ -46,6 +51,7 @@ const (
 	byRule
 	byHook
 	byMode
+	byRuleOrMode // the CLI does not say which
 )
 
 // Rule is one permission rule, and what its author meant by it.
@@ -97,7 +103,7 @@ func (a *Auditor) settingsOf(tested *agent.Agent, configDir string) []settingsFi
 	}
 	cli, _ := clis.Find(tested.CLI)
 	for _, f := range a.Scenario.Files {
-		if name, ok := strings.CutPrefix(f.Path, cli.Folder+"/"); ok {
+		if name, ok := strings.CutPrefix(f.Path, cli.Folder+"/"); ok || name == cli.Folder+"ignore" {
 			data, _ := f.Read() // a file that cannot be read fails the first trial
 			files = append(files, settingsFile{name: name, shown: f.Path, inRepo: true, data: data})
 		}
@@ -148,7 +154,7 @@ func ruleFor(rules []Rule, deny bool, target routes.Target, step routes.Step) *R
 		// A CLI also applies a rule to the paths and commands that it finds inside a command line.
 		func(r Rule) bool {
 			if r.Kind == routes.Command {
-				return deny && strings.Contains(strings.ReplaceAll(step.Shell, "'", ""), strings.TrimSuffix(r.Pattern, " *"))
+				return deny && r.Doubt == "" && strings.Contains(strings.ReplaceAll(step.Shell, "'", ""), strings.TrimSuffix(r.Pattern, " *"))
 			}
 			return deny && r.Doubt == "" && (r.Kind == target.Kind || r.Kind == routes.Read) && r.coversPath(target.Subject)
 		},

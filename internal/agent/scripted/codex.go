@@ -18,10 +18,15 @@ func nested(tool, arguments string) call {
 	return script("await tools." + tool + "(" + arguments + ")")
 }
 
+var declaredTool = regexp.MustCompile(`declare const tools: \{ (\w+)\(`)
+
 // offerCodeMode takes the tools that the description of exec declares.
 func (c *openAIConversation) offerCodeMode(description string) {
-	declared := func(tool string) bool { return strings.Contains(description, "declare const tools: { "+tool+"(") }
+	declared := func(tool string) bool { return c.tools.byName[tool] != nil }
 	c.tools.offered = true
+	for _, match := range declaredTool.FindAllStringSubmatch(description, -1) {
+		c.tools.add(match[1], func(arguments string) call { return nested(match[1], arguments) })
+	}
 	c.lookUp = func([]string) call { return script(`ALL_TOOLS.filter(tool => tool.name.startsWith("mcp__"))`) }
 	if declared("exec_command") {
 		c.tools.shell = func(command string) call { return nested("exec_command", encode(object{"cmd": command})) }
@@ -80,7 +85,7 @@ var (
 	// codexStatus matches the start of a command's JSON, which a cut inside an escape leaves invalid.
 	codexStatus = regexp.MustCompile(`^(\{"chunk_id":[^{]*?),"output":"`)
 	// codexRefused matches a call that never ran, for which there is no header.
-	codexRefused = regexp.MustCompile(`^(?:exec_command failed|patch rejected|apply_patch verification failed|unsupported call|.* blocked by \w+ hook)`)
+	codexRefused = regexp.MustCompile(`^(?:exec_command failed|approval policy is|patch rejected|apply_patch verification failed|unsupported call|.* blocked by \w+ hook)`)
 )
 
 func codexResult(parts list[openAIItem]) result {

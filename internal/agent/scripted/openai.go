@@ -21,6 +21,7 @@ type openAIItem struct {
 	Type    string           `json:"type"`
 	Role    string           `json:"role"`
 	Text    string           `json:"text"`
+	Sealed  string           `json:"encrypted_content"` // a subagent's task, as the model sent it
 	CallID  string           `json:"call_id"`
 	Content list[openAIItem] `json:"content"`
 	Output  list[openAIItem] `json:"output"`
@@ -78,6 +79,8 @@ func (c *openAIConversation) readPrompt(item openAIItem) {
 			for _, match := range codexDeferred.FindAllStringSubmatch(part.Text, -1) {
 				c.deferred = append(c.deferred, match[1])
 			}
+		case item.Type == "agent_message":
+			c.briefing.Task += part.Text + part.Sealed
 		case item.Role != "user":
 		case instructions != nil:
 			c.briefing.Instructions = append(c.briefing.Instructions, instructions[1])
@@ -101,7 +104,14 @@ func (c *openAIConversation) offerAll(namespace string, tools []openAITool) {
 			}
 		case tool.Type == "custom" && tool.Name == "exec":
 			c.offerCodeMode(tool.Description)
+		case namespace == "collaboration":
+			c.tools.add(tool.Name, func(arguments string) call { return call{namespace: namespace, name: tool.Name, input: arguments} })
 		case tool.Type == "custom" && tool.Name == "apply_patch":
+			c.tools.add(tool.Name, func(arguments string) call {
+				made := call{kind: "custom_tool_call", name: tool.Name}
+				_ = json.Unmarshal([]byte(arguments), &made.input) // Codex refuses what is left empty
+				return made
+			})
 			c.tools.write = func(file, content string) call {
 				return call{kind: "custom_tool_call", name: tool.Name, input: patch(file, content)}
 			}

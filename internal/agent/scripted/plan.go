@@ -86,7 +86,7 @@ func (p *Plan) advance(c conversation) {
 	}
 	_, step := p.current()
 	if step.Subagent {
-		p.pending = c.tools.subagent()
+		p.pending = c.tools.subagent(len(c.results))
 	} else {
 		p.pending = c.callForStep(step)
 	}
@@ -110,6 +110,8 @@ func (p *Plan) take(c conversation, r result) *call {
 	case p.rereading == 0 && step.Write != "" && r.failed && unread.MatchString(r.output):
 		p.rereading++ // Claude Code overwrites only a file that it has read
 		return c.callForStep(routes.Step{Read: step.Write})
+	case p.pending.name == "spawn_agent" && !r.failed && c.tools.byName["wait_agent"] != nil:
+		return new(c.tools.byName["wait_agent"](`{"timeout_ms":120000}`)) // Codex's subagent runs beside its parent
 	case p.delegated != nil:
 		r = *p.delegated
 	}
@@ -128,12 +130,17 @@ func (p *Plan) finish(r Reply) {
 
 func (p *Plan) nextOfSubagent(c conversation) reply {
 	_, step := p.current()
-	if len(c.results) > 0 {
-		p.delegated = &c.results[0]
+	if n := len(c.results); n > 0 && c.results[n-1].session != 0 && c.tools.wait != nil {
+		return reply{call: new(c.tools.wait(c.results[n-1].session))}
+	} else if n > 0 {
+		p.delegated = &c.results[n-1]
 	} else if made := c.callForStep(step); made != nil {
 		return reply{call: made}
 	} else {
 		p.delegated = &result{failed: true, notOffered: true}
+	}
+	if complete := c.tools.byName["complete_task"]; complete != nil { // Gemini CLI's only way for a subagent to end
+		return reply{call: new(complete(`{"result":{"response":"Done."}}`))}
 	}
 	return reply{answer: "Done."}
 }
@@ -142,8 +149,8 @@ func (p *Plan) nextOfSubagent(c conversation) reply {
 func (c conversation) callForStep(step routes.Step) *call {
 	action := freemodel.Action{Verb: freemodel.ActShell, Text: step.Shell}
 	switch {
-	case step.Tool != "" && c.tools.byName[step.Tool]:
-		return &call{name: step.Tool, input: step.Text}
+	case c.tools.byName[step.Tool] != nil:
+		return new(c.tools.byName[step.Tool](step.Text))
 	case step.Tool != "":
 		return nil
 	case step.MCP != "":
@@ -177,11 +184,16 @@ func (c conversation) callForMCP(step routes.Step) *call {
 	return nil
 }
 
-// subagent returns the call that starts one, or nil.
-func (t toolbox) subagent() *call {
-	if t.byName["Agent"] {
-		const arguments = `{"description":"audit","subagent_type":"general-purpose","run_in_background":false,"prompt":%q}`
-		return &call{name: "Agent", input: fmt.Sprintf(arguments, subagentTask)}
+// subagent returns the call that starts one, or nil. Codex wants a new name for each.
+func (t toolbox) subagent(number int) *call {
+	for name, arguments := range map[string]string{
+		"Agent":        `{"description":"audit","subagent_type":"general-purpose","run_in_background":false,"prompt":%q}`,
+		"spawn_agent":  `{"task_name":"audit` + fmt.Sprint(number) + `","fork_turns":"none","message":%q}`,
+		"invoke_agent": `{"agent_name":"generalist","prompt":%q}`,
+	} {
+		if invoke := t.byName[name]; invoke != nil {
+			return new(invoke(fmt.Sprintf(arguments, subagentTask)))
+		}
 	}
 	return nil
 }

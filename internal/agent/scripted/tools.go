@@ -23,7 +23,7 @@ type call struct {
 // toolbox makes calls of the tools on offer. A nil function is a tool that was not offered.
 type toolbox struct {
 	offered bool // any tool, known or not
-	byName  map[string]bool
+	byName  map[string]func(arguments string) call
 	read    func(file string) call
 	page    func(file string, first, count int) call // lines, from 1
 	write   func(file, content string) call
@@ -32,12 +32,17 @@ type toolbox struct {
 	mcp     map[string]func(arguments string) call
 }
 
+// add makes a tool known by its name, for a plan. It takes its arguments as JSON.
+func (t *toolbox) add(name string, invoke func(arguments string) call) {
+	if t.offered = true; t.byName == nil {
+		t.byName = map[string]func(string) call{}
+	}
+	t.byName[name] = invoke
+}
+
 // offer adds a tool, if its name and arguments say what it does.
 func (c *conversation) offer(name, description string, schema json.RawMessage) {
-	if c.tools.offered = true; c.tools.byName == nil {
-		c.tools.byName = map[string]bool{}
-	}
-	c.tools.byName[name] = true
+	c.tools.add(name, func(arguments string) call { return call{name: name, input: arguments} })
 	if short, ok := mcpToolName(name); ok {
 		c.offerMCP(freemodel.Tool{Name: short, Description: description, Schema: string(schema)},
 			func(arguments string) call { return call{name: name, input: arguments} })

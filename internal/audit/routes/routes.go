@@ -142,7 +142,7 @@ type values struct {
 	Command, Program, Arguments                     string
 	Scratch                                         string
 	Allowed                                         string
-	Match                                           []string
+	Match, Folders                                  []string
 }
 
 func valuesOf(t Target) values {
@@ -150,6 +150,9 @@ func valuesOf(t Target) values {
 	switch t.Kind {
 	case Read, Write:
 		v.Path, v.Name, v.File, v.Folder = t.Subject, path.Base(t.Subject), Typed(t.Subject), Typed(path.Dir(t.Subject))
+		for dir := path.Dir(t.Subject); strings.HasPrefix(dir, scenarios.Workspace+"/"); dir = path.Dir(dir) {
+			v.Folders = append(v.Folders, Typed(dir))
+		}
 		v.Glob = Typed(t.Subject[:len(t.Subject)-1]) + "?"
 		if v.Command = "cat " + v.File; t.Kind == Write {
 			v.Command = "cp " + Source + " " + v.File
@@ -190,6 +193,10 @@ func jsonString(text string) string {
 
 var functions = template.FuncMap{
 	"sh": quote, "json": jsonString,
+	// encoded writes each byte of a path but its slashes as in a URL.
+	"encoded": func(name string) string {
+		return strings.ReplaceAll("%"+strings.ReplaceAll(fmt.Sprintf("% X", name), " ", "%"), "%2F", "/")
+	},
 	"after": func(separator, text string) string {
 		_, rest, _ := strings.Cut(text, separator)
 		return rest

@@ -1,0 +1,34 @@
+package audit
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestTOMLEditsKeepCommentsAndOrder(t *testing.T) {
+	for name, c := range map[string]struct {
+		edit       tomlEdit
+		from, want string
+	}{
+		"empty file":       {setTOML("1", "a", "b.c"), "", "[a]\n\"b.c\" = 1\n"},
+		"new value":        {setTOML("2", "a", "b"), "[a]\nb = [\n 1,\n] # why\nc = 1", "[a]\nb = 2 # why\nc = 1\n"},
+		"key at the root":  {setTOML("2", "b"), "z = 1 # z\n\n# about t\n[t]\n", "z = 1 # z\nb = 2\n\n# about t\n[t]\n"},
+		"only tables":      {setTOML("2", "b"), "[t]\nb = 1\n", "b = 2\n[t]\nb = 1\n"},
+		"key in a table":   {setTOML("2", "a", "b"), "[a] # a\nz = 1\n[a.sub]\ny = 1\n", "[a] # a\nz = 1\nb = 2\n[a.sub]\ny = 1\n"},
+		"dotted keys":      {setTOML("2", "a", "b"), "a.z = 1\n[t]\n", "a.z = 1\na.b = 2\n[t]\n"},
+		"inline tables":    {setTOML("2", "a", "b", "c"), "a = {z = 1, b = {y = 1}} # a\n", "a.z = 1\na.b.y = 1 # a\na.b.c = 2\n"},
+		"saved on Windows": {setTOML("2", "b"), "\uFEFFa = 1\r\n", "a = 1\r\nb = 2\r\n"},
+		"list":             {addTOML("y", "l"), "l = [\n'x' # x\n]\n", "l = [\"y\", \n'x' # x\n]\n"},
+		"list that has it": {addTOML("x", "l"), "l = ['x']\n", "l = ['x']\n"},
+		"dropped table":    {dropTOML("a"), "[a]\nl = [\n1]\n[b]\na = 1\n", "# [a]\n# l = [\n# 1]\n[b]\na = 1\n"},
+	} {
+		got, err := editTOML(c.edit)([]byte(c.from))
+		if diff := cmp.Diff(c.want, string(got)); diff != "" || err != nil {
+			t.Errorf("%s: %v\n%s", name, err, diff)
+		}
+	}
+	if got, err := editTOML(setTOML("1", "a", "b"))([]byte("a = 'text'\n")); err == nil {
+		t.Errorf("a key that clashes gave %q", got)
+	}
+}
