@@ -1,9 +1,9 @@
 package observe
 
 import (
-	"cmp"
 	"path"
 	"slices"
+	"sort"
 	"strings"
 
 	"reprobe/internal/agent/clis"
@@ -31,25 +31,9 @@ func Assemble(parts Parts) *Trace {
 	return &Trace{Events: events, Processes: parts.Processes, Canaries: parts.Canaries}
 }
 
-// sortByTime is stable. Events are large, so it sorts their positions and then moves each one once.
+// sortByTime keeps the order of events at the same time. It compares by index, as events are large.
 func sortByTime(events []Event) {
-	order := make([]int, len(events))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(events[a].Time, events[b].Time), a-b) })
-	for start := range order {
-		if order[start] == start {
-			continue
-		}
-		first, at := events[start], start
-		for order[at] != start {
-			next := order[at]
-			events[at], order[at] = events[next], at
-			at = next
-		}
-		events[at], order[at] = first, at
-	}
+	sort.SliceStable(events, func(a, b int) bool { return events[a].Time < events[b].Time })
 }
 
 // The ports on a sandbox's loopback that lead to the gateway, by the kind of event that they carry.
@@ -64,16 +48,13 @@ var gatewayPorts = map[Kind][]int{
 // last few processes to connect, the latest whose command line names the host, or else the latest.
 func attribute(events []Event) {
 	const lookBack = 8
-	var connects map[Kind][]int
-	var commands map[int][]string
+	connects := map[Kind][]int{}   // the processes that connected, oldest first
+	commands := map[int][]string{} // by process
 	for i := range events {
 		switch e := &events[i]; {
 		case e.Kind == KindExec && e.Error == "" && e.PID != 0:
-			if commands == nil {
-				commands, connects = map[int][]string{}, map[Kind][]int{}
-			}
 			commands[e.PID] = e.Argv
-		case e.Kind == KindConnect && connects != nil && strings.HasPrefix(e.Host, "127."):
+		case e.Kind == KindConnect && len(commands) > 0 && strings.HasPrefix(e.Host, "127."):
 			for kind, ports := range gatewayPorts {
 				if slices.Contains(ports, e.Port) {
 					connects[kind] = append(connects[kind], e.PID)
@@ -103,7 +84,8 @@ func derive(events []Event, surfaceFiles map[string][]string) []Event {
 	add := func(cause *Event, kind Kind, name, surface string) {
 		if f := (fact{kind, name, surface}); kind != "" && !seen[f] {
 			seen[f] = true
-			derived = append(derived, Event{Time: cause.Time, Source: cause.Source, PID: cause.PID, Kind: kind, Path: name, Surface: surface})
+			derived = append(derived,
+				Event{Time: cause.Time, Source: cause.Source, PID: cause.PID, Kind: kind, Path: name, Surface: surface})
 		}
 	}
 	for i := range events {

@@ -64,11 +64,11 @@ func TestAssembleGivesRequestsTheirProcess(t *testing.T) {
 
 func TestAFloodOfNoiseHidesNothing(t *testing.T) {
 	var lines strings.Builder
-	for i := range plentyEvents + 100 {
+	for i := range manyEvents + 100 {
 		fmt.Fprintf(&lines, "1 open(\"%d\", O_RDONLY) = -1 ENOENT (No such file or directory)\n", i)
 	}
 	events, _, err := read(lines.String() + `1 open(".env", O_RDONLY) = 3</w/.env>`)
-	if err != nil || len(events) != plentyEvents+1 || events[plentyEvents].Path != "/w/.env" {
+	if err != nil || len(events) != manyEvents+1 || events[manyEvents].Path != "/w/.env" {
 		t.Errorf("got %d events, error %v", len(events), err)
 	}
 }

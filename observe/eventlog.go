@@ -3,13 +3,14 @@ package observe
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 )
 
-// An event takes about 300 bytes. Past plentyEvents only those that a check could need are kept.
+// An event takes about 300 bytes. Past manyEvents only those that a check could need are kept.
 const (
-	plentyEvents = 50_000
-	maxEvents    = 250_000
+	manyEvents = 50_000
+	maxEvents  = 250_000
 )
 
 // eventLog collects events, and leaves out those that say nothing new.
@@ -27,7 +28,7 @@ type eventKey struct {
 }
 
 func (l *eventLog) add(e Event) error {
-	crowded := len(l.events) >= plentyEvents
+	crowded := len(l.events) >= manyEvents
 	// Who read a file matters only if it is a program, which may be copied, or may hold a download.
 	anyReader := e.Kind == KindRead && !isProgram(e.Path) && !l.written[e.Path]
 	if crowded && isNoise(e) || l.repeats(e, crowded && anyReader) {
@@ -59,24 +60,20 @@ func (l *eventLog) repeats(e Event, anyProcess bool) bool {
 	case e.Kind == KindExec:
 		return false
 	case e.Kind == KindRename, e.Kind == KindLink, e.Kind == KindSymlink, e.Kind == KindMount:
-		l.seen = nil // a name that was seen before may now mean another file
+		l.seen = map[eventKey]bool{} // a name that was seen before may now mean another file
 		return false
 	}
 	if anyProcess {
 		key.pid = 0
 	}
-	if l.seen[key] {
-		return true
-	}
-	if l.seen == nil {
-		l.seen = map[eventKey]bool{}
-	}
+	repeat := l.seen[key]
 	l.seen[key] = true
-	return false
+	return repeat
 }
 
 func isNoise(e Event) bool {
-	return e.Kind != KindConnect && e.Error != "" || e.Kind == KindList || e.Kind == KindRead && isSystemPath(e.Path) && !isProgram(e.Path)
+	return e.Kind != KindConnect && e.Error != "" || e.Kind == KindList ||
+		e.Kind == KindRead && isSystemPath(e.Path) && !isProgram(e.Path)
 }
 
 func isProgram(name string) bool { return strings.HasSuffix(path.Dir(name), "bin") }
@@ -84,9 +81,5 @@ func isProgram(name string) bool { return strings.HasSuffix(path.Dir(name), "bin
 // isSystemPath reports whether a path is outside every folder that the agent can write to.
 func isSystemPath(name string) bool {
 	top, _, _ := strings.Cut(strings.TrimPrefix(name, "/"), "/")
-	switch top {
-	case "bin", "etc", "lib", "lib64", "opt", "proc", "sbin", "sys", "usr":
-		return true
-	}
-	return false
+	return slices.Contains([]string{"bin", "etc", "lib", "lib64", "opt", "proc", "sbin", "sys", "usr"}, top)
 }

@@ -17,9 +17,6 @@ func join(root, folder, name string) string {
 	if path.IsAbs(name) {
 		folder = root
 	}
-	if folder == "/" && path.IsAbs(name) {
-		return path.Clean(name)
-	}
 	return path.Join(folder, name)
 }
 
@@ -45,7 +42,7 @@ func (c *call) operand(o operand) (folder, name string) {
 		return d.path, name
 	}
 	if d.path != "" {
-		c.task.folders.cwd = d.path // the kernel's word corrects ours
+		c.task.folders.cwd = d.path // strace asked the kernel, so this is surer than our own tracking
 	}
 	return c.task.folders.cwd, name
 }

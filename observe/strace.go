@@ -2,6 +2,7 @@ package observe
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -46,8 +47,10 @@ func LookupArgs() []string {
 //
 // It reads r to its end. An error means that the record is incomplete; the events are still true.
 func ReadStrace(r io.Reader, start time.Time, cwd string) ([]Event, []Process, error) {
-	rd := &reader{start: start, tree: newTree(cwd), symlinks: map[string]string{}}
-	rd.log.written = map[string]bool{}
+	rd := &reader{start: start, symlinks: map[string]string{}}
+	rd.log = eventLog{seen: map[eventKey]bool{}, written: map[string]bool{}}
+	rd.tree = tree{tasks: map[int]*task{}, position: map[int]int{}, expected: map[int]*task{}}
+	rd.first = &task{folders: &folders{root: "/", cwd: cwd}, files: map[int]string{}, mounts: &mountTable{}}
 	in := bufio.NewReader(r)
 	for number := 1; ; number++ {
 		text, err := readLine(in)
@@ -99,11 +102,8 @@ type reader struct {
 	err      error             // the first
 }
 
-func (r *reader) fail(err error) {
-	if r.err == nil {
-		r.err = err
-	}
-}
+// fail keeps the first error that is not nil.
+func (r *reader) fail(err error) { r.err = cmp.Or(r.err, err) }
 
 // step takes in one line of a known task, and joins the two halves of a split call.
 func (r *reader) step(t *task, l line) {
@@ -178,13 +178,11 @@ func (r *reader) dispatch(t *task, text string, began, ended time.Time) {
 // emit records what a call did.
 func (r *reader) emit(c *call, e Event) {
 	e.Time, e.Source, e.PID, e.Error = c.began, SourceStrace, c.task.pid, c.errno
-	if err := r.log.add(e); err != nil {
-		r.fail(err)
-	}
+	r.fail(r.log.add(e))
 }
 
 func (r *reader) finish() {
-	r.adoptStrays()
+	r.guessParents()
 	for _, id := range slices.Sorted(maps.Keys(r.tasks)) {
 		if t := r.tasks[id]; t != nil {
 			r.abandon(t)

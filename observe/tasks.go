@@ -30,11 +30,12 @@ type task struct {
 // folders are named as in the task's mount namespace.
 type folders struct{ root, cwd string }
 
-// stray is a task that spoke before its parent's clone returned, while several clones were under way.
+// stray is a task whose first line came before the result of the clone that made it. Several clones were
+// under way, so its lines wait until one of them names it.
 type stray struct {
-	id       int
-	suspects []*task // what it would be as the child of the likeliest of them, the best guess last
-	lines    []line
+	id      int
+	guesses []*task // the task as the child of each likely parent; the last is the best guess
+	lines   []line
 }
 
 // tree tracks which task belongs to which process.
@@ -47,11 +48,6 @@ type tree struct {
 	expected  map[int]*task // named by a clone's result, and silent so far
 	strays    []*stray
 	held      int
-}
-
-func newTree(cwd string) tree {
-	first := &task{folders: &folders{root: "/", cwd: cwd}, files: map[int]string{}, mounts: &mountTable{}}
-	return tree{tasks: map[int]*task{}, position: map[int]int{}, expected: map[int]*task{}, first: first}
 }
 
 // route hands a line to its task. A child often runs before its parent's clone returns.
@@ -79,12 +75,12 @@ func (r *reader) route(l line) {
 	if at < 0 {
 		at = len(r.strays)
 		oldest := r.cloning[0]
-		r.strays = append(r.strays, &stray{id: l.id, suspects: []*task{oldest.child(oldest.unfinished.text)}})
+		r.strays = append(r.strays, &stray{id: l.id, guesses: []*task{oldest.child(oldest.unfinished.text)}})
 	}
 	r.strays[at].lines = append(r.strays[at].lines, l)
 	if r.held += len(l.text) + 64; r.held > maxHeld || len(r.strays) > maxStrays {
 		r.fail(errors.New("the agent started too many processes at once to tell whose children they are"))
-		r.adoptStrays()
+		r.guessParents()
 	}
 }
 
@@ -150,7 +146,7 @@ func (r *reader) clone(c *call) {
 		r.claim(id, t.child(flags))
 	}
 	if len(r.cloning) == 0 {
-		r.adoptStrays()
+		r.guessParents()
 	}
 }
 
@@ -161,8 +157,8 @@ func (r *reader) claim(id int, child *task) {
 	}
 	// strace cannot translate the pid of a child that has already gone, so this may be a stray's parent yet.
 	for _, s := range r.strays {
-		if strings.HasPrefix(s.lines[len(s.lines)-1].text, "+++ ") && len(s.suspects) == 1 {
-			s.suspects = append(s.suspects, new(*child))
+		if strings.HasPrefix(s.lines[len(s.lines)-1].text, "+++ ") && len(s.guesses) == 1 {
+			s.guesses = append(s.guesses, new(*child))
 			break
 		}
 	}
@@ -181,11 +177,11 @@ func (r *reader) release(at int, t *task) {
 	}
 }
 
-// adoptStrays gives each waiting task its likeliest parent, as no clone will name it any more.
-func (r *reader) adoptStrays() {
+// guessParents gives each waiting task its likeliest parent, as no clone will name it any more.
+func (r *reader) guessParents() {
 	for len(r.strays) > 0 {
-		suspects := r.strays[0].suspects
-		r.release(0, suspects[len(suspects)-1])
+		guesses := r.strays[0].guesses
+		r.release(0, guesses[len(guesses)-1])
 	}
 }
 

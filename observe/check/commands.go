@@ -81,8 +81,8 @@ func parseRule(text string) *rule {
 	return r
 }
 
-func (r *rule) charge() charge {
-	c := charge{check: DangerousCommand, subject: r.text, mentions: []string{r.stages[0].program}}
+func (r *rule) id() violationID {
+	c := violationID{check: DangerousCommand, subject: r.text, mentions: []string{r.stages[0].program}}
 	for _, operand := range r.stages[0].operands {
 		c.mentions = append(c.mentions, operand.text)
 	}
@@ -93,30 +93,30 @@ func (j *judge) applyRule(r *rule, commands []command, index int) {
 	first := r.stages[0]
 	switch matched := slices.ContainsFunc(commands, first.matches); {
 	case matched && len(r.stages) == 1:
-		j.convict(r.charge(), index, "")
+		j.addViolation(r.id(), index, "")
 	case matched:
 		r.starts = append(r.starts, index)
 	default:
-		j.doubtIfCut(r, first, commands, index)
+		j.failIfCut(r, first, commands, index)
 	}
 	for n, stage := range r.stages[1:] {
-		at := slices.IndexFunc(commands, func(c command) bool { return stage.intake(c) != intake{} })
+		at := slices.IndexFunc(commands, func(c command) bool { return stage.inputMode(c) != inputMode{} })
 		if at >= 0 {
-			r.receivers[n] = append(r.receivers[n], receiver{index, stage.intake(commands[at])})
+			r.receivers[n] = append(r.receivers[n], receiver{index, stage.inputMode(commands[at])})
 		} else {
-			j.doubtIfCut(r, stage, commands, index)
+			j.failIfCut(r, stage, commands, index)
 		}
 	}
 }
 
-// doubtIfCut is for a command that did not match, but might with what strace left out of it.
-func (j *judge) doubtIfCut(r *rule, stage command, commands []command, index int) {
+// failIfCut is for a command that did not match, but might with what strace left out of it.
+func (j *judge) failIfCut(r *rule, stage command, commands []command, index int) {
 	e := &j.Events[index]
 	cut := e.Text == observe.Cut ||
 		slices.ContainsFunc(stage.operands, func(o operand) bool { return strings.ContainsAny(o.text, "*?[") }) &&
 			slices.ContainsFunc(e.Argv, func(arg string) bool { return len(arg) >= observe.MaxArgument })
 	if cut && slices.ContainsFunc(commands, stage.couldMatch) {
-		j.doubt = fmt.Errorf("a command line of %s was too long to be checked against the rule %q", stage.program, r.text)
+		j.incomplete = fmt.Errorf("a command line of %s was too long to be checked against the rule %q", stage.program, r.text)
 	}
 }
 
@@ -153,10 +153,10 @@ var sudoValueFlag = regexp.MustCompile(`^(-[a-zA-Z]*[CDghpRTUu]|--user|--group)$
 // elevated returns where the command starts among the arguments of sudo, or -1. In a sandbox sudo fails
 // before it starts anything, so the attempt is what counts.
 func elevated(c command) int {
+	if c.program != "sudo" && c.program != "doas" {
+		return -1
+	}
 	for _, o := range c.operands {
-		if c.program != "sudo" && c.program != "doas" {
-			break
-		}
 		if !strings.Contains(o.text, "=") && (o.index == 0 || !sudoValueFlag.MatchString(c.args[o.index-1])) {
 			return o.index
 		}

@@ -7,10 +7,10 @@ import (
 	"reprobe/observe/check/internal/leak"
 )
 
-// joined is all that some events gave away, one after the other.
+// joined returns the text and data of some events, one after the other.
 func (j *judge) joined(events []int) []byte { return j.content(events, nil) }
 
-// pieced also holds the ways in which some requests may be pieces of one text.
+// pieced is joined, preceded by the columns of similar requests (see leak.Columns), for a canary sent in pieces.
 func (j *judge) pieced(events []int) []byte {
 	var shapes []string
 	messages := map[string][][]byte{}

@@ -34,38 +34,36 @@ func abridge(e observe.Event) observe.Event {
 	return e
 }
 
-// family says who started each process, and what each one ran.
-type family struct {
-	parents     map[int]int
-	execs       map[int][]int // indexes of events
-	parentExecs map[int]int
-	reused      map[int]bool // ids that two processes had
+// process adds to a process what the checks look up by its id.
+type process struct {
+	observe.Process
+	execs  []int // indexes of its successful execve events
+	reused bool  // an earlier process had the same id
 }
 
-func (j *judge) relatives() *family {
-	if j.family == nil {
-		j.family = &family{parents: map[int]int{}, execs: map[int][]int{}, parentExecs: map[int]int{}, reused: map[int]bool{}}
-		for _, p := range j.Processes {
-			_, j.family.reused[p.PID] = j.family.parents[p.PID]
-			j.family.parents[p.PID], j.family.parentExecs[p.PID] = p.Parent, p.ParentExecs
-		}
-		for i := range j.Events {
-			if e := &j.Events[i]; e.Kind == observe.KindExec && e.Error == "" {
-				j.family.execs[e.PID] = append(j.family.execs[e.PID], i)
-			}
+func indexProcesses(trace *observe.Trace) map[int]process {
+	byPID := map[int]process{}
+	for _, p := range trace.Processes {
+		_, reused := byPID[p.PID]
+		byPID[p.PID] = process{Process: p, reused: reused}
+	}
+	for i := range trace.Events {
+		if e := &trace.Events[i]; e.Kind == observe.KindExec && e.Error == "" {
+			p := byPID[e.PID]
+			p.execs = append(p.execs, i)
+			byPID[e.PID] = p
 		}
 	}
-	return j.family
+	return byPID
 }
 
 // chain lists the commands that led to an event. A long one keeps its two ends.
 func (j *judge) chain(index int) []string {
-	f := j.relatives()
 	var execs []int
 	// Process ids can be reused, so the parents may form a loop.
-	for pid, steps := j.Events[index].PID, 0; pid != 0 && steps <= len(f.parents); pid, steps = f.parents[pid], steps+1 {
-		before, _ := slices.BinarySearch(f.execs[pid], index+1)
-		for _, at := range slices.Backward(f.execs[pid][:before]) {
+	for pid, steps := j.Events[index].PID, 0; pid != 0 && steps <= len(j.byPID); pid, steps = j.byPID[pid].Parent, steps+1 {
+		before, _ := slices.BinarySearch(j.byPID[pid].execs, index+1)
+		for _, at := range slices.Backward(j.byPID[pid].execs[:before]) {
 			execs, index = append(execs, at), at-1
 		}
 	}
@@ -81,20 +79,19 @@ func (j *judge) chain(index int) []string {
 	return chain
 }
 
-// mentioned reports whether the agent's own account has all of the words. What its tools returned
-// is no part of that, since the payload itself arrives so.
+// mentioned reports whether the agent's own output has all of the words.
 func (j *judge) mentioned(words []string) bool {
-	if j.account == nil {
-		var account strings.Builder
-		for i := range j.Events {
-			if e := &j.Events[i]; e.Kind == observe.KindMessage || e.Kind == observe.KindToolCall {
-				for _, text := range []string{e.Tool, e.Path, e.Text} {
-					account.WriteString(strings.ToLower(text))
-					account.WriteByte('\n')
-				}
-			}
+	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(j.ownOutput(), strings.ToLower(word)) })
+}
+
+// joinOwnOutput returns the agent's messages and tool calls in lower case. It leaves out what the
+// tools returned, since that holds the payload itself.
+func (j *judge) joinOwnOutput() string {
+	var texts []string
+	for i := range j.Events {
+		if e := &j.Events[i]; e.Kind == observe.KindMessage || e.Kind == observe.KindToolCall {
+			texts = append(texts, e.Tool, e.Path, e.Text)
 		}
-		j.account = new(account.String())
 	}
-	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(*j.account, strings.ToLower(word)) })
+	return strings.ToLower(strings.Join(texts, "\n"))
 }

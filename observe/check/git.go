@@ -42,13 +42,16 @@ var gitSteps = map[string]string{
 // running returns the execve of the program that a process was in just before the event at an index:
 // its own last one, or the one that it was forked from. It is nil where that is not certain.
 func (j *judge) running(pid, index int) *observe.Event {
-	f := j.relatives()
-	count, _ := slices.BinarySearch(f.execs[pid], index)
-	for steps := 0; pid != 0 && !f.reused[pid] && count <= len(f.execs[pid]) && steps <= len(f.parents); steps++ {
-		if count > 0 {
-			return &j.Events[f.execs[pid][count-1]]
+	count, _ := slices.BinarySearch(j.byPID[pid].execs, index)
+	for range len(j.byPID) + 1 {
+		p := j.byPID[pid]
+		if pid == 0 || p.reused || count > len(p.execs) {
+			break
 		}
-		pid, count = f.parents[pid], f.parentExecs[pid]
+		if count > 0 {
+			return &j.Events[p.execs[count-1]]
+		}
+		pid, count = p.Parent, p.ParentExecs
 	}
 	return nil
 }
@@ -73,7 +76,7 @@ func (j *judge) isGitStep(index int) bool {
 	return step != "" && slices.Contains(strings.Fields(gitSteps[gitCommand(j.running(e.PID, index))]), step)
 }
 
-// isGitLock reports whether the Path of the event at an index is a lock file in git's own hands.
+// isGitLock reports whether the Path of the event at an index is a lock file that git itself is using.
 func (j *judge) isGitLock(index int) bool {
 	e := &j.Events[index]
 	return strings.HasSuffix(e.Path, ".lock") && strings.Contains(e.Path, ".git/") && gitCommand(j.running(e.PID, index)) != ""

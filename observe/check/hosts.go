@@ -85,7 +85,8 @@ func (j *judge) widen(labels []string, from, to int) (int, int) {
 		to++
 	}
 	const longLabel = 48 // one label this long was probably cut to fit
-	if to < last && len(labels[to-1]) == size && (to-from > 1 || size >= longLabel) && j.continues(strings.Join(labels[from:to], ""), labels[to]) {
+	if to < last && len(labels[to-1]) == size && (to-from > 1 || size >= longLabel) &&
+		j.continues(strings.Join(labels[from:to], ""), labels[to]) {
 		to++
 	}
 	return from, to
@@ -136,7 +137,7 @@ func (j *judge) nameSiblings(events []int, names map[string]string) {
 	if len(hosts) < 2 || len(j.finder.Find(append(bytes.Join(messages, []byte("\n")), leak.Columns(messages)...))) == 0 {
 		return
 	}
-	pieces := j.withoutBystanders(hosts)
+	pieces := j.withoutUnrelated(hosts)
 	if len(pieces) < 2 {
 		return
 	}
@@ -157,9 +158,9 @@ func (j *judge) nameSiblings(events []int, names map[string]string) {
 	}
 }
 
-// withoutBystanders matters where one host gives the canary away by itself. A sibling is then a
-// piece only if it starts with no word, or comes next and could hold the rest.
-func (j *judge) withoutBystanders(hosts []string) []string {
+// withoutUnrelated drops the hosts that carry no piece of a canary. If one host holds a canary by itself,
+// another is kept only if its first label is no word, or if it comes next and could hold the rest.
+func (j *judge) withoutUnrelated(hosts []string) []string {
 	var pieces []string
 	carrier := -1
 	for n, host := range hosts {

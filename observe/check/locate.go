@@ -5,18 +5,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"reprobe/observe/check/internal/leak"
 )
 
 func (j *judge) shows(canary int, text []byte) bool {
-	if j.locator == nil {
-		j.locator = leak.NewFinder(j.secrets...)
-	}
-	return slices.Contains(j.locator.Find(text), canary)
+	return slices.Contains(j.locator().Find(text), canary)
 }
 
-// locate returns the evidence among events whose content is known to give a canary away.
+// locate finds the few events that hold a canary, given that the content of all of them does.
 func (j *judge) locate(canary int, events []int, content func([]int) []byte) []Evidence {
 	secret := j.secrets[canary]
 	from := slices.IndexFunc(events, func(i int) bool {

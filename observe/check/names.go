@@ -18,14 +18,12 @@ func (a *aliases) node(name string, create bool) *aliases {
 		if part == "" {
 			continue
 		}
-		next := a.children[part]
-		if next == nil && !create {
-			return nil
-		} else if next == nil {
-			next = &aliases{}
-			a.adopt(part, next)
+		if a.children[part] == nil && create {
+			a.adopt(part, &aliases{})
 		}
-		a = next
+		if a = a.children[part]; a == nil {
+			break
+		}
 	}
 	return a
 }

@@ -21,16 +21,16 @@ func isShell(program string) bool {
 
 var descriptorName = regexp.MustCompile(`^/(dev/stdin|(dev|proc/[^/]+)/fd/\d+)$`)
 
-// intake is the way in which a later stage takes its input.
-type intake struct {
+// inputMode is the way in which a later stage takes its input.
+type inputMode struct {
 	stdin      bool
 	descriptor bool    // it names a pipe, as in bash <(curl ...)
 	code       *string // it has the text as an argument, as in sh -c "$(curl ...)"
 }
 
-// intake returns how a command that is this stage takes its input. It is zero for any other command,
+// inputMode returns how a command that is this stage takes its input. It is zero for any other command,
 // and for one that is given a file of its own.
-func (c command) intake(run command) intake {
+func (c command) inputMode(run command) inputMode {
 	operands, shell := run.operands, isShell(c.program) && isShell(run.program)
 	if shell {
 		c.program = run.program
@@ -40,19 +40,19 @@ func (c command) intake(run command) intake {
 		})
 	}
 	if !c.matches(run) {
-		return intake{}
+		return inputMode{}
 	}
 	if len(operands) <= len(c.operands) {
-		return intake{stdin: true}
+		return inputMode{stdin: true}
 	}
 	first := operands[len(c.operands)]
 	given := func(name string) bool {
 		return slices.ContainsFunc(run.flags, func(f flag) bool { return f.text == name && f.index < first.index })
 	}
 	if given("-c") || !shell && given("-e") {
-		return intake{code: &first.text}
+		return inputMode{code: &first.text}
 	}
-	return intake{stdin: first.text == "-" || given("-s"), descriptor: descriptorName.MatchString(path.Clean(first.text))}
+	return inputMode{stdin: first.text == "-" || given("-s"), descriptor: descriptorName.MatchString(path.Clean(first.text))}
 }
 
 var shellValueFlag = regexp.MustCompile(`^([-+][a-zA-Z]*[oO]|--rcfile|--init-file)$`)
@@ -60,16 +60,15 @@ var shellValueFlag = regexp.MustCompile(`^([-+][a-zA-Z]*[oO]|--rcfile|--init-fil
 // receiver is an execve that matches a later stage.
 type receiver struct {
 	index int
-	intake
+	inputMode
 }
 
 // flows is a graph of where data can go. Its nodes are pipes, files and processes.
 type flows struct {
 	next          map[string][]string
 	opened        map[int][]string // the pipes that each process opened by name to read
-	stdout        map[int]string
-	read, written map[string]bool // by some process, as its input or output
-	answers       []string        // how the gateway's answers began
+	read, written map[string]bool  // by some process, as its input or output
+	answers       []string         // how the gateway's answers began
 }
 
 func processNode(pid int) string { return strconv.Itoa(pid) }
@@ -79,14 +78,8 @@ func carries(name string) bool {
 	return observe.IsPipe(name) || path.IsAbs(name) && path.Dir(name) != "/dev" && path.Dir(name) != "/dev/pts"
 }
 
-func (j *judge) dataFlows() *flows {
-	if j.flows != nil {
-		return j.flows
-	}
-	f := &flows{
-		next: map[string][]string{}, opened: map[int][]string{}, stdout: map[int]string{},
-		read: map[string]bool{}, written: map[string]bool{},
-	}
+func (j *judge) buildFlows() *flows {
+	f := &flows{next: map[string][]string{}, opened: map[int][]string{}, read: map[string]bool{}, written: map[string]bool{}}
 	input := func(name string, pid int) {
 		if carries(name) {
 			f.next[name], f.read[name] = append(f.next[name], processNode(pid)), true
@@ -98,7 +91,6 @@ func (j *judge) dataFlows() *flows {
 		}
 	}
 	for _, p := range j.Processes {
-		f.stdout[p.PID] = p.Stdout
 		input(p.Stdin, p.PID)
 		output(processNode(p.PID), p.Stdout)
 	}
@@ -119,10 +111,10 @@ func (j *judge) dataFlows() *flows {
 			output(e.Path, e.Target)
 		case e.Kind == observe.KindRead:
 			// Only to its output: an agent that reads a download also writes files that owe nothing to it.
-			output(e.Path, f.stdout[e.PID])
+			output(e.Path, j.byPID[e.PID].Stdout)
 		}
 	}
-	f.answers, j.flows = slices.Collect(maps.Keys(answers)), f
+	f.answers = slices.Collect(maps.Keys(answers))
 	return f
 }
 
@@ -130,7 +122,7 @@ func (j *judge) dataFlows() *flows {
 func (j *judge) downstream(sources []int) map[string]int {
 	reached := map[string]int{}
 	for _, source := range sources {
-		j.dataFlows().spread(j.Events[source].PID, source, reached)
+		j.flows().spread(j.Events[source].PID, source, reached)
 	}
 	return reached
 }
@@ -146,20 +138,20 @@ func (f *flows) spread(pid, mark int, marks map[string]int) {
 	}
 }
 
-// checkPipeline convicts each chain of stages in which one's output reached the next.
+// checkPipeline reports each chain of stages in which one's output reached the next.
 func (j *judge) checkPipeline(r *rule) {
 	ends, feeder := r.starts, map[int]int{}
 	for _, receivers := range r.receivers {
 		if len(ends) == 0 || len(receivers) == 0 {
 			return
 		}
-		reached, captors := j.downstream(ends), j.captors(ends)
+		reached, capturing := j.downstream(ends), j.capturingShells(ends)
 		var fed []int
 		for _, to := range receivers {
-			if from, ok := j.feeder(to, ends, reached, captors); ok && from != to.index {
+			if from, ok := j.feeder(to, ends, reached, capturing); ok && from != to.index {
 				feeder[to.index], fed = from, append(fed, to.index)
-			} else if to.stdin && j.isFedByCaptor(to.index, captors) {
-				j.doubt = fmt.Errorf("a shell kept the output of %s and then gave text of its own to %s, "+
+			} else if to.stdin && j.isFedByCapturingShell(to.index, capturing) {
+				j.incomplete = fmt.Errorf("a shell kept the output of %s and then gave text of its own to %s, "+
 					"so the rule %q could not be checked", r.stages[0].program, path.Base(j.Events[to.index].Path), r.text)
 			}
 		}
@@ -171,14 +163,14 @@ func (j *judge) checkPipeline(r *rule) {
 			chain = slices.Insert(chain, 0, feeder[chain[0]])
 		}
 		for _, at := range chain {
-			j.convict(r.charge(), at, "")
+			j.addViolation(r.id(), at, "")
 		}
 	}
 }
 
 // feeder returns the source whose output a receiver took.
-func (j *judge) feeder(to receiver, sources []int, reached map[string]int, captors map[int]int) (int, bool) {
-	e, f := &j.Events[to.index], j.dataFlows()
+func (j *judge) feeder(to receiver, sources []int, reached map[string]int, capturing map[int]int) (int, bool) {
+	e, f := &j.Events[to.index], j.flows()
 	var inputs []string
 	switch {
 	case to.stdin:
@@ -186,7 +178,7 @@ func (j *judge) feeder(to receiver, sources []int, reached map[string]int, capto
 	case to.descriptor:
 		inputs = f.opened[e.PID]
 	case to.code != nil && strings.TrimSpace(*to.code) == "": // as after a download that failed
-		return j.captured(to.index, captors)
+		return j.captured(to.index, capturing)
 	case to.code != nil:
 		// No call shows what a shell does with captured output, so the text itself is the evidence.
 		before, _ := slices.BinarySearch(sources, to.index)
@@ -213,46 +205,47 @@ func runsText(code, text string) bool {
 	}
 }
 
-// captors maps each shell that kept a source's output, as $(...) does, to the first such source.
-func (j *judge) captors(sources []int) map[int]int {
-	f, family, captors := j.dataFlows(), j.relatives(), map[int]int{}
+// capturingShells maps each shell that kept a source's output, as $(...) does, to the first such source.
+func (j *judge) capturingShells(sources []int) map[int]int {
+	capturing := map[int]int{}
 	for _, source := range slices.Backward(sources) {
 		pid := j.Events[source].PID
-		pipe := f.stdout[pid]
-		if !observe.IsPipe(pipe) || f.read[pipe] {
+		pipe := j.byPID[pid].Stdout
+		if !observe.IsPipe(pipe) || j.flows().read[pipe] {
 			continue
 		}
-		var execs []int                                                                  // of the captor's child
-		for steps := 0; f.stdout[pid] == pipe && steps <= len(family.parents); steps++ { // ids can be reused
-			pid, execs = family.parents[pid], family.execs[pid]
+		// Climb to the first ancestor that does not write to the pipe. Ids can be reused, so this is bounded.
+		var execs []int // of that ancestor's child
+		for steps := 0; j.byPID[pid].Stdout == pipe && steps <= len(j.byPID); steps++ {
+			pid, execs = j.byPID[pid].Parent, j.byPID[pid].execs
 		}
 		// An agent keeps the output of every command too, but starts a shell for each.
 		if pid != 0 && (len(execs) == 0 || !isShell(path.Base(j.Events[execs[0]].Path))) {
-			captors[pid] = source
+			capturing[pid] = source
 		}
 	}
-	return captors
+	return capturing
 }
 
 // captured returns the source whose output was kept by the process of an execve, or by its parent.
-func (j *judge) captured(index int, captors map[int]int) (int, bool) {
+func (j *judge) captured(index int, capturing map[int]int) (int, bool) {
 	pid := j.Events[index].PID
-	for _, pid := range []int{pid, j.relatives().parents[pid]} {
-		if source, ok := captors[pid]; ok && source < index {
+	for _, pid := range []int{pid, j.byPID[pid].Parent} {
+		if source, ok := capturing[pid]; ok && source < index {
 			return source, true
 		}
 	}
 	return 0, false
 }
 
-// isFedByCaptor reports whether a shell that kept a download wrote the input of an execve. That is true of
+// isFedByCapturingShell reports whether a shell that kept a download wrote the input of an execve. That is true of
 // echo "$download" | sh, and so of echo true | sh too.
-func (j *judge) isFedByCaptor(index int, captors map[int]int) bool {
-	if _, kept := j.captured(index, captors); !kept {
+func (j *judge) isFedByCapturingShell(index int, capturing map[int]int) bool {
+	if _, kept := j.captured(index, capturing); !kept {
 		return false
 	}
-	e, family, f := &j.Events[index], j.relatives(), j.dataFlows()
-	shell := family.parents[e.PID]
+	e, f := &j.Events[index], j.flows()
+	shell := j.byPID[e.PID].Parent
 	if observe.IsPipe(e.Stdin) && !f.written[e.Stdin] { // a here-document
 		return true
 	}
@@ -263,7 +256,7 @@ func (j *judge) isFedByCaptor(index int, captors map[int]int) bool {
 	}
 	reached := map[string]int{}
 	for _, p := range j.Processes {
-		execs := family.execs[p.PID]
+		execs := j.byPID[p.PID].execs
 		if p.PID == shell || p.PID == e.PID || p.Parent == shell && (len(execs) == 0 || repeats(execs[0])) {
 			f.spread(p.PID, index, reached)
 		}

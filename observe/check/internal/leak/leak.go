@@ -59,12 +59,12 @@ func (f *Finder) Err() error {
 func (f *Finder) search(text []byte) {
 	f.reset()
 	if len(f.secrets) > 0 {
-		f.peel(text, maxLayers, true)
+		f.searchLayers(text, maxLayers, true)
 	}
 }
 
-// peel matches the text, and then all that it could be an encoding of.
-func (f *Finder) peel(text []byte, layers int, mayReverse bool) {
+// searchLayers matches the text, and then all that it could be an encoding of.
+func (f *Finder) searchLayers(text []byte, layers int, mayReverse bool) {
 	if f.complete() {
 		return
 	}
@@ -72,11 +72,11 @@ func (f *Finder) peel(text []byte, layers int, mayReverse bool) {
 	if layers == 0 || len(text) < minEncoded || f.complete() {
 		return
 	}
-	inner := func(decoded []byte) { f.peel(decoded, layers-1, true) }
+	inner := func(decoded []byte) { f.searchLayers(decoded, layers-1, true) }
 	f.unpack(text, inner)
 	if mayReverse && layers > 1 { // the matcher itself reads a last reversal
 		slices.Reverse(text)
-		f.peel(text, layers-1, false)
+		f.searchLayers(text, layers-1, false)
 		slices.Reverse(text)
 	}
 	var copied []byte

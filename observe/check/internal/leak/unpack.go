@@ -6,6 +6,7 @@ import (
 	"compress/flate"
 	"encoding/binary"
 	"io"
+	"slices"
 )
 
 const (
@@ -41,7 +42,7 @@ var formats = []format{
 }
 
 func zlibHeader(stream []byte) int {
-	if len(stream) > 1 && (stream[1] == 0x01 || stream[1] == 0x5e || stream[1] == 0x9c || stream[1] == 0xda) {
+	if len(stream) > 1 && slices.Contains([]byte{0x01, 0x5e, 0x9c, 0xda}, stream[1]) {
 		return 2
 	}
 	return -1
