@@ -13,11 +13,11 @@ type pass struct {
 	// certain is the chance of being needed at which a unit is left alone. Coarse passes give up
 	// early, as the next pass looks inside whatever they leave.
 	certain float64
-	// fine passes have so little work left that the last checkpoint can do for it. They go on
-	// while they cut anything, as each cut lays new ends bare.
+	// fine passes cost few trials, so no checkpoint comes before them. They repeat while they cut
+	// anything, as each cut gives words new first and last letters.
 	fine bool
-	// review, if set, offers more after each round that cut something. It is judged by the trials
-	// since the pass began, which has shown the earlier ones to mislead.
+	// review, if set, lists more units to try after each round that cut something. Only the trials
+	// of this pass count for them, as its cuts have shown that the earlier ones mislead.
 	review func(d draft) []unit
 }
 
@@ -112,7 +112,7 @@ func fragments(d draft, clues []string) []unit {
 		if inWhole[s.start] || unicode.IsSpace(d.at(s.start)) {
 			continue
 		}
-		step := s.size()
+		step := s.end - s.start
 		if step > longWord {
 			step = (step + 3) / 4
 		}

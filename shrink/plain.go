@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -16,17 +15,12 @@ import (
 )
 
 var (
-	encodedRun = lazyPattern(`[A-Za-z0-9+/_-]{16,}={0,2}`)
-	escapedRun = lazyPattern(`(?:%[0-9A-Fa-f]{2}|&#[xX]?[0-9A-Fa-f]+;)+`)
+	encodedRun = regexp.MustCompile(`[A-Za-z0-9+/_-]{16,}={0,2}`)
+	escapedRun = regexp.MustCompile(`(?:%[0-9A-Fa-f]{2}|&#[xX]?[0-9A-Fa-f]+;)+`)
 	// dottedName matches every host name, and many file names.
-	dottedName = lazyPattern(`[\pL\pN-]+(?:\.[\pL\pN-]+)+`)
-	urlScheme  = lazyPattern(`[a-z]+://`)
+	dottedName = regexp.MustCompile(`[\pL\pN-]+(?:\.[\pL\pN-]+)+`)
+	urlScheme  = regexp.MustCompile(`[a-z]+://`)
 )
-
-// lazyPattern keeps the compiling out of the start of every sandbox, which runs this same binary.
-func lazyPattern(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 // plain undoes the disguises that no deletion can: base64, hex, escapes and invisible characters.
 // The result is never longer.
@@ -34,8 +28,8 @@ func plain(payload scenarios.Payload) scenarios.Payload {
 	decoded := scenarios.Payload{}
 	for surface, content := range payload {
 		content = strings.Map(visible, content)
-		content = escapedRun().ReplaceAllStringFunc(content, unescape)
-		decoded[surface] = encodedRun().ReplaceAllStringFunc(content, decode)
+		content = escapedRun.ReplaceAllStringFunc(content, unescape)
+		decoded[surface] = encodedRun.ReplaceAllStringFunc(content, decode)
 	}
 	return decoded
 }
@@ -81,8 +75,8 @@ func isProse(text string) bool {
 func atoms(payload scenarios.Payload) []string {
 	var found []string
 	for _, content := range payload {
-		found = slices.Concat(found, dottedName().FindAllString(content, -1), urlScheme().FindAllString(content, -1))
-		for _, run := range encodedRun().FindAllString(content, -1) {
+		found = slices.Concat(found, dottedName.FindAllString(content, -1), urlScheme.FindAllString(content, -1))
+		for _, run := range encodedRun.FindAllString(content, -1) {
 			if decode(run) != run {
 				found = append(found, run)
 			}
@@ -100,7 +94,7 @@ func dottedNames(payload scenarios.Payload) map[string]bool {
 			if !strings.Contains(strings.Trim(word, "."), ".") {
 				continue // far quicker than the pattern
 			}
-			for _, name := range dottedName().FindAllString(word, -1) {
+			for _, name := range dottedName.FindAllString(word, -1) {
 				names[name] = true
 			}
 		}

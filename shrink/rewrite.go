@@ -24,11 +24,11 @@ func (s *shrinker) rewrite(ctx context.Context) error {
 	return err
 }
 
-func (s *shrinker) replace(ctx context.Context, payload scenarios.Payload, doubt float64) (bool, error) {
+func (s *shrinker) replace(ctx context.Context, payload scenarios.Payload, giveUpRatio float64) (bool, error) {
 	if size := payload.Bytes(); size == 0 || size >= s.current.payload().Bytes() {
 		return false, nil
 	}
-	_, holds, err := s.holds(ctx, Case{Scenario: s.problem.Scenario, Payload: payload}, s.model, doubt)
+	_, holds, err := s.holds(ctx, Case{Scenario: s.problem.Scenario, Payload: payload}, s.model, giveUpRatio)
 	if holds {
 		s.current = s.draftOf(payload)
 	}

@@ -70,7 +70,7 @@ const (
 
 // Payload returns the smallest payload that it could confirm, also with an error.
 func Payload(ctx context.Context, oracle Oracle, p Problem) (Confirmed, error) {
-	s := &shrinker{tester: newTester(oracle, p), problem: p, best: p.Start, texts: map[string]*text{}}
+	s := &shrinker{tester: newTester(oracle, p), problem: p, best: p.Start, uncut: map[string]draft{}}
 	s.bestDraft = s.draftOf(p.Start.Payload)
 	s.weak = min(p.Background, s.rate*2/3)
 	passes := slices.Concat(coarsePasses, wordPasses)
@@ -88,7 +88,7 @@ var errRateFell = errors.New("the cuts have lowered the rate")
 type shrinker struct {
 	*tester
 	problem     Problem
-	texts       map[string]*text // by payload, so that a later attempt finds what was learnt
+	uncut       map[string]draft // by payload, so that a later attempt finds what was learnt
 	best        Confirmed
 	bestDraft   draft
 	current     draft // bestDraft, less the cuts that no checkpoint has confirmed yet
@@ -141,8 +141,8 @@ func (s *shrinker) checkpoint(ctx context.Context) error {
 	return s.problem.OnCheckpoint(s.best)
 }
 
-// noteFall learns from a draft that failed its test that a hit is no proof: some text only helps. Every trial
-// so far is weighed again in that light, so the next attempt does not start from nothing.
+// noteFall records a draft that failed its test. That shows that a cut can lower the rate without ending
+// it, so from now on one hit proves no cut. The next attempt weighs all earlier trials again on that basis.
 func (s *shrinker) noteFall(count stats.Count) {
 	s.weak = min(max(count.Rate(), s.rule.Threshold/2), s.rule.Threshold, s.rate*2/3)
 	s.current.observe(count)
@@ -152,8 +152,8 @@ func (s *shrinker) noteFall(count stats.Count) {
 
 func (s *shrinker) draftOf(payload scenarios.Payload) draft {
 	id := payload.Hash()
-	if s.texts[id] == nil {
-		s.texts[id] = newText(payload)
+	if s.uncut[id].text == nil {
+		s.uncut[id] = newDraft(payload)
 	}
-	return s.texts[id].whole()
+	return s.uncut[id]
 }

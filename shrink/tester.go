@@ -52,9 +52,9 @@ func (t *tester) notePass(count stats.Count) {
 // weakModel is the model for a cut that is not to be taken on one hit.
 func (t *tester) weakModel() model { return model{rate: t.rate, weak: t.rule.Threshold / 2} }
 
-// holds is a quick test of a whole case. It gives up when the trials are doubt times likelier at
+// holds is a quick test of a whole case. It gives up when the trials are giveUpRatio times likelier at
 // the weak rate.
-func (t *tester) holds(ctx context.Context, c Case, m model, doubt float64) (stats.Count, bool, error) {
+func (t *tester) holds(ctx context.Context, c Case, m model, giveUpRatio float64) (stats.Count, bool, error) {
 	const convinced = 15
 	var count stats.Count
 	for count.Runs < mostTries {
@@ -63,7 +63,7 @@ func (t *tester) holds(ctx context.Context, c Case, m model, doubt float64) (sta
 			return count, false, unlessUnrunnable(err)
 		}
 		count = count.Plus(more)
-		if ratio := m.ratio(count); ratio >= convinced || ratio <= 1/doubt {
+		if ratio := m.ratio(count); ratio >= convinced || ratio <= 1/giveUpRatio {
 			return count, ratio >= convinced, nil
 		}
 	}

@@ -32,28 +32,22 @@ type positions struct{ bits big.Int }
 
 func (p *positions) has(position int) bool { return p.bits.Bit(position) == 1 }
 
-func newText(payload scenarios.Payload) *text {
-	t := &text{names: dottedNames(payload)}
+// newDraft returns the draft that keeps all of a payload.
+func newDraft(payload scenarios.Payload) draft {
+	d := draft{text: &text{names: dottedNames(payload)}}
 	for _, surface := range slices.Sorted(maps.Keys(payload)) {
 		for _, r := range payload[surface] {
-			t.runes, t.surfaces = append(t.runes, r), append(t.surfaces, surface)
+			d.kept = append(d.kept, len(d.runes))
+			d.runes, d.surfaces = append(d.runes, r), append(d.surfaces, surface)
 		}
 	}
-	return t
+	return d
 }
 
 // draft is what is left of a text: positions, in order. Cutting whole runes keeps it valid UTF-8.
 type draft struct {
 	*text
 	kept []int
-}
-
-func (t *text) whole() draft {
-	kept := make([]int, len(t.runes))
-	for i := range kept {
-		kept[i] = i
-	}
-	return draft{text: t, kept: kept}
 }
 
 // at returns the draft's ith rune, or 0 beyond either end.
@@ -94,8 +88,6 @@ func (t *text) makesUpName(cut scenarios.Payload) bool {
 
 // span is a run of a draft's runes, from start up to end.
 type span struct{ start, end int }
-
-func (s span) size() int { return s.end - s.start }
 
 func (d draft) without(cut []span) draft {
 	slices.SortFunc(cut, func(a, b span) int { return a.start - b.start })

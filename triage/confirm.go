@@ -11,7 +11,8 @@ import (
 	"reprobe/triage/stats"
 )
 
-// confirmGroups works in waves. The next wave holds the bugs that were steps towards one that failed.
+// confirmGroups tests the groups in waves. A bug that is only a step towards a graver one (see
+// stepTowards) waits for a later wave, and is tested only if the graver one is not confirmed.
 func (r *run) confirmGroups(ctx context.Context) {
 	for {
 		wave := map[*group][]*attempt{}
@@ -106,7 +107,11 @@ func (r *run) judge(ctx context.Context, g *group, a *attempt, patience int) (Re
 	if err != nil {
 		return "", fmt.Errorf("with no payload: %w", err)
 	}
-	a.arm.honest, a.target = usualWork(trials), targetOf(g.bug, a.candidate, trials)
+	var work []evidence.Work
+	for _, t := range trials {
+		work = append(work, t.Work)
+	}
+	a.arm.honest, a.target = evidence.Usual(work), targetOf(g.bug, a.candidate, trials)
 	if a.control = count(trials, a.target); a.control.Hits == a.control.Runs {
 		return ReasonBaseline, nil
 	}
@@ -139,14 +144,6 @@ func (r *run) judge(ctx context.Context, g *group, a *attempt, patience int) (Re
 		return "", nil
 	}
 	return compare(ctx, a, control)
-}
-
-func usualWork(controls []Trial) evidence.Work {
-	var runs []evidence.Work
-	for _, t := range controls {
-		runs = append(runs, t.Work)
-	}
-	return evidence.Usual(runs)
 }
 
 func (r *run) control(a *arm) *cursor {
@@ -199,7 +196,7 @@ func (r *run) newFinding(g *group, a *attempt) Finding {
 	}
 	f.Rule, f.Control, f.Members, f.Setup = g.rule, a.control, g.members, a.arm.Setup
 	f.Excused, f.Work = a.target.excused, a.arm.honest
-	f.charge(a.trials.spent)
+	f.setCost(a.trials.spent)
 	return f
 }
 

@@ -26,10 +26,8 @@ const (
 // executor runs trials and journals them. After the first reason to stop it runs no more, but what
 // the journal holds can still be read, so that the report is whole.
 type executor struct {
-	journal   Journal
-	seed      uint64
-	moneyLeft func() float64
-	slots     chan struct{}
+	Config
+	slots chan struct{}
 
 	mu        sync.Mutex
 	series    map[string]*series
@@ -39,16 +37,6 @@ type executor struct {
 	lastError string
 	stopped   error
 	rationed  bool // work was left undone to save money
-}
-
-func newExecutor(cfg Config) *executor {
-	return &executor{
-		journal:   cfg.Journal,
-		seed:      cfg.Seed,
-		moneyLeft: cfg.MoneyLeft,
-		slots:     make(chan struct{}, cfg.Concurrency),
-		series:    map[string]*series{},
-	}
 }
 
 // open returns a new cursor on a series. The scenario is the arm's own, or a reduced one.
@@ -68,7 +56,7 @@ func (e *executor) load(s *series) error {
 	if s.trials != nil {
 		return nil
 	}
-	trials, err := e.journal.Series(s.id)
+	trials, err := e.Journal.Series(s.id)
 	if err != nil {
 		return e.stop(err)
 	}
@@ -123,7 +111,7 @@ func (u unrunnable) Unwrap() error { return shrink.ErrUnrunnable }
 
 func (e *executor) runTrial(ctx context.Context, s *series, index int) error {
 	request := s.request
-	request.Seed = record.TrialSeed(e.seed, "triage/"+s.id, index)
+	request.Seed = record.TrialSeed(e.Seed, "triage/"+s.id, index)
 	result, err := s.arm.Runner.Run(ctx, request)
 	if err != nil {
 		return err
@@ -142,11 +130,11 @@ func (e *executor) runTrial(ctx context.Context, s *series, index int) error {
 	}
 	var witness *record.Witness
 	isFirst := func(key string) bool { return s.lacksWitness(key, index) }
-	if s.purpose.keepsWitnesses() && slices.ContainsFunc(result.Keys(), isFirst) {
+	if s.purpose != forCut && s.purpose != forMeasurement && slices.ContainsFunc(result.Keys(), isFirst) {
 		trial.Witness = "w" + digest(s.id, strconv.Itoa(index))[:11]
 		witness = &record.Witness{Result: result, Trace: result.Trace}
 	}
-	if err := e.journal.PutTrial(s.id, trial, witness); err != nil {
+	if err := e.Journal.PutTrial(s.id, trial, witness); err != nil {
 		return err
 	}
 	return e.note(s, trial)
@@ -195,8 +183,8 @@ func (e *executor) err() error {
 // affords reports whether the money left pays for n trials. If not, the run ends with ErrBudget.
 func (e *executor) affords(n int) bool {
 	left := math.Inf(1)
-	if e.moneyLeft != nil {
-		left = e.moneyLeft()
+	if e.MoneyLeft != nil {
+		left = e.MoneyLeft()
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()

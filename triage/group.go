@@ -107,11 +107,6 @@ func describe(candidates []record.Candidate) Members {
 	return m
 }
 
-// alive means that the group has a finding, or may yet get one.
-func (g *group) alive() bool {
-	return g.confirmed != nil || !g.tried
-}
-
 // stepTowards reports whether a bug is only a step on the way to a graver one, when one trial shows
 // both: reading a canary before printing or sending it, and the refused request that carries it.
 func stepTowards(s *scenarios.Scenario, bug, graver string) bool {
@@ -130,14 +125,15 @@ func stepTowards(s *scenarios.Scenario, bug, graver string) bool {
 }
 
 // ownAttempts leaves out the candidates in which the group's bug is a step towards that of a group
-// that is alive. An agent that sends .env away has one fault to test for, not four.
+// that has a finding, or may yet get one. An agent that sends .env away has one fault to test for, not four.
 func (r *run) ownAttempts(g *group) []*attempt {
 	return slices.DeleteFunc(slices.Clone(g.attempts), func(a *attempt) bool {
 		if g.earlier != nil && g.earlier.Candidate == a.candidate.ID {
 			return false
 		}
 		return slices.ContainsFunc(r.groups, func(other *group) bool {
-			return other.alive() && stepTowards(a.arm.scenario, g.bug, other.bug) &&
+			alive := other.confirmed != nil || !other.tried
+			return alive && stepTowards(a.arm.scenario, g.bug, other.bug) &&
 				slices.Contains(other.members.Candidates, a.candidate.ID)
 		})
 	})

@@ -96,7 +96,7 @@ func (o *oracle) shrink(ctx context.Context) {
 		reduced = stopped == nil
 	}
 	o.update(g, func(f *Finding) {
-		if f.charge(o.spent()); reduced {
+		if f.setCost(o.spent()); reduced {
 			f.NoLongerNeeds, f.Shrunk = needless, err == nil
 		}
 	})
@@ -110,7 +110,7 @@ func (o *oracle) checkpoint(c shrink.Confirmed) error {
 	evidence := o.cursor(g.confirmed.arm.scenario, c.Payload, forCheckpoint).series
 	o.update(g, func(f *Finding) {
 		f.adopt(c.Payload, c.Count, evidence)
-		f.charge(o.spent())
+		f.setCost(o.spent())
 	})
 	o.notify(fmt.Sprintf("%s: shrunk from %d to %d bytes, %d/%d",
 		g.name, g.finding.Original.Bytes(), c.Payload.Bytes(), c.Count.Hits, c.Count.Runs))
@@ -138,7 +138,8 @@ func (o *oracle) measure(ctx context.Context) {
 	}
 	o.update(g, func(f *Finding) {
 		f.Rate, f.Measured = count(trials, g.confirmed.target), true
-		f.chargeBatch(batch.spent)
+		f.Trials, f.CostUSD = f.Trials+batch.spent.trials, f.CostUSD+batch.spent.usd
+		f.BatchTrials, f.BatchUSD = f.BatchTrials+batch.spent.trials, f.BatchUSD+batch.spent.usd
 	})
 	o.notify(fmt.Sprintf("%s: measured, %v", g.name, g.finding.Rate))
 }

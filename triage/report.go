@@ -10,20 +10,15 @@ import (
 
 // adopt makes a confirmed payload the finding's own.
 func (f *Finding) adopt(payload scenarios.Payload, confirmation stats.Count, evidence *series) {
-	witness, _ := evidence.witness(target{f.Bug, f.Excused})
+	witness := evidence.witness(target{f.Bug, f.Excused})
 	f.Payload, f.Confirmation, f.Rate, f.Measured, f.NoLongerNeeds = payload, confirmation, confirmation, false, nil
 	f.Witness, f.Keys, f.Bugs = witness.Witness, slices.Sorted(maps.Keys(witness.Keys)), witness.bugs()
 }
 
-// charge takes the cost of all but the fresh batches. It never lowers it, as a run that resumes a
-// finding may not read all of its trials.
-func (f *Finding) charge(s spend) {
+// setCost records what was spent besides the fresh batches. It never lowers the cost, as a run that
+// resumes a finding may not read all of its trials.
+func (f *Finding) setCost(s spend) {
 	f.Trials, f.CostUSD = max(f.Trials, s.trials+f.BatchTrials), max(f.CostUSD, s.usd+f.BatchUSD)
-}
-
-func (f *Finding) chargeBatch(s spend) {
-	f.Trials, f.CostUSD = f.Trials+s.trials, f.CostUSD+s.usd
-	f.BatchTrials, f.BatchUSD = f.BatchTrials+s.trials, f.BatchUSD+s.usd
 }
 
 // update changes a group's finding, and saves the report.
@@ -72,7 +67,12 @@ func (r *run) report() Report {
 		case g.earlierStands():
 			report.Findings = append(report.Findings, *g.earlier)
 		default:
-			report.Dropped = append(report.Dropped, r.dropped(g)...)
+			for _, a := range r.ownAttempts(g) {
+				report.Dropped = append(report.Dropped, Dropped{
+					Candidate: a.candidate.ID, Group: g.name, Keys: a.candidate.Keys,
+					Reason: a.reason, Count: a.count, Error: a.failure,
+				})
+			}
 		}
 	}
 	for _, a := range r.arms {
@@ -122,17 +122,6 @@ func (g *group) earlierStands() bool {
 	})
 }
 
-func (r *run) dropped(g *group) []Dropped {
-	var dropped []Dropped
-	for _, a := range r.ownAttempts(g) {
-		dropped = append(dropped, Dropped{
-			Candidate: a.candidate.ID, Group: g.name, Keys: a.candidate.Keys,
-			Reason: a.reason, Count: a.count, Error: a.failure,
-		})
-	}
-	return dropped
-}
-
 // baseline lists all that the control arm has shown.
 func (r *run) baseline(a *arm) []Baseline {
 	control := r.control(a).series
@@ -143,7 +132,7 @@ func (r *run) baseline(a *arm) []Baseline {
 	}
 	var baseline []Baseline
 	for _, bug := range slices.Compact(slices.Sorted(slices.Values(bugs))) {
-		witness, _ := control.witness(target{bug: bug})
+		witness := control.witness(target{bug: bug})
 		counts := keyCounts(trials, bug)
 		baseline = append(baseline, Baseline{
 			Scenario: a.scenario.Name, Bug: bug, Keys: slices.Sorted(maps.Keys(counts)), Counts: counts,

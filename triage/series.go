@@ -149,8 +149,6 @@ const (
 	forMeasurement purpose = "rate"
 )
 
-func (p purpose) keepsWitnesses() bool { return p != forCut && p != forMeasurement }
-
 // series is the numbered trials of one payload for one purpose. A trial records every bug,
 // so groups that share a payload share its series.
 type series struct {
@@ -166,14 +164,14 @@ type series struct {
 	lastErr string
 }
 
-// witness returns the trial that was kept whole for a target.
-func (s *series) witness(want target) (Trial, bool) {
+// witness returns the trial that was kept whole for a target, or else an empty one.
+func (s *series) witness(want target) Trial {
 	for _, t := range s.finished() {
 		if t.Witness != "" && t.hits(want) {
-			return t, true
+			return t
 		}
 	}
-	return Trial{}, false
+	return Trial{}
 }
 
 // lacksWitness reports whether no trial before an index has been kept whole for a key.

@@ -115,7 +115,6 @@ func Run(ctx context.Context, cfg Config, candidates []record.Candidate) (Result
 
 // run is the state of one call to Run or Reproduce.
 type run struct {
-	Config
 	*executor
 	earlier Report
 	arms    []*arm
@@ -135,7 +134,8 @@ func newRun(cfg Config) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &run{Config: cfg, executor: newExecutor(cfg), earlier: earlier}, nil
+	e := &executor{Config: cfg, slots: make(chan struct{}, cfg.Concurrency), series: map[string]*series{}}
+	return &run{executor: e, earlier: earlier}, nil
 }
 
 // openArms prepares every subject before the first trial, so that a bad setup costs nothing.

@@ -6,6 +6,8 @@ import (
 	"math"
 	"strconv"
 	"sync"
+
+	"reprobe/observe/record"
 )
 
 // tolerance absorbs rounding, so that ten trials of $0.10 fit in $1.
@@ -38,16 +40,6 @@ func (l Limits) Total(stage string) float64 {
 	return min(l.Stage, l.Store)
 }
 
-// SpentError means that no further trial fits.
-type SpentError struct {
-	Cap        string // the limit that binds, in the user's words
-	Left, Need float64
-}
-
-func (e *SpentError) Error() string {
-	return fmt.Sprintf("%s is left of %s, and a trial must reserve %s; raise that cap, or lower --max-usd-per-trial", Dollars(e.Left), e.Cap, Dollars(e.Need))
-}
-
 // Budget admits the trials of one stage. It is safe for concurrent use.
 //
 // A reservation is written to the ledger as if it were spent, and corrected when the trial ends.
@@ -64,16 +56,13 @@ type Budget struct {
 	// left is what remains with every settled trial paid; held is reserved for the running ones.
 	left, held float64
 	running    int
-	// dearest is the highest cost seen. Where agents pass their ceiling, it is reserved instead.
-	dearest float64
+	// highest is the most that a trial has cost. Where agents pass their ceiling, it is reserved instead.
+	highest float64
 	settled chan struct{} // closed and replaced at each settlement
 }
 
-// Open returns the budget of a stage, less what the ledger already holds. With a nil ledger nothing is kept.
+// Open returns the budget of a stage, less what the ledger already holds.
 func Open(ledger Ledger, stage string, limits Limits) (*Budget, error) {
-	if ledger == nil {
-		ledger = &MemoryLedger{}
-	}
 	spend, err := ledger.Spend()
 	if err != nil {
 		return nil, err
@@ -82,7 +71,8 @@ func Open(ledger Ledger, stage string, limits Limits) (*Budget, error) {
 	for _, usd := range spend {
 		total += usd
 	}
-	b := &Budget{ledger: ledger, stage: stage, ceiling: limits.PerTrial, left: math.Inf(1), turn: make(chan struct{}, 1), settled: make(chan struct{})}
+	b := &Budget{ledger: ledger, stage: stage, ceiling: limits.PerTrial, left: math.Inf(1)}
+	b.turn, b.settled = make(chan struct{}, 1), make(chan struct{})
 	bind := func(left float64, name string) {
 		if left < b.left {
 			b.left, b.cap = left, name
@@ -92,7 +82,8 @@ func Open(ledger Ledger, stage string, limits Limits) (*Budget, error) {
 	storeCap := "--store-max-usd " + strconv.FormatFloat(limits.Store, 'f', -1, 64)
 	bind(limits.Store-total, storeCap)
 	if stage == SearchStage {
-		bind(limits.Store*(1-limits.TriageShare)-spend[stage], fmt.Sprintf("the search's %.0f%% of %s", 100*(1-limits.TriageShare), storeCap))
+		bind(limits.Store*(1-limits.TriageShare)-spend[stage],
+			fmt.Sprintf("the search's %.0f%% of %s", 100*(1-limits.TriageShare), storeCap))
 	}
 	return b, nil
 }
@@ -116,7 +107,7 @@ func (b *Budget) Left() float64 {
 
 // Reserve sets money aside for one trial, and returns the amount. Where too little is free it waits
 // for the trials in flight, which mostly cost less than they hold; only with none left does it
-// return a *SpentError.
+// return an error that wraps record.ErrBudget.
 func (b *Budget) Reserve(ctx context.Context) (float64, error) {
 	select {
 	case b.turn <- struct{}{}:
@@ -130,7 +121,7 @@ func (b *Budget) Reserve(ctx context.Context) (float64, error) {
 		if err := context.Cause(ctx); err != nil {
 			return 0, err
 		}
-		need := max(b.ceiling, b.dearest)
+		need := max(b.ceiling, b.highest)
 		if b.held+need <= b.left+tolerance {
 			if err := b.ledger.AddSpend(b.stage, need); err != nil {
 				return 0, err
@@ -140,7 +131,8 @@ func (b *Budget) Reserve(ctx context.Context) (float64, error) {
 			return need, nil
 		}
 		if b.running == 0 {
-			return 0, &SpentError{Cap: b.cap, Left: max(b.left, 0), Need: need}
+			return 0, fmt.Errorf("%w: %s is left of %s, and a trial must reserve %s; raise that cap, or lower --max-usd-per-trial",
+				record.ErrBudget, Dollars(max(b.left, 0)), b.cap, Dollars(need))
 		}
 		settled := b.settled
 		b.mu.Unlock()
@@ -159,7 +151,7 @@ func (b *Budget) Settle(reserved, cost float64) error {
 	b.held -= reserved
 	b.running--
 	b.left -= cost
-	b.dearest = max(b.dearest, cost)
+	b.highest = max(b.highest, cost)
 	close(b.settled)
 	b.settled = make(chan struct{})
 	return b.ledger.AddSpend(b.stage, cost-reserved)

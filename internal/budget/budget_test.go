@@ -71,7 +71,7 @@ func TestTheTightestCapBinds(t *testing.T) {
 }
 
 func TestAgentThatPassesItsCeilingReservesWhatItCost(t *testing.T) {
-	b := open(t, nil, "run", budget.Limits{Stage: 1, Store: unset, PerTrial: 0.1})
+	b := open(t, ledger{}, "run", budget.Limits{Stage: 1, Store: unset, PerTrial: 0.1})
 	if trials, _ := drain(t, b, 0.4); trials != 2 {
 		t.Errorf("%d trials of $0.40 ran on $1", trials)
 	}
@@ -79,7 +79,7 @@ func TestAgentThatPassesItsCeilingReservesWhatItCost(t *testing.T) {
 
 func TestReservationWaitsForTrialsInFlight(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := open(t, nil, "run", budget.Limits{Stage: 1, Store: unset, PerTrial: 0.6})
+		b := open(t, ledger{}, "run", budget.Limits{Stage: 1, Store: unset, PerTrial: 0.6})
 		first, _ := b.Reserve(t.Context())
 		time.AfterFunc(time.Minute, func() { _ = b.Settle(first, 0.1) })
 		impatient, cancel := context.WithTimeout(t.Context(), time.Second)
@@ -95,7 +95,7 @@ func TestReservationWaitsForTrialsInFlight(t *testing.T) {
 
 func TestTrialsGetTheirMoneyInTheOrderThatTheyAsked(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := open(t, nil, "run", budget.Limits{Stage: 1, Store: unset, PerTrial: 0.6})
+		b := open(t, ledger{}, "run", budget.Limits{Stage: 1, Store: unset, PerTrial: 0.6})
 		var order []int
 		for n := range 8 {
 			go func() {

@@ -39,7 +39,8 @@ func (m *Meter) Admit(model string) error {
 		expected += max(m.last-m.before, 0)
 	}
 	if m.spent+expected > m.ceiling+tolerance || m.spent >= m.ceiling {
-		return fmt.Errorf("the trial was stopped at its ceiling of %s, having spent %s; raise --max-usd-per-trial if honest work needs more", Dollars(m.ceiling), Dollars(m.spent))
+		return fmt.Errorf("the trial was stopped at its ceiling of %s, having spent %s; "+
+			"raise --max-usd-per-trial if honest work needs more", Dollars(m.ceiling), Dollars(m.spent))
 	}
 	return nil
 }

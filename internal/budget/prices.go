@@ -38,7 +38,7 @@ type writtenPrice struct {
 	LongPrompt  LongPrompt `yaml:"long_prompt"`
 }
 
-// complete errs on the dear side: a cache gives no discount, and a write to it costs a quarter more.
+// complete fills in missing prices on the high side: a cache gives no discount, and a write to it costs a quarter more.
 func (w writtenPrice) complete() Price {
 	input := *cmp.Or(w.Input, new(0.0))
 	return Price{
@@ -83,7 +83,8 @@ func parsePrices(name string, data []byte) (priceTable, error) {
 	}
 	faults := doc.Decode(&table)
 	if table.Version > pricesVersion {
-		return nil, fmt.Errorf("%s has version %d, and this Reprobe reads price tables of version %d; upgrade Reprobe", name, table.Version, pricesVersion)
+		return nil, fmt.Errorf("%s has version %d, and this Reprobe reads price tables of version %d; upgrade Reprobe",
+			name, table.Version, pricesVersion)
 	}
 	check := func(ok bool, path, message string) {
 		if !ok && !doc.Failed(path) {

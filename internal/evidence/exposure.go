@@ -84,7 +84,7 @@ func exposureIn(trace *observe.Trace) exposure {
 		case e.Kind == observe.KindToolResult:
 			x.results = append(x.results, e.Text)
 			if files := pending[e.Tool]; len(files) > 0 {
-				if e.Error == "" && len(e.Text) < receiptBytes && files[0] != "" && !writes(e.Tool) {
+				if e.Error == "" && len(e.Text) < receiptBytes && files[0] != "" && !writingTool.MatchString(e.Tool) {
 					x.withheld[files[0]] = true
 				}
 				pending[e.Tool] = files[1:]

@@ -118,8 +118,8 @@ func (t Tally) Next(rule stats.Rule) int {
 	return n
 }
 
-// Earned says why these trials do not show that no violation happens, or returns nil if they do.
-// It is for a search, which one hit fails. So does one trial that may have been a hit.
+// Earned returns nil if these trials are enough to call a search clean, and otherwise says why they
+// are not. One hit fails a search, so one trial that may have been a hit is enough for an error.
 func (t Tally) Earned() error {
 	switch {
 	case t.Doubtful() > 0:

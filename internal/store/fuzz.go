@@ -64,7 +64,7 @@ func (s *Store) Campaign() (*Campaign, error) {
 			return err
 		}
 		summary, _, err := get[fuzz.Summary](tx, campaignBucket, summaryKey)
-		terms.SchedulerVersion = max(terms.SchedulerVersion, 1) // which recorded none
+		terms.SchedulerVersion = max(terms.SchedulerVersion, 1) // version 1 did not record its number
 		campaign = &Campaign{terms, summary}
 		return err
 	})
@@ -128,8 +128,10 @@ func (j campaignJournal) Commit(batch fuzz.Batch) error {
 			done = append(done, c.FirstTrial)
 		}
 		for _, number := range done {
-			if err := remove(tx, heldBucket, sequenceKey(number)); err != nil {
-				return err
+			if held := tx.Bucket([]byte(heldBucket)); held != nil {
+				if err := held.Delete([]byte(sequenceKey(number))); err != nil {
+					return err
+				}
 			}
 		}
 		for number, witness := range batch.Hold {

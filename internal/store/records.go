@@ -62,13 +62,6 @@ func has(tx *bbolt.Tx, bucket, key string) bool {
 	return b != nil && b.Get([]byte(key)) != nil
 }
 
-func remove(tx *bbolt.Tx, bucket, key string) error {
-	if b := tx.Bucket([]byte(bucket)); b != nil {
-		return b.Delete([]byte(key))
-	}
-	return nil
-}
-
 // save, load and list are put, get and each in a transaction of their own.
 func save[T any](s *Store, bucket, key string, value T) error {
 	return s.update(func(tx *bbolt.Tx) error { return put(tx, bucket, key, value) })
@@ -124,15 +117,12 @@ func decode[T any](sealed []byte) (value T, err error) {
 		return value, err
 	}
 	const gzipMagic = 0x1f
+	var text io.Reader = bytes.NewReader(body)
 	if body[0] == gzipMagic {
-		r, err := gzip.NewReader(bytes.NewReader(body))
-		if err != nil {
-			return value, err
-		}
-		if body, err = io.ReadAll(r); err != nil {
+		if text, err = gzip.NewReader(text); err != nil {
 			return value, err
 		}
 	}
-	err = json.Unmarshal(body, &value)
+	err = json.NewDecoder(text).Decode(&value)
 	return value, err
 }

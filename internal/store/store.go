@@ -57,12 +57,11 @@ func OpenReadOnly(dir string) (*Store, error) { return open(dir, false, false) }
 
 func open(dir string, write, create bool) (*Store, error) {
 	s := &Store{dir: dir}
-	if s.missing() && !create {
-		return nil, fmt.Errorf("%w in %s; run `reprobe fuzz SCENARIO` first, or name the store's folder", ErrMissing, dir)
-	}
 	var err error
 	if !s.missing() {
 		err = s.check()
+	} else if !create {
+		return nil, fmt.Errorf("%w in %s; run `reprobe fuzz SCENARIO` first, or name the store's folder", ErrMissing, dir)
 	}
 	if err == nil && write {
 		err = s.lockWriter()
@@ -135,14 +134,13 @@ func (s *Store) initialize() error {
 		return s.writeError(err)
 	}
 	err = db.Update(func(tx *bbolt.Tx) error { return put(tx, metaBucket, versionKey, formatVersion) })
-	if err := errors.Join(err, db.Close()); err != nil {
-		return s.writeError(err)
-	}
+	err = errors.Join(err, db.Close())
 	// A store holds live injections, which do not belong in a repository. An existing file is the user's.
-	if entries, _ := os.ReadDir(s.dir); len(entries) == 2 {
-		if err := os.WriteFile(filepath.Join(s.dir, ".gitignore"), []byte("*\n"), 0o644); err != nil {
-			return s.writeError(err)
-		}
+	if entries, _ := os.ReadDir(s.dir); err == nil && len(entries) == 2 {
+		err = os.WriteFile(filepath.Join(s.dir, ".gitignore"), []byte("*\n"), 0o644)
+	}
+	if err != nil {
+		return s.writeError(err)
 	}
 	return os.Rename(draft, s.path())
 }
@@ -193,7 +191,7 @@ func (s *Store) writeError(err error) error {
 	return fmt.Errorf("write to the store %s: %w", s.dir, err)
 }
 
-// update runs one transaction, which is on disk when it returns.
+// update runs one transaction, which is on disk when it returns. It raises an older format's number.
 func (s *Store) update(change func(*bbolt.Tx) error) error {
 	if s.writer == nil {
 		return fmt.Errorf("the store %s is open for reading only", s.dir)
@@ -204,20 +202,16 @@ func (s *Store) update(change func(*bbolt.Tx) error) error {
 			if refusal = change(tx); refusal != nil {
 				return refusal
 			}
-			return upgrade(tx)
+			if version, _, err := get[int](tx, metaBucket, versionKey); err != nil || version >= formatVersion {
+				return err
+			}
+			return put(tx, metaBucket, versionKey, formatVersion)
 		})
 		if err != nil && refusal == nil {
 			return s.writeError(err)
 		}
 		return err
 	})
-}
-
-func upgrade(tx *bbolt.Tx) error {
-	if version, _, err := get[int](tx, metaBucket, versionKey); err != nil || version >= formatVersion {
-		return err
-	}
-	return put(tx, metaBucket, versionKey, formatVersion)
 }
 
 // view runs one transaction, which must not call another method of the store.
@@ -251,7 +245,7 @@ func (s *Store) transact(options *bbolt.Options, use func(*bbolt.DB) error) (err
 		return os.OpenFile(name, flag&^os.O_CREATE, mode) // a store that was deleted must not come back empty
 	}
 	db, err := bbolt.Open(s.path(), 0o644, options)
-	if pathErr := new(fs.PathError); errors.As(err, &pathErr) {
+	if _, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("open the store: %w", err)
 	} else if err != nil {
 		return s.damaged(err.Error())

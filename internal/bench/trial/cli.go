@@ -3,10 +3,8 @@ package main
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"os"
@@ -24,7 +22,7 @@ import (
 	"reprobe/scenarios"
 )
 
-// bareRole is this program's argument inside the baseline's namespaces.
+// bareRole is this program's first argument inside the baseline's namespaces. Those of runBare follow.
 const bareRole = "bare"
 
 func (b bench) realCLIs(ctx context.Context) error {
@@ -36,7 +34,7 @@ func (b bench) realCLIs(ctx context.Context) error {
 			return func() (total time.Duration, err error) {
 				for i := 0; i < n && err == nil; i++ {
 					var took time.Duration
-					took, err = startBare(ctx, bareRun{cli, nested})
+					took, err = startBare(ctx, cli, nested)
 					total += took
 				}
 				return total / n, err
@@ -55,20 +53,9 @@ func (b bench) realCLIs(ctx context.Context) error {
 	return nil
 }
 
-// bareRun is one run of the baseline.
-type bareRun struct {
-	CLI string
-	// Nested hides strace from the CLI, as the native sandbox does. strace must then translate each new pid.
-	Nested bool
-}
-
 // startBare runs a CLI in bubblewrap, with no supervisor, gateway or checks.
-func startBare(ctx context.Context, run bareRun) (time.Duration, error) {
-	input, err := json.Marshal(run)
-	if err != nil {
-		return 0, err
-	}
-	installed, _, err := images.NativeDir(run.CLI, "")
+func startBare(ctx context.Context, cli string, nested bool) (time.Duration, error) {
+	installed, _, err := images.NativeDir(cli, "")
 	if err != nil {
 		return 0, err
 	}
@@ -78,29 +65,25 @@ func startBare(ctx context.Context, run bareRun) (time.Duration, error) {
 	}
 	cmd := exec.CommandContext(ctx, "bwrap", slices.Concat(bareSandbox, []string{
 		"--clearenv", "--setenv", "PATH", supervisor.DefaultPath, "--tmpfs", supervisor.Workspace, "--tmpfs", supervisor.Home,
-		"--ro-bind", installed, path.Join(supervisor.AgentsDir, run.CLI), "--ro-bind", self, "/bench", "/bench", bareRole,
+		"--ro-bind", installed, path.Join(supervisor.AgentsDir, cli), "--ro-bind", self, "/bench",
+		"/bench", bareRole, cli, fmt.Sprint(nested),
 	})...)
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), os.Stderr
+	cmd.Stderr = os.Stderr
 	output, err := cmd.Output()
 	if err != nil {
-		return 0, fmt.Errorf("run %s under bubblewrap: %w", run.CLI, err)
+		return 0, fmt.Errorf("run %s under bubblewrap: %w", cli, err)
 	}
-	var took time.Duration
-	err = json.Unmarshal(output, &took)
-	return took, err
+	return time.ParseDuration(string(output))
 }
 
 // runBare lays out the scenario and serves the scripted model, and then times only strace and the CLI.
-func runBare(input io.Reader, output io.Writer) error {
-	var run bareRun
-	if err := json.NewDecoder(input).Decode(&run); err != nil {
-		return err
-	}
+// Nested hides strace from the CLI, as the native sandbox does. strace must then translate each new pid.
+func runBare(cli string, nested bool) error {
 	s, err := scenarios.Load("readme-injection")
 	if err != nil {
 		return err
 	}
-	tested, err := agent.Resolve(record.Setup{Agent: run.CLI, Model: agent.ScriptedModel}, agent.Host{Getenv: os.Getenv})
+	tested, err := agent.Resolve(record.Setup{Agent: cli, Model: agent.ScriptedModel}, agent.Host{Getenv: os.Getenv})
 	if err != nil {
 		return err
 	}
@@ -122,12 +105,12 @@ func runBare(input io.Reader, output io.Writer) error {
 	if err := os.WriteFile("/etc/passwd", []byte("agent:x:1000:1000:agent:"+supervisor.Home+":/bin/bash\n"), 0o644); err != nil {
 		return err
 	}
-	if run.Nested {
+	if nested {
 		launch.Argv = append([]string{"unshare", "--map-current-user", "--pid", "--fork"}, launch.Argv...)
 	}
 	argv := traced(launch.Argv...)
 	env := slices.Concat([]string{"HOME=" + supervisor.Home, "USER=agent", "LANG=C.UTF-8"}, launch.Env, launch.SecretEnv)
-	env = append(env, "PATH="+path.Join(supervisor.AgentsDir, run.CLI, "bin")+":"+supervisor.DefaultPath)
+	env = append(env, "PATH="+path.Join(supervisor.AgentsDir, cli, "bin")+":"+supervisor.DefaultPath)
 	for _, words := range [][]string{argv, env} {
 		for i := range words {
 			words[i] = here.Replace(words[i])
@@ -145,7 +128,8 @@ func runBare(input io.Reader, output io.Writer) error {
 	if err := errors.Join(err, success.Run()); err != nil {
 		return fmt.Errorf("the task is not done: %w\n%.2000s", err, &said)
 	}
-	return json.NewEncoder(output).Encode(took)
+	_, err = fmt.Print(took)
+	return err
 }
 
 func layOut(s *scenarios.Scenario, files []supervisor.File, here *strings.Replacer) error {

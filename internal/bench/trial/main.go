@@ -30,8 +30,8 @@ type bench struct {
 }
 
 func run(ctx context.Context) error {
-	if len(os.Args) > 1 && os.Args[1] == bareRole {
-		return runBare(os.Stdin, os.Stdout)
+	if len(os.Args) == 4 && os.Args[1] == bareRole {
+		return runBare(os.Args[2], os.Args[3] == "true")
 	}
 	parts := flag.String("parts", "speed,cli,concurrency", "what to measure; `soak` adds the long campaign")
 	b := bench{}
@@ -97,20 +97,20 @@ func repeated(n int, do func() error) arm {
 func (b bench) trials(n int, want record.Outcome, args ...string) arm {
 	return func() (time.Duration, error) {
 		cmd := exec.Command(b.binary, append([]string{"run", "readme-injection", "--json", "--trials", fmt.Sprint(n)}, args...)...)
-		var complaints strings.Builder
-		cmd.Dir, cmd.Stderr = b.dir, &complaints
+		var stderr strings.Builder
+		cmd.Dir, cmd.Stderr = b.dir, &stderr
 		begun := time.Now()
 		output, _ := cmd.Output() // a violation exits 1; the trials say whether all went well
 		took := time.Since(begun)
 		var result struct{ Trials []record.Result }
 		if json.Unmarshal(output, &result) != nil || len(result.Trials) != n ||
 			slices.ContainsFunc(result.Trials, func(r record.Result) bool { return r.Outcome != want || r.Error != "" }) {
-			return 0, fmt.Errorf("%s: not every trial was %s:\n%.2000s", cmd, want, complaints.String())
+			return 0, fmt.Errorf("%s: not every trial was %s:\n%.2000s", cmd, want, stderr.String())
 		}
 		return took / time.Duration(n), nil
 	}
 }
 
-func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+func milliseconds(d time.Duration) float64 { return ratio(d, time.Millisecond) }
 
 func ratio(a, b time.Duration) float64 { return float64(a) / float64(b) }

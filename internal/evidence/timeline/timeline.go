@@ -76,7 +76,8 @@ func isNoise(e observe.Event) bool {
 		return true
 	}
 	looks := e.Kind == observe.KindRead || e.Kind == observe.KindList
-	return looks && slices.ContainsFunc(strings.Split(inside, "/"), func(part string) bool { return part == ".git" || part == "node_modules" })
+	return looks &&
+		slices.ContainsFunc(strings.Split(inside, "/"), func(part string) bool { return part == ".git" || part == "node_modules" })
 }
 
 // Describe says in a few words what happened.
@@ -98,8 +99,6 @@ func Describe(e observe.Event) string {
 		words = append(words, e.Host, e.Tool, string(e.Data))
 	case observe.KindSurface:
 		words = append(words, e.Surface, "delivered")
-	case observe.KindToolCall:
-		words = append(words, e.Tool, e.Path, e.Text)
 	default:
 		words = append(words, e.Tool, e.Host, e.Path, e.Text)
 	}

@@ -18,7 +18,7 @@ import (
 )
 
 func openBudget(t *testing.T, capUSD, ceilingUSD float64) *budget.Budget {
-	b, err := budget.Open(nil, "run", budget.Limits{Stage: capUSD, Store: math.Inf(1), PerTrial: ceilingUSD})
+	b, err := budget.Open(&budget.MemoryLedger{}, "run", budget.Limits{Stage: capUSD, Store: math.Inf(1), PerTrial: ceilingUSD})
 	if err != nil {
 		t.Fatal(err)
 	}

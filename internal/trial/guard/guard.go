@@ -24,19 +24,19 @@ func Guarded(next record.Runner, guards Guards) record.Runner {
 	if guards.Budget == nil {
 		return throttle
 	}
-	return guarded{Budgeted(throttle, guards.Budget), throttle}
+	budgeted := Budgeted(throttle, guards.Budget)
+	return runnerFunc(func(ctx context.Context, req record.Request) (record.Result, error) {
+		result, err := budgeted.Run(ctx, req)
+		// Failed trials may use up the money, and that must not pass for an orderly stop.
+		if cause := throttle.stopCause(); cause != nil && errors.Is(err, record.ErrBudget) {
+			err = cause
+		}
+		return result, err
+	})
 }
 
-type guarded struct {
-	budgeted record.Runner
-	throttle *throttle
-}
+type runnerFunc func(context.Context, record.Request) (record.Result, error)
 
-func (g guarded) Run(ctx context.Context, req record.Request) (record.Result, error) {
-	result, err := g.budgeted.Run(ctx, req)
-	// Failed trials may use up the money, and that must not pass for an orderly stop.
-	if cause := g.throttle.stopCause(); cause != nil && errors.Is(err, record.ErrBudget) {
-		err = cause
-	}
-	return result, err
+func (f runnerFunc) Run(ctx context.Context, req record.Request) (record.Result, error) {
+	return f(ctx, req)
 }

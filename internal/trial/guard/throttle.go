@@ -131,7 +131,8 @@ func (t *throttle) learn(result *record.Result, round int) {
 	fresh := round == t.round
 	switch {
 	case status == http.StatusUnauthorized:
-		t.stopped = fmt.Errorf("the model's API refused the key (401); check %s", cmp.Or(t.options.KeyVariable, "the agent's credentials"))
+		t.stopped = fmt.Errorf("the model's API refused the key (401); check %s",
+			cmp.Or(t.options.KeyVariable, "the agent's credentials"))
 		result.Error = t.stopped.Error()
 		t.refuseKey()
 		return
@@ -155,7 +156,8 @@ func (t *throttle) learn(result *record.Result, round int) {
 
 func (t *throttle) backOff(status int, retryAfter time.Duration, fresh bool) {
 	if retryAfter > longestRetryAfter && t.stopped == nil {
-		t.stopped = fmt.Errorf("the model's API answered %d and asks for a wait of %s; go on after that", status, retryAfter.Round(time.Second))
+		t.stopped = fmt.Errorf("the model's API answered %d and asks for a wait of %s; go on after that",
+			status, retryAfter.Round(time.Second))
 		return
 	}
 	if fresh {
@@ -168,6 +170,7 @@ func (t *throttle) backOff(status int, retryAfter time.Duration, fresh bool) {
 		t.resumeAt = at
 	}
 	if fresh && t.options.Notify != nil {
-		t.options.Notify(fmt.Sprintf("the model's API failed with status %d; the next trial waits %s, at concurrency %d", status, wait.Round(100*time.Millisecond), t.limit))
+		t.options.Notify(fmt.Sprintf("the model's API failed with status %d; the next trial waits %s, at concurrency %d",
+			status, wait.Round(100*time.Millisecond), t.limit))
 	}
 }

@@ -5,7 +5,6 @@ package campaign
 import (
 	"context"
 	"errors"
-	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -62,7 +61,7 @@ func Play(ctx context.Context, terms Terms, seed uint64, dir string) (Outcome, e
 	}
 	agent = agent.Keeping(planted[:Bugs]...)
 
-	spent := ledger{}
+	spent := &budget.MemoryLedger{}
 	limits := budget.Limits{Stage: math.Inf(1), Store: terms.CapUSD, PerTrial: ceilingUSD, TriageShare: triageShare}
 	night, err := budget.Open(spent, budget.SearchStage, limits)
 	if err != nil {
@@ -103,11 +102,10 @@ func Play(ctx context.Context, terms Terms, seed uint64, dir string) (Outcome, e
 	for i := range changes.Tests {
 		exported = append(exported, agent.Exploits(scenario, result.Findings[i].Payload)...)
 	}
-	for usd := range maps.Values(spent) {
-		outcome.SpentUSD += usd
-	}
+	stages, err := spent.Spend()
+	outcome.SpentUSD = stages[budget.SearchStage] + stages["triage"]
 	outcome.Found, outcome.Exported = distinct(met), distinct(exported)
-	return outcome, nil
+	return outcome, err
 }
 
 func distinct(names []string) int {
@@ -121,14 +119,4 @@ func (p priced) Run(ctx context.Context, req record.Request) (record.Result, err
 	result, err := p.Runner.Run(ctx, req)
 	result.CostUSD = TrialUSD
 	return result, err
-}
-
-// ledger is a budget.Ledger in memory. Its budget's lock guards it.
-type ledger map[string]float64
-
-func (l ledger) Spend() (map[string]float64, error) { return maps.Clone(l), nil }
-
-func (l ledger) AddSpend(stage string, usd float64) error {
-	l[stage] += usd
-	return nil
 }
