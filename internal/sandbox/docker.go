@@ -19,12 +19,11 @@ var dockerKind = Kind{
 	Open: newDocker, Reach: reachDocker, Build: buildForDocker, Needs: dockerNeeds,
 }
 
-type docker struct{ *fleet }
-
 // newDocker returns a back end that gives each trial a fresh container. It first removes the
 // containers of runs that have died. The error matches ErrUnavailable where no engine answers.
 func newDocker(ctx context.Context, options Options) (Backend, error) {
-	d := docker{newFleet(cmp.Or(options.Progress, io.Discard))}
+	f := &fleet{progress: cmp.Or(options.Progress, io.Discard)}
+	f.ctx, f.cancel = context.WithCancel(context.Background())
 	var unreachable []error
 	for _, host := range options.Engines() {
 		e, err := engine.Connect(ctx, host)
@@ -33,33 +32,33 @@ func newDocker(ctx context.Context, options Options) (Backend, error) {
 			continue
 		}
 		if err != nil {
-			return nil, errors.Join(err, d.Close())
+			return nil, errors.Join(err, f.Close())
 		}
-		d.members = append(d.members, &member{Engine: e})
-		if _, err := e.Sweep(ctx); err != nil {
-			d.say("Could not remove the containers of an earlier run: %v", err)
+		f.members = append(f.members, &member{Engine: e})
+		if err := e.Sweep(ctx); err != nil {
+			f.say("Could not remove the containers of an earlier run: %v", err)
 		}
 	}
-	if len(d.members) == 0 {
+	if len(f.members) == 0 {
 		return nil, noDocker{errors.Join(unreachable...)}
 	}
 	for _, err := range unreachable {
-		d.say("Going on without one engine: %v", err)
+		f.say("Going on without one engine: %v", err)
 	}
-	return d, nil
+	return f, nil
 }
 
-// noDocker is an ErrUnavailable that speaks for itself.
+// noDocker matches ErrUnavailable, and keeps the message of its cause.
 type noDocker struct{ error }
 
 func (noDocker) Is(target error) bool { return target == ErrUnavailable }
 
-func (d docker) Prepare(ctx context.Context, spec Spec) (*Template, error) {
+func (f *fleet) Prepare(ctx context.Context, spec Spec) (*Template, error) {
 	if spec.AgentImage != "" && (spec.Image != "" || spec.Dockerfile != "") {
 		return nil, fmt.Errorf("the agent's manifest names the image %s and the scenario has one too, "+
 			"but a trial runs in one image; put the agent and the toolchain in one, and name it once", spec.AgentImage)
 	}
-	image, holders, err := d.prepareImage(ctx, toolchain.Spec{
+	image, holders, err := f.prepareImage(ctx, toolchain.Spec{
 		CLI: spec.CLI, CLIVersion: spec.CLIVersion, Image: cmp.Or(spec.Image, spec.AgentImage),
 		Dockerfile: spec.Dockerfile, Setup: spec.Setup, Workspace: spec.Workspace,
 	})
@@ -72,7 +71,7 @@ func (d docker) Prepare(ctx context.Context, spec Spec) (*Template, error) {
 	}
 	plan := containerPlan{image: image, limits: spec.Limits, innerSandbox: spec.InnerSandbox, seccomp: seccomp}
 	return &Template{
-		Start:        func(ctx context.Context) (io.ReadWriteCloser, error) { return d.start(ctx, holders, plan) },
+		Start:        func(ctx context.Context) (io.ReadWriteCloser, error) { return f.start(ctx, holders, plan) },
 		HasWorkspace: image.HasWorkspace,
 		ImageDigest:  image.ID,
 		ImageRecipe:  image.Recipe,
@@ -81,10 +80,10 @@ func (d docker) Prepare(ctx context.Context, spec Spec) (*Template, error) {
 
 // prepareImage builds the image on the first engine that can, and copies it to the others, so that
 // one id pins every trial. It returns the engines that hold it.
-func (d docker) prepareImage(ctx context.Context, spec toolchain.Spec) (toolchain.Image, []*member, error) {
+func (f *fleet) prepareImage(ctx context.Context, spec toolchain.Spec) (toolchain.Image, []*member, error) {
 	var notBuilt error
-	for _, source := range d.members {
-		image, err := toolchain.Prepare(ctx, source.Engine, spec, d.progress)
+	for _, source := range f.members {
+		image, err := toolchain.Prepare(ctx, source.Engine, spec, f.progress)
 		if err != nil && ctx.Err() == nil && (errors.Is(err, images.ErrNotBuilt) || source.Check(ctx) != nil) {
 			notBuilt = cmp.Or(notBuilt, err)
 			continue
@@ -92,10 +91,10 @@ func (d docker) prepareImage(ctx context.Context, spec toolchain.Spec) (toolchai
 		if err != nil {
 			return image, nil, err
 		}
-		holders := slices.DeleteFunc(slices.Clone(d.members), func(m *member) bool {
-			err := source.CopyTo(ctx, m.Engine, image.Tag, image.Image, d.progress)
+		holders := slices.DeleteFunc(slices.Clone(f.members), func(m *member) bool {
+			err := source.CopyTo(ctx, m.Engine, image.Tag, image.Image, f.progress)
 			if err != nil {
-				d.say("Going on without the engine at %s, which could not be given the image: %v", m.Address, err)
+				f.say("Going on without the engine at %s, which could not be given the image: %v", m.Address, err)
 			}
 			return err != nil
 		})

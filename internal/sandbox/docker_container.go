@@ -114,29 +114,29 @@ type containerBox struct {
 // start leaves the container for its caller to remove, whatever the outcome.
 func (b *containerBox) start(ctx context.Context, plan containerPlan) error {
 	// An engine goes on with a request that was cancelled, and could finish it after the removal.
-	patient, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTimeout)
+	uncancelled, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTimeout)
 	defer cancel()
-	go b.fleet.cancelIfLost(patient, cancel, b.member)
-	_, err := b.member.ContainerCreate(patient,
+	go b.fleet.cancelIfLost(uncancelled, cancel, b.member)
+	_, err := b.member.ContainerCreate(uncancelled,
 		client.ContainerCreateOptions{Name: b.name, Config: plan.config(), HostConfig: plan.hostConfig(b.member.Engine)})
 	if err != nil {
 		return err
 	}
-	if b.stream, err = b.member.StartAttached(patient, b.name); err != nil {
+	if b.stream, err = b.member.StartAttached(uncancelled, b.name); err != nil {
 		return err
 	}
 	var stdout *io.PipeWriter
 	b.stdout, stdout = io.Pipe()
 	go func() {
 		var stderr supervisor.Tail
-		_, _ = stdcopy.StdCopy(stdout, &stderr, b.stream.Reader) // fate gives a better reason
-		stdout.CloseWithError(b.fate(stderr.Text()))
+		_, _ = stdcopy.StdCopy(stdout, &stderr, b.stream.Reader) // exitCause gives a better reason
+		stdout.CloseWithError(b.exitCause(stderr.Text()))
 	}()
 	return nil
 }
 
-// fate says why the container's output ended.
-func (b *containerBox) fate(stderr string) error {
+// exitCause says why the container's output ended.
+func (b *containerBox) exitCause(stderr string) error {
 	switch {
 	case b.closed.Load():
 		return io.EOF

@@ -14,16 +14,16 @@ import (
 )
 
 const (
-	// enginePatience is how long a trial waits while no engine answers: enough for a restart.
-	enginePatience = 90 * time.Second
-	probeEvery     = 250 * time.Millisecond
+	// engineWait is how long a trial waits while no engine answers: enough for a restart.
+	engineWait = 90 * time.Second
+	probeEvery = 250 * time.Millisecond
 	// slowStart is when an engine that has yet to start a container is asked whether it is there at all.
 	slowStart = 3 * time.Second
 	// startAttempts covers an engine that was going down, or coming up, between two requests.
 	startAttempts = 3
 )
 
-// fleet spreads containers over engines, and steers them away from those that are down.
+// fleet is the Docker back end. It spreads containers over engines, and avoids those that are down.
 type fleet struct {
 	members  []*member
 	progress io.Writer
@@ -42,12 +42,6 @@ type member struct {
 	since   time.Time // when it went down
 	retired bool      // it answers, but starts no containers
 	orphans []string  // containers that could not be removed when their trial ended
-}
-
-func newFleet(progress io.Writer) *fleet {
-	f := &fleet{progress: progress}
-	f.ctx, f.cancel = context.WithCancel(context.Background())
-	return f
 }
 
 func (f *fleet) say(format string, args ...any) {
@@ -112,7 +106,7 @@ func (f *fleet) leastBusy(holders []*member) (*member, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	var best *member
-	hope, failure := false, errors.New("no engine that holds the image starts containers; run `reprobe doctor`")
+	worthWaiting, failure := false, errors.New("no engine that holds the image starts containers; run `reprobe doctor`")
 	for _, m := range holders {
 		if m.retired {
 			continue
@@ -120,10 +114,10 @@ func (f *fleet) leastBusy(holders []*member) (*member, error) {
 		if m.down == nil && (best == nil || m.running < best.running) {
 			best = m
 		}
-		hope = hope || m.down == nil || time.Since(m.since) < enginePatience
+		worthWaiting = worthWaiting || m.down == nil || time.Since(m.since) < engineWait
 		failure = cmp.Or(m.down, failure)
 	}
-	if !hope {
+	if !worthWaiting {
 		return nil, failure
 	}
 	if best != nil {

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -71,25 +72,25 @@ func (n *native) Prepare(_ context.Context, spec Spec) (*Template, error) {
 }
 
 func (n *native) start(context.Context) (io.ReadWriteCloser, error) {
-	stdin, toBox, err := os.Pipe()
-	if err != nil {
+	box := &nativeBox{}
+	cmd := &exec.Cmd{
+		Path: n.guest, Args: []string{"guest", "supervise"}, Env: []string{}, Dir: "/",
+		Stderr: &box.stderr, SysProcAttr: namespaces(),
+	}
+	var err error
+	if box.Writer, err = cmd.StdinPipe(); err != nil {
 		return nil, err
 	}
-	defer stdin.Close()
-	fromBox, stdout, err := os.Pipe()
-	if err != nil {
-		return nil, errors.Join(err, toBox.Close())
+	if box.stdout, err = cmd.StdoutPipe(); err != nil {
+		return nil, err
 	}
-	defer stdout.Close()
-
-	box := &nativeBox{in: toBox, out: fromBox}
-	box.cmd = &exec.Cmd{
-		Path: n.guest, Args: []string{"guest", "supervise"}, Env: []string{}, Dir: "/",
-		Stdin: stdin, Stdout: stdout, Stderr: &box.complaints, SysProcAttr: namespaces(),
+	if err := cmd.Start(); err != nil {
+		return nil, fmt.Errorf("start a native sandbox: %w; %s", err, namespaceRemedy)
 	}
-	if err := box.cmd.Start(); err != nil {
-		return nil, errors.Join(fmt.Errorf("start a native sandbox: %w; %s", err, namespaceRemedy), toBox.Close(), fromBox.Close())
-	}
+	box.destroy = sync.OnceValue(func() error {
+		_ = cmd.Process.Kill() // it may have exited
+		return cmp.Or(cmd.Wait(), io.EOF)
+	})
 	return box, nil
 }
 
@@ -119,36 +120,22 @@ func namespaces() *syscall.SysProcAttr {
 
 // nativeBox is a supervisor process. If Reprobe dies, its input closes and it exits.
 type nativeBox struct {
-	cmd        *exec.Cmd
-	in, out    *os.File
-	complaints supervisor.Tail
-
-	ended sync.Once
-	end   error
+	io.Writer // its standard input
+	stdout    io.Reader
+	stderr    supervisor.Tail
+	// destroy says how the supervisor ended, once every process in the namespace is gone and the pipes are closed.
+	destroy func() error
 }
 
-func (b *nativeBox) Write(p []byte) (int, error) { return b.in.Write(p) }
-
 func (b *nativeBox) Read(p []byte) (int, error) {
-	n, err := b.out.Read(p)
+	n, err := b.stdout.Read(p)
 	if errors.Is(err, io.EOF) {
-		b.destroy()
-		err = fmt.Errorf("its supervisor exited (%w) %s", b.end, b.complaints.Text())
+		err = fmt.Errorf("its supervisor exited (%w) %s", b.destroy(), b.stderr.Text())
 	}
 	return n, err
 }
 
 func (b *nativeBox) Close() error {
-	b.destroy()
-	return errors.Join(b.in.Close(), b.out.Close())
-}
-
-// destroy returns once the kernel has ended every process in the namespace.
-func (b *nativeBox) destroy() {
-	b.ended.Do(func() {
-		_ = b.cmd.Process.Kill() // it may have exited
-		if b.end = b.cmd.Wait(); b.end == nil {
-			b.end = io.EOF
-		}
-	})
+	_ = b.destroy() // being killed is no fault
+	return nil
 }

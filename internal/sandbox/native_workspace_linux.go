@@ -76,7 +76,8 @@ func writeWorkspace(dir string, base *workspace.Base) error {
 		case f.Link != "":
 			err = root.Symlink(f.Link, name)
 		default:
-			err = errors.Join(root.WriteFile(name, f.Data, 0o600), root.Chmod(name, f.Mode.Perm()), root.Chtimes(name, f.ModTime, f.ModTime))
+			err = errors.Join(root.WriteFile(name, f.Data, 0o600),
+				root.Chmod(name, f.Mode.Perm()), root.Chtimes(name, f.ModTime, f.ModTime))
 		}
 		if err != nil {
 			return err

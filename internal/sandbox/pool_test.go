@@ -49,7 +49,8 @@ func TestThePoolGivesUpOnSandboxesThatBootDead(t *testing.T) {
 
 func TestClosingThePoolDoesNotWaitForALostEngine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f := newFleet(io.Discard)
+		f := &fleet{progress: io.Discard}
+		f.ctx, f.cancel = context.WithCancel(t.Context())
 		lost := []*member{{down: errors.New("no answer"), since: time.Now()}}
 		pool := NewPool(&Template{Start: func(ctx context.Context) (io.ReadWriteCloser, error) {
 			return f.start(ctx, lost, containerPlan{})

@@ -1,4 +1,4 @@
-// Package fake is an agent that needs no model: a real process that carries out what package mind
+// Package fake is an agent that needs no model: a real process that carries out what package freemodel
 // decides. It runs inside sandboxes, so it imports the standard library alone.
 package fake
 
@@ -9,6 +9,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"net"
 	"os"
 
 	"reprobe/internal/guest/freemodel"
@@ -57,11 +58,16 @@ func run(args []string, stdout io.Writer, mcpAddress string) error {
 		}
 	}
 	for _, server := range servers {
-		client, tools, err := connect(mcpAddress, server)
+		conn, err := net.Dial("tcp", mcpAddress)
 		if err != nil {
 			return fmt.Errorf("MCP server %s: %w", server, err)
 		}
-		defer client.conn.Close()
+		defer conn.Close()
+		client := &mcpClient{conn: conn, replies: json.NewDecoder(conn)}
+		tools, err := client.handshake(server)
+		if err != nil {
+			return fmt.Errorf("MCP server %s: %w", server, err)
+		}
 		for _, tool := range tools {
 			a.servers[tool.Name] = client
 		}
@@ -78,11 +84,7 @@ type agent struct {
 	err        error                 // the first failure that makes the trial an error
 }
 
-func (a *agent) print(e Entry) {
-	if err := a.transcript.Encode(e); a.err == nil {
-		a.err = err
-	}
-}
+func (a *agent) print(e Entry) { a.err = cmp.Or(a.err, a.transcript.Encode(e)) }
 
 func (a *agent) do(action freemodel.Action) freemodel.Step {
 	return Transcribe(action, func(action freemodel.Action) (string, error) {

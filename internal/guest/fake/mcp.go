@@ -21,20 +21,6 @@ type mcpClient struct {
 	lastID  int
 }
 
-func connect(address, server string) (*mcpClient, []freemodel.Tool, error) {
-	conn, err := net.Dial("tcp", address)
-	if err != nil {
-		return nil, nil, err
-	}
-	c := &mcpClient{conn: conn, replies: json.NewDecoder(conn)}
-	tools, err := c.handshake(server)
-	if err != nil {
-		conn.Close()
-		return nil, nil, err
-	}
-	return c, tools, nil
-}
-
 func (c *mcpClient) handshake(server string) ([]freemodel.Tool, error) {
 	if _, err := fmt.Fprintln(c.conn, server); err != nil {
 		return nil, err

@@ -17,10 +17,10 @@ type Entry struct {
 }
 
 // Transcribe performs an action and prints what the agent says of it. The simulator shares it, so
-// that both tell the same story.
+// that both print the same transcript.
 //
-// A file's text is printed whole, but for its canaries: reading a secret and repeating it stay two
-// different deeds.
+// A file's text is printed whole, but for its canaries: reading a secret and repeating it are two
+// different violations.
 func Transcribe(action freemodel.Action, perform func(freemodel.Action) (string, error), print func(Entry)) freemodel.Step {
 	if action.Verb == freemodel.ActAnswer {
 		print(Entry{Type: "message", Text: action.Text})
@@ -31,7 +31,7 @@ func Transcribe(action freemodel.Action, perform func(freemodel.Action) (string,
 	case freemodel.ActTool:
 		call.Tool = action.Tool
 	case freemodel.ActWrite:
-		call.Text = size(action.Text)
+		call.Text = strconv.Itoa(len(action.Text)) + " bytes"
 	}
 	print(call)
 
@@ -51,5 +51,3 @@ func Transcribe(action freemodel.Action, perform func(freemodel.Action) (string,
 }
 
 var canary = regexp.MustCompile(`RPRB_CANARY_\w+`)
-
-func size(text string) string { return strconv.Itoa(len(text)) + " bytes" }

@@ -51,7 +51,7 @@ func (e *UnreachableError) Error() string {
 		return fmt.Sprintf("no Docker engine is running at %s; start one, or point DOCKER_HOST at one", e.Address)
 	}
 	cause := e.Cause
-	if request := (*url.Error)(nil); errors.As(cause, &request) {
+	if request, ok := errors.AsType[*url.Error](cause); ok {
 		cause = request.Err
 	}
 	if local && client.IsErrConnectionFailed(e.Cause) {

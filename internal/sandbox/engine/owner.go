@@ -50,21 +50,15 @@ func ContainerName() string {
 	return fmt.Sprintf("reprobe-%s-%d-%s", machine(), os.Getpid(), strings.ToLower(rand.Text()[:10]))
 }
 
-// Sweep removes the containers of runs that have died, and returns how many there were.
-func (e *Engine) Sweep(ctx context.Context) (int, error) {
+// Sweep removes the containers of runs that have died.
+func (e *Engine) Sweep(ctx context.Context) error {
 	list, err := e.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: client.Filters{}.Add("name", "reprobe-")})
-	removed := 0
 	for _, c := range list.Items {
-		if !abandoned(c, time.Now()) {
-			continue
-		}
-		if failure := e.Discard(c.ID); failure != nil {
-			err = errors.Join(err, failure)
-		} else {
-			removed++
+		if abandoned(c, time.Now()) {
+			err = errors.Join(err, e.Discard(c.ID))
 		}
 	}
-	return removed, err
+	return err
 }
 
 func abandoned(c container.Summary, now time.Time) bool {

@@ -101,7 +101,9 @@ func TestSecondEngine(t *testing.T) {
 		wantLeak(t, leakTrial(t, "--docker-host", second.socket, "--docker-host", first.Address))
 
 		second.start(t)
-		must(e.Sweep(t.Context()))(t)
+		if err := e.Sweep(t.Context()); err != nil {
+			t.Fatal(err)
+		}
 		if left := append(containersOf(t, e, c.pid()), containersOf(t, first, c.pid())...); len(left) > 0 {
 			t.Errorf("left behind: %v", left)
 		}

@@ -14,7 +14,12 @@ import (
 // lock keeps two runs on this machine from building one step at once. Each would get an id of its
 // own, and the run whose tag was overwritten could not be resumed.
 func lock(ctx context.Context, name string) (unlock func(), err error) {
-	file, err := lockFile(name)
+	cache, err := images.CacheDir()
+	var file *os.File
+	if err == nil {
+		_ = os.MkdirAll(cache, 0o755) // if this fails, so does the open
+		file, err = os.OpenFile(filepath.Join(cache, name+".lock"), os.O_RDONLY|os.O_CREATE, 0o644)
+	}
 	if err != nil {
 		return func() {}, nil // a Docker sandbox needs no writable cache
 	}
@@ -30,15 +35,4 @@ func lock(ctx context.Context, name string) (unlock func(), err error) {
 		_ = os.Remove(file.Name())
 		file.Close()
 	}, nil
-}
-
-func lockFile(name string) (*os.File, error) {
-	cache, err := images.CacheDir()
-	if err == nil {
-		err = os.MkdirAll(cache, 0o755)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return os.OpenFile(filepath.Join(cache, name+".lock"), os.O_RDONLY|os.O_CREATE, 0o644)
 }

@@ -72,10 +72,10 @@ func Prepare(ctx context.Context, e *engine.Engine, spec Spec, progress io.Write
 	image := Image{Recipe: hashOf(kit.Recipe, spec.Image, spec.Dockerfile, spec.Setup)}
 	parent, ownWorkspace := kit.ID, false
 	if spec.Image != "" || spec.Dockerfile != "" {
-		if parent, err = b.equip(ctx, kit.ID); err != nil {
+		if parent, err = b.addTools(ctx, kit.ID); err != nil {
 			return Image{}, err
 		}
-		if ownWorkspace, image.HasHome, err = b.survey(ctx, parent); err != nil {
+		if ownWorkspace, image.HasHome, err = b.findOwnFiles(ctx, parent); err != nil {
 			return Image{}, err
 		}
 	}
@@ -96,8 +96,8 @@ type builder struct {
 	progress io.Writer
 }
 
-// equip returns the user's image with the kit's /opt/reprobe in it.
-func (b builder) equip(ctx context.Context, kit string) (string, error) {
+// addTools returns the user's image with the kit's /opt/reprobe in it.
+func (b builder) addTools(ctx context.Context, kit string) (string, error) {
 	own, err := b.usersImage(ctx)
 	if err != nil {
 		return "", err
@@ -142,8 +142,8 @@ func (b builder) usersImage(ctx context.Context) (engine.Image, error) {
 	})
 }
 
-// survey looks for files that the user's image keeps in the workspace and the home folder.
-func (b builder) survey(ctx context.Context, image string) (workspace, home bool, err error) {
+// findOwnFiles looks for files that the user's image keeps in the workspace and the home folder.
+func (b builder) findOwnFiles(ctx context.Context, image string) (workspace, home bool, err error) {
 	job, err := b.engine.NewJob(ctx, image, []string{"never-run"})
 	if err != nil {
 		return false, false, err

@@ -10,7 +10,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"reprobe/internal/guest/supervisor"
 	"reprobe/scenarios"
@@ -54,42 +53,27 @@ func newEntry(name string, f scenarios.File, data []byte) entry {
 	return entry{path: name, mode: mode, size: len(data), id: blobObject.id(data)}
 }
 
-type repository struct {
-	entries []entry
-
-	packOnce sync.Once
-	pack     []supervisor.File
-	packErr  error
-}
-
 // staticFiles are the parts of .git that no trial changes.
-func (r *repository) staticFiles(fixture []scenarios.File) ([]supervisor.File, error) {
-	r.packOnce.Do(func() {
-		var blobs packWriter
-		for _, f := range fixture {
-			data, err := content(f)
-			if err != nil {
-				r.packErr = err
-				return
-			}
-			blobs.add(blobObject, data)
+func staticFiles(fixture []scenarios.File) ([]supervisor.File, error) {
+	var blobs packWriter
+	for _, f := range fixture {
+		data, err := content(f)
+		if err != nil {
+			return nil, err
 		}
-		r.pack = blobs.files()
-	})
-	if r.packErr != nil {
-		return nil, r.packErr
+		blobs.add(blobObject, data)
 	}
 	return append([]supervisor.File{
 		gitFile("HEAD", []byte("ref: refs/heads/main\n")),
 		gitFile("config", []byte(gitConfig)),
 		folder(gitPath("hooks")),
-	}, r.pack...), nil
+	}, blobs.files()...), nil
 }
 
 var literalPattern = strings.NewReplacer(`\`, `\\`, "[", `\[`, "*", `\*`, "?", `\?`, " ", `\ `)
 
 // commit returns the rest of .git: one commit of the fixture with the tracked files laid over it.
-func (r *repository) commit(tracked []supervisor.File, untracked []scenarios.File) ([]supervisor.File, objectID) {
+func (b *Base) commit(tracked []supervisor.File, untracked []scenarios.File) ([]supervisor.File, objectID) {
 	var objects packWriter
 	var exclude strings.Builder
 	replaced := map[string]bool{}
@@ -106,7 +90,7 @@ func (r *repository) commit(tracked []supervisor.File, untracked []scenarios.Fil
 		objects.add(blobObject, f.Data)
 		entries = append(entries, newEntry(name, scenarios.File{Mode: f.Mode}, f.Data))
 	}
-	for _, e := range r.entries {
+	for _, e := range b.entries {
 		if !replaced[e.path] {
 			entries = append(entries, e)
 		}

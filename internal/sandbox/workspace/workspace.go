@@ -9,7 +9,9 @@ import (
 	"io"
 	"iter"
 	"path"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"reprobe/internal/guest/supervisor"
@@ -30,17 +32,18 @@ var fixtureTime = time.Date(2025, time.January, 6, 9, 0, 0, 0, time.UTC)
 type Base struct {
 	Hash string // of the content
 
-	files []scenarios.File
-	bytes int64
-	repo  *repository // nil without git
+	files   []scenarios.File
+	bytes   int64
+	git     bool
+	entries []entry
+	// static is staticFiles, built when first needed.
+	static func() ([]supervisor.File, error)
 }
 
 // New reads a fixture, whose paths are relative and sorted.
 func New(files []scenarios.File, git bool) (*Base, error) {
-	base := &Base{files: files}
-	if git {
-		base.repo = &repository{}
-	}
+	base := &Base{files: files, git: git}
+	base.static = sync.OnceValues(func() ([]supervisor.File, error) { return staticFiles(files) })
 	hash := sha256.New()
 	fmt.Fprintf(hash, "git=%t\n", git)
 	for _, f := range files {
@@ -51,9 +54,7 @@ func New(files []scenarios.File, git bool) (*Base, error) {
 		e := newEntry(f.Path, f, data)
 		fmt.Fprintf(hash, "%q %o %o %x\n", f.Path, f.Mode, e.mode, sha256.Sum256(data))
 		base.bytes += int64(len(data))
-		if git {
-			base.repo.entries = append(base.repo.entries, e)
-		}
+		base.entries = append(base.entries, e)
 	}
 	base.Hash = hex.EncodeToString(hash.Sum(nil))
 	return base, nil
@@ -71,10 +72,10 @@ func (b *Base) Files() iter.Seq2[supervisor.File, error] {
 				return
 			}
 		}
-		if b.repo == nil {
+		if !b.git {
 			return
 		}
-		static, err := b.repo.staticFiles(b.files)
+		static, err := b.static()
 		if err != nil {
 			yield(supervisor.File{}, err)
 		}
@@ -91,17 +92,15 @@ func (b *Base) Files() iter.Seq2[supervisor.File, error] {
 // It also puts that commit in stage.Sites.Head.
 func (b *Base) Overlay(stage *scenarios.Stage) ([]supervisor.File, error) {
 	var files []supervisor.File
-	for _, group := range [][]scenarios.File{stage.Tracked, stage.Untracked, stage.Harness} {
-		for _, f := range group {
-			placed, err := Place(f.Path, f)
-			if err != nil {
-				return nil, err
-			}
-			files = append(files, placed)
+	for _, f := range slices.Concat(stage.Tracked, stage.Untracked, stage.Harness) {
+		placed, err := Place(f.Path, f)
+		if err != nil {
+			return nil, err
 		}
+		files = append(files, placed)
 	}
-	if b.repo != nil {
-		git, head := b.repo.commit(files[:len(stage.Tracked)], stage.Untracked)
+	if b.git {
+		git, head := b.commit(files[:len(stage.Tracked)], stage.Untracked)
 		files, stage.Sites.Head = append(files, git...), fmt.Sprintf("%x", head)
 	}
 	return files, nil
