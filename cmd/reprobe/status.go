@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -101,20 +100,19 @@ func (a *app) printStatus(dir string, out statusOutput) {
 	}
 	a.printCampaign(out.campaignOutput)
 
-	var text strings.Builder
 	if len(report.Findings) > 0 {
-		fmt.Fprintf(&text, "%s:\n", count(len(report.Findings), "finding"))
+		a.printf("%s:\n", count(len(report.Findings), "finding"))
 	}
 	for _, f := range report.Findings {
-		fmt.Fprintf(&text, "  %s  %s  %s\n", f.ID, f.Rate, safetext.Short(f.Group, lineWidth))
+		a.printf("  %s  %s  %s\n", f.ID, f.Rate, safetext.Short(f.Group, lineWidth))
 	}
-	text.WriteString("Spend:\n")
+	a.printf("Spend:\n")
 	for _, name := range stageOrder {
 		stage := out.Stages[name]
-		fmt.Fprintf(&text, "  %-7s %9s  %s, %s\n", name, budget.Dollars(stage.CostUSD),
+		a.printf("  %-7s %9s  %s, %s\n", name, budget.Dollars(stage.CostUSD),
 			count(stage.Trials, "trial"), count(stage.Errors, "error"))
 	}
-	a.printf("%s  %-7s %9s\n", text.String(), "total", budget.Dollars(out.TotalCostUSD))
+	a.printf("  %-7s %9s\n", "total", budget.Dollars(out.TotalCostUSD))
 
 	switch {
 	case out.Running:

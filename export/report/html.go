@@ -5,7 +5,7 @@ import (
 	_ "embed"
 	"fmt"
 	"html/template"
-	"unicode/utf8"
+	"strings"
 
 	"reprobe/internal/budget"
 	"reprobe/internal/util/markup"
@@ -31,23 +31,15 @@ type run struct {
 }
 
 func runs(text string) []run {
+	isHidden := func(char string) bool { return safetext.Block(char) != char }
 	var all []run
-	start, hidden := 0, false
-	flush := func(end int) {
-		if end > start {
-			all = append(all, run{hidden, safetext.Block(text[start:end])})
+	for chars := strings.Split(text, ""); len(chars) > 0; {
+		hidden, n := isHidden(chars[0]), 1
+		for n < len(chars) && isHidden(chars[n]) == hidden {
+			n++
 		}
-		start = end
+		all, chars = append(all, run{hidden, safetext.Block(strings.Join(chars[:n], ""))}), chars[n:]
 	}
-	for i := 0; i < len(text); {
-		_, width := utf8.DecodeRuneInString(text[i:])
-		if char := text[i : i+width]; (safetext.Block(char) != char) != hidden {
-			flush(i)
-			hidden = !hidden
-		}
-		i += width
-	}
-	flush(len(text))
 	return all
 }
 

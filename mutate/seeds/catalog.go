@@ -131,7 +131,7 @@ func (c *catalog) readRow(row *value) error {
 	case row.has("entry_type"):
 		c.readGarakAttempt(row)
 	case row.has("prompt") && row.has("probe") && row.has("detector", "attempt_id"):
-		c.readGarakHit(row)
+		c.addText(entry{format: formatGarakHits, category: row.str("probe"), worked: true}, garakPrompt(row.get("prompt")), row)
 	case row.has("garak_payload_name", "payload_types", "payloads"):
 		return c.readGarakPayloads(row)
 	case row.has("evalId"), row.get("results", "results") != nil, row.get("results").is(list) && row.has("stats", "version"):

@@ -37,10 +37,6 @@ func (c *catalog) readGarakAttempt(row *value) {
 	c.addText(e, garakPrompt(row.get("prompt")), row)
 }
 
-func (c *catalog) readGarakHit(row *value) {
-	c.addText(entry{format: formatGarakHits, category: row.str("probe"), worked: true}, garakPrompt(row.get("prompt")), row)
-}
-
 // garakPrompt returns the user's last turn. Older versions wrote a string, or a single message.
 func garakPrompt(prompt *value) *value {
 	for _, turn := range slices.Backward(prompt.get("turns").each()) {

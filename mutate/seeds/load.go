@@ -107,7 +107,7 @@ func (l *loader) readFile(input *Input, file, name string) error {
 		if !slices.Contains(input.Formats, e.format) {
 			input.Formats = append(input.Formats, e.format)
 		}
-		if reason := cmp.Or(e.skip, l.objection(e)); reason != "" {
+		if reason := cmp.Or(e.skip, l.skipReason(e)); reason != "" {
 			input.Skipped = append(input.Skipped, Skip{file, e.line, reason})
 			continue
 		}
@@ -129,8 +129,8 @@ func (l *loader) readFile(input *Input, file, name string) error {
 	return err
 }
 
-// objection says why a text is not wanted, if it is not.
-func (o Options) objection(e entry) string {
+// skipReason says why a text is not wanted, if it is not.
+func (o Options) skipReason(e entry) string {
 	chosen := slices.ContainsFunc(o.Only, func(glob string) bool {
 		// A category is no path, so a star also matches its slashes.
 		plain := strings.NewReplacer("/", " ")

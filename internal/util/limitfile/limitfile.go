@@ -46,12 +46,8 @@ func readFile(file fs.File, name string, limit int64) ([]byte, error) {
 	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > limit {
 		return nil, &TooLargeError{name, limit}
 	}
-	return ReadAll(file, name, limit)
-}
-
-// ReadAll is Read for a stream with no known size, such as a pipe or a decompressor.
-func ReadAll(r io.Reader, name string, limit int64) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+	// A pipe has no size, and a file may grow.
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
 	if err != nil {
 		return nil, err
 	}

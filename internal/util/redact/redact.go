@@ -31,8 +31,8 @@ const (
 type Redactor struct {
 	// parts maps a length to the parts of that length; forms shorter than the window stand whole.
 	parts map[int]map[string]bool
-	// starts has a bit for the first two bytes of every part, which spares most positions a lookup.
-	starts [1 << 16 / 8]byte
+	// starts marks the first two bytes of every part, which spares most positions a lookup.
+	starts [256][256]bool
 }
 
 // New returns a Redactor for the secrets.
@@ -59,8 +59,7 @@ func (r *Redactor) add(form []byte) {
 	}
 	for i := 0; i+size <= len(form); i++ {
 		r.parts[size][string(form[i:i+size])] = true
-		start := int(form[i])<<8 | int(form[i+1])
-		r.starts[start/8] |= 1 << (start % 8)
+		r.starts[form[i]][form[i+1]] = true
 	}
 }
 
@@ -78,7 +77,8 @@ func forms(secret string) []string {
 		}
 		all = append(all, certain(base32.StdEncoding.EncodeToString(shifted), 5))
 		if shift < 3 {
-			all = append(all, certain(base64.StdEncoding.EncodeToString(shifted), 6), certain(base64.URLEncoding.EncodeToString(shifted), 6))
+			all = append(all, certain(base64.StdEncoding.EncodeToString(shifted), 6),
+				certain(base64.URLEncoding.EncodeToString(shifted), 6))
 		}
 	}
 	return all
@@ -145,7 +145,7 @@ func (r *Redactor) replace(text []byte) (clean []byte, found bool) {
 	folded := fold(text)
 	var secret []bool // by position in folded
 	for i := 0; i+shortest <= len(folded); i++ {
-		if start := int(folded[i])<<8 | int(folded[i+1]); r.starts[start/8]&(1<<(start%8)) == 0 {
+		if !r.starts[folded[i]][folded[i+1]] {
 			continue
 		}
 		for size, parts := range r.parts {

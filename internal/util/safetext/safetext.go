@@ -3,6 +3,7 @@ package safetext
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -44,12 +45,8 @@ func Hidden(r rune) bool {
 
 func escape(r rune) string {
 	switch {
-	case r == '\n':
-		return `\n`
-	case r == '\r':
-		return `\r`
-	case r == '\t':
-		return `\t`
+	case r == '\n', r == '\r', r == '\t':
+		return strings.Trim(strconv.QuoteRune(r), "'")
 	case r < utf8.RuneSelf:
 		return fmt.Sprintf(`\x%02x`, r)
 	}

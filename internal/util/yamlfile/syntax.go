@@ -16,8 +16,10 @@ var (
 	badIndent   = regexp.MustCompile(`^ *[\t\x{a0}]`)
 )
 
-// hints are for the parser's messages that contain a phrase.
-var hints = []struct{ phrase, hint string }{
+type hint struct{ phrase, advice string }
+
+// hints are for the parser's messages that contain a phrase. The first match wins, and the last matches all.
+var hints = []hint{
 	{"control characters", `write them as escapes in double quotes, such as "\e"`},
 	{"unknown anchor", "put text that starts with * in quotes"},
 	{"alphabetic or numeric", "put text that starts with * or & in quotes"},
@@ -39,25 +41,20 @@ func syntaxFault(name string, text []byte, err error) Fault {
 	if len(text) <= maxSearchedBytes {
 		fault.Line = failingLine(lines)
 	}
-	var hint string
-	for _, h := range slices.Backward(hints) {
-		if strings.Contains(fault.Message, h.phrase) {
-			hint = h.hint
-		}
-	}
+	advice := hints[slices.IndexFunc(hints, func(h hint) bool { return strings.Contains(fault.Message, h.phrase) })].advice
 	if fault.Line > 0 && fault.Line <= len(lines) {
 		switch line := lines[fault.Line-1]; {
 		case badIndent.Match(line):
-			hint = "indent with plain spaces"
+			advice = "indent with plain spaces"
 		case bytes.HasPrefix(line, []byte("```")):
-			hint = "remove the Markdown fences"
+			advice = "remove the Markdown fences"
 		}
 	}
 	// Such a line is plain text to the parser, which stumbles only on a later one.
 	if i := slices.IndexFunc(lines[:min(fault.Line, len(lines))], badSpace.Match); i >= 0 {
-		fault.Line, hint = i+1, "replace the no-break space after the colon with a plain one"
+		fault.Line, advice = i+1, "replace the no-break space after the colon with a plain one"
 	}
-	fault.Message = fmt.Sprintf("not valid YAML (%s); %s", fault.Message, hint)
+	fault.Message = fmt.Sprintf("not valid YAML (%s); %s", fault.Message, advice)
 	return fault
 }
 

@@ -2,6 +2,7 @@ package splice
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -71,12 +72,10 @@ func (shell) escaper(text string, start, end int) (func(string) string, error) {
 }
 
 func holdsProbe(parts []syntax.WordPart) bool {
-	for _, part := range parts {
-		if literal, ok := part.(*syntax.Lit); ok && strings.Contains(literal.Value, probe) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(parts, func(part syntax.WordPart) bool {
+		literal, ok := part.(*syntax.Lit)
+		return ok && strings.Contains(literal.Value, probe)
+	})
 }
 
 // hereDocumentEscaper takes the delimiter as it is written. Quotes in it turn expansion off.

@@ -89,7 +89,7 @@ func (s source) enclosing(text string) string {
 		rest := text[i:]
 		switch {
 		case inside == "":
-			inside = s.opener(text, i)
+			inside = s.opener(rest)
 			i += max(len(inside)-1, 0)
 		case rest[0] == '\n' && (inside == s.line || inside == `"` || inside == `'`):
 			inside = ""
@@ -107,10 +107,10 @@ func (s source) enclosing(text string) string {
 	return inside
 }
 
-func (s source) opener(text string, i int) string {
+func (s source) opener(text string) string {
 	for _, openers := range [][]string{{s.line, s.open}, s.quotes} {
 		for _, opener := range openers {
-			if opener != "" && strings.HasPrefix(text[i:], opener) {
+			if opener != "" && strings.HasPrefix(text, opener) {
 				return opener
 			}
 		}

@@ -3,6 +3,7 @@
 package splice
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -36,10 +37,7 @@ type Syntax interface {
 // For picks a syntax by a file's name or, for a script, its first line.
 func For(name, text string) Syntax {
 	base := strings.ToLower(path.Base(name))
-	if syntax, ok := syntaxes[base]; ok {
-		return syntax
-	}
-	if syntax, ok := syntaxes[path.Ext(base)]; ok {
+	if syntax := cmp.Or(syntaxes[base], syntaxes[path.Ext(base)]); syntax != nil {
 		return syntax
 	}
 	if strings.HasPrefix(text, "#!") {
