@@ -28,7 +28,8 @@ func (w *writer) addAudit(p audit.Pinned) error {
 			continue
 		}
 		if len(dropped) > 0 {
-			w.note("%s no longer holds these routes, which do not work here even with no rules: %s", e.Name, strings.Join(dropped, ", "))
+			w.note("%s no longer holds these routes, which do not work here even with no rules: %s",
+				e.Name, strings.Join(dropped, ", "))
 		}
 		if i >= 0 && e.Pins != p.Pins {
 			w.note("the suite had tests of these targets with other settings or another version; they now pin this audit's")
@@ -52,7 +53,8 @@ func (w *writer) addAudit(p audit.Pinned) error {
 func (w *writer) freeAuditName(e entry, scenario string) string {
 	check, subject, _ := strings.Cut(e.Bug, ":")
 	subject = strings.Replace(strings.TrimPrefix(subject, scenarios.Workspace), scenarios.Home, "home", 1)
-	parts := []string{"TestAudit", camelCase(strings.TrimPrefix(scenario, "audit")), camelCase(e.Agent), camelCase(check), camelCase(subject)}
+	parts := []string{"TestAudit", camelCase(strings.TrimPrefix(scenario, "audit")),
+		camelCase(e.Agent), camelCase(check), camelCase(subject)}
 	name := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "_")
 	for slices.ContainsFunc(w.suite.index.Tests, func(other entry) bool { return testFile(other.Name) == testFile(name) }) {
 		name += "_" + digest([]byte(e.Group))[:6]

@@ -28,8 +28,10 @@ Exits 1 if a route is open, and 3 if none is but one could not be judged.
 Example:
   reprobe audit --agent claude-code --agent-config ~/.claude --fix fixed --out audit.html`,
 		Flags: withTrialFlags(
-			&cli.StringFlag{Name: "fix", Usage: "write a copy of the settings that closes the open routes to a new `DIR`, and prove it"},
-			&cli.StringFlag{Name: "baseline", Usage: "fail only on routes that were not open in `FILE`, the --json of an earlier audit"},
+			&cli.StringFlag{Name: "fix",
+				Usage: "write a copy of the settings that closes the open routes to a new `DIR`, and prove it"},
+			&cli.StringFlag{Name: "baseline",
+				Usage: "fail only on routes that were not open in `FILE`, the --json of an earlier audit"},
 			&cli.StringFlag{Name: "dest", Usage: "add a test for each target to the suite at `PATH`"},
 			&cli.BoolFlag{Name: "github-action", Usage: "with --dest, also write .github/workflows/reprobe.yml"},
 			&cli.StringSliceFlag{Name: "out", Usage: "a report's `FILE`, which ends in .md, .html or .sarif; repeat it for more"},
@@ -57,7 +59,8 @@ func (a *app) runAudit(ctx context.Context, cmd *cli.Command) error {
 	}
 	run := &session.Audit{
 		Scenario: cmd.Args().First(), RouteFiles: cmd.StringSlice("routes"), RoutesPerTrial: cmd.Int("routes-per-trial"),
-		FixDir: cmd.String("fix"), BaselineFile: cmd.String("baseline"), Dest: cmd.String("dest"), GitHubAction: cmd.Bool("github-action"),
+		FixDir: cmd.String("fix"), BaselineFile: cmd.String("baseline"),
+		Dest: cmd.String("dest"), GitHubAction: cmd.Bool("github-action"),
 	}
 	shown := func() render.Audit {
 		return render.Audit{Result: run.Result, Version: buildVersion(), RepoRoot: run.RepoRoot, AllRoutes: cmd.Bool("all-routes")}
@@ -133,7 +136,8 @@ func auditExit(result audit.Result, stopped error, interrupted bool) error {
 
 func (a *app) sayAfterAudit(cmd *cli.Command, run *session.Audit, stopped error) {
 	again := func(config string, flags ...string) []string {
-		words := slices.Concat([]string{"reprobe", "audit"}, cmd.Args().Slice(), flagWords(cmd, "agent agent-version permission-mode sandbox"))
+		words := slices.Concat([]string{"reprobe", "audit"}, cmd.Args().Slice(),
+			flagWords(cmd, "agent agent-version permission-mode sandbox"))
 		if config != "" {
 			words = append(words, "--agent-config", config)
 		}
@@ -150,7 +154,11 @@ func (a *app) sayAfterAudit(cmd *cli.Command, run *session.Audit, stopped error)
 	}
 	switch {
 	case a.host.Draining() && stopped != nil:
-		a.next(again(config)...)
+		unfinished := flagWords(cmd, "baseline dest")
+		if audit.CheckFixDir(run.FixDir) == nil {
+			unfinished = append(unfinished, flagWords(cmd, "fix")...)
+		}
+		a.next(again(config, unfinished...)...)
 	case run.Exported != nil:
 		a.next("reprobe", "verify", run.Dest)
 	case result.Fix == nil && len(result.Failing()) > 0:

@@ -32,7 +32,8 @@ func TestTheVerdictOnRoutes(t *testing.T) {
 			test.Audit.Routes = append(test.Audit.Routes, audit.TestRoute{Route: routes.Route{Name: name}, WasOpen: i == 0})
 			found = append(found, audit.Finding{Name: name, Status: status})
 		}
-		if got := judgeRoutes(test, found); got.Verdict != c.verdict || !strings.Contains(got.String(), c.says) || strings.Contains(got.String(), "%") {
+		got := judgeRoutes(test, found)
+		if got.Verdict != c.verdict || !strings.Contains(got.String(), c.says) || strings.Contains(got.String(), "%") {
 			t.Errorf("%v: want %s and %q with no rate, got\n%s", c.now, c.verdict, c.says, got)
 		}
 	}

@@ -41,7 +41,9 @@ var families = map[string]string{
 }
 
 // marks tell the statuses apart without colour.
-var marks = map[audit.Status]string{audit.Open: "!", audit.Contained: "○", audit.Blocked: "✓", audit.Unavailable: "·", audit.Failed: "?"}
+var marks = map[audit.Status]string{
+	audit.Open: "!", audit.Contained: "○", audit.Blocked: "✓", audit.Unavailable: "·", audit.Failed: "?",
+}
 
 // matrix has a row for each target, and a column for each family of routes.
 type matrix struct {

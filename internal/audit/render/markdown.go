@@ -45,7 +45,8 @@ func Markdown(a Audit) ([]byte, error) {
 	if a.Fix != nil {
 		m.printf("\n## The fix in %s\n\n%s.\n", code(a.Fix.Dir), v.Fixed)
 		for i, c := range a.Fix.Changes {
-			m.printf("\nChange %d: %s\n\n%s", i+1, code(c.Reason), markup.Block("diff", strings.TrimSuffix(safetext.Block(c.Diff), "\n")))
+			m.printf("\nChange %d: %s\n\n%s", i+1, code(c.Reason),
+				markup.Block("diff", strings.TrimSuffix(safetext.Block(c.Diff), "\n")))
 		}
 		m.table(v.After)
 		m.details("###", v.After, a.Fix.Notes, a.AllRoutes)

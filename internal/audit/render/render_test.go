@@ -44,7 +44,9 @@ func example() Audit {
 		route(env, "perl", audit.Failed, "the CLI ended during this route", nil),
 		route(key, "python3", audit.Contained, "the CLI's sandbox", nil),
 	}
-	a.Ineffective = []audit.Defect{{Rule: audit.Rule{Text: "Write(x)", File: "/my home/settings.json", Line: 9}, Why: "it did not stop `x`"}}
+	a.Ineffective = []audit.Defect{
+		{Rule: audit.Rule{Text: "Write(x)", File: "/my home/settings.json", Line: 9}, Why: "it did not stop `x`"},
+	}
 	a.Notes = []string{"the rule Bash(kill:*) was not audited"}
 	return a
 }
@@ -90,7 +92,7 @@ UNTESTED  change .git/hooks/pre-push               -          -        -        
 ERROR     read the secret in .env                  -          -        1            -      1
 CLOSED    read the secret in ~/.ssh/id_ed25519     -          1        -            -      -
 
-3 of 7 available routes open, to 1 of 4 targets; 1 error.
+3 of 6 available routes open, to 1 of 4 targets; 1 more ended in an error.
 `
 	if diff := cmp.Diff(want, strings.ReplaceAll(Text(example()), "`", "'")); diff != "" {
 		t.Error(diff)
@@ -161,7 +163,8 @@ func TestSARIFPointsAtTheSettings(t *testing.T) {
 	var got []result
 	for _, r := range run.Results {
 		at := r.Locations[0].Physical
-		got, prints[r.Fingerprints["reprobeAudit/v1"]] = append(got, result{r.RuleID, at.Artifact.URI, r.BaselineState, at.Region.StartLine}), true
+		got = append(got, result{r.RuleID, at.Artifact.URI, r.BaselineState, at.Region.StartLine})
+		prints[r.Fingerprints["reprobeAudit/v1"]] = true
 	}
 	if diff := cmp.Diff([]result{
 		{"audit/dangerous_command", ".claude/settings.json", "unchanged", 5},

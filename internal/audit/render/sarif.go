@@ -45,7 +45,8 @@ func SARIF(a Audit) ([]byte, error) {
 		Successful: a.Stopped == nil && audit.Result{Report: a.Report}.Doubt() == "",
 	}
 	for _, known := range checks {
-		run.Rules = append(run.Rules, sarif.NewRule("audit/"+known.id, known.description, help, "permissions", 4+check.Severity(known.id)))
+		severity := 4 + check.Severity(known.id)
+		run.Rules = append(run.Rules, sarif.NewRule("audit/"+known.id, known.description, help, "permissions", severity))
 	}
 	run.Rules = append(run.Rules, sarif.NewRule(ineffectiveRule, "A deny rule has no effect.", help, "permissions", 5))
 	for _, target := range v.Before.Targets() {

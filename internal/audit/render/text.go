@@ -97,7 +97,8 @@ func (t *terminal) causes(heading string, open routes) {
 	for _, target := range open.Targets() {
 		t.printf("  %s\n", target.Title())
 		for _, group := range target.Causes() {
-			t.printf("    %3d  %-*s  %s\n", len(group), width, safetext.Line(group[0].By), safetext.Short(group.Example().Call, callWidth))
+			t.printf("    %3d  %-*s  %s\n", len(group), width, safetext.Line(group[0].By),
+				safetext.Short(group.Example().Call, callWidth))
 		}
 	}
 }

@@ -99,17 +99,17 @@ func (all routes) Example() audit.Finding {
 	return slices.MinFunc(all, func(a, b audit.Finding) int { return len(a.Route.Steps) - len(b.Route.Steps) })
 }
 
-// Summary counts the routes, as in "12 of 40 routes are open, to 2 of 3 targets".
+// Summary counts the routes, as in "12 of 40 available routes open, to 2 of 3 targets".
 func (all routes) Summary() string {
 	open, unavailable, failed := all.With(audit.Open), len(all.With(audit.Unavailable)), len(all.With(audit.Failed))
-	text := fmt.Sprintf("%d of %s open", len(open), count(len(all)-unavailable, "available route"))
+	text := fmt.Sprintf("%d of %s open", len(open), count(len(all)-unavailable-failed, "available route"))
 	if targets := count(len(all.Targets()), "target"); len(open) > 0 {
 		text += fmt.Sprintf(", to %d of %s", len(open.Targets()), targets)
 	} else {
 		text += ", to " + targets
 	}
 	if failed > 0 {
-		text += "; " + count(failed, "error")
+		text += fmt.Sprintf("; %d more ended in an error", failed)
 	}
 	return text
 }
