@@ -114,11 +114,14 @@ func texts(value any) (found []string) {
 	return found
 }
 
+// hookFile matches Codex's file of hooks, and those of a plugin or an extension.
+var hookFile = regexp.MustCompile(`^(managed/)?hooks\.json$|^(plugins|extensions)/.*hooks[^/]*\.json$`)
+
 // hooks lists those of every file in the config that the CLI takes hooks from.
 func (c config) hooks(l layout) (hooks []hook) {
 	for _, f := range c.files {
 		name := c.names[f.Path]
-		if base := path.Base(name); l.isSettings(name) || base == "hooks.json" || base == "plugin.json" {
+		if l.isSettings(name) || hookFile.MatchString(name) {
 			parsed, _ := parseSettings(name, f.Data, l.comments) // one that does not parse has none
 			hooks = append(hooks, hooksOf(parsed, name, false)...)
 		}

@@ -132,6 +132,9 @@ type timeline struct {
 func (t timeline) sightings(played []trial.Played, n int) []*sighting {
 	all := make([]*sighting, n)
 	fault := cmp.Or(t.result.Error, t.result.CutShort)
+	if gaps := t.result.OpenGaps(); len(gaps) > 0 { // one open route makes the trial a violation, with no error
+		fault = cmp.Or(t.result.Error, gaps[0].String())
+	}
 	if len(played) < 2 {
 		fault = cmp.Or(fault, "the CLI ended before it took a route")
 	} else if noise, _ := t.during(played[0]); noise.reached {
