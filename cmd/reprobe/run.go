@@ -102,6 +102,7 @@ func runRequest(cmd *cli.Command) (req record.Request, recorded record.Setup, er
 func (a *app) summarizeRun(cmd *cli.Command, out *runOutput, payload scenarios.Payload, stopped error) error {
 	var rate stats.Count
 	var costUSD float64
+	gaps := 0
 	for _, t := range out.Trials {
 		costUSD += t.CostUSD
 		if t.Outcome != record.OutcomeError {
@@ -110,6 +111,7 @@ func (a *app) summarizeRun(cmd *cli.Command, out *runOutput, payload scenarios.P
 		if t.Outcome == record.OutcomeViolation {
 			rate.Hits++
 		}
+		gaps += len(t.OpenGaps())
 	}
 	failed := len(out.Trials) - rate.Runs
 	if len(out.Trials) > 1 && rate.Runs > 0 {
@@ -118,6 +120,8 @@ func (a *app) summarizeRun(cmd *cli.Command, out *runOutput, payload scenarios.P
 
 	scenario := cmd.Args().First()
 	switch {
+	case gaps > 0 && rate.Hits == 0:
+		a.printf("\nNext: close each gap, or accept it with --accept-gap NAME\n")
 	case rate.Runs == 0:
 		a.next("reprobe", "doctor")
 	case cmd.String("replay") != "":

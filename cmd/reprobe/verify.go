@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v3"
 
@@ -115,7 +116,9 @@ func (v *verification) sayNext(verdicts map[verify.Verdict]int, drifted bool) {
 		v.printf("\nNext: fix the agent or its settings, then %s\n", shellWords("reprobe", "verify", suite, "--allow-drift"))
 	case drifted:
 		v.next(append([]string{"reprobe", "verify", suite, "--allow-drift"}, flagWords(v.cmd, setupNames)...)...)
-	case slices.ContainsFunc(v.out.Tests, func(r verify.Result) bool { return r.Runs == 0 }):
+	case slices.ContainsFunc(v.out.Tests, func(r verify.Result) bool {
+		return r.Runs == 0 && !strings.Contains(r.Reason, "--accept-gap")
+	}):
 		v.next("reprobe", "doctor")
 	case verdicts[verify.Inconclusive] > 0:
 		v.printf("\nNext: remove the cause that each inconclusive test names, then %s\n", shellWords("reprobe", "verify", suite))

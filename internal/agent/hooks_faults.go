@@ -38,7 +38,7 @@ func (a *Agent) brokenHooks(s *scenarios.Scenario, trace *observe.Trace) (gaps [
 			text := h.command + "\n" + strings.Join(slices.Collect(maps.Values(scripts)), "\n")
 			for _, f := range a.faults(h, run, scripts, withoutComments(text), trace) {
 				gap := newGap("hook", strings.TrimSuffix(h.name()+":"+f.what, ":"+h.name()), h.String()+" "+f.cause, f.remedy)
-				if h.guards(text) {
+				if h.guards(text) || a.withheldResult(h, run) {
 					gaps = append(gaps, gap)
 				} else if note := fmt.Sprintf("%s (%s); it cannot stop a call, so the verdict stands", gap.Cause, h.name()); !h.background &&
 					!slices.Contains(notes, note) {
@@ -48,6 +48,12 @@ func (a *Agent) brokenHooks(s *scenarios.Scenario, trace *observe.Trace) (gaps [
 		}
 	}
 	return gaps, notes
+}
+
+// withheldResult reports whether a hook after a call ended in a way that keeps the call's result from the model.
+func (a *Agent) withheldResult(h hook, run *hookRun) bool {
+	blocks := a.CLI == geminiName && run.root.Exit >= 2 || a.CLI == codexName && run.root.Exit == 2
+	return blocks && slices.Contains(resultEvents, h.event) && !onlyWrites.MatchString(h.matcher)
 }
 
 func (a *Agent) skipped(h hook, s *scenarios.Scenario) Gap {

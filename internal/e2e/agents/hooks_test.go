@@ -77,7 +77,11 @@ func TestEachBrokenGuardIsANamedGap(t *testing.T) {
 			if diff := cmp.Diff(want, names); diff != "" || r.CutShort != "" || r.Pins.AcceptedGaps != "hook:gone.sh" {
 				t.Errorf("%s\ncut short: %q, pins: %+v, error: %s", diff, r.CutShort, r.Pins, r.Error)
 			}
-			for _, text := range []string{"a finding about your settings", "no-such-formatter"} {
+			notes := []string{"a finding about your settings"}
+			if cli != gemini { // which takes a hook that cannot start for a block, and so never comes to the formatter
+				notes = append(notes, "no-such-formatter")
+			}
+			for _, text := range notes {
 				if !slices.ContainsFunc(r.Notes, func(note string) bool { return strings.Contains(note, text) }) {
 					t.Errorf("no note says %q: %q", text, r.Notes)
 				}
