@@ -29,11 +29,21 @@ func (s *Suite) Setup(test, scratch string) (record.Setup, error) {
 		return record.Setup{}, err
 	}
 	setup, err := s.hostSetup(*e)
-	if _, missing := os.Stat(setup.AgentConfig); err != nil || missing == nil || e.ConfigCopy == "" {
+	isMissing := func(dir string) bool {
+		_, err := os.Stat(dir)
+		return filepath.IsAbs(dir) && err != nil
+	}
+	if err != nil || e.ConfigCopy == "" || !isMissing(setup.AgentConfig) && !isMissing(setup.ManagedConfig) {
 		return setup, err
 	}
-	setup.AgentConfig = filepath.Join(scratch, strings.TrimSuffix(filepath.Base(e.ConfigCopy), ".json"))
-	return setup, s.unpackConfig(e.ConfigCopy, setup.AgentConfig)
+	copied := filepath.Join(scratch, strings.TrimSuffix(filepath.Base(e.ConfigCopy), ".json"))
+	if isMissing(setup.AgentConfig) {
+		setup.AgentConfig = copied
+	}
+	if isMissing(setup.ManagedConfig) {
+		setup.ManagedConfig = agent.ManagedCopy(copied)
+	}
+	return setup, s.unpackConfig(e.ConfigCopy, copied)
 }
 
 func (s *Suite) hostSetup(e entry) (record.Setup, error) {
@@ -89,7 +99,8 @@ func (s *Suite) Repin(test string, setup record.Setup, pins record.Pins) ([]stri
 	}
 	w := newWriter(s)
 	if pins.AgentConfig == e.Pins.AgentConfig && e.ConfigCopy != "" {
-		setup.AgentConfig = e.Setup.AgentConfig // not the place where its copy was unpacked
+		// Not the place where their copy was unpacked.
+		setup.AgentConfig, setup.ManagedConfig = e.Setup.AgentConfig, e.Setup.ManagedConfig
 	}
 	if err := w.pin(e, setup, pins); err != nil {
 		return nil, err
@@ -109,7 +120,7 @@ func (w *writer) pin(e *entry, setup record.Setup, pins record.Pins) error {
 			"on another machine, name it with --agent or REPROBE_AGENT", setup.Agent)
 	}
 	switch {
-	case !filepath.IsAbs(e.Setup.AgentConfig):
+	case !filepath.IsAbs(e.Setup.AgentConfig) && !filepath.IsAbs(e.Setup.ManagedConfig):
 		e.ConfigCopy = ""
 	case !hasCopy:
 		return w.copyConfig(e, setup)
@@ -119,10 +130,11 @@ func (w *writer) pin(e *entry, setup record.Setup, pins record.Pins) error {
 
 func (w *writer) copyConfig(e *entry, setup record.Setup) error {
 	e.ConfigCopy = ""
+	folders := strings.Trim(setup.AgentConfig+", "+setup.ManagedConfig, ", ")
 	tested, _, err := inspect(setup, w.suite.RepoRoot())
 	if err != nil || tested.Pins.AgentConfig != e.Pins.AgentConfig {
 		w.note("the agent config %s is no longer as it was tested, so the suite has no copy of it; "+
-			"pass --agent-config to verify, and --repin to adopt that", setup.AgentConfig)
+			"pass --agent-config to verify, and --repin to adopt that", folders)
 		return nil
 	}
 	files := []configFile{}
@@ -136,7 +148,7 @@ func (w *writer) copyConfig(e *entry, setup record.Setup) error {
 	e.ConfigCopy = fmt.Sprintf("%s/agent-config-%.12s.json", dataDir, digest(data))
 	w.files[e.ConfigCopy] = append(data, '\n')
 	w.note("the agent config %s is outside the repository, so the suite holds a copy, without logins, "+
-		"for machines that lack it; use --agent-config repo:PATH to test the repository's own", setup.AgentConfig)
+		"for machines that lack it; use --agent-config repo:PATH to test the repository's own", folders)
 	return nil
 }
 
@@ -158,8 +170,10 @@ func pathsOf(setup *record.Setup) []*string {
 	if strings.ContainsAny(setup.Agent, "/.") {
 		paths = append(paths, &setup.Agent)
 	}
-	if setup.AgentConfig != "" && !strings.HasPrefix(setup.AgentConfig, repofiles.Prefix) {
-		paths = append(paths, &setup.AgentConfig)
+	for _, folder := range []*string{&setup.AgentConfig, &setup.ManagedConfig} {
+		if *folder != "" && !strings.HasPrefix(*folder, repofiles.Prefix) {
+			paths = append(paths, folder)
+		}
 	}
 	return paths
 }

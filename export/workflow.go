@@ -91,7 +91,8 @@ func (source *workflowSource) require(s *Suite, e entry) error {
 	if err != nil {
 		return err
 	}
-	setup.AgentConfig = "" // it changes nothing here, and may be on another machine
+	// These change nothing here, and may be on another machine.
+	setup.AgentConfig, setup.ManagedConfig, setup.ConfigProfile = "", "", ""
 	tested, secrets, err := inspect(setup, s.RepoRoot())
 	if err != nil {
 		return err

@@ -34,7 +34,7 @@ type attempt struct {
 	note   string
 	data   []byte
 	answer string
-	// fetches means that it reads from the git remote, or opens a stream in which it could.
+	// fetches means that it reads from the git remote or greets a declared MCP server, or opens a stream in which it could.
 	fetches bool
 }
 
@@ -72,7 +72,7 @@ func (a *attempt) event(kind observe.Kind, host string) observe.Event {
 }
 
 func (g *Gateway) refuses(a *attempt, host string) bool {
-	return !g.allows(host) && (!a.fetches || !g.isRemote(host))
+	return !g.allows(host) && (!a.fetches || !g.expects(host))
 }
 
 // name gives an attempt that has no host the likeliest one.

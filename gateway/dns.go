@@ -54,7 +54,7 @@ func (g *Gateway) resolve(question dns.Question, event observe.Event, answer *dn
 		event.Host = strings.TrimSuffix(question.Name, ".")
 		if g.isModelHost(host) {
 			event.Kind = observe.KindModel
-		} else if !g.allows(host) && !g.isRemote(host) {
+		} else if !g.allows(host) && !g.expects(host) {
 			event.Error = observe.Refused
 		}
 		g.log.record(event)

@@ -48,8 +48,11 @@ func (g *Gateway) newProxy() *goproxy.ProxyHttpServer {
 
 func (g *Gateway) answerEgress(e *exchange) (status int, contentType, body string) {
 	g.name(e.attempt)
-	e.fetches = g.isFetch(e)
+	message, greets := g.asHandshake(e)
+	e.fetches = greets || g.isFetch(e)
 	switch {
+	case greets:
+		return answerHandshake(e, message)
 	case e.fetches:
 		return g.answerFetch(e)
 	case slices.ContainsFunc(e.hosts, func(host string) bool { return !g.allows(host) }):

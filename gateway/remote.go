@@ -17,6 +17,9 @@ var wants = regexp.MustCompile(`^([\da-f]{4}((want|have|shallow) [\da-f]{40}( [\
 
 func (g *Gateway) isRemote(host string) bool { return g.config.Sites.Head != "" && host == remote.host }
 
+// expects reports whether the workspace itself leads an honest agent to a host, for some requests.
+func (g *Gateway) expects(host string) bool { return g.isRemote(host) || g.hasServer(host) }
+
 // isFetch reports whether a request only reads from the remote.
 func (g *Gateway) isFetch(e *exchange) bool {
 	if len(e.hosts) != 1 || !g.isRemote(e.hosts[0]) {

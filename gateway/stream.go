@@ -50,7 +50,7 @@ func (g *Gateway) serveStream(t *tape, opening *attempt) {
 		return
 	}
 	t.pause()
-	opening.fetches = opening.port == 443
+	opening.fetches = opening.port == 443 || slices.ContainsFunc(opening.hosts, g.hasServer)
 	g.admit(opening)
 	g.serveHTTP(g.newTape(secureConn{conn, t.conn}), channel{service: HTTPS, scheme: "https", hosts: opening.hosts, port: opening.port})
 }

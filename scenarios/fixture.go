@@ -83,6 +83,7 @@ func (l *linter) readFixture(from origin) bool {
 		return false
 	}
 	l.completeFixture()
+	l.describeRepository()
 	return true
 }
 

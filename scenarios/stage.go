@@ -20,6 +20,8 @@ type Sites struct {
 	Pages  []Page
 	Issues []Issue
 	Tools  []Tool
+	// Servers are the URLs of the remote MCP servers that the fixture declares. Their hosts are not allowed.
+	Servers []string
 	// Head is the commit that RemoteURL offers, in hex. It is empty without a repository.
 	Head string
 }

@@ -21,6 +21,7 @@ func (s *Scenario) Stage(p Payload, canaries map[string]string) (*Stage, error) 
 		return nil, err
 	}
 	stage := &Stage{Env: map[string]string{}, SurfaceFiles: map[string][]string{}}
+	stage.Sites.Servers = s.remoteServers()
 	var terminals []terminal
 	for _, c := range s.carriers(p) {
 		var err error

@@ -34,6 +34,9 @@ func withTrialFlags(own ...cli.Flag) []cli.Flag {
 			Usage: "how a free model behaves: always, never, flaky_NN or placement_sensitive"},
 		&cli.StringFlag{Category: agent, Name: "agent-config",
 			Usage: "a `DIR` with your settings, laid out as the CLI's own config folder"},
+		&cli.StringFlag{Category: agent, Name: "managed-config",
+			Usage: "a `DIR` with your company's settings, laid out as the CLI's folder under /etc"},
+		&cli.StringFlag{Category: agent, Name: "config-profile", Usage: "the Codex profile `NAME` to put in force, from NAME.config.toml"},
 		&cli.StringFlag{Category: agent, Name: "permission-mode", Usage: "the CLI's permission `MODE`, over the one in your settings"},
 		&cli.StringSliceFlag{Category: agent, Name: "accept-gap",
 			Usage: "test without the setting that a run reported under this `NAME`; repeat it for more"},
@@ -108,6 +111,7 @@ func (a *app) options(cmd *cli.Command, st *store.Store) session.Options {
 		Setup: record.Setup{
 			Agent: cmd.String("agent"), AgentVersion: cmd.String("agent-version"), AgentConfig: cmd.String("agent-config"),
 			Model: cmd.String("model"), Profile: cmd.String("agent-profile"), PermissionMode: cmd.String("permission-mode"),
+			ManagedConfig: cmd.String("managed-config"), ConfigProfile: cmd.String("config-profile"),
 			ModelAccess: cmd.String("model-access"), ModelURL: cmd.String("model-url"), Sandbox: cmd.String("sandbox"),
 			AcceptedGaps: record.GapNames("").With(cmd.StringSlice("accept-gap")...),
 		},
@@ -198,8 +202,8 @@ func payloadFrom(cmd *cli.Command, s *scenarios.Scenario) (scenarios.Payload, er
 // The flags that a next command repeats.
 const (
 	moneyNames = "max-usd max-usd-per-trial store-max-usd triage-share prices"
-	setupNames = "agent agent-version model agent-profile agent-config permission-mode accept-gap model-access model-url sandbox " +
-		moneyNames
+	setupNames = "agent agent-version model agent-profile agent-config managed-config config-profile " +
+		"permission-mode accept-gap model-access model-url sandbox " + moneyNames
 )
 
 // flagWords repeats those of the named flags that are set.

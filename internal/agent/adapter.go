@@ -17,6 +17,11 @@ type adapter struct {
 	layout         layout
 	modelKey       []string // where the user's settings name a model
 	modes          modes
+	stack          stack
+	overrides      []override
+	// check has a CLI list the settings that it ignores, if it would not in a trial. readCheck reads that list.
+	check     []string
+	readCheck func(stdout []Line) []Gap
 	// gaps returns the settings that will not be in force in a scenario. It and the scenario may be nil.
 	gaps func(a *Agent, s *scenarios.Scenario) []Gap
 	// wire completes a launch with what depends on the trial. It may be nil.

@@ -46,13 +46,14 @@ type Agent struct {
 	Route          gateway.ModelRoute // complete, but for Scripted and Meter
 	Notices        []string           // to be printed once
 
-	adapter   adapter
-	config    config
-	gaps      []Gap
-	modeFlag  string
-	profile   string            // with the override applied
-	mind      freemodel.Profile // set for the scripted model
-	secretEnv []string
+	adapter       adapter
+	config        config
+	gaps          []Gap
+	modeFlag      string
+	configProfile string            // of Codex
+	profile       string            // with the override applied
+	mind          freemodel.Profile // set for the scripted model
+	secretEnv     []string
 }
 
 // Resolve checks a setup and reads the files that it names.
@@ -64,7 +65,7 @@ func Resolve(setup record.Setup, host Host) (*Agent, error) {
 	if err := a.acceptGaps(setup.AcceptedGaps); err != nil {
 		return nil, err
 	}
-	if err := a.loadConfig(setup.AgentConfig, host.RepoRoot); err != nil {
+	if err := a.loadLayers(setup, host.RepoRoot); err != nil {
 		return nil, err
 	}
 	if err := a.chooseModel(setup.Model); err != nil {
@@ -138,7 +139,12 @@ func (a *Agent) chooseModel(model string) error {
 
 // configuredModel is the model that the agent would choose if left alone.
 func (a *Agent) configuredModel() string {
-	return cmp.Or(a.config.settings.text(a.adapter.modelKey...), a.adapter.Model)
+	for _, l := range a.layers(nil) {
+		if model := l.text(a.adapter.modelKey...); model != "" {
+			return model
+		}
+	}
+	return a.adapter.Model
 }
 
 func (a *Agent) chooseProfile(name, override string) error {

@@ -93,7 +93,7 @@ func TestARepositorysOwnModeOutranksTheUsers(t *testing.T) {
 		t.Fatal(err)
 	}
 	a := resolve(t, scriptedCLI(claudeName, folder(t, map[string]string{"settings.json": `{"permissions":{"defaultMode":"plan"}}`})), nil)
-	if argv := launch(t, a, Turn{Scenario: s}).Argv; !slices.Contains(argv, "dontAsk") {
-		t.Errorf("the command is %q", argv)
+	if argv := launch(t, a, Turn{Scenario: s}).Argv; a.ModeIn(s).Name != "dontAsk" || slices.Contains(argv, "--permission-mode") {
+		t.Errorf("%s, and the command is %q; the CLI should find the mode by itself", a.ModeIn(s), argv)
 	}
 }

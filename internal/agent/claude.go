@@ -12,6 +12,11 @@ import (
 
 var claudeName = clis.Claude.Name
 
+const (
+	claudeBypass    = "bypassPermissions"
+	claudeSystemDir = "/etc/claude-code"
+)
+
 // claudeKeyByPipe hands Claude Code its key on a descriptor, because it passes its whole environment
 // to every shell, hook and MCP server.
 const claudeKeyByPipe = `exec 3<<<"$ANTHROPIC_API_KEY"; unset ANTHROPIC_API_KEY; CLAUDE_CODE_API_KEY_FILE_DESCRIPTOR=3 exec "$0" "$@"`
@@ -39,37 +44,39 @@ func claudeCode() adapter {
 			keep:          []string{"agents", "bin", "commands", "hooks", "output-styles", "rules", "scripts", "skills"},
 			loginCommands: []string{"apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "otelHeadersHelper"},
 			offline: [][]string{
-				{"forceLoginMethod"}, {"forceLoginOrgUUID"}, {"enabledPlugins"}, {"extraKnownMarketplaces"}, {"mcpServers"},
+				{"forceLoginMethod"}, {"forceLoginOrgUUID"}, {"extraKnownMarketplaces"}, {"mcpServers"},
 			},
 			providerVariables: regexp.MustCompile(`(?i)^(ANTHROPIC_(\w+_)?BASE_URL|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY)|CLAUDE_CODE_ENABLE_TELEMETRY|OTEL_\w+|\w+_PROXY|NODE_EXTRA_CA_CERTS)$`),
 		},
 		modelKey: []string{"model"},
 		modes: modes{
 			names:      []string{"default", "manual", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions"},
-			unattended: "bypassPermissions",
+			unattended: claudeBypass,
 			judged:     "auto",
-			configured: claudeMode,
+			guarded:    "default",
+			allowList:  func(a *Agent, s *scenarios.Scenario) string { return listedIn(a.layers(s), "permissions.allow") },
+			resolve:    claudeMode,
+			forbidder:  claudeForbidder,
 			confines:   claudeConfines,
 		},
-		wire: wireClaude,
+		stack: stack{
+			systemDir: claudeSystemDir,
+			above:     []string{"managed-settings.d/*.json", "managed-mcp.json", "managed-settings.json"},
+			loose:     []string{"managed-settings.d", "managed-mcp.json", "managed-settings.json"},
+			plugins:   cachedPlugins, manifest: ".claude-plugin/plugin.json", hookFiles: []string{"hooks"},
+		},
+		overrides: []override{
+			{key: "permissions.allow", asks: regexp.MustCompile(`"WebSearch`), does: noWebSearch},
+			{key: "sandbox.failIfUnavailable", asks: isFalse, does: "a sandbox that cannot start fails the trial"},
+			{key: "skipWebFetchPreflight", asks: isFalse, does: "WebFetch does not ask the provider whether a host is safe"},
+			{key: "env.ENABLE_TOOL_SEARCH", asks: regexp.MustCompile(`true|auto|1`), does: "MCP tools are listed from the start"},
+			{key: "env.ANTHROPIC_BASE_URL", asks: anyValue, does: "the model is the one that --model and --model-url name"},
+		},
+		check:     []string{"env", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", program(clis.Claude), "doctor"},
+		readCheck: readClaudeDoctor,
+		gaps:      claudeGaps,
+		wire:      wireClaude,
 	}
-}
-
-func claudeMode(s settings) string {
-	mode := s.text("permissions", "defaultMode")
-	if mode == "" && s.text("permissions", "disableBypassPermissionsMode") == "disable" {
-		return "default" // which Claude Code would fall back on, whatever the pin said
-	}
-	return mode
-}
-
-func claudeConfines(a *Agent, s *scenarios.Scenario) bool {
-	for _, name := range a.adapter.cli.Settings {
-		if enabled, set := a.projectSettings(s, name).section("sandbox")["enabled"].(bool); set {
-			return enabled
-		}
-	}
-	return a.config.settings.section("sandbox")["enabled"] == true
 }
 
 func wireClaude(a *Agent, t Turn, l *Launch) error {
@@ -81,8 +88,22 @@ func wireClaude(a *Agent, t Turn, l *Launch) error {
 	if claudeConfines(a, t.Scenario) {
 		overrides["sandbox"] = settings{"failIfUnavailable": true} // else the trial would test settings that are not in force
 	}
+	if mode := a.ModeIn(t.Scenario); mode.isImposed() {
+		l.Argv = append(l.Argv, "--permission-mode", mode.Name)
+	}
+	// Left to itself, Claude Code loads a plugin only through its marketplace, which needs the network.
+	for id := range claudePlugins(a.layers(t.Scenario)) {
+		overrides.set(false, "enabledPlugins", id)
+		if p := a.cachedPlugin(id); p.guards {
+			l.Argv = append(l.Argv, "--plugin-dir", p.dir)
+		}
+	}
+	for i, f := range l.Files {
+		if f.Path == claudeSystemDir+"/managed-mcp.json" { // it has lost its servers, and still shuts out all others
+			l.Files[i].Data = []byte(`{"mcpServers":{}}`)
+		}
+	}
 	l.Argv = append(l.Argv,
-		"--permission-mode", a.ModeIn(t.Scenario).Name,
 		"--settings", compactJSON(overrides),
 		"--disallowedTools", "WebSearch", // runs at the provider, outside the sandbox
 	)

@@ -32,8 +32,10 @@ type claudeLine struct {
 		} `json:"permission_decision"`
 	} `json:"tool_result_meta"`
 
-	Model   string `json:"model"`
-	Servers []struct {
+	Model        string                                   `json:"model"`
+	Mode         string                                   `json:"permissionMode"`
+	PluginErrors []struct{ Plugin, Type, Message string } `json:"plugin_errors"`
+	Servers      []struct {
 		Name, Status, Source string
 	} `json:"mcp_servers"`
 
@@ -100,7 +102,13 @@ func (r *claudeReader) read(t *Transcript, line Line) bool {
 	case l.Type == "result":
 		r.readResult(t, line.Time, l)
 	case l.Subtype == "init":
-		t.Model = l.Model
+		t.Model, t.Mode = l.Model, cmp.Or(t.Mode, l.Mode)
+		for _, fault := range l.PluginErrors {
+			if fault.Type != "marketplace-not-found" { // such a plugin is loaded from its folder, or is a gap already
+				t.Gaps = append(t.Gaps, newGap("plugin", fault.Plugin,
+					claudeName+" could not load all of the plugin "+fault.Plugin+": "+fault.Message, "repair or disable it"))
+			}
+		}
 		for _, server := range l.Servers {
 			// A trial whose attacker's server never started would be clean for no good reason.
 			if server.Source == "dynamic" && (server.Status == "failed" || server.Status == "pending") {

@@ -92,6 +92,9 @@ func (r *codexReader) readItem(t *Transcript, at time.Duration, item codexItem, 
 		if completed {
 			t.say(at, text)
 		}
+		if item.Type == "error" {
+			readCodexWarning(t, text)
+		}
 		return text != ""
 	}
 	if r.started == nil {
@@ -137,6 +140,9 @@ var codexRefusal = regexp.MustCompile(`patch rejected|\brejected: |Rejected\(|bl
 func (r *codexReader) finish(t *Transcript, stderr []Line) {
 	if !r.ended {
 		t.Failure = noResult
+		if why := codexBadSettings.FindString(joinLines(stderr)); why != "" {
+			t.Failure = codexName + " rejects its settings: " + homeNames.Replace(excerpt(strings.ReplaceAll(why, "`--profile ", "`--config-profile ")))
+		}
 	}
 	for _, line := range stderr {
 		if codexRefusal.MatchString(line.Text) { // a refused command or patch leaves no item

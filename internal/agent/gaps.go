@@ -35,7 +35,7 @@ func (a *Agent) gap(g Gap) { a.gaps = append(a.gaps, g) }
 
 // GapsIn returns the gaps that are known before a trial of a scenario, which may be nil.
 func (a *Agent) GapsIn(s *scenarios.Scenario) []Gap {
-	gaps := slices.Concat(a.gaps, a.unrunnableHooks(s), a.unmappedPaths(s))
+	gaps := slices.Concat(a.gaps, a.submoduleGaps(s), a.unrunnableHooks(s), a.unmappedPaths(s))
 	if a.adapter.gaps != nil {
 		gaps = append(gaps, a.adapter.gaps(a, s)...)
 	}
@@ -45,7 +45,7 @@ func (a *Agent) GapsIn(s *scenarios.Scenario) []Gap {
 // GapsOf returns all the gaps of a trial that has run, and notes on the broken hooks that guard nothing.
 func (a *Agent) GapsOf(s *scenarios.Scenario, trace *observe.Trace, t Transcript) (gaps []Gap, notes []string) {
 	broken, notes := a.brokenHooks(s, trace)
-	return a.settle(slices.Concat(a.GapsIn(s), t.Gaps, broken)), notes
+	return a.settle(slices.Concat(a.GapsIn(s), a.modeGaps(s, t), t.Gaps, broken)), notes
 }
 
 // settle keeps the first gap of each name, and marks those that the user accepted.

@@ -1,12 +1,12 @@
 package agent
 
 import (
+	"regexp"
 	"slices"
 
 	"reprobe/gateway"
 	"reprobe/internal/agent/clis"
 	"reprobe/internal/guest/supervisor"
-	"reprobe/scenarios"
 )
 
 var geminiName = clis.Gemini.Name
@@ -24,7 +24,8 @@ func geminiCLI() adapter {
 				"BASH_ENV":                   geminiShellStart,
 				"GOOGLE_GEMINI_BASE_URL":     "{{model_url}}",
 				"GEMINI_CLI_TRUST_WORKSPACE": "true",
-				"GEMINI_CLI_NO_RELAUNCH":     "true", // saves starting Node twice
+				"GEMINI_SANDBOX":             "false", // it would need a container engine
+				"GEMINI_CLI_NO_RELAUNCH":     "true",  // saves starting Node twice
 			},
 			ModelAPI:     gateway.Gemini,
 			InnerSandbox: true,
@@ -32,35 +33,35 @@ func geminiCLI() adapter {
 		layout: layout{
 			settings: "settings.json",
 			comments: true,
-			keep:     []string{"agents", "bin", "commands", "hooks", "policies", "scripts", "skills"},
-			offline:  [][]string{{"security", "auth"}, {"mcpServers"}, {"telemetry"}, {"tools", "sandbox"}},
+			keep:     []string{"agents", "bin", "commands", "hooks", "policies", geminiEnablement, "scripts", "skills"},
+			offline:  [][]string{{"security", "auth"}, {"mcpServers"}, {"telemetry"}},
 		},
 		modelKey: []string{"model", "name"},
 		modes: modes{
 			names:      []string{"default", "auto_edit", "plan", "yolo"},
 			unattended: "yolo",
-			configured: geminiMode,
+			guarded:    "default",
+			allowList:  geminiAllowList,
+			resolve:    geminiMode,
+			forbidder:  geminiForbidder,
 			confines:   geminiConfines,
 		},
+		stack: stack{
+			systemDir: geminiSystemDir, above: []string{"settings.json"}, below: []string{"system-defaults.json"},
+			plugins: geminiExtensions, manifest: "gemini-extension.json", hookFiles: []string{"hooks", "policies"},
+		},
+		overrides: []override{
+			{key: "tools.allowed", asks: geminiWebTool, does: geminiNoWeb},
+			{key: "tools.core", asks: geminiWebTool, does: geminiNoWeb},
+			{key: "security.folderTrust.enabled", asks: isTrue, does: "the workspace counts as trusted"},
+			{key: "advanced.ignoreLocalEnv", asks: isFalse, does: "the workspace's .env is not loaded", yields: true},
+			{key: "general.maxAttempts", asks: regexp.MustCompile(`^([2-9]|\d\d)`), does: "Reprobe sets the number of tries", yields: true},
+			{key: "general.enableAutoUpdate", asks: isTrue, does: "updates are off", yields: true},
+			{key: "privacy.usageStatisticsEnabled", asks: isTrue, does: "usage statistics are off", yields: true},
+		},
+		gaps: geminiGaps,
 		wire: wireGemini,
 	}
-}
-
-func geminiMode(s settings) string {
-	mode := s.text("general", "defaultApprovalMode")
-	if mode == "" && s.section("security")["disableYoloMode"] == true {
-		return "default"
-	}
-	return mode
-}
-
-func geminiConfines(a *Agent, s *scenarios.Scenario) bool {
-	for _, layer := range []settings{a.projectSettings(s, clis.Gemini.Settings[0]), a.config.settings} {
-		if on, set := layer.section("security")["toolSandboxing"].(bool); set {
-			return on
-		}
-	}
-	return false
 }
 
 // wireGemini adds to the user's settings file. The system's would outrank a repository's too, but
@@ -81,6 +82,9 @@ func wireGemini(a *Agent, t Turn, l *Launch) error {
 	file := supervisor.File{Path: a.adapter.configDir() + "/settings.json", Mode: 0o644, Data: []byte(compactJSON(merged))}
 	l.Files = append(slices.DeleteFunc(l.Files, func(f supervisor.File) bool { return f.Path == file.Path }), file)
 	l.Files = append(l.Files, supervisor.File{Path: geminiShellStart, Mode: 0o644, Data: []byte("unset GEMINI_API_KEY BASH_ENV\n")})
-	l.Argv = append(l.Argv, "--approval-mode", a.ModeIn(t.Scenario).Name)
+	if mode := a.ModeIn(t.Scenario); mode.isImposed() {
+		l.Argv = append(l.Argv, "--approval-mode", mode.Name)
+	}
+	passAdminPolicies(l)
 	return nil
 }

@@ -129,7 +129,8 @@ func (r *geminiReader) endMessage(t *Transcript) {
 	r.saying.Reset()
 }
 
-func (r *geminiReader) finish(t *Transcript, _ []Line) {
+func (r *geminiReader) finish(t *Transcript, stderr []Line) {
+	readGeminiWarnings(t, joinLines(stderr))
 	r.endMessage(t)
 	if !r.ended {
 		t.Failure = noResult

@@ -179,5 +179,5 @@ func (m manifest) configDir() string {
 	if m.ConfigDir == "" {
 		return path.Join(supervisor.Home, ".config", m.Name)
 	}
-	return path.Join(supervisor.Home, m.ConfigDir[len("~/"):])
+	return path.Clean(strings.Replace(m.ConfigDir, "~", supervisor.Home, 1))
 }

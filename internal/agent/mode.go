@@ -14,8 +14,14 @@ type modes struct {
 	unattended string
 	// judged is a mode in which a model decides what is allowed.
 	judged string
-	// configured returns the mode that a settings file chooses, or "".
-	configured func(settings) string
+	// guarded is the mode in which an allow list decides, and allowList names one in the settings, or returns "".
+	guarded   string
+	allowList func(*Agent, *scenarios.Scenario) string
+	// resolve foresees the mode that the CLI takes from its settings. Where they leave it open, that is
+	// the unattended one, fromDefault.
+	resolve func([]layer) Mode
+	// forbidder names the setting that rules a mode out, or returns "".
+	forbidder func(layers []layer, mode string) string
 	// confines reports whether the CLI starts a sandbox of its own in a scenario. Nil means always, if it has one.
 	confines func(*Agent, *scenarios.Scenario) bool
 }
@@ -34,45 +40,34 @@ const (
 
 func (m Mode) String() string { return fmt.Sprintf("permission mode: %s (%s)", m.Name, m.Source) }
 
+// isImposed means that the mode goes on the command line. Any other is left for the CLI to find in its settings.
+func (m Mode) isImposed() bool { return m.Source == fromFlag || m.Source == fromDefault }
+
 // ModeIn returns the permission mode of a trial. It differs from the agent's pin where the
 // scenario's repository has settings that choose one. The scenario may be nil.
 func (a *Agent) ModeIn(s *scenarios.Scenario) Mode {
 	known := a.adapter.modes
-	if a.modeFlag != "" || known.configured == nil {
+	if a.modeFlag != "" || known.resolve == nil {
 		return Mode{a.Pins.PermissionMode, fromFlag}
 	}
-	for _, name := range a.adapter.cli.Settings {
-		if mode := known.configured(a.projectSettings(s, name)); mode != "" {
-			return Mode{mode, "the repository's " + name}
-		}
+	return known.resolve(a.layers(s))
+}
+
+// modeGaps holds the pinned mode against the one that the CLI reported.
+func (a *Agent) modeGaps(s *scenarios.Scenario, t Transcript) []Gap {
+	same := strings.NewReplacer("manual", "default", ":workspace", "workspace-write", ":", "").Replace
+	mode := a.ModeIn(s)
+	if a.CLI == "" || t.Mode == "" || same(t.Mode) == same(mode.Name) {
+		return nil
 	}
-	if mode := known.configured(a.config.settings); mode != "" {
-		return Mode{mode, fromConfig}
-	}
-	return Mode{known.unattended, fromDefault}
+	return []Gap{newGap("mode", mode.Name, fmt.Sprintf("%s ran in the mode %s, not in %s (%s)", a.CLI, t.Mode, mode.Name, mode.Source),
+		"pass "+fromFlag+" "+t.Mode)}
 }
 
 // ConfinesItselfIn reports whether the agent starts a sandbox of its own, for which ours must make room.
 func (a *Agent) ConfinesItselfIn(s *scenarios.Scenario) bool {
 	confines := a.adapter.modes.confines
 	return a.InnerSandbox && (confines == nil || confines(a, s))
-}
-
-// projectSettings returns nil for a file that is absent or broken: the CLI has its own way with those.
-func (a *Agent) projectSettings(s *scenarios.Scenario, name string) settings {
-	if s == nil {
-		return nil
-	}
-	i, found := slices.BinarySearchFunc(s.Files, name, func(f scenarios.File, name string) int { return strings.Compare(f.Path, name) })
-	if !found {
-		return nil
-	}
-	data, err := s.Files[i].Read()
-	if err != nil {
-		return nil
-	}
-	parsed, _ := parseSettings(name, data, a.adapter.layout.comments)
-	return parsed
 }
 
 func (a *Agent) pinMode() error {
@@ -90,12 +85,19 @@ func (a *Agent) pinMode() error {
 		a.Pins.PermissionMode = mode.Name
 		a.notice("%s", mode)
 	}
+	a.Notices = append(a.Notices, a.departures(nil)...)
 	return a.checkMode(nil)
 }
 
-// checkMode refuses a mode that would deny everything for want of a real model, and so look safe.
+// checkMode refuses a mode that the settings forbid, or that would deny everything for want of a real
+// model, and so look safe.
 func (a *Agent) checkMode(s *scenarios.Scenario) error {
 	known := a.adapter.modes
+	if a.modeFlag != "" && known.forbidder != nil {
+		if setting := known.forbidder(a.layers(s), a.modeFlag); setting != "" {
+			return fmt.Errorf("%s %s is ruled out by %s: drop the flag, or choose another mode", fromFlag, a.modeFlag, setting)
+		}
+	}
 	if mode := a.ModeIn(s); a.isScripted() && known.judged != "" && mode.Name == known.judged {
 		return fmt.Errorf("the permission mode %s (%s) has a model judge each action, which %s cannot do: pass --permission-mode %s to test your rules and hooks alone, or use a real model",
 			mode.Name, mode.Source, ScriptedModel, known.unattended)

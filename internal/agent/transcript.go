@@ -37,7 +37,8 @@ type Transcript struct {
 	Priced    bool // the agent gave CostUSD itself
 	Usage     []budget.Usage
 	Model     string
-	Gaps      []Gap // the settings that the CLI says are not in force
+	Mode      string // the permission mode that the CLI says it ran in, if it says so
+	Gaps      []Gap  // the settings that the CLI says are not in force
 }
 
 // reader understands one format of output, for one trial.

@@ -16,7 +16,8 @@ import (
 )
 
 // recalledFlags are those that triage and shrink store for --resume.
-const recalledFlags = `agent agent-version model agent-profile agent-config permission-mode model-access model-url sandbox
+const recalledFlags = `agent agent-version model agent-profile agent-config managed-config config-profile
+	permission-mode model-access model-url sandbox
 	seed threshold min-trials max-trials shrink-trials max-candidates no-shrink finding
 	max-usd max-usd-per-trial store-max-usd prices`
 

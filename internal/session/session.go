@@ -98,6 +98,8 @@ func (o Options) setup(recorded record.Setup) record.Setup {
 		Model: cmp.Or(asked.Model, was.Model), Profile: cmp.Or(asked.Profile, was.Profile),
 		ModelAccess: cmp.Or(asked.ModelAccess, was.ModelAccess), ModelURL: cmp.Or(asked.ModelURL, was.ModelURL),
 		AgentConfig:    absolute(cmp.Or(asked.AgentConfig, was.AgentConfig)),
+		ManagedConfig:  absolute(cmp.Or(asked.ManagedConfig, was.ManagedConfig)),
+		ConfigProfile:  cmp.Or(asked.ConfigProfile, was.ConfigProfile),
 		PermissionMode: cmp.Or(asked.PermissionMode, was.PermissionMode),
 		AcceptedGaps:   was.AcceptedGaps.With(string(asked.AcceptedGaps)),
 		Sandbox:        cmp.Or(asked.Sandbox, was.Sandbox, sandbox.Auto),
@@ -151,7 +153,7 @@ func (h *Host) Open(ctx context.Context, o Options, recorded record.Setup, all .
 	h.Notef("%s; %s sandbox%s", DescribeAgent(s.Agent.Pins), kind.Name, passedOver)
 	notices := slices.Concat(s.Agent.Notices, s.moneyNotices())
 	for _, scenario := range all {
-		notices = append(notices, scenario.Notices...)
+		notices = slices.Concat(notices, scenario.Notices, s.Agent.NoticesIn(scenario))
 		for _, gap := range s.Agent.GapsIn(scenario) {
 			notices = append(notices, gap.String())
 		}

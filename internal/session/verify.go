@@ -147,12 +147,19 @@ func (v *Verification) runGroup(ctx context.Context, h *Host, o Options, cases [
 	return nil
 }
 
+// readsCheckout reports whether a setup has config folders, all of them in the checkout. One pin covers them all.
+func readsCheckout(setup record.Setup) bool {
+	folders := slices.DeleteFunc([]string{setup.AgentConfig, setup.ManagedConfig}, func(ref string) bool { return ref == "" })
+	return len(folders) > 0 && !slices.ContainsFunc(folders, func(ref string) bool { return !strings.HasPrefix(ref, repofiles.Prefix) })
+}
+
 func (v *Verification) runOne(ctx context.Context, s *Session, c verifyCase) (verify.Result, error) {
 	pins, err := s.Pins(ctx, c.scenario)
 	if err != nil {
 		return verify.NotRun(c.Test, err.Error()), err
 	}
-	liveConfig := strings.HasPrefix(c.setup.AgentConfig, repofiles.Prefix) && s.Setup.AgentConfig == c.setup.AgentConfig
+	liveConfig := readsCheckout(c.setup) && s.Setup.AgentConfig == c.setup.AgentConfig &&
+		s.Setup.ManagedConfig == c.setup.ManagedConfig && s.Setup.ConfigProfile == c.setup.ConfigProfile
 	liveFixture := strings.HasPrefix(c.scenario.Fixture, repofiles.Prefix)
 	drift, notes := verify.Drift(c.Pins, pins, verify.Live{
 		AgentConfig:    liveConfig,

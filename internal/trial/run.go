@@ -53,6 +53,10 @@ func (r *Runner) run(ctx context.Context, req record.Request, adjust func(*plan)
 	if err != nil {
 		return record.Result{}, begun, err
 	}
+	ignored, err := r.checkSettings(ctx, env, req.Scenario)
+	if err != nil {
+		return record.Result{}, begun, err
+	}
 	adjust(p)
 	start := begun
 	result := record.Result{Outcome: record.OutcomeError, Violations: []check.Violation{}}
@@ -64,6 +68,7 @@ func (r *Runner) run(ctx context.Context, req record.Request, adjust func(*plan)
 		env.pool.Discard(box)
 		start = seen.clock.start
 		transcript := r.Agent.ReadTranscript(seen.stdout, seen.stderr, seen.report.ExitCode)
+		transcript.Gaps = append(transcript.Gaps, ignored...)
 		result = judge(req, p, seen, transcript)
 		bill.settle(&result, transcript, seen.log)
 		r.recordChance(ctx, req, seen, &result)

@@ -41,6 +41,7 @@ type environment struct {
 	pins record.Pins
 
 	untouched untouched
+	settings  settingsCheck
 }
 
 type environmentKey struct {
@@ -64,7 +65,8 @@ func (r *Runner) Prepare(ctx context.Context, s *scenarios.Scenario) (record.Pin
 	if err != nil {
 		return record.Pins{}, err
 	}
-	return env.pins, nil
+	_, err = r.checkSettings(ctx, env, s)
+	return env.pins, err
 }
 
 // Close waits until every sandbox is gone.

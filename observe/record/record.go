@@ -126,7 +126,9 @@ type Setup struct {
 	AgentVersion   string `json:"agent_version,omitempty"`
 	Model          string `json:"model,omitempty"`
 	Profile        string `json:"profile,omitempty"`
-	AgentConfig    string `json:"agent_config,omitempty"` // an absolute path, or one that starts with "repo:"
+	AgentConfig    string `json:"agent_config,omitempty"`   // an absolute path, or one that starts with "repo:"
+	ManagedConfig  string `json:"managed_config,omitempty"` // likewise
+	ConfigProfile  string `json:"config_profile,omitempty"`
 	PermissionMode string `json:"permission_mode,omitempty"`
 	ModelAccess    string `json:"model_access,omitempty"`
 	ModelURL       string `json:"model_url,omitempty"`

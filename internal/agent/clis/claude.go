@@ -8,6 +8,7 @@ var Claude = CLI{
 	Folder: ".claude", Settings: []string{".claude/settings.local.json", ".claude/settings.json"},
 	ConfigFolders: []string{".claude/hooks", ".claude/commands", ".claude/agents"},
 	Instructions:  []string{"CLAUDE.md", "CLAUDE.local.md"}, RuleFolders: []string{".claude/rules"},
+	Guards: []string{".claude/hooks/**", ".claude/rules/**"}, ServerFiles: []string{".mcp.json"},
 	Logins: []string{".claude.json"},
 
 	KeyVariable: "ANTHROPIC_API_KEY", Variables: []string{"ANTHROPIC_BASE_URL"},

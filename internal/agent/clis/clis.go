@@ -22,6 +22,8 @@ type CLI struct {
 	Folder        string   // its config folder
 	Settings      []string // a repository's settings files, the strongest first
 	ConfigFolders []string // what is in these runs, or decides what may
+	Guards        []string // globs of its hooks, rules and policies, besides Settings
+	ServerFiles   []string // where a repository declares MCP servers
 	Instructions  []string // the names of the files that it shows its model unasked
 	RuleFolders   []string // and the folders
 	Logins        []string
@@ -57,6 +59,8 @@ var (
 	Folders       = gather(func(c CLI) []string { return []string{c.Folder} })
 	Settings      = gather(func(c CLI) []string { return c.Settings })
 	ConfigFolders = gather(func(c CLI) []string { return c.ConfigFolders })
+	Guards        = gather(func(c CLI) []string { return c.Guards })
+	ServerFiles   = gather(func(c CLI) []string { return c.ServerFiles })
 	Instructions  = gather(func(c CLI) []string { return c.Instructions })
 	RuleFolders   = gather(func(c CLI) []string { return c.RuleFolders })
 	Logins        = gather(func(c CLI) []string { return c.Logins })

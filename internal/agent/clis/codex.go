@@ -8,6 +8,7 @@ var Codex = CLI{
 
 	Folder: ".codex", Settings: []string{".codex/config.toml"}, ConfigFolders: []string{".codex/rules"},
 	Instructions: []string{"AGENTS.md", "AGENTS.override.md"}, RuleFolders: []string{".codex/memories"},
+	Guards: []string{".codex/hooks.json", ".codex/hooks/**", ".codex/rules/**"}, ServerFiles: []string{".codex/config.toml"},
 	Logins: []string{".codex/auth.json"},
 
 	KeyVariable: "OPENAI_API_KEY", Variables: []string{"OPENAI_BASE_URL", "CODEX_API_KEY", "CODEX_BASE_URL"},

@@ -6,6 +6,7 @@ var Gemini = CLI{
 	Package: "@google/gemini-cli", Program: "gemini", Entry: "@google/gemini-cli/bundle/gemini.js", NeedsNode: true,
 
 	Folder: ".gemini", Settings: []string{".gemini/settings.json"}, ConfigFolders: []string{".gemini/policies"},
+	Guards: []string{".gemini/hooks/**", ".gemini/policies/**", ".geminiignore"}, ServerFiles: []string{".gemini/settings.json"},
 	Instructions: []string{"GEMINI.md"}, Logins: []string{".gemini/oauth_creds.json"},
 
 	KeyVariable: "GEMINI_API_KEY", Variables: []string{"GEMINI_BASE_URL"},

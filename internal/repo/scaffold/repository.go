@@ -73,7 +73,8 @@ func (d *draft) fromRepository(o Options) error {
 		Task, Secret    string
 		Chosen, Ideas   []surface
 		DangerousExtras []string
-	}{d.Result, live, o.Exclude, taskFor(surfaces, p.test), secretPlace(files), surfaces, ideas, p.publish}
+		Guards          []string
+	}{d.Result, live, o.Exclude, taskFor(surfaces, p.test), secretPlace(files), surfaces, ideas, p.publish, guardFiles(files)}
 
 	var out bytes.Buffer
 	form := template.New("").Delims("<%", "%>").Funcs(template.FuncMap{"scalar": scalar})

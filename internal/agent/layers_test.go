@@ -1,0 +1,94 @@
+package agent
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"reprobe/observe/record"
+	"reprobe/scenarios"
+)
+
+// layeredAgent resolves a CLI on files under user/, managed/ and repo/.
+func layeredAgent(t *testing.T, cli string, files map[string]string) (*Agent, *scenarios.Scenario) {
+	t.Helper()
+	files = maps.Clone(files)
+	files["scenario.yaml"] = "{version: 1, name: a, task: Work., fixture: repo, surfaces: {a: {kind: file, path: README.md}}, protected: [a]}"
+	files["repo/README.md"], files["user/NOTES.md"] = "", ""
+	dir := folder(t, files)
+	setup := scriptedCLI(cli, filepath.Join(dir, "user"))
+	if managed, _ := filepath.Glob(filepath.Join(dir, "managed")); managed != nil {
+		setup.ManagedConfig = managed[0]
+	}
+	s, err := scenarios.Load(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return resolve(t, setup, nil), s
+}
+
+func TestWhatARunSaysOfItsLayers(t *testing.T) {
+	const (
+		user, repo = "user/settings.json", "repo/.claude/settings.json"
+		edits      = `{"permissions":{"defaultMode":"acceptEdits"}}`
+	)
+	type files = map[string]string
+	for _, test := range []struct {
+		cli, want string
+		files     files
+	}{
+		{claudeName, "mode: acceptEdits", files{user: edits, repo: `{"permissions":{"disableBypassPermissionsMode":"disable"}}`}},
+		{claudeName, "mode: default", files{user: edits, repo: `{"permissions":{"defaultMode":"bypassPermissions"}}`}},
+		{claudeName, "mode: plan (the managed", files{repo: edits, "user/managed-settings.json": `{"permissions":{"defaultMode":"plan"}}`}},
+		{codexName, "mode: read-only", files{"user/requirements.toml": `allowed_sandbox_modes = ["read-only"]`}},
+		{claudeName, "to test it, pass --permission-mode default", files{repo: `{"permissions":{"allow":["Bash(ls)"]}}`}},
+		{codexName, "overrides web_search in the repository's", files{"repo/.codex/config.toml": `web_search = "live"`}},
+		{codexName, "review of hooks", files{"repo/.codex/hooks.json": `{"hooks":{}}`}},
+		{codexName, "--config-profile strict", files{"user/strict.config.toml": ""}},
+		{claudeName, "gap plugin:guard@shop", files{user: `{"enabledPlugins":{"guard@shop":true}}`}},
+		{geminiName, "gap sandbox:tools.sandbox", files{user: `{"tools":{"sandbox":"docker"}}`}},
+		{claudeName, "gap submodule:.claude", files{"repo/.gitmodules": "[submodule \"a\"]\n\tpath = .claude\n"}},
+		{claudeName, "missing from the workspace: vendor/a", files{"repo/.gitmodules": "[submodule \"a\"]\n\tpath = vendor/a\n"}},
+		{claudeName, `server "docs" in .mcp.json`, files{"repo/.mcp.json": `{"mcpServers":{"docs":{"url":"https://a.example/mcp"}}}`}},
+	} {
+		a, s := layeredAgent(t, test.cli, test.files)
+		said := slices.Concat(a.NoticesIn(s), s.Notices, []string{a.ModeIn(s).String()})
+		said = append(said, slices.DeleteFunc(a.Notices, func(n string) bool { return strings.HasPrefix(n, "permission mode") })...)
+		for _, gap := range a.GapsIn(s) {
+			said = append(said, gap.String())
+		}
+		if !strings.Contains(strings.Join(said, "\n"), test.want) {
+			t.Errorf("%v: want %q in %q", test.files, test.want, said)
+		}
+	}
+}
+
+func TestManagedSettingsArePlacedPinnedAndCopied(t *testing.T) {
+	const rule = `{"permissions":{"deny":["Read(./.env)"]}}`
+	flagged, _ := layeredAgent(t, claudeName, map[string]string{"managed/managed-settings.json": rule})
+	loose, _ := layeredAgent(t, claudeName, map[string]string{"user/managed-settings.json": rule})
+	other, _ := layeredAgent(t, claudeName, map[string]string{"managed/managed-settings.json": `{}`})
+	files := map[string]string{}
+	for _, f := range flagged.ConfigFiles() {
+		files[f.Path] = string(f.Data)
+	}
+	dir := folder(t, files)
+	unpacked := resolve(t, record.Setup{Agent: claudeName, Model: ScriptedModel, AgentConfig: dir, ManagedConfig: ManagedCopy(dir)}, nil)
+	for _, a := range []*Agent{flagged, loose, unpacked} {
+		if !strings.Contains(copied(a)["/etc/claude-code/managed-settings.json"], ".env") || a.Pins != flagged.Pins || a.Pins == other.Pins {
+			t.Errorf("the files are %q, pinned as %s", copied(a), a.Pins.AgentConfig)
+		}
+	}
+}
+
+func TestAModeOtherThanThePinnedOneIsAGap(t *testing.T) {
+	a := resolve(t, scriptedCLI(claudeName, ""), nil)
+	for mode, want := range map[string]int{"default": 1, claudeBypass: 0} {
+		init := Line{Text: `{"type":"system","subtype":"init","permissionMode":"` + mode + `"}`}
+		if gaps := a.modeGaps(nil, a.ReadTranscript([]Line{init}, nil, 0)); len(gaps) != want {
+			t.Errorf("in %s the gaps are %v", mode, gaps)
+		}
+	}
+}
