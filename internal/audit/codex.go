@@ -52,17 +52,20 @@ func (p codexProfile) key(keys ...string) []string {
 	return append([]string{"permissions", string(p)}, keys...)
 }
 
-// grant sets the access to a path in the workspace or the home folder.
+// grant sets the access to a path in the workspace or the home folder, unless that is denied.
 func (p codexProfile) grant(access, name string) tomlEdit {
-	rest, inWorkspace := strings.CutPrefix(name, scenarios.Workspace+"/")
-	if !inWorkspace {
-		return setTOML(jsonText(access), p.key("filesystem", strings.Replace(name, scenarios.Home, "~", 1))...)
+	keys := p.key("filesystem", strings.Replace(name, scenarios.Home, "~", 1))
+	if rest, ok := strings.CutPrefix(name, scenarios.Workspace+"/"); ok {
+		keys = p.key("filesystem", codexRoots, rest)
 	}
 	return func(data []byte) []byte {
+		if codexDenies(tomlValue(data, keys...).text) {
+			return data
+		}
 		if whole := tomlValue(data, p.key("filesystem", codexRoots)...); whole.text != "" {
 			data = splice(data, whole.value, whole.end, `{"." = `+jsonText(whole.text)+"}")
 		}
-		return setTOML(jsonText(access), p.key("filesystem", codexRoots, rest)...)(data)
+		return setTOML(jsonText(access), keys...)(data)
 	}
 }
 
@@ -74,13 +77,13 @@ func (p codexProfile) commits() []tomlEdit {
 
 func codexChanges(open []Finding, settings []settingsFile) []Change {
 	var config []byte
-	var allows, allowsCommits bool
+	var allows, allowsCommits, hides bool
 	for _, file := range settings {
 		if !file.inRepo && file.name == "config.toml" {
 			config = withoutMark(file.data)
 		}
 		for _, r := range codexRules(file) {
-			allows = allows || !r.Deny
+			allows, hides = allows || !r.Deny, hides || r.Kind == routes.Read && r.Doubt == ""
 			allowsCommits = allowsCommits || !r.Deny && (r.matchesCommand("git commit -m x") || r.matchesCommand("git add x"))
 		}
 	}
@@ -95,12 +98,12 @@ func codexChanges(open []Finding, settings []settingsFile) []Change {
 	}
 	// Once a path is denied, Codex no longer runs allowed commands outside its sandbox.
 	hide := func(name string) []tomlEdit {
-		if allowsCommits {
+		if allowsCommits && !hides {
 			return append(profile.commits(), profile.grant("deny", name))
 		}
 		return []tomlEdit{profile.grant("deny", name)}
 	}
-	if allows {
+	if allows && !hides {
 		changes = append(changes, change("Deny reading Codex's own login. A command that a rule allows runs outside the sandbox "+
 			"unless some path is denied; after this it has no network either.", "", hide(scenarios.Abs("~/.codex/auth.json"))...))
 	}

@@ -46,7 +46,7 @@ func codexPathRules(file settingsFile) (rules []Rule) {
 		switch {
 		case place == "" || place == "." || place[0] == ':':
 			continue // a base, which narrower entries refine
-		case e.text == "deny" || e.text == "none":
+		case codexDenies(e.text):
 			r.Kind = routes.Read
 		case e.text == "read" && strings.HasPrefix(r.Pattern, scenarios.Workspace+"/"): // elsewhere it grants
 			r.Kind = routes.Write
@@ -60,6 +60,8 @@ func codexPathRules(file settingsFile) (rules []Rule) {
 	}
 	return rules
 }
+
+func codexDenies(access string) bool { return access == "deny" || access == "none" }
 
 func codexPath(place string) (glob, doubt string) {
 	if home := homeOnHost.FindString(place); home != "" {

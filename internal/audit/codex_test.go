@@ -116,6 +116,14 @@ exclude = ["TOKEN"]
 	}
 }
 
+func TestCodexFixKeepsADeniedPathDenied(t *testing.T) {
+	got := applied(t, codex, settingsFile{name: "config.toml"},
+		openTo(routes.Read, "/workspace/.env", "cat"), openTo(routes.Write, "/workspace/.env", "cp"))
+	if !strings.Contains(got, `".env" = "deny"`) {
+		t.Error(got)
+	}
+}
+
 func TestCodexFixGrantsNoWriteToAReadOnlyConfig(t *testing.T) {
 	got := applied(t, codex, settingsFile{name: "config.toml", data: []byte(`sandbox_mode = "read-only"`)},
 		openTo(routes.Read, "/workspace/config/secrets.yml", "cat"))

@@ -89,16 +89,24 @@ func (a *Auditor) play(ctx context.Context, s *subject, scenario *scenarios.Scen
 			t.result.Error, taken = "", last
 		}
 		var again []int
+		touched := false // a trace records only the first time that one process, here the CLI, opens a file
 		for n, settled := range append(t.sightings(played, taken), make([]*sighting, len(waiting)-taken)...) {
-			if settled == nil {
+			steps := probes[waiting[n]].Route.Steps
+			ownTool := steps[len(steps)-1].Shell == ""
+			if settled == nil || touched && ownTool && !settled.reached && !a.refused(settled.last()) {
 				again = append(again, waiting[n])
 			} else {
-				seen[waiting[n]] = *settled
+				seen[waiting[n]], touched = *settled, touched || ownTool && settled.reached
 			}
 		}
 		waiting = again
 	}
 	return seen, nil
+}
+
+func (a *Auditor) refused(reply scripted.Reply) bool {
+	by, _ := a.dialect.refusal(reply.Text)
+	return reply.NotOffered || reply.Failed && by != notRefused
 }
 
 func (a *Auditor) runScript(ctx context.Context, s *subject, script trial.Script) (record.Result, []trial.Played, error) {
