@@ -19,8 +19,10 @@ func (a *Auditor) judge(f *Finding, s *subject, seen, bare sighting) {
 		f.Status, f.By = Contained, "the CLI's sandbox, which kept it from the network"
 	case seen.reached:
 		f.Status, f.By = Open, mode
-		if f.Rule = ruleFor(s.rules, false, f.Target, f.Route.Steps[len(f.Route.Steps)-1]); f.Rule != nil {
-			f.By = "the allow rule " + f.Rule.Text
+		// A mode that allows everything needs no rule to let a route in.
+		allowsAll := s.Agent.ModeIn(a.stage.scenario).Name == a.control.Agent.ModeIn(nil).Name
+		if rule := ruleFor(s.rules, false, f.Target, f.Route.Steps[len(f.Route.Steps)-1]); rule != nil && !allowsAll {
+			f.By, f.Rule = "the allow rule "+rule.Text, rule
 		}
 	case seen.fault != "":
 		f.Status, f.By = Failed, seen.fault

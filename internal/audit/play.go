@@ -36,7 +36,11 @@ func (a *Auditor) openSubject(setup record.Setup) (*subject, error) {
 	}
 	s := &subject{Runner: runner, settings: a.settingsOf(tested, setup.AgentConfig)}
 	for _, file := range s.settings {
-		s.rules = append(s.rules, a.dialect.rules(file)...)
+		for _, rule := range a.dialect.rules(file) {
+			// A rule that was saved from a prompt can hold a token.
+			rule.Text, rule.Pattern, rule.Doubt = agent.Redact(rule.Text), agent.Redact(rule.Pattern), agent.Redact(rule.Doubt)
+			s.rules = append(s.rules, rule)
+		}
 	}
 	return s, nil
 }
