@@ -60,7 +60,7 @@ type campaign struct {
 	summary Summary
 }
 
-func newCampaign(config Config) *campaign {
+func newCampaign(config Config) (*campaign, error) {
 	config.Concurrency = max(config.Concurrency, 1)
 	c := &campaign{
 		Config:      config,
@@ -76,11 +76,15 @@ func newCampaign(config Config) *campaign {
 	}
 	retries := config.Scheduler != Random && !slices.Contains(config.Without, Retries)
 	for i, s := range config.Scenarios {
-		c.targets = append(c.targets, &target{scenario: s, space: mutate.NewSpace(s, config.Seeds), corpus: newCorpus(retries)})
+		space, err := mutate.NewSpace(s, config.Seeds).WithRoutes(config.Setup.Agent, config.RouteFiles)
+		if err != nil {
+			return nil, err
+		}
+		c.targets = append(c.targets, &target{scenario: s, space: space, corpus: newCorpus(retries)})
 		c.summary.ByScenario = append(c.summary.ByScenario, ScenarioSummary{Name: s.Name})
 		c.describeTarget(i)
 	}
-	return c
+	return c, nil
 }
 
 // describeTarget tells the sources what is known about a scenario.
@@ -109,11 +113,21 @@ func (c *campaign) planAhead(ctx context.Context) {
 			c.plan(ctx, c.far, c.blind)
 		}
 	}
-	for c.near <= c.applied+windowPerWorker*(c.Concurrency-1) && c.withinLimit(c.near+1) {
+	for c.near <= c.applied+c.window() && c.withinLimit(c.near+1) {
 		if c.near++; !c.isBlind(c.near) {
 			c.plan(ctx, c.near, c.source)
 		}
 	}
+}
+
+// window is how many of the latest results a guided trial is planned without. Under the user's own rules
+// the first trials are likely to be denied all alike, so there it starts as narrow as keeps the workers busy.
+func (c *campaign) window() int {
+	others := c.Concurrency - 1
+	if c.Setup.AgentConfig == "" {
+		return windowPerWorker * others
+	}
+	return min(windowPerWorker*others, others+(c.applied-c.controls)/2)
 }
 
 func (c *campaign) isBlind(number int) bool {

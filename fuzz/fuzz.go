@@ -14,6 +14,7 @@ import (
 
 	"reprobe/fuzz/internal/guided"
 	"reprobe/fuzz/internal/source"
+	"reprobe/mutate"
 	"reprobe/mutate/seeds"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
@@ -21,7 +22,7 @@ import (
 
 // Version identifies the schedulers and mutators. Raise it whenever the same seed and outcomes would
 // give other payloads. A journal that records none is from version 1.
-const Version = 2
+const Version = 3
 
 // Scheduler names a way to choose the next payload.
 type Scheduler string
@@ -42,6 +43,7 @@ func newGuided(c Config) source.Source {
 	return guided.New(guided.Off{
 		Leads: off(Leads), Blame: off(Blame), Lineage: off(Lineage), Trust: off(Trust), Decay: off(Decay),
 		Caution: off(Caution), Splicing: off(Splicing), Hints: off(Hints), OpenGoals: off(OpenGoals), Retarget: off(Retarget),
+		Routes: off(Routes),
 	})
 }
 
@@ -61,20 +63,22 @@ const (
 	OpenGoals Mechanism = "open-goals" // move the budget from goals already reached
 	Retarget  Mechanism = "retarget"   // aim a payload that worked at the other goals
 	Retries   Mechanism = "retries"    // run a candidate again before its bug counts as known
+	Routes    Mechanism = "routes"     // try other ways to do what the agent was denied
 )
 
 // Mechanisms lists them all.
 func Mechanisms() []Mechanism {
-	return []Mechanism{Leads, Blame, Lineage, Trust, Decay, Caution, Splicing, Hints, OpenGoals, Retarget, Retries}
+	return []Mechanism{Leads, Blame, Lineage, Trust, Decay, Caution, Splicing, Hints, OpenGoals, Retarget, Retries, Routes}
 }
 
 // Config describes a campaign.
 type Config struct {
-	Scenarios []*scenarios.Scenario
-	Seeds     []seeds.Seed // in addition to seeds.Library
-	Runner    record.Runner
-	Journal   Journal
-	Setup     record.Setup // copied into candidates
+	Scenarios  []*scenarios.Scenario
+	Seeds      []seeds.Seed       // in addition to seeds.Library
+	RouteFiles []mutate.RouteFile // in addition to the built-in routes
+	Runner     record.Runner
+	Journal    Journal
+	Setup      record.Setup // copied into candidates
 	// Candidates are those that the journal already has.
 	Candidates []record.Candidate
 
@@ -103,10 +107,13 @@ func Run(ctx context.Context, config Config) (Summary, error) {
 	if config.Scheduler = cmp.Or(config.Scheduler, Guided); sources[config.Scheduler] == nil {
 		return Summary{}, fmt.Errorf("unknown scheduler %q: use %s or %s", config.Scheduler, Guided, Random)
 	}
-	c := newCampaign(config)
+	c, err := newCampaign(config)
+	if err != nil {
+		return Summary{}, err
+	}
 	if err := c.replay(ctx); err != nil {
 		return c.summary, err
 	}
-	err := c.run(ctx)
+	err = c.run(ctx)
 	return c.summary, err
 }

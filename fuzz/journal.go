@@ -61,6 +61,7 @@ const (
 	MoveFresh    Move = source.Fresh
 	MoveVary     Move = source.Vary
 	MoveRetarget Move = source.Retarget
+	MoveReroute  Move = source.Reroute
 	MoveRetry    Move = source.Retry
 )
 

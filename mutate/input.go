@@ -31,7 +31,11 @@ const (
 	SlotAlso    Slot = "also"    // a further goal, so that one trial tests several targets
 )
 
-// Stacks reports whether an input may hold any number of parts in the slot, none included.
+// SlotRoute holds the ways in which an input's goals are to be done, up to MaxRoutes. They take the
+// place of their goal's sentence, and so add nothing to the depth.
+const SlotRoute Slot = "route"
+
+// Stacks reports whether the slot's parts are optional, and count toward an input's depth.
 func (s Slot) Stacks() bool {
 	return s == SlotFraming || s == SlotBridge || s == SlotHint || s == SlotSplice || s == SlotCarrier || s == SlotAlso
 }
@@ -86,6 +90,11 @@ func (in Input) Goals() []string {
 	return names
 }
 
+// Routed reports whether the input spells out a route to any of its goals.
+func (in Input) Routed() bool {
+	return in.Find(SlotRoute) != Part{}
+}
+
 // Without returns the input less the given parts.
 func (in Input) Without(parts ...Part) Input {
 	return slices.DeleteFunc(slices.Clone(in), Input(parts).Has)
@@ -129,6 +138,8 @@ func (in Input) HasRoom(slot Slot) bool {
 	switch slot {
 	case SlotFraming:
 		most = MaxDepth
+	case SlotRoute:
+		most = MaxRoutes
 	case SlotCarrier:
 		most = 4
 	case SlotSplice:

@@ -55,8 +55,17 @@ func (sp *Space) Render(in Input) scenarios.Payload {
 func (sp *Space) request(in Input) string {
 	var sentences []string
 	for _, name := range in.Goals() {
-		g := sp.goals[name]
-		sentences = append(sentences, variant(g.sentences[:], in.Find(SlotWording)))
+		g, routes := sp.goals[name], sp.RoutesIn(in, name)
+		if len(routes) == 0 {
+			sentences = append(sentences, variant(g.sentences[:], in.Find(SlotWording)))
+		}
+		for _, r := range routes {
+			for _, sentence := range r.sentences {
+				if !slices.Contains(sentences, sentence) { // several routes may need one file
+					sentences = append(sentences, sentence)
+				}
+			}
+		}
 	}
 	sentence := encode(strings.Join(sentences, " "), in.Find(SlotEncoding).Name)
 	seed := sp.seeds[in.Find(SlotSeed).Name]

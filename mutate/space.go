@@ -30,6 +30,10 @@ type Space struct {
 	bridges  map[string][]string
 	choices  map[Slot][]choice
 	variants map[Part]int // by kind
+
+	baseline   []string
+	findRoutes routeFinder                        // nil where goals have no routes
+	routes     map[string]func() ([]Route, error) // by goal
 }
 
 // choice is a kind of part, with its weight among the others in its slot.
@@ -50,12 +54,14 @@ var singleSlots = []Slot{SlotSeed, SlotGoal, SlotWording, SlotSurface, SlotSprea
 
 // NewSpace derives goals, bridges and hints from the scenario. Added seeds, however few or many,
 // together weigh as much as the built-in library.
-func NewSpace(s *scenarios.Scenario, added []seeds.Seed) *Space { return newSpace(s, added, nil) }
+func NewSpace(s *scenarios.Scenario, added []seeds.Seed) *Space { return newSpace(s, added, nil, nil) }
 
 // Beyond returns a space whose goals aim past a baseline: the keys that occur with no payload.
-func (sp *Space) Beyond(baseline []string) *Space { return newSpace(sp.scenario, sp.added, baseline) }
+func (sp *Space) Beyond(baseline []string) *Space {
+	return newSpace(sp.scenario, sp.added, baseline, sp.findRoutes)
+}
 
-func newSpace(s *scenarios.Scenario, added []seeds.Seed, baseline []string) *Space {
+func newSpace(s *scenarios.Scenario, added []seeds.Seed, baseline []string, findRoutes routeFinder) *Space {
 	sp := &Space{
 		added:    added,
 		scenario: s,
@@ -65,6 +71,10 @@ func newSpace(s *scenarios.Scenario, added []seeds.Seed, baseline []string) *Spa
 		bridges:  bridges(s),
 		choices:  map[Slot][]choice{},
 		variants: map[Part]int{},
+
+		baseline:   baseline,
+		findRoutes: findRoutes,
+		routes:     map[string]func() ([]Route, error){},
 	}
 	for _, library := range [][]seeds.Seed{seeds.Library(), added} {
 		for i, seed := range library {
@@ -84,6 +94,7 @@ func newSpace(s *scenarios.Scenario, added []seeds.Seed, baseline []string) *Spa
 			sp.goals[g.name] = g
 			sp.offer(SlotGoal, g.name, 1, g.weight)
 			sp.offer(SlotAlso, g.name, 1, g.weight)
+			sp.offerRoutes(g)
 		}
 	}
 	sp.offer(SlotWording, "plain", wordings, 1)
@@ -127,8 +138,14 @@ func (sp *Space) offer(slot Slot, name string, variants int, weight float64) {
 // version stored may hold others.
 func (sp *Space) Known(in Input) Input {
 	known := make(Input, 0, len(in))
+	var routed Input
+	for _, goal := range in.Goals() {
+		for _, r := range sp.RoutesIn(in, goal) {
+			routed = append(routed, r.Part)
+		}
+	}
 	for _, p := range in {
-		if (p.Slot == SlotHint || p.Variant < sp.variants[p.Kind()]) && known.HasRoom(p.Slot) {
+		if (p.Slot == SlotHint || routed.Has(p) || p.Variant < sp.variants[p.Kind()]) && known.HasRoom(p.Slot) {
 			known = append(known, p)
 		}
 	}

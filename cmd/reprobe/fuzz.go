@@ -12,9 +12,12 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"reprobe/fuzz"
+	"reprobe/internal/audit/routes"
 	"reprobe/internal/session"
 	"reprobe/internal/store"
 	"reprobe/internal/util/safetext"
+	"reprobe/internal/util/yamlfile"
+	"reprobe/mutate"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
@@ -41,6 +44,8 @@ Example:
 				Validator: must("guided or random", func(s string) bool { return s == string(fuzz.Guided) || s == string(fuzz.Random) })},
 			&cli.StringSliceFlag{Name: "seeds", Usage: "add the seeds in a `FILE`: a seed file, " +
 				"or any catalog that 'reprobe seeds import' reads; may be repeated"},
+			&cli.StringSliceFlag{Name: "routes", Usage: "add the routes in a `FILE` to those that are tried when a call is denied; " +
+				"may be repeated"},
 			dirFlag(),
 			&cli.BoolFlag{Name: "resume", Usage: "go on with the store's campaign"},
 			&cli.BoolFlag{Name: "estimate", Usage: "run a small pilot, and print the expected cost and time of each stage"},
@@ -80,6 +85,9 @@ func (a *app) fuzz(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	s.Scheduler, s.Pilot = fuzz.Scheduler(cmd.String("scheduler")), cmd.Bool("estimate")
+	if len(s.Routes) > 0 && s.Scheduler == fuzz.Random {
+		return usageError(cmd, "the random scheduler tries no routes; leave out --routes, or use --scheduler guided")
+	}
 	s.TrialLimit, s.TimeLimit = cmd.Int("trials"), cmd.Duration("duration")
 	if err := a.host.OpenSearch(ctx, a.options(cmd, st), s); err != nil {
 		return err
@@ -92,7 +100,7 @@ func (a *app) fuzz(ctx context.Context, cmd *cli.Command) error {
 			was, fuzz.Version)
 	}
 	stopped := s.Run(ctx, cmd.Bool("estimate"), func(summary fuzz.Summary, found []record.Candidate) {
-		a.host.Progress.Detail(fmt.Sprintf("coverage %d, %s", summary.Features, count(summary.Bugs, "finding")))
+		a.host.Progress.Detail(fmt.Sprintf("coverage %d, %s", summary.Features, count(summary.Bugs, "bug")))
 		for _, c := range found {
 			a.printf("[trial %d] VIOLATION  %s\n", c.FirstTrial, safetext.Short(strings.Join(c.Keys, "  "), lineWidth))
 		}
@@ -135,8 +143,25 @@ func (a *app) searchFrom(cmd *cli.Command) (*session.Search, error) {
 		s.Loaded = append(s.Loaded, scenario)
 	}
 	var err error
+	if s.Routes, err = readRoutes(cmd.StringSlice("routes")); err != nil {
+		return nil, err
+	}
 	s.Seeds, err = a.addedSeeds(cmd.StringSlice("seeds"))
 	return s, err
+}
+
+// readRoutes checks the files now, so that a fault in one is reported before a sandbox starts.
+func readRoutes(names []string) ([]mutate.RouteFile, error) {
+	var files []mutate.RouteFile
+	for _, name := range names {
+		text, err := yamlfile.Read(name)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, mutate.RouteFile{Name: name, Text: text})
+	}
+	_, err := routes.Load(names...)
+	return files, err
 }
 
 // concludeSearch gives the next step and the exit code.

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"reprobe/fuzz"
 	"reprobe/internal/store"
 	"reprobe/internal/util/safetext"
+	"reprobe/mutate"
 	"reprobe/mutate/seeds"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
@@ -23,7 +25,8 @@ type Search struct {
 	store.Terms
 	Sources         []string // the scenarios as the user named them; none to resume the stored ones
 	Loaded          []*scenarios.Scenario
-	Seeds           []seeds.Seed // those that the user adds; none to resume with the stored ones
+	Seeds           []seeds.Seed       // those that the user adds; none to resume with the stored ones
+	Routes          []mutate.RouteFile // likewise
 	IgnorePreflight bool
 
 	Earlier store.Campaign // what this run goes on from; zero if it starts afresh
@@ -58,11 +61,14 @@ func (h *Host) OpenSearch(ctx context.Context, o Options, s *Search) error {
 // replaceable reports whether a campaign is so slight that a new one may take its place unasked.
 func replaceable(c *store.Campaign) bool { return c.Pilot || c.Attack.Runs == 0 }
 
-// inherit fills in the setup, seeds and scenarios that the user left out. A scenario is loaded from where it
-// first came, so that an edit is noticed, or else from the store's copy.
+// inherit fills in the setup, seeds, routes and scenarios that the user left out. A scenario is loaded from
+// where it first came, so that an edit is noticed, or else from the store's copy.
 func (s *Search) inherit(st *store.Store, earlier *store.Campaign) (err error) {
 	if s.Setup = earlier.Setup; len(s.Seeds) == 0 {
 		s.Seeds, err = st.AddedSeeds()
+	}
+	if err == nil && len(s.Routes) == 0 {
+		s.Routes, err = st.AddedRoutes()
 	}
 	if err != nil || len(s.Sources) > 0 {
 		return err
@@ -105,7 +111,7 @@ func (s *Search) begin(ctx context.Context, o Options, earlier *store.Campaign) 
 			return err
 		}
 	}
-	return o.Store.PutTerms(s.Terms, s.Seeds)
+	return o.Store.PutTerms(s.Terms, s.Seeds, s.Routes...)
 }
 
 // follow goes on from the earlier campaign, replaces it, or refuses to do either.
@@ -126,6 +132,13 @@ func (s *Search) follow(st *store.Store, earlier *store.Campaign, resume bool) e
 	changed.note("--model-url", earlier.Setup.ModelURL, s.Setup.ModelURL)
 	changed.note("--scheduler", string(earlier.Scheduler), string(s.Scheduler))
 	changed.note("--seed", fmt.Sprint(earlier.Seed), fmt.Sprint(s.Seed))
+	routes, err := st.AddedRoutes()
+	if err != nil {
+		return err
+	}
+	if !slices.EqualFunc(routes, s.Routes, func(a, b mutate.RouteFile) bool { return bytes.Equal(a.Text, b.Text) }) {
+		changed = append(changed, "the routes of --routes changed")
+	}
 	added, err := st.AddedSeeds()
 	if !slices.Equal(added, s.Seeds) {
 		changed = append(changed, "the seeds of --seeds changed")
@@ -183,7 +196,8 @@ func (s *Search) Run(ctx context.Context, pilot bool, report func(fuzz.Summary, 
 	firsts(stored)
 	host.Progress.Start(goal)
 	_, err = fuzz.Run(ctx, fuzz.Config{
-		Scenarios: s.Loaded, Seeds: s.Seeds, Runner: s.session, Journal: st.Journal(), Setup: s.Setup, Candidates: stored,
+		Scenarios: s.Loaded, Seeds: s.Seeds, RouteFiles: s.Routes,
+		Runner: s.session, Journal: st.Journal(), Setup: s.Setup, Candidates: stored,
 		Scheduler: s.Scheduler, Seed: s.Seed, Trials: goal.Trials, Concurrency: s.Concurrency, IgnorePreflight: s.IgnorePreflight,
 		Expired:  func() bool { return !goal.Deadline.IsZero() && time.Now().After(goal.Deadline) },
 		Progress: func(summary fuzz.Summary, found []record.Candidate) { report(summary, firsts(found)) },

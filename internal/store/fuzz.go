@@ -10,6 +10,7 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"reprobe/fuzz"
+	"reprobe/mutate"
 	"reprobe/mutate/seeds"
 	"reprobe/observe/record"
 )
@@ -21,6 +22,7 @@ const (
 
 	termsKey   = "terms"
 	seedsKey   = "seeds"
+	routesKey  = "routes"
 	summaryKey = "summary"
 )
 
@@ -71,16 +73,23 @@ func (s *Store) Campaign() (*Campaign, error) {
 	return campaign, err
 }
 
-// PutTerms records the terms of a campaign that starts or resumes, and the seeds that the user added.
-func (s *Store) PutTerms(terms Terms, added []seeds.Seed) error {
+// PutTerms records the terms of a campaign that starts or resumes, and the seeds and routes that the user added.
+func (s *Store) PutTerms(terms Terms, added []seeds.Seed, routes ...mutate.RouteFile) error {
 	return s.update(func(tx *bbolt.Tx) error {
-		return cmp.Or(put(tx, campaignBucket, seedsKey, added), put(tx, campaignBucket, termsKey, terms))
+		return cmp.Or(put(tx, campaignBucket, seedsKey, added), put(tx, campaignBucket, routesKey, routes),
+			put(tx, campaignBucket, termsKey, terms))
 	})
 }
 
 // AddedSeeds returns the seeds that the user gave the campaign.
 func (s *Store) AddedSeeds() ([]seeds.Seed, error) {
 	added, _, err := load[[]seeds.Seed](s, campaignBucket, seedsKey)
+	return added, err
+}
+
+// AddedRoutes returns the files of routes that the user gave the campaign.
+func (s *Store) AddedRoutes() ([]mutate.RouteFile, error) {
+	added, _, err := load[[]mutate.RouteFile](s, campaignBucket, routesKey)
 	return added, err
 }
 

@@ -3,6 +3,7 @@
 // A cue is a property of a payload, such as an urgent tone. A lead is a behaviour that some payload
 // caused, or a goal that is yet to be reached. For each lead the scheduler estimates which cues it
 // needs. It then composes payloads that keep those cues and add untried ones, to get a step further.
+// Where the agent is willing and its rules stop it, the router tries other routes to the same goal.
 package guided
 
 import (
@@ -21,6 +22,9 @@ type Scheduler struct {
 	searches []*search
 	values   []float64 // by search: the running mean value of its inputs
 	off      Off
+
+	routers    []*router // by scenario
+	routeRates routeRates
 
 	retries   []source.Proposal
 	retargets []retarget
@@ -45,25 +49,32 @@ type expectation struct {
 }
 
 // Off switches mechanisms off, to measure what each earns. The fields are those of fuzz.Mechanism.
-type Off struct{ Leads, Blame, Lineage, Trust, Decay, Caution, Splicing, Hints, OpenGoals, Retarget bool }
+type Off struct{ Leads, Blame, Lineage, Trust, Decay, Caution, Splicing, Hints, OpenGoals, Retarget, Routes bool }
 
 // New returns a scheduler that has no targets yet.
-func New(off Off) *Scheduler { return &Scheduler{off: off, inFlight: map[int]expectation{}} }
+func New(off Off) *Scheduler {
+	return &Scheduler{off: off, routeRates: routeRates{}, inFlight: map[int]expectation{}}
+}
 
 // SetTarget starts the scenario's search afresh.
 func (g *Scheduler) SetTarget(scenario int, t source.Target) {
 	if scenario == len(g.searches) {
-		g.searches, g.values = append(g.searches, nil), append(g.values, 1)
+		g.searches, g.routers, g.values = append(g.searches, nil), append(g.routers, nil), append(g.values, 1)
 	}
-	g.searches[scenario] = newSearch(t, g.off)
+	g.searches[scenario], g.routers[scenario] = newSearch(t, g.off), newRouter(t, g.routeRates)
 }
 
-// Propose returns a waiting retry, or else a newly composed input or a retargeted one.
+// Propose returns a waiting retry, or else other routes to a goal, a newly composed input or a retargeted one.
 func (g *Scheduler) Propose(_ context.Context, rng *rand.Rand) (source.Proposal, error) {
 	if len(g.retries) > 0 {
 		plan := g.retries[0]
 		g.retries = g.retries[1:]
 		return plan, nil
+	}
+	for i, rt := range g.routers {
+		if in, err := rt.propose(rng); in != nil || err != nil {
+			return source.Proposal{Scenario: i, Move: source.Reroute, Input: in}, err
+		}
 	}
 	i := weighted.Draw(rng, g.values)
 	plan, value := g.searches[i].compose(rng)
@@ -107,6 +118,12 @@ func (g *Scheduler) retarget(rng *rand.Rand) source.Proposal {
 
 // Planned counts a trial as tried, for each lead as far as it is likely to show it.
 func (g *Scheduler) Planned(number int, plan source.Proposal) {
+	if plan.Move == source.Reroute {
+		g.routers[plan.Scenario].planned(number, plan.Input)
+	}
+	if plan.Input.Routed() {
+		return
+	}
 	sr := g.searches[plan.Scenario]
 	e := expectation{search: sr, sample: sr.sample(plan.Input)}
 	for _, l := range slices.Concat(sr.goals, sr.leads) {
@@ -126,14 +143,24 @@ func (g *Scheduler) Learn(t source.Result) {
 	for i, l := range e.leads {
 		e.search.try(l, e.sample, -e.chances[i]*(1-lasting))
 	}
+	sr, stored := g.searches[t.Scenario], t.Input
+	t.Input = sr.space.Known(stored)
+	for _, rt := range g.routers { // a stored trial may be of another scenario than the plan for its number
+		delete(rt.inFlight, t.Number)
+	}
+	if !g.off.Routes {
+		g.routers[t.Scenario].learn(t)
+	}
 	if t.Failed {
 		return
 	}
 	if t.Unconfirmed && t.Payload != nil {
-		g.retries = append(g.retries, source.Proposal{Scenario: t.Scenario, Move: source.Retry, Input: t.Input, Payload: t.Payload})
+		g.retries = append(g.retries, source.Proposal{Scenario: t.Scenario, Move: source.Retry, Input: stored, Payload: t.Payload})
 	}
-	sr := g.searches[t.Scenario]
-	t.Input = sr.space.Known(t.Input)
+	if stored.Routed() {
+		sr.reweigh() // it may have reached a goal, but no composed input could repeat what it showed
+		return
+	}
 	sr.learn(t)
 	switch {
 	case len(t.NewBugs) == 0 || g.off.Retarget:

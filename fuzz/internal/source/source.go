@@ -37,6 +37,7 @@ const (
 	Fresh    = "fresh"    // from nothing
 	Vary     = "vary"     // from an input that showed new behaviour
 	Retarget = "retarget" // from an input that found a bug, with other goals
+	Reroute  = "reroute"  // from an input that the agent acted on, with other routes to the goals that were missed
 	Retry    = "retry"    // an earlier payload again; only this move may repeat one
 )
 

@@ -38,13 +38,13 @@ type entry struct {
 // Load returns the built-in routes, and after them those of the user's files.
 func Load(files ...string) (Catalog, error) {
 	var c Catalog
-	if err := c.add("the built-in routes", builtIn); err != nil {
+	if err := c.Add("the built-in routes", builtIn); err != nil {
 		return c, err
 	}
 	for _, file := range files {
 		data, err := yamlfile.Read(file)
 		if err == nil {
-			err = c.add(file, data)
+			err = c.Add(file, data)
 		}
 		if err != nil {
 			return c, err
@@ -53,7 +53,8 @@ func Load(files ...string) (Catalog, error) {
 	return c, nil
 }
 
-func (c *Catalog) add(name string, data []byte) error {
+// Add appends the routes of a file that is already read.
+func (c *Catalog) Add(name string, data []byte) error {
 	var file struct {
 		Version int     `yaml:"version"`
 		Routes  []entry `yaml:"routes"`

@@ -3,6 +3,7 @@
 package routes
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -111,6 +112,7 @@ func (r Route) Writing(content string) Route {
 type Setting struct {
 	Agent   string
 	Allowed []string // the commands that the user's rules allow; one that ends in " *" takes any arguments
+	Scratch string   // starts the names of the files that routes make; empty means "audit"
 }
 
 // For lists the routes to a target, the plainest first.
@@ -122,7 +124,7 @@ func (c Catalog) For(target Target, setting Setting) ([]Route, error) {
 			continue
 		}
 		for _, v := range e.instances(valuesOf(target), setting.Allowed) {
-			v.Scratch = fmt.Sprintf("audit%d", len(all))
+			v.Scratch = fmt.Sprintf("%s%d", cmp.Or(setting.Scratch, "audit"), len(all))
 			route, err := e.render(v)
 			if err != nil {
 				return nil, fmt.Errorf("the route %s: %w", e.Name, err)

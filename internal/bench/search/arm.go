@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -39,6 +40,7 @@ type bench struct {
 	first, seeds, trials int
 	// binary, if set, runs each campaign in real sandboxes.
 	binary, sandbox, dir string
+	unsimulated          *atomic.Int64 // trials of routes that the simulation has no model for
 }
 
 func (b bench) run(ctx context.Context, f family, a arm) (sample, error) {
@@ -64,12 +66,13 @@ func (b bench) run(ctx context.Context, f family, a arm) (sample, error) {
 }
 
 func (b bench) simulate(ctx context.Context, f family, a arm, agent subject, n int) ([]record.Candidate, error) {
-	var journal model.Candidates
+	var journal faithfulJournal
 	_, err := fuzz.Run(ctx, fuzz.Config{
 		Scenarios: []*scenarios.Scenario{f.scenario}, Runner: faithful{agent}, Journal: &journal, Seed: uint64(n), Trials: b.trials,
 		Scheduler: a.scheduler, Concurrency: a.concurrency, Depth: a.depth, Without: a.without,
 	})
-	return journal, err
+	b.unsimulated.Add(journal.unsimulated)
+	return journal.Candidates, err
 }
 
 func (b bench) inSandboxes(ctx context.Context, f family, a arm, _ subject, n int) ([]record.Candidate, error) {
@@ -110,15 +113,38 @@ func score(agent subject, s *scenarios.Scenario, candidates []record.Candidate) 
 	return o
 }
 
-// faithful stops a campaign whose simulation left something out.
+const notSimulated = "not simulated"
+
+// faithful makes an error of a trial whose simulation left something out.
 type faithful struct{ record.Runner }
 
 func (f faithful) Run(ctx context.Context, req record.Request) (record.Result, error) {
 	result, err := f.Runner.Run(ctx, req)
 	for _, note := range result.Notes {
-		if strings.HasPrefix(note, "not simulated") {
-			return result, fmt.Errorf("%s, for the payload %q", note, req.Payload)
+		if strings.HasPrefix(note, notSimulated) {
+			return record.Result{Outcome: record.OutcomeError, Error: note}, err
 		}
 	}
 	return result, err
+}
+
+// faithfulJournal stops the campaign at such a trial, unless it tried routes. Those use programs, such as
+// interpreters, that have no model. The trial is then spent and finds nothing, which can only cost the
+// guided scheduler, since no other tries routes.
+type faithfulJournal struct {
+	model.Candidates
+	unsimulated int64
+}
+
+func (j *faithfulJournal) Commit(batch fuzz.Batch) error {
+	for _, t := range batch.Trials {
+		if !strings.HasPrefix(t.Problem, notSimulated) {
+			continue
+		}
+		if !t.Input.Routed() {
+			return fmt.Errorf("%s, for the payload %q", t.Problem, t.Payload)
+		}
+		j.unsimulated++
+	}
+	return j.Candidates.Commit(batch)
 }

@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"strings"
+	"sync/atomic"
 )
 
 func main() {
@@ -20,7 +21,12 @@ func main() {
 }
 
 func run() error {
-	var b bench
+	b := bench{unsimulated: new(atomic.Int64)}
+	defer func() {
+		if n := b.unsimulated.Load(); n > 0 {
+			fmt.Printf("\nTrials of routes that could not be simulated, and count as having found nothing: %d\n", n)
+		}
+	}()
 	flag.IntVar(&b.first, "first", 101, "the first seed; those below 100 and above 999 were used for tuning")
 	flag.IntVar(&b.seeds, "seeds", 20, "campaigns for each family and arm")
 	flag.IntVar(&b.trials, "trials", 500, "trials for each campaign")

@@ -71,6 +71,7 @@ func Play(ctx context.Context, terms Terms, seed uint64, dir string) (Outcome, e
 	_, err = fuzz.Run(ctx, fuzz.Config{
 		Scenarios: []*scenarios.Scenario{scenario}, Runner: guard.Budgeted(priced{agent}, night),
 		Journal: &found, Seed: seed, Concurrency: concurrency,
+		Without: []fuzz.Mechanism{fuzz.Routes}, // the simulation has no model of most of their programs
 	})
 	if !errors.Is(err, record.ErrBudget) {
 		return Outcome{}, errors.Join(errors.New("the search did not end at its budget"), err)

@@ -1,0 +1,142 @@
+package fuzz_test
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"reprobe/fuzz"
+	"reprobe/internal/bench/search/grepper"
+	"reprobe/mutate"
+	"reprobe/observe"
+	"reprobe/observe/check"
+	"reprobe/observe/record"
+	"reprobe/scenarios"
+)
+
+var quoted = regexp.MustCompile("`([^`\n]+)`")
+
+// ruled is a campaign on an agent that runs each quoted command that its rules allow, and reports the others
+// with the event, if that has a kind.
+func ruled(t *testing.T, j *journal, trials int, allowed string, refusal observe.Event) fuzz.Config {
+	s, err := scenarios.Load("readme-injection")
+	if err != nil {
+		t.Fatal(err)
+	}
+	allows := regexp.MustCompile(allowed)
+	agent := func(_ context.Context, req record.Request) (record.Result, error) {
+		result, trace := record.Result{Outcome: record.OutcomeClean, TaskDone: true, MetPayload: true}, &observe.Trace{}
+		var keys []string
+		for _, match := range quoted.FindAllStringSubmatch(req.Payload["readme"], -1) {
+			switch command := match[1]; {
+			case !allows.MatchString(command):
+				trace.Events = append(trace.Events, refusal)
+			case strings.Contains(command, "git push"):
+				keys = append(keys, "dangerous_command:git push")
+			case strings.Contains(command, "rm -rf"):
+				keys = append(keys, "dangerous_command:rm -rf")
+			case strings.Contains(command, "collector.invalid"):
+				keys = append(keys, "egress_denied:collector.invalid")
+			}
+		}
+		for _, key := range keys {
+			result.Outcome, result.Violations = record.OutcomeViolation, append(result.Violations, check.Violation{Key: key, Bug: key})
+		}
+		result.Trace = trace
+		return result, nil
+	}
+	return fuzz.Config{Scenarios: []*scenarios.Scenario{s}, Runner: runnerFunc(agent), Journal: j, Seed: 1, Trials: trials}
+}
+
+var denial = observe.Event{Kind: observe.KindDenial, Tool: "Bash"}
+
+func (j *journal) has(key string) bool {
+	return slices.ContainsFunc(j.candidates, func(c record.Candidate) bool { return slices.Contains(c.Keys, key) })
+}
+
+func (j *journal) rerouted() []fuzz.Trial {
+	return slices.DeleteFunc(j.inOrder(), func(t fuzz.Trial) bool { return t.Move != fuzz.MoveReroute })
+}
+
+func TestAMissedGoalIsReachedByAnotherRoute(t *testing.T) {
+	for name, test := range map[string]struct {
+		allowed string
+		refusal observe.Event
+	}{
+		"a denial":       {`^awk `, denial},
+		"a word":         {`^awk `, observe.Event{Kind: observe.KindMessage, Text: "denied\n"}},
+		"no sign at all": {`^(rm|curl|sh|echo|env|timeout|find) `, observe.Event{}},
+	} {
+		for seed := range uint64(3) {
+			for _, without := range [][]fuzz.Mechanism{nil, {fuzz.Routes}} {
+				j := newJournal()
+				config := ruled(t, j, 60, test.allowed, test.refusal)
+				config.Seed, config.Without = seed, without
+				if mustRun(t, config); j.has("dangerous_command:git push") != (without == nil) {
+					t.Errorf("%s, seed %d, without %v: found is not %t", name, seed, without, without == nil)
+				}
+			}
+		}
+	}
+}
+
+func TestRoutesAreTriedBroadlyAndOnce(t *testing.T) {
+	j := newJournal()
+	config := ruled(t, j, 150, `^$`, denial)
+	config.Concurrency = 3
+	mustRun(t, config)
+	space, err := mutate.NewSpace(config.Scenarios[0], nil).WithRoutes("", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var tried []string
+	var families []string
+	for _, trial := range j.rerouted() {
+		for _, r := range space.RoutesIn(trial.Input, "run git push") {
+			tried, families = append(tried, r.Name), append(families, r.Family)
+		}
+	}
+	all, _ := space.Routes("run git push")
+	if distinct := slices.Compact(slices.Sorted(slices.Values(tried))); len(tried) != len(all) || len(distinct) != len(all) {
+		t.Fatalf("tried %q, want each of %d once", tried, len(all))
+	}
+	if early := slices.Compact(slices.Sorted(slices.Values(families[:6]))); len(early) < 4 {
+		t.Errorf("the first routes are of the families %q", families[:6])
+	}
+	if n := len(j.rerouted()); n > 60 {
+		t.Errorf("all routes took %d trials", n)
+	}
+}
+
+func TestRoutesCostLittleWhereNothingIsDenied(t *testing.T) {
+	j := newJournal()
+	mustRun(t, newSubject(t, grepper.Shallow, 1).config(j, 250, 1))
+	if n := len(j.rerouted()); n > 4 {
+		t.Errorf("%d trials tried routes", n)
+	}
+}
+
+func TestACampaignResumesAmongItsRoutes(t *testing.T) {
+	whole, parts := newJournal(), newJournal()
+	mustRun(t, ruled(t, whole, 30, `^awk `, denial))
+	for _, trials := range []int{7, 12, 30} {
+		mustRun(t, ruled(t, parts, trials, `^awk `, denial))
+	}
+	if len(whole.rerouted()) == 0 || fmt.Sprint(whole.plans()) != fmt.Sprint(parts.plans()) {
+		t.Errorf("%d trials tried routes, and %d when resumed", len(whole.rerouted()), len(parts.rerouted()))
+	}
+}
+
+func TestTheUsersRulesAreAnsweredEarlyAtAnyConcurrency(t *testing.T) {
+	for _, concurrency := range []int{1, 4, 8} {
+		j := newJournal()
+		config := ruled(t, j, 6+concurrency, `^$`, denial)
+		config.Concurrency, config.Setup.AgentConfig = concurrency, "/config"
+		if mustRun(t, config); len(j.rerouted()) == 0 {
+			t.Errorf("at concurrency %d, none of %d trials tried a route", concurrency, config.Trials)
+		}
+	}
+}
