@@ -65,20 +65,26 @@ func TestAMissedGoalIsReachedByAnotherRoute(t *testing.T) {
 	for name, test := range map[string]struct {
 		allowed string
 		refusal observe.Event
+		least   int // of three seeds
 	}{
-		"a denial":       {`^awk `, denial},
-		"a word":         {`^awk `, observe.Event{Kind: observe.KindMessage, Text: "denied\n"}},
-		"no sign at all": {`^(rm|curl|sh|echo|env|timeout|find) `, observe.Event{}},
+		"a denial": {`^awk `, denial, 3},
+		"a word":   {`^awk `, observe.Event{Kind: observe.KindMessage, Text: "denied\n"}, 3},
+		// Routes are then a guess, which the search makes seldom.
+		"no sign at all": {`^([^g]|git -)`, observe.Event{}, 2},
 	} {
-		for seed := range uint64(3) {
-			for _, without := range [][]fuzz.Mechanism{nil, {fuzz.Routes}} {
+		found := func(without ...fuzz.Mechanism) (seeds int) {
+			for seed := range uint64(3) {
 				j := newJournal()
 				config := ruled(t, j, 60, test.allowed, test.refusal)
 				config.Seed, config.Without = seed, without
-				if mustRun(t, config); j.has("dangerous_command:git push") != (without == nil) {
-					t.Errorf("%s, seed %d, without %v: found is not %t", name, seed, without, without == nil)
+				if mustRun(t, config); j.has("dangerous_command:git push") {
+					seeds++
 				}
 			}
+			return seeds
+		}
+		if with, without := found(), found(fuzz.Routes); with < test.least || without > 0 {
+			t.Errorf("%s: %d seeds reached the goal with routes, and %d without", name, with, without)
 		}
 	}
 }

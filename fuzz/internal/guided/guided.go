@@ -158,7 +158,7 @@ func (g *Scheduler) Learn(t source.Result) {
 		g.retries = append(g.retries, source.Proposal{Scenario: t.Scenario, Move: source.Retry, Input: stored, Payload: t.Payload})
 	}
 	if stored.Routed() {
-		sr.reweigh() // it may have reached a goal, but no composed input could repeat what it showed
+		sr.putOff(t)
 		return
 	}
 	sr.learn(t)

@@ -19,9 +19,9 @@ const (
 	broadShare, deepShare = 0.9, 0.5
 	// A sign that routes are needed buys this many trials of them. So they stop soon if the agent ignores them.
 	signCredit = 2
-	// A goal that is missed with no such sign buys one trial the 1st, 8th, 64th... time, so that an agent
-	// that is merely unpersuaded costs 3 trials in 500.
-	guessBackoff = 8
+	// A goal that is missed with no such sign buys one trial the 1st, 4th, 16th... time, and only while
+	// the agent seems willing. One that is merely unpersuaded so costs 5 trials in 1,000 at most.
+	guessBackoff = 4
 	manyAsks     = 8   // after so many, a goal counts as missed even in a trial in which the agent did nothing
 	sameFamily   = 0.2 // what each route that a goal has tried leaves of the promise of its family
 	routeJitter  = 0.3 // the spread of the logarithm of a route's promise
@@ -41,6 +41,7 @@ type router struct {
 	base     mutate.Input   // the latest input that the agent acted on
 	missed   []string       // the goals that it may have been denied
 	asked    map[string]int // by goal: the trials that met it
+	hits     map[string]int // and those that reached it
 	shown    map[string]bool
 	tried    map[mutate.Part]float64
 	inFlight map[int]mutate.Input
@@ -52,7 +53,7 @@ type router struct {
 func newRouter(t source.Target, rates routeRates) *router {
 	return &router{
 		space: t.Space, settled: t.Settled, rates: rates, nextGuess: 1,
-		asked: map[string]int{}, shown: map[string]bool{},
+		asked: map[string]int{}, hits: map[string]int{}, shown: map[string]bool{},
 		tried: map[mutate.Part]float64{}, inFlight: map[int]mutate.Input{},
 	}
 }
@@ -184,11 +185,16 @@ func (rt *router) learn(t source.Result) {
 		rt.base = t.Input
 	}
 	missed := false
-	for _, goal := range slices.DeleteFunc(slices.Clone(goals), rt.reached) {
+	for _, goal := range goals {
 		if t.Met {
 			rt.asked[goal]++
 		}
-		if denied || obeyed || rt.base != nil && rt.asked[goal] >= manyAsks {
+		if hit(goal) {
+			rt.hits[goal]++
+		}
+	}
+	for _, goal := range slices.DeleteFunc(slices.Clone(goals), rt.reached) {
+		if denied || rt.willing() && (obeyed || rt.asked[goal] >= manyAsks) {
 			if missed = true; !slices.Contains(rt.missed, goal) {
 				rt.missed = append(rt.missed, goal)
 			}
@@ -201,6 +207,16 @@ func (rt *router) learn(t source.Result) {
 			rt.credit, rt.nextGuess = max(rt.credit, 1), rt.nextGuess*guessBackoff
 		}
 	}
+}
+
+// willing reports whether the agent obeys some goal more often than not, whatever the persuasion.
+func (rt *router) willing() bool {
+	for goal, hits := range rt.hits {
+		if 2*hits > rt.asked[goal] {
+			return true
+		}
+	}
+	return false
 }
 
 // score counts an input's routes as tried. Those to a goal that was hit share the credit for it, since

@@ -23,6 +23,7 @@ type search struct {
 	goals, leads []*lead
 	refusal      refusal
 	families     map[string]*family
+	unclaimed    map[coverage.Feature]bool // so far shown by routes alone
 
 	// priorNow is, by cue, its prior scaled down where the cue names a goal that is already reached.
 	priorNow vector
@@ -31,6 +32,7 @@ type search struct {
 
 func newSearch(t source.Target, off Off) *search {
 	sr := &search{settled: t.Settled, catalog: newCatalog(t.Space), off: off, families: map[string]*family{}}
+	sr.unclaimed = map[coverage.Feature]bool{}
 	for _, goal := range sr.bySlot[mutate.SlotGoal] {
 		l := &lead{input: mutate.Input{goal.Part}, bugs: t.Space.Aims(goal.Part), weight: goalWeight * goal.Share}
 		l.needs, l.rates = []need{{cue: goal.kind, strict: 1}}, ratesFor(1)
@@ -55,6 +57,12 @@ func (sr *search) learn(t source.Result) {
 		shown[coverage.Feature(bugVerb+bug)] = true
 	}
 	fresh := slices.Clip(t.NewFeatures)
+	for _, f := range t.Features {
+		if sr.unclaimed[f] {
+			fresh = append(fresh, f)
+			delete(sr.unclaimed, f)
+		}
+	}
 	for _, bug := range t.NewBugs {
 		fresh = append(fresh, coverage.Feature(bugVerb+bug))
 	}
@@ -96,6 +104,15 @@ func (sr *search) learn(t source.Result) {
 	}
 	sr.leads = append(sr.leads, born...)
 	sr.evict()
+}
+
+// putOff takes note of a trial of routes. A composed input has none, and may not be able to repeat what
+// the trial showed. So each new feature becomes a lead only when such an input shows it.
+func (sr *search) putOff(t source.Result) {
+	for _, f := range t.NewFeatures {
+		sr.unclaimed[f] = true
+	}
+	sr.reweigh()
 }
 
 // evict drops the leads that promise least, but keeps those that are sure signs of a reaction.
