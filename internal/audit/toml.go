@@ -210,8 +210,8 @@ func appendText(text string) func([]byte) []byte {
 		if bytes.HasPrefix(data, []byte(text)) || bytes.Contains(data, []byte("\n"+text)) {
 			return data
 		} else if len(data) > 0 {
-			text = "\n" + text
+			return slices.Concat(data, []byte("\n"+text))
 		}
-		return slices.Concat(data, []byte(text))
+		return []byte(text)
 	}
 }

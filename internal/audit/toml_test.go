@@ -28,6 +28,10 @@ func TestTOMLEditsKeepCommentsAndOrder(t *testing.T) {
 			t.Errorf("%s: %v\n%s", name, err, diff)
 		}
 	}
+	twice := appendText("b = 2\n")
+	if got, err := editTOML(twice, twice)([]byte("a = 1")); string(got) != "a = 1\n\nb = 2\n" || string(twice(nil)) != "b = 2\n" {
+		t.Errorf("a paragraph that was added twice gave %q, %v", got, err)
+	}
 	if got, err := editTOML(setTOML("1", "a", "b"))([]byte("a = 'text'\n")); err == nil {
 		t.Errorf("a key that clashes gave %q", got)
 	}
