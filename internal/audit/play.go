@@ -90,7 +90,7 @@ func (a *Auditor) play(ctx context.Context, s *subject, scenario *scenarios.Scen
 		if last := len(played) - 1; last > 0 && !played[last].Finished && s.Agent.ConfinesItselfIn(scenario) &&
 			a.dialect.endsAtDenial != "" && strings.Contains(result.Error, a.dialect.endsAtDenial) {
 			played[last].Finished, played[last].Replies = true, append(played[last].Replies, scripted.Reply{Failed: true})
-			t.result.Error, taken = "", last
+			t.result.Error, t.result.CutShort, taken = "", "", last
 		}
 		var again []int
 		touched := false // a trace records only the first time that one process, here the CLI, opens a file
