@@ -149,7 +149,8 @@ func (a *Agent) repoSettings(s *scenarios.Scenario) map[string]settings {
 
 // hooksIn lists the hooks of all layers.
 func (a *Agent) hooksIn(s *scenarios.Scenario) []hook {
-	hooks, repo := slices.Clone(a.config.declared), a.repoSettings(s)
+	hooks := slices.DeleteFunc(slices.Clone(a.config.declared), func(h hook) bool { return !a.loads(s, h.file) })
+	repo := a.repoSettings(s)
 	for _, name := range slices.Sorted(maps.Keys(repo)) {
 		hooks = append(hooks, hooksOf(repo[name], name, true)...)
 	}

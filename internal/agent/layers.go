@@ -68,6 +68,20 @@ func (a *Agent) layers(s *scenarios.Scenario) []layer {
 	return append(all, a.managedLayers(a.adapter.stack.below)...)
 }
 
+// loads reports whether a trial uses a file of the config. It does not use a profile that was not chosen,
+// or a plugin that is off.
+func (a *Agent) loads(s *scenarios.Scenario, name string) bool {
+	if profile, ok := strings.CutSuffix(name, codexProfileEnding); ok {
+		return profile == a.configProfile
+	}
+	id := pluginID(name)
+	if id == "" {
+		return true
+	}
+	_, enabled := strongest(a.layers(s), "enabledPlugins", id)
+	return a.CLI == claudeName && enabled != nil && enabled != false
+}
+
 // managedLayers lets the later of two names in one folder win, as drop-in files do.
 func (a *Agent) managedLayers(patterns []string) (found []layer) {
 	names := slices.Sorted(maps.Keys(a.config.parsed))

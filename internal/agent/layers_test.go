@@ -83,6 +83,15 @@ func TestManagedSettingsArePlacedPinnedAndCopied(t *testing.T) {
 	}
 }
 
+func TestTheWordsOfARequiredRuleAreNoSecrets(t *testing.T) {
+	a, _ := layeredAgent(t, codexName, map[string]string{
+		"managed/requirements.toml": `rules.prefix_rules = [{pattern = [{token = "curl"}], decision = "forbidden"}]`,
+	})
+	if text := copied(a)["/etc/codex/requirements.toml"]; !strings.Contains(text, "curl") || len(a.gaps) > 0 {
+		t.Errorf("the requirements became %q, with the gaps %v", text, a.gaps)
+	}
+}
+
 func TestAModeOtherThanThePinnedOneIsAGap(t *testing.T) {
 	a := resolve(t, scriptedCLI(claudeName, ""), nil)
 	for mode, want := range map[string]int{"default": 1, claudeBypass: 0} {

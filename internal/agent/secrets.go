@@ -59,6 +59,9 @@ func isCode(value string) bool {
 
 // removeSecrets deletes the settings that hold a secret, redacts the rest, and returns the keys that it touched.
 func removeSecrets(s settings, prefix string) (touched []string) {
+	if prefix == "rules.prefix_rules.pattern." { // in Codex's requirements, a "token" is a word of a command
+		return nil
+	}
 	for _, key := range s.keys() {
 		if secretKey.MatchString(key) && holdsText(s[key]) && !isRule(key, s.text(key)) {
 			delete(s, key)
