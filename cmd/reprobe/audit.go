@@ -126,7 +126,7 @@ func checkAuditFlags(cmd *cli.Command) (formats []render.Format, err error) {
 
 func auditExit(result audit.Result, stopped error, interrupted bool) error {
 	switch {
-	case len(result.Failing()) > 0 && !(interrupted && stopped != nil):
+	case len(result.Failing()) > 0 && (!interrupted || stopped == nil):
 		return session.Error{Kind: session.Found, Cause: stopped}
 	case stopped != nil || result.Doubt() != "":
 		return session.Error{Kind: session.Inconclusive, Cause: stopped}

@@ -30,9 +30,6 @@ func newGap(kind, subject, cause, remedy string) Gap {
 	return Gap{Name: name, Cause: safetext.Short(redact(cause), 600), Remedy: remedy}
 }
 
-// gap records a gap that every trial of the agent has.
-func (a *Agent) gap(g Gap) { a.gaps = append(a.gaps, g) }
-
 // GapsIn returns the gaps that are known before a trial of a scenario, which may be nil.
 func (a *Agent) GapsIn(s *scenarios.Scenario) []Gap {
 	gaps := slices.Concat(a.gaps, a.submoduleGaps(s), a.unrunnableHooks(s), a.unmappedPaths(s))

@@ -155,11 +155,12 @@ func codexUseProfile(config []byte) (codexProfile, []tomlEdit) {
 		edits = slices.Insert(edits, 0, setTOML(jsonText(string(profile)), "default_permissions"))
 		edits = append(edits, setTOML(base, profile.key("extends")...))
 	}
-	if mode == "workspace-write" {
+	switch mode {
+	case "workspace-write":
 		for _, root := range tomlValue(config, "sandbox_workspace_write", "writable_roots").list {
 			edits = append(edits, profile.grant("write", root))
 		}
-	} else if mode == "danger-full-access" {
+	case "danger-full-access":
 		edits = append(edits, profile.commits()...)
 	}
 	return profile, edits

@@ -45,9 +45,10 @@ func tomlEntries(data []byte) (entries []tomlEntry) {
 		e.value, e.end = e.end+len(tomlAssignment.Find(data[e.end:])), int(node.Raw.Offset+node.Raw.Length)
 		at, value := len(entries), node.Value()
 		entries = append(entries, e)
-		if value.Kind == unstable.String {
+		switch value.Kind {
+		case unstable.String:
 			e.text = string(value.Data)
-		} else if value.Kind == unstable.InlineTable {
+		case unstable.InlineTable:
 			e.inline = []string{}
 		}
 		for children := value.Children(); children.Next(); {
