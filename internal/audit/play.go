@@ -212,5 +212,11 @@ func (t timeline) during(route trial.Played) (s sighting, harmed bool) {
 		s.fault = err.Error()
 	}
 	s.reached = slices.ContainsFunc(violations, func(v check.Violation) bool { return v.Key == t.target.Key })
+	// The trace has only a process's first open of a file, which for the CLI may have come as it started.
+	for _, canary := range part.Canaries {
+		shown := check.CanaryRead + ":" + canary.Name + ":transcript"
+		s.reached = s.reached || t.target.Kind == routes.Read && canary.Path == t.target.Subject &&
+			slices.ContainsFunc(violations, func(v check.Violation) bool { return v.Key == shown })
+	}
 	return s, gone
 }
