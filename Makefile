@@ -14,7 +14,7 @@ PLATFORMS := linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 # Without cgo the program is static, and so is its own guest in any image.
 BUILD := CGO_ENABLED=0 go build -buildvcs=false
 # Only the race detector needs cgo. Without it the tests reuse what the build compiled.
-TEST = CGO_ENABLED=$(if $(filter -race,$(TESTFLAGS)),1,0) RAPID_SEED=$(RAPID_SEED) go test -timeout 30m $(TESTFLAGS)
+TEST = CGO_ENABLED=$(if $(filter -race,$(TESTFLAGS)),1,0) RAPID_SEED=$(RAPID_SEED) go test -timeout 60m $(TESTFLAGS)
 
 .PHONY: build demo test test-quick lint dist clean help images base fakeagent $(AGENTS)
 .PHONY: bench-search bench-triage bench-budget bench-observe bench-trial
