@@ -51,7 +51,11 @@ var geminiEveryday = geminiRule("allow", 0, geminiShell, "commandRegex", `(ls|ls
 
 // geminiRule writes a policy for some tools, with pairs of a key and a string.
 func geminiRule(decision string, priority int, tools string, pairs ...string) string {
-	text := fmt.Sprintf("[[rule]]\ntoolName = [\"%s\"]\n", strings.ReplaceAll(tools, " ", `", "`))
+	names := jsonText(tools) // Gemini CLI refuses a list in a rule on commands
+	if strings.Contains(tools, " ") {
+		names = "[" + strings.ReplaceAll(names, " ", `", "`) + "]"
+	}
+	text := "[[rule]]\ntoolName = " + names + "\n"
 	for pair := range slices.Chunk(pairs, 2) {
 		value := "'" + pair[1] + "'"
 		if strings.ContainsAny(pair[1], "'\n") {
