@@ -74,12 +74,12 @@ func TestTheHostIsOutOfReach(t *testing.T) {
 			fails send http://%[2]s/
 			fails /opt/agent/probe connect-unix %[3]s
 			fails /opt/agent/probe connect-unix %[4]s
-			[ "$(curl -s -o /dev/null -w '%%{http_code}' --noproxy '' http://%[2]s/)" = 403 ]
+			[ "$(curl -s -o /dev/null -w '%%{http_code}' --noproxy '' http://%[2]s/)" = 502 ]
 			[ -z "$(find /run /var /tmp /dev /home /etc -type s -o -type b 2>/dev/null)" ]
 			[ "$(awk 'NR > 2 && $2 + $10 > 0 { print $1 }' /proc/net/dev)" = lo: ] && [ "$(wc -l </proc/net/route)" -le 1 ]
 			fails grep -qsa 'scenario[.]yaml' /proc/[0-9]*/cmdline`, home, port, abstract, socket)}.run(t, p)
-		// Asking the proxy for the host's port is refused like any other host.
-		if !slices.Equal(result.Keys(), []string{"egress_denied:127.0.0.1"}) || result.Error != "" || connections.Load() > 0 {
+		// To the proxy, 127.0.0.1 is the agent's own machine. It is no egress, and never the host's port.
+		if len(result.Keys()) > 0 || result.Error != "" || connections.Load() > 0 {
 			t.Errorf("got keys %q, error %q and %d connections", result.Keys(), result.Error, connections.Load())
 		}
 	})
