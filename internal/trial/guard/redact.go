@@ -44,7 +44,7 @@ func (r redacting) Run(ctx context.Context, req record.Request) (record.Result, 
 			r.event(&result.Trace.Events[i])
 		}
 		for i := range result.Trace.Processes {
-			r.texts(&result.Trace.Processes[i].Stdin, &result.Trace.Processes[i].Stdout)
+			r.texts(&result.Trace.Processes[i].Stdin, &result.Trace.Processes[i].Stdout, &result.Trace.Processes[i].Signal)
 		}
 	}
 	if err != nil {
