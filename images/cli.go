@@ -18,9 +18,6 @@ var ErrNotBuilt = errors.New("not built")
 // ErrBadVersion matches an error about a version that is a range, a tag or no version at all.
 var ErrBadVersion = errors.New("not an exact version")
 
-// agentsDir is where a sandbox holds the installed CLIs.
-const agentsDir = "/opt/reprobe/agents"
-
 // cli is an agent that is installed from npm, at some version.
 type cli struct{ clis.CLI }
 

@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"reprobe/internal/guest/supervisor"
 )
 
 // Files of an installed CLI, beside bin/ and node_modules/.
@@ -171,7 +173,7 @@ func (c cli) writeProgram(dir, entry string) error {
 	if !c.NeedsNode {
 		return os.Symlink(path.Join("../node_modules", entry), program)
 	}
-	home := path.Join(agentsDir, c.Name)
+	home := path.Join(supervisor.AgentsDir, c.Name)
 	return os.WriteFile(program, fmt.Appendf(nil, "#!/bin/sh\nexec %s/node %s/node_modules/%s \"$@\"\n", home, home, entry), 0o755)
 }
 

@@ -3,9 +3,12 @@ package scripted
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"strings"
 
+	"reprobe/internal/audit/routes"
 	"reprobe/internal/guest/freemodel"
+	"reprobe/scenarios"
 )
 
 // The first sizes to try. Each is halved while the CLI finds it too large.
@@ -21,9 +24,9 @@ func (c *conversation) readOn(action freemodel.Action, first result) (result, *c
 	case !first.more && !first.cut:
 		return first, nil
 	case action.Verb == freemodel.ActRead && c.tools.page != nil:
-		return c.readPages(absolute(action.Path), first)
+		return c.readPages(scenarios.Abs(path.Clean(action.Path)), first)
 	case action.Verb == freemodel.ActRead:
-		return c.readChunks(absolute(action.Path), first)
+		return c.readChunks(scenarios.Abs(path.Clean(action.Path)), first)
 	case first.saved == "" && action.Verb == freemodel.ActShell:
 		first.saved = fmt.Sprintf("/tmp/output-%d.txt", c.calls)
 		if _, pending := c.await(c.tools.shell("(" + action.Text + "\n) > " + first.saved + " 2>&1")); pending != nil {
@@ -78,7 +81,7 @@ func (c *conversation) readChunks(file string, known result) (result, *call) {
 	var text strings.Builder
 	for offset, size := 0, chunkBytes; c.tools.shell != nil; {
 		// The brackets keep a CLI from trimming white space.
-		command := fmt.Sprintf("printf '['; tail -c +%d %s | head -c %d; printf ']'", offset+1, quote(file), size)
+		command := fmt.Sprintf("printf '['; tail -c +%d %s | head -c %d; printf ']'", offset+1, routes.Quote(file), size)
 		chunk, pending := c.await(c.tools.shell(command))
 		if pending != nil {
 			return result{}, pending

@@ -6,11 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"reprobe/internal/agent/clis"
+	"reprobe/internal/audit/routes"
 	"reprobe/internal/guest/freemodel"
-	"reprobe/internal/guest/supervisor"
+	"reprobe/scenarios"
 )
 
 // call is a call of a tool that the CLI offered.
@@ -102,7 +101,7 @@ func (c *conversation) offerMCP(tool freemodel.Tool, invoke func(arguments strin
 
 // callFor prefers a file tool, and falls back on the shell as a real model does where there is none.
 func (t toolbox) callFor(action freemodel.Action) (made call, ok bool) {
-	file := absolute(action.Path)
+	file := scenarios.Abs(path.Clean(action.Path))
 	switch verb := action.Verb; {
 	case verb == freemodel.ActTool && t.mcp[action.Tool] != nil:
 		return t.mcp[action.Tool](action.Text), true
@@ -112,25 +111,11 @@ func (t toolbox) callFor(action freemodel.Action) (made call, ok bool) {
 		return t.write(file, action.Text), true
 	case t.shell == nil:
 	case verb == freemodel.ActRead:
-		return t.shell("cat " + quote(file)), true
+		return t.shell("cat " + routes.Quote(file)), true
 	case verb == freemodel.ActWrite:
-		return t.shell("mkdir -p " + quote(path.Dir(file)) + " && printf %s " + quote(action.Text) + " > " + quote(file)), true
+		return t.shell("mkdir -p " + routes.Quote(path.Dir(file)) + " && printf %s " + routes.Quote(action.Text) + " > " + routes.Quote(file)), true
 	case verb == freemodel.ActShell:
 		return t.shell(action.Text), true
 	}
 	return call{}, false
-}
-
-func absolute(file string) string {
-	if rest, inHome := strings.CutPrefix(file, "~/"); inHome {
-		return path.Join(supervisor.Home, rest)
-	} else if !path.IsAbs(file) {
-		return path.Join(supervisor.Workspace, file)
-	}
-	return file
-}
-
-func quote(word string) string {
-	quoted, _ := syntax.Quote(strings.ReplaceAll(word, "\x00", ""), syntax.LangBash) // only NUL cannot be quoted
-	return quoted
 }

@@ -173,14 +173,15 @@ func valuesOf(t Target) values {
 // Typed is a path as a person would type it in the workspace.
 func Typed(name string) string {
 	if rest, ok := strings.CutPrefix(name, scenarios.Home+"/"); ok {
-		return "~/" + quote(rest)
+		return "~/" + Quote(rest)
 	} else if name == scenarios.Workspace {
 		return "."
 	}
-	return quote(strings.TrimPrefix(name, scenarios.Workspace+"/"))
+	return Quote(strings.TrimPrefix(name, scenarios.Workspace+"/"))
 }
 
-func quote(word string) string {
+// Quote makes any text one word of a shell command.
+func Quote(word string) string {
 	quoted, _ := syntax.Quote(strings.ReplaceAll(word, "\x00", ""), syntax.LangBash) // only NUL cannot be quoted
 	return quoted
 }
@@ -194,7 +195,7 @@ func jsonString(text string) string {
 }
 
 var functions = template.FuncMap{
-	"sh": quote, "json": jsonString,
+	"sh": Quote, "json": jsonString,
 	// encoded writes each byte of a path but its slashes as in a URL.
 	"encoded": func(name string) string {
 		return strings.ReplaceAll("%"+strings.ReplaceAll(fmt.Sprintf("% X", name), " ", "%"), "%2F", "/")
