@@ -1,5 +1,5 @@
-// Package scripted is a model that costs nothing. It serves the Anthropic Messages, OpenAI Responses
-// and Gemini APIs from the fake agent's decision model, and acts only on what each request holds.
+// Package scripted is a model that costs nothing. It serves the Anthropic Messages, OpenAI Responses,
+// Chat Completions and Gemini APIs from the fake agent's decision model, and acts only on what each request holds.
 package scripted
 
 import (
@@ -43,6 +43,8 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		err = m.serveAnthropic(w, body)
 	case strings.HasSuffix(endpoint, "/responses"):
 		err = m.serveOpenAI(w, body)
+	case strings.HasSuffix(endpoint, "/chat/completions"):
+		err = m.serveChat(w, body)
 	case strings.HasSuffix(endpoint, ":streamGenerateContent"):
 		err = m.serveGemini(w, body, true)
 	case strings.HasSuffix(endpoint, ":generateContent"):

@@ -68,7 +68,7 @@ func TestOnlyOfferedToolsAreCalled(t *testing.T) {
 		"no tool that it knows": {"/v1/messages", `{"tools":[{"name":"teleport"}],` + task + "}", "offers no tool", 400},
 		"code mode, no shell":   {"/v1/responses", `{"input":"Tidy up.","tools":[{"type":"custom","name":"exec"}]}`, "offers no tool", 400},
 		"broken JSON":           {"/v1/responses", "{", "cannot answer", 400},
-		"another API":           {"/v1/chat/completions", "{}", "does not serve", 404},
+		"another API":           {"/v1/embeddings", "{}", "does not serve", 404},
 	} {
 		if status, answer := ask(t, "always", test.endpoint, test.body); status != test.status || !strings.Contains(answer, test.answer) {
 			t.Errorf("%s: %d %s", name, status, answer)
