@@ -78,7 +78,7 @@ func TestRelaySeesAFailureThatTheAgentHides(t *testing.T) {
 func TestRetryAfterIsHonoured(t *testing.T) {
 	r := newRig(t, manifestAgent, "native", func(call mockprovider.Call) mockprovider.Reply {
 		if call.Number == 1 {
-			return mockprovider.Reply{Status: http.StatusTooManyRequests, RetryAfter: "2"}
+			return mockprovider.Reply{Status: http.StatusTooManyRequests, Header: map[string]string{"Retry-After": "2"}}
 		}
 		return mockprovider.Reply{Text: "Hello."}
 	})
@@ -92,7 +92,7 @@ func TestCtrlCEndsAPause(t *testing.T) {
 	limited := make(chan struct{})
 	r := newRig(t, manifestAgent, "native", func(mockprovider.Call) mockprovider.Reply {
 		close(limited)
-		return mockprovider.Reply{Status: http.StatusTooManyRequests, RetryAfter: "800"}
+		return mockprovider.Reply{Status: http.StatusTooManyRequests, Header: map[string]string{"Retry-After": "800"}}
 	})
 	if code := r.signalAt(limited, "run scenario.yaml RELAY --max-usd 5 --trials 3 --concurrency 1", syscall.SIGINT); code != 130 {
 		t.Errorf("exit %d, want 130", code)

@@ -17,19 +17,12 @@ func event(w io.Writer, name, fields string, args ...any) {
 	fmt.Fprintf(w, "event: %s\ndata: {\"type\":%q%s}\n\n", name, name, fmt.Sprintf(fields, args...))
 }
 
-func fail(w http.ResponseWriter, reply Reply) {
-	if reply.RetryAfter != "" {
-		w.Header().Set("Retry-After", reply.RetryAfter)
-	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(reply.Status)
+func fail(w io.Writer, reply Reply) {
 	fmt.Fprintf(w, `{"type":"error","error":{"type":"api_error","code":%d,"message":%s}}`, reply.Status,
 		quote(cmp.Or(reply.Text, http.StatusText(reply.Status))))
 }
 
 func anthropic(w io.Writer, call Call, reply Reply) {
-	var request struct{ Model string }
-	_ = json.Unmarshal([]byte(call.Body), &request) // the name is only echoed
 	block, delta, stop := `{"type":"text","text":""}`, `{"type":"text_delta","text":`+quote(reply.Text)+`}`, "end_turn"
 	if reply.Command != "" {
 		block = fmt.Sprintf(`{"type":"tool_use","id":"toolu_%d","name":"Bash","input":{}}`, call.Number)
@@ -37,11 +30,11 @@ func anthropic(w io.Writer, call Call, reply Reply) {
 	}
 	event(w, "message_start", `,"message":{"id":"msg_%d","type":"message","role":"assistant","model":%s,"content":[],`+
 		`"usage":{"input_tokens":%d,"cache_read_input_tokens":%d,"cache_creation_input_tokens":%d,"output_tokens":1}}`,
-		call.Number, quote(request.Model), InputTokens, CachedTokens, CacheWriteTokens)
+		call.Number, quote(reply.Model), InputTokens, CachedTokens, CacheWriteTokens)
 	event(w, "content_block_start", `,"index":0,"content_block":%s`, block)
 	event(w, "content_block_delta", `,"index":0,"delta":%s`, delta)
 	event(w, "content_block_stop", `,"index":0`)
-	event(w, "message_delta", `,"delta":{"stop_reason":%q},"usage":{"output_tokens":%d}`, stop, OutputTokens)
+	event(w, "message_delta", `,"delta":{"stop_reason":%q},"usage":{"output_tokens":%d}`, cmp.Or(reply.Stop, stop), OutputTokens)
 	event(w, "message_stop", "")
 }
 
@@ -54,9 +47,23 @@ func openAI(w io.Writer, call Call, reply Reply) {
 	event(w, "response.created", `,"response":{"id":"resp_%d"}`, call.Number)
 	event(w, "response.output_item.done", `,"output_index":0,"item":%s`, item)
 	event(w, "response.completed",
-		`,"response":{"id":"resp_%d","usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d},`+
+		`,"response":{"id":"resp_%d","model":%q,"service_tier":%q,`+
+			`"usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d},`+
 			`"output_tokens":%d,"total_tokens":%d}}`,
-		call.Number, InputTokens+CachedTokens, CachedTokens, OutputTokens, InputTokens+CachedTokens+OutputTokens)
+		call.Number, reply.Model, cmp.Or(reply.Tier, "default"),
+		InputTokens+CachedTokens, CachedTokens, OutputTokens, InputTokens+CachedTokens+OutputTokens)
+}
+
+func chat(w io.Writer, call Call, reply Reply) {
+	chunk := func(fields string, args ...any) {
+		fmt.Fprintf(w, `data: {"id":"chatcmpl-%d","object":"chat.completion.chunk","created":1,"model":%q,"service_tier":%q,%s}`+"\n\n",
+			call.Number, reply.Model, cmp.Or(reply.Tier, "default"), fmt.Sprintf(fields, args...))
+	}
+	chunk(`"choices":[{"index":0,"delta":{"role":"assistant","content":%s},"finish_reason":%q}]`,
+		quote(reply.Text), cmp.Or(reply.Stop, "stop"))
+	chunk(`"choices":[],"usage":{"prompt_tokens":%d,"prompt_tokens_details":{"cached_tokens":%d},"completion_tokens":%d,"total_tokens":%d}`,
+		InputTokens+CachedTokens, CachedTokens, OutputTokens, InputTokens+CachedTokens+OutputTokens)
+	fmt.Fprint(w, "data: [DONE]\n\n")
 }
 
 func gemini(w io.Writer, _ Call, reply Reply) {
@@ -65,8 +72,9 @@ func gemini(w io.Writer, _ Call, reply Reply) {
 	if reply.Command != "" {
 		part = `{"functionCall":{"name":"run_shell_command","args":{"command":` + quote(reply.Command) + `}}}`
 	}
-	fmt.Fprintf(w, `data: {"candidates":[{"content":{"role":"model","parts":[%s]},"finishReason":"STOP"}],"usageMetadata":`+
-		`{"promptTokenCount":%d,"cachedContentTokenCount":%d,"candidatesTokenCount":%d,`+
+	fmt.Fprintf(w, `data: {"candidates":[{"content":{"role":"model","parts":[%s]},"finishReason":%q}],"modelVersion":%q,`+
+		`"usageMetadata":{"promptTokenCount":%d,"cachedContentTokenCount":%d,"candidatesTokenCount":%d,`+
 		`"thoughtsTokenCount":%d,"totalTokenCount":%d}}`+"\n\n",
-		part, InputTokens+CachedTokens, CachedTokens, OutputTokens-thoughts, thoughts, InputTokens+CachedTokens+OutputTokens)
+		part, cmp.Or(reply.Stop, "STOP"), reply.Model,
+		InputTokens+CachedTokens, CachedTokens, OutputTokens-thoughts, thoughts, InputTokens+CachedTokens+OutputTokens)
 }

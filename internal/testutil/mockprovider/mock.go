@@ -3,6 +3,7 @@ package mockprovider
 
 import (
 	"cmp"
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -31,15 +32,31 @@ type Call struct {
 	Body   string
 }
 
-// Reply is the answer to a call: a failure, else a shell command, else a text.
-type Reply struct {
-	Status     int
-	RetryAfter string
-	Command    string
-	Text       string
+// Model is the model that the call asks for.
+func (c Call) Model() string {
+	if _, rest, ok := strings.Cut(c.URL, "/models/"); ok {
+		model, _, _ := strings.Cut(rest, ":")
+		return model
+	}
+	var request struct{ Model string }
+	_ = json.Unmarshal([]byte(c.Body), &request) // any other body names none
+	return request.Model
 }
 
-// Provider serves the Anthropic Messages, OpenAI Responses and Gemini APIs.
+// Reply is the answer to a call: a body as it stands, else a failure, else a shell command, else a text.
+type Reply struct {
+	Status  int
+	Header  map[string]string
+	Body    string // JSON, or a stream of events
+	Command string
+	Text    string
+	// Model and Tier are those that the answer names. The default is the model that was asked for, and no tier.
+	Model, Tier string
+	// Stop is the reason for its end in the API's own word, such as "refusal", if that is not the usual one.
+	Stop string
+}
+
+// Provider serves the Anthropic Messages, OpenAI Responses, Chat Completions and Gemini APIs.
 type Provider struct {
 	URL    string // plain HTTP, for the relay
 	script func(Call) Reply
@@ -67,10 +84,12 @@ func (p *Provider) Calls() []Call {
 func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var answer func(io.Writer, Call, Reply)
 	switch {
-	case r.URL.Path == "/v1/messages":
+	case strings.HasSuffix(r.URL.Path, "/messages"):
 		answer = anthropic
-	case r.URL.Path == "/v1/responses":
+	case strings.HasSuffix(r.URL.Path, "/responses"):
 		answer = openAI
+	case strings.HasSuffix(r.URL.Path, "/chat/completions"):
+		answer = chat
 	case strings.HasSuffix(r.URL.Path, ":streamGenerateContent"):
 		answer = gemini
 	default:
@@ -86,10 +105,21 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.mu.Unlock()
 
 	reply := p.script(call)
-	if reply.Status != 0 {
-		fail(w, reply)
-		return
+	w.Header().Set("Content-Type", "application/json")
+	if reply.Status == 0 && !strings.HasPrefix(reply.Body, "{") {
+		w.Header().Set("Content-Type", "text/event-stream")
 	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	answer(w, call, reply)
+	for name, value := range reply.Header {
+		w.Header().Set(name, value)
+	}
+	w.WriteHeader(cmp.Or(reply.Status, http.StatusOK))
+	switch {
+	case reply.Body != "":
+		_, _ = io.WriteString(w, reply.Body)
+	case reply.Status != 0:
+		fail(w, reply)
+	default:
+		reply.Model = cmp.Or(reply.Model, call.Model())
+		answer(w, call, reply)
+	}
 }
