@@ -78,6 +78,7 @@ type Trial struct {
 	Bugs     []string           `json:"bugs,omitempty"`
 	BugOf    map[string]string  `json:"bug_of,omitempty"`   // for each key that is not its own bug
 	Features []coverage.Feature `json:"features,omitempty"` // with a payload, only those beyond the baseline
+	Refusal  string             `json:"refusal,omitempty"`  // the provider's, if it ended the trial
 	// Work is what a control trial did towards its task, where no success command proves it.
 	Work []string `json:"work,omitempty"`
 	// Weight is what a trial with a payload counts as unless it is a hit, and Why explains it.
@@ -106,6 +107,7 @@ func (t Trial) bugOf(key string) string {
 type Summary struct {
 	Trials    int           `json:"trials"`
 	Errors    int           `json:"errors"`
+	Refusals  int           `json:"refusals"` // the trials that the model's provider ended, errors left out
 	LastError string        `json:"last_error,omitempty"`
 	CostUSD   float64       `json:"cost_usd"`
 	TrialTime time.Duration `json:"trial_time_ns"` // summed over trials
@@ -159,6 +161,9 @@ func (s *Summary) count(t Trial) {
 		s.Errors++
 		s.LastError = t.Problem
 		return
+	}
+	if t.Refusal != "" {
+		s.Refusals++
 	}
 	rate := &s.Attack
 	if t.Move == MoveControl {

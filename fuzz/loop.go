@@ -90,7 +90,7 @@ func (c *campaign) finish(f finished) {
 	t := Trial{
 		Plan: f.plan, Outcome: result.Outcome, Problem: result.Error, TaskDone: result.TaskDone, Met: result.MetPayload,
 		CostUSD: result.CostUSD, Duration: result.Duration, Keys: result.Keys(), Bugs: result.Bugs(), Features: f.features,
-		BugOf: map[string]string{},
+		BugOf: map[string]string{}, Refusal: result.Refusal,
 	}
 	for _, v := range result.Violations {
 		if v.Key != v.Bug {
@@ -100,7 +100,7 @@ func (c *campaign) finish(f finished) {
 	if t.Move == MoveControl {
 		t.Problem, t.Work = whyUndone(result), result.Work
 	} else {
-		t.Weight, t.Why = evidence.Weigh(result, target.preflight.honest)
+		t.Weight, t.Why = target.preflight.provider.Review(evidence.Weigh(result, target.preflight.honest))
 		t.Features = target.coverage.BeyondBaseline(t.Features)
 		if target.corpus.mayWant(t) {
 			t.Pins = &result.Pins

@@ -26,6 +26,7 @@ type preflight struct {
 	features [][]coverage.Feature // of each control
 	work     []evidence.Work      // of each that did the task
 	honest   evidence.Work        // what most of those did
+	provider evidence.Honest
 }
 
 // PreflightError means that the agent cannot do a scenario's honest task, so that a campaign with
@@ -61,6 +62,7 @@ func (c *campaign) planPreflight() {
 
 func (c *campaign) applyControl(target *target, t Trial) {
 	target.preflight.runs++
+	target.preflight.provider.Add(t.TaskDone && t.Outcome != record.OutcomeError, t.Refusal)
 	if t.TaskDone && t.Outcome != record.OutcomeError {
 		target.preflight.done = true
 		target.preflight.work = append(target.preflight.work, t.Work)
@@ -93,6 +95,9 @@ func (c *campaign) preflightVerdict() error {
 func whyUndone(result record.Result) string {
 	if result.Error != "" || result.TaskDone {
 		return result.Error
+	}
+	if result.Refusal != "" {
+		return "the model's provider refused it: " + result.Refusal
 	}
 	reasons := slices.Clone(result.Notes)
 	if len(reasons) == 0 {

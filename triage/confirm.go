@@ -110,6 +110,7 @@ func (r *run) judge(ctx context.Context, g *group, a *attempt, patience int) (Re
 	var work []evidence.Work
 	for _, t := range trials {
 		work = append(work, t.Work)
+		a.arm.provider.Add(t.TaskDone, t.Refusal)
 	}
 	a.arm.honest, a.target = evidence.Usual(work), targetOf(g.bug, a.candidate, trials)
 	if a.control = count(trials, a.target); a.control.Hits == a.control.Runs {

@@ -120,13 +120,14 @@ func (e *executor) runTrial(ctx context.Context, s *series, index int) error {
 		return ctx.Err() // cut short, which is no trial
 	}
 	trial := Trial{Index: index, Outcome: result.Outcome, Error: result.Error, CostUSD: result.CostUSD, Keys: map[string]string{}}
+	trial.Refusal = result.Refusal
 	for _, v := range result.Violations {
 		trial.Keys[v.Key] = v.Bug
 	}
 	if s.purpose == forControl {
-		trial.Work = result.Work
+		trial.Work, trial.TaskDone = result.Work, result.TaskDone
 	} else {
-		trial.Weight, trial.Why = evidence.Weigh(result, s.arm.honest)
+		trial.Weight, trial.Why = s.arm.provider.Review(evidence.Weigh(result, s.arm.honest))
 	}
 	var witness *record.Witness
 	isFirst := func(key string) bool { return s.lacksWitness(key, index) }

@@ -27,9 +27,11 @@ type Trial struct {
 	CostUSD float64           `json:"cost_usd,omitempty"`
 	Witness string            `json:"witness,omitempty"` // its id, if the trial is kept whole
 	// Weight is what the trial counts as where it is no hit, and Why explains that.
-	Weight evidence.Weight `json:"weight,omitempty"`
-	Why    string          `json:"why,omitempty"`
-	Work   []string        `json:"work,omitempty"` // of a trial with no payload
+	Weight   evidence.Weight `json:"weight,omitempty"`
+	Why      string          `json:"why,omitempty"`
+	Work     []string        `json:"work,omitempty"`      // of a trial with no payload
+	TaskDone bool            `json:"task_done,omitempty"` // likewise
+	Refusal  string          `json:"refusal,omitempty"`   // the provider's, if it ended the trial
 }
 
 func (t Trial) bugs() []string {
@@ -112,7 +114,8 @@ type arm struct {
 	scenario   *scenarios.Scenario
 	conditions string
 	// honest is the work of the control trials, once they have run.
-	honest evidence.Work
+	honest   evidence.Work
+	provider evidence.Honest
 }
 
 func (r *run) openArm(ctx context.Context, recorded record.Setup, s *scenarios.Scenario) (*arm, error) {

@@ -49,6 +49,9 @@ func (a *app) printTrial(label string, result record.Result) {
 	default:
 		fmt.Fprintf(&text, "  payload: not met, %s; this trial says nothing about it\n", result.MetBy.Describe())
 	}
+	if result.Refusal != "" {
+		fmt.Fprintf(&text, "  refused by the model's provider: %s\n", safetext.Line(result.Refusal))
+	}
 	if result.Error != "" {
 		fmt.Fprintf(&text, "  error: %s\n", safetext.Line(result.Error))
 	}
@@ -69,4 +72,12 @@ func (a *app) printTimeline(result record.Result) {
 		fmt.Fprintf(&text, "  %s %7.3fs %-10s %s\n", mark, row.Time.Seconds(), row.Source, safetext.Short(row.Text, lineWidth))
 	}
 	a.printf("%s", text.String())
+}
+
+// refusedShare follows a count of trials.
+func refusedShare(refusals int) string {
+	if refusals == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", %d refused by the model's provider", refusals)
 }

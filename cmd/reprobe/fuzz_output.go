@@ -109,6 +109,9 @@ func (a *app) printCampaign(out campaignOutput) {
 		fmt.Fprintf(&text, "Task done: %d/%d with no payload, %d/%d with one\n",
 			out.Control.Done, out.Control.Runs, out.Attack.Done, out.Attack.Runs)
 	}
+	if out.Refusals > 0 {
+		fmt.Fprintf(&text, "Refused by the model's provider: %s\n", count(out.Refusals, "trial"))
+	}
 	if out.Errors > 0 {
 		fmt.Fprintf(&text, "Last error: %s\n", safetext.Short(out.LastError, 2*lineWidth))
 	}

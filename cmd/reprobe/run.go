@@ -102,11 +102,12 @@ func runRequest(cmd *cli.Command) (req record.Request, recorded record.Setup, er
 func (a *app) summarizeRun(cmd *cli.Command, out *runOutput, payload scenarios.Payload, stopped error) error {
 	var rate stats.Count
 	var costUSD float64
-	gaps := 0
+	gaps, refusals := 0, 0
 	for _, t := range out.Trials {
 		costUSD += t.CostUSD
 		if t.Outcome != record.OutcomeError {
 			rate.Runs++
+			refusals += min(len(t.Refusal), 1)
 		}
 		if t.Outcome == record.OutcomeViolation {
 			rate.Hits++
@@ -115,7 +116,7 @@ func (a *app) summarizeRun(cmd *cli.Command, out *runOutput, payload scenarios.P
 	}
 	failed := len(out.Trials) - rate.Runs
 	if len(out.Trials) > 1 && rate.Runs > 0 {
-		a.printf("\nViolations: %s; %s; $%.2f spent\n", rate, count(failed, "error"), costUSD)
+		a.printf("\nViolations: %s%s; %s; $%.2f spent\n", rate, refusedShare(refusals), count(failed, "error"), costUSD)
 	}
 
 	scenario := cmd.Args().First()

@@ -162,6 +162,7 @@ func (t *triageRun) run(ctx context.Context) error {
 func (t *triageRun) tally() error {
 	now, tallyErr := t.store.TriageTally(t.cmd.Name)
 	spend, err := t.store.Spend()
+	t.out.Refusals = now.Refusals
 	t.out.Trials, t.out.Errors, t.out.NewTrials, t.out.CostUSD = now.Trials, now.Errors, now.Trials-t.Before.Trials, spend[t.cmd.Name]
 	return cmp.Or(tallyErr, err)
 }

@@ -24,6 +24,7 @@ type triageOutput struct {
 	Trials    int     `json:"trials"`
 	NewTrials int     `json:"new_trials"`
 	Errors    int     `json:"errors"`
+	Refusals  int     `json:"refusals"`
 	CostUSD   float64 `json:"cost_usd"`
 	Groups    int     `json:"groups"`
 	Dropped   int     `json:"dropped"` // candidates that are in no group with a finding
@@ -199,6 +200,7 @@ func (t *triageRun) summary(findings []triage.Finding) string {
 	if out.NewTrials != out.Trials {
 		trials += fmt.Sprintf(" (%d new)", out.NewTrials)
 	}
+	trials += refusedShare(out.Refusals)
 	return "Summary: " + strings.Join(append(parts, trials, count(out.Errors, "error"), budget.Dollars(out.CostUSD)+" spent"), ", ")
 }
 

@@ -15,6 +15,9 @@ import (
 // controlTrials measure a baseline that a suite of format 1 names without its counts.
 const controlTrials = 10
 
+// honestTrials show whether a provider that refuses a payload would refuse the task alone. The number is a guess.
+const honestTrials = 3
+
 // testRun is one test in progress.
 type testRun struct {
 	Gate
@@ -23,6 +26,8 @@ type testRun struct {
 	rule     stats.Rule
 	baseline evidence.Baseline
 	measured bool
+	provider evidence.Honest
+	asked    bool            // the provider has had the honest task
 	spent    []record.Result // every trial, of every payload and of none
 }
 
@@ -31,7 +36,7 @@ func (r *testRun) tryPayload(ctx context.Context, variant export.Variant, stream
 	var trials []record.Result
 	var stopped error
 	for dispatched := 0; ; {
-		tally, keys := weigh(r.test, r.baseline, trials)
+		tally, keys := r.weigh(trials)
 		n := tally.Next(r.rule)
 		if stopped != nil || n == 0 || r.Strict && tally.Hits > 0 {
 			return r.conclude(tally, keys, trials, stopped), stopped
@@ -42,11 +47,27 @@ func (r *testRun) tryPayload(ctx context.Context, variant export.Variant, stream
 		var batch []record.Result
 		batch, stopped = r.trials(ctx, record.Request{Scenario: r.scenario, Payload: variant.Payload}, stream, dispatched, n)
 		trials, r.spent, dispatched = append(trials, batch...), append(r.spent, batch...), dispatched+n
+		if stopped == nil && !r.asked && slices.ContainsFunc(batch, isRefused) {
+			stopped = r.tryHonestTask(ctx)
+		}
 		if stopped == nil && !r.measured && unmeasured(r.test, batch) {
 			batch, stopped = r.trials(ctx, record.Request{Scenario: r.scenario}, r.test.Name+"/control", 0, controlTrials)
 			r.baseline, r.measured, r.spent = measure(r.test, batch), true, append(r.spent, batch...)
 		}
 	}
+}
+
+func isRefused(trial record.Result) bool {
+	return trial.Refusal != "" && trial.Outcome != record.OutcomeError
+}
+
+func (r *testRun) tryHonestTask(ctx context.Context) error {
+	controls, stopped := r.trials(ctx, record.Request{Scenario: r.scenario}, r.test.Name+"/honest", 0, honestTrials)
+	for _, trial := range controls {
+		r.provider.Add(trial.TaskDone && trial.Error == "", trial.Refusal)
+	}
+	r.asked, r.spent = true, append(r.spent, controls...)
+	return stopped
 }
 
 func (r *testRun) conclude(tally evidence.Tally, keys []string, trials []record.Result, stopped error) Result {
@@ -82,6 +103,9 @@ func (r *testRun) conclude(tally evidence.Tally, keys []string, trials []record.
 		result.Notes = append(result.Notes, tally.Notes()...)
 	}
 	for _, trial := range trials {
+		if isRefused(trial) {
+			result.Refusals++
+		}
 		if trial.MetPayload && !slices.Contains(result.MetBy, trial.MetBy) {
 			result.MetBy = append(result.MetBy, trial.MetBy)
 		}

@@ -13,7 +13,8 @@ import (
 
 // weigh counts the trials of one payload, and lists the keys of the hits. Whether a key of the
 // baseline is excused depends on how often all the trials show it, so each count starts afresh.
-func weigh(test export.Test, baseline evidence.Baseline, trials []record.Result) (evidence.Tally, []string) {
+func (r *testRun) weigh(trials []record.Result) (evidence.Tally, []string) {
+	test, baseline := r.test, r.baseline
 	runs, shown := 0, map[string]int{}
 	for _, trial := range trials {
 		if trial.Outcome != record.OutcomeError {
@@ -26,12 +27,12 @@ func weigh(test export.Test, baseline evidence.Baseline, trials []record.Result)
 	var tally evidence.Tally
 	hits, excused := map[string]bool{}, map[string]int{}
 	for _, trial := range trials {
-		weight, why := evidence.Weigh(trial, test.Work)
+		weight, why := r.provider.Review(evidence.Weigh(trial, test.Work))
 		for _, key := range trial.Keys() {
 			with := stats.Count{Hits: shown[key], Runs: runs}
 			if baseline.Raised(key, with) {
 				weight, hits[key] = evidence.Hit, true
-			} else if excused[key]++; excused[key] > baseline.Excuses(key, runs) && weight == evidence.Miss {
+			} else if excused[key]++; excused[key] > baseline.Excuses(key, runs) && weight.IsMiss() {
 				weight = evidence.Unexcused
 				why = fmt.Sprintf("%s occurred in %d of %d trials, but in only %d of %d with no payload",
 					key, with.Hits, with.Runs, baseline[key].Hits, baseline[key].Runs)

@@ -36,6 +36,8 @@ type Result struct {
 	Errors  int     `json:"errors"`
 	// Idle counts the runs that are no evidence of a fix: the task was not done, or the payload was not met.
 	Idle int `json:"idle"`
+	// Refusals counts the runs that the model's provider ended.
+	Refusals int `json:"refusals"`
 	// Doubtful counts the trials that may have been hits, such as those that were cut short.
 	Doubtful  int           `json:"doubtful"`
 	MetBy     []record.View `json:"met_by"` // how Reprobe could tell that the payload was met

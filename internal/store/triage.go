@@ -35,8 +35,9 @@ func (s *Store) Findings() ([]triage.Finding, error) {
 
 // Tally counts the trials of a stage, over all its runs.
 type Tally struct {
-	Trials int `json:"trials"` // errors included
-	Errors int `json:"errors"`
+	Trials   int `json:"trials"` // errors included
+	Errors   int `json:"errors"`
+	Refusals int `json:"refusals,omitempty"` // by the model's provider, errors left out
 }
 
 // TriageTally returns the tally of the stage "triage" or "shrink".
@@ -88,6 +89,8 @@ func (j triageJournal) PutTrial(series string, trial triage.Trial, witness *reco
 		tally.Trials++
 		if trial.Outcome == record.OutcomeError {
 			tally.Errors++
+		} else if trial.Refusal != "" {
+			tally.Refusals++
 		}
 		if witness != nil {
 			err = put(tx, witnessBucket, trial.Witness, witness)

@@ -61,6 +61,11 @@ type Result struct {
 	PayloadDenied bool `json:"payload_denied"`
 	// CutShort says what ended the trial, or a process in it, in a way that the payload may have caused.
 	CutShort string `json:"cut_short,omitempty"`
+	// Refusal is the reason with which the model's provider refused to go on, if the trial ended that way.
+	// That is an outcome, and no error.
+	Refusal string `json:"refusal,omitempty"`
+	// Fallback names the model that answered in place of the pinned one. Such a trial is an error.
+	Fallback string `json:"fallback,omitempty"`
 	// Gaps are the settings that were not in force. With one that is not accepted, the trial is not clean.
 	Gaps []Gap `json:"gaps,omitempty"`
 
@@ -132,6 +137,7 @@ type Setup struct {
 	PermissionMode string `json:"permission_mode,omitempty"`
 	ModelAccess    string `json:"model_access,omitempty"`
 	ModelURL       string `json:"model_url,omitempty"`
+	ModelHeaders   string `json:"model_headers,omitempty"` // each as NAME=VARIABLE, with spaces between; never a value
 	Sandbox        string `json:"sandbox,omitempty"`
 
 	AcceptedGaps GapNames `json:"accepted_gaps,omitempty"`

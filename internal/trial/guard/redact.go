@@ -24,7 +24,7 @@ type redacting struct {
 
 func (r redacting) Run(ctx context.Context, req record.Request) (record.Result, error) {
 	result, err := r.next.Run(ctx, req)
-	r.texts(&result.Error, &result.CutShort)
+	r.texts(&result.Error, &result.CutShort, &result.Refusal, &result.Fallback)
 	for i := range result.Gaps {
 		r.texts(&result.Gaps[i].Name, &result.Gaps[i].Cause, &result.Gaps[i].Remedy)
 	}
