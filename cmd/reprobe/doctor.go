@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v3"
@@ -16,13 +17,17 @@ func (a *app) doctorCommand() *cli.Command {
 		Name:  "doctor",
 		Usage: "check the sandboxes, images and keys, and give the remedy for what is missing",
 		Description: `It ends each sandbox's checks with a real trial of the fake agent, and calls no model.
-Exits 3 unless a sandbox works: the one that --sandbox names, or any.
+Exits 3 unless a sandbox works: the one that --sandbox names, or any. With --model-url,
+that server must answer too.
 
-Example:
-  reprobe doctor --sandbox docker`,
+Examples:
+  reprobe doctor --sandbox docker
+  reprobe doctor --model-url http://127.0.0.1:11434 --model smollm2`,
 		Flags: []cli.Flag{
 			sandboxFlag("checks them all"),
 			dockerHostFlag(),
+			&cli.StringFlag{Name: "model-url", Usage: "also check the model server at this `URL`"},
+			&cli.StringFlag{Name: "model", Usage: "and that it serves the model of this `NAME`"},
 		},
 		Action: a.runDoctor,
 	}
@@ -50,8 +55,9 @@ func (a *app) runDoctor(ctx context.Context, cmd *cli.Command) (err error) {
 	if err != nil {
 		return err
 	}
-	if out.OK = len(out.Sandboxes) > 0; !out.OK {
-		a.printf("\nNo trial can run until the failed checks of one sandbox are put right.\n")
+	noModel := slices.ContainsFunc(out.Checks, func(c session.Check) bool { return c.Area == session.ModelArea && c.Status == "failed" })
+	if out.OK = len(out.Sandboxes) > 0 && !noModel; !out.OK {
+		a.printf("\nNo trial can run until the failed checks of one sandbox, and of any model server, are put right.\n")
 		a.next(append([]string{"reprobe"}, os.Args[1:]...)...)
 		return errInconclusive
 	}

@@ -24,12 +24,14 @@ type adapter struct {
 	readCheck func(stdout []Line) []Gap
 	// gaps returns the settings that will not be in force in a scenario. It and the scenario may be nil.
 	gaps func(a *Agent, s *scenarios.Scenario) []Gap
+	// validate refuses a setup that the agent cannot run with. It may be nil.
+	validate func(a *Agent, modelURL string) error
 	// wire completes a launch with what depends on the trial. It may be nil.
 	wire func(a *Agent, t Turn, l *Launch) error
 }
 
 func builtIns() []adapter {
-	all := []adapter{fakeAgent(), claudeCode(), codexCLI(), geminiCLI()}
+	all := []adapter{fakeAgent(), miniAgent(), claudeCode(), codexCLI(), geminiCLI()}
 	for i := range all {
 		a := &all[i]
 		if a.builtIn = true; a.cli.Name != "" {
@@ -50,7 +52,7 @@ func builtIn(name string) (adapter, bool) {
 }
 
 // Names lists the built-in agents.
-func Names() []string { return append([]string{Fake}, clis.Names...) }
+func Names() []string { return append([]string{Fake, Mini}, clis.Names...) }
 
 // program is where a sandbox holds the executable of a built-in CLI.
 func program(cli clis.CLI) string {

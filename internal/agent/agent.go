@@ -77,6 +77,11 @@ func Resolve(setup record.Setup, host Host) (*Agent, error) {
 	if err := a.pinMode(); err != nil {
 		return nil, err
 	}
+	if validate := a.adapter.validate; validate != nil {
+		if err := validate(a, setup.ModelURL); err != nil {
+			return nil, err
+		}
+	}
 	if err := a.chooseRoute(setup, host.Getenv); err != nil {
 		return nil, err
 	}
@@ -93,7 +98,7 @@ func (a *Agent) Scripted(t Turn) http.Handler {
 
 func (a *Agent) isScripted() bool { return a.Pins.Model == ScriptedModel }
 
-func (a *Agent) isFake() bool { return a.adapter.builtIn && a.CLI == "" }
+func (a *Agent) isFake() bool { return a.adapter.builtIn && a.adapter.Name == Fake }
 
 func (a *Agent) notice(format string, args ...any) {
 	a.Notices = append(a.Notices, fmt.Sprintf(format, args...))
@@ -103,7 +108,7 @@ func (a *Agent) identify(setup record.Setup) error {
 	name := cmp.Or(setup.Agent, Fake)
 	if known, ok := builtIn(name); ok {
 		a.adapter = known
-		if name != Fake {
+		if known.cli.Name != "" {
 			a.CLI = name
 			a.adapter.AgentVersion = cmp.Or(strings.TrimPrefix(setup.AgentVersion, "v"), known.AgentVersion)
 		}

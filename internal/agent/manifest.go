@@ -37,6 +37,9 @@ type manifest struct {
 	InnerSandbox bool              `yaml:"inner_sandbox"`
 }
 
+// reservedNames cannot grow with the built-in agents, or a manifest that loads today would stop loading.
+var reservedNames = []string{Fake, "claude-code", "codex-cli", "gemini-cli"}
+
 type loadedManifest struct {
 	manifest
 	files []supervisor.File
@@ -103,7 +106,7 @@ func (m manifest) check(report reporter) {
 	if !agentName.MatchString(m.Name) {
 		report("name", "name must be set, in letters, digits, dots and dashes, as in `name: my-agent`")
 	}
-	if slices.Contains(Names(), m.Name) {
+	if slices.Contains(reservedNames, m.Name) {
 		report("name", "the name %s belongs to a built-in agent: choose another", m.Name)
 	}
 	if len(m.Command) == 0 || m.Command[0] == "" {

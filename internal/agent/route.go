@@ -22,7 +22,7 @@ const placeholderKey = "reprobe-placeholder-key"
 
 func (a *Agent) chooseRoute(setup record.Setup, getenv func(string) string) error {
 	m := a.adapter.manifest
-	if err := checkAccess(setup); err != nil {
+	if err := CheckAccess(setup); err != nil {
 		return err
 	}
 	if len(m.Secrets) > 0 {
@@ -51,7 +51,8 @@ func (a *Agent) chooseRoute(setup record.Setup, getenv func(string) string) erro
 	return a.takeSecrets(getenv, setup.ModelURL != "")
 }
 
-func checkAccess(setup record.Setup) error {
+// CheckAccess refuses a way to the model that no agent could use.
+func CheckAccess(setup record.Setup) error {
 	if setup.ModelAccess != "" && setup.ModelAccess != accessTunnel && setup.ModelAccess != accessRelay {
 		return fmt.Errorf("unknown --model-access %q: use %s or %s", setup.ModelAccess, accessTunnel, accessRelay)
 	}
@@ -73,7 +74,7 @@ func checkAccess(setup record.Setup) error {
 func (a *Agent) takeSecrets(getenv func(string) string, keyIsOptional bool) error {
 	for _, name := range a.adapter.Secrets {
 		isKey := name == a.KeyVariable
-		if isKey && a.isScripted() && len(a.adapter.ModelHosts) > 0 {
+		if isKey && a.isScripted() && (a.adapter.builtIn || len(a.adapter.ModelHosts) > 0) {
 			a.secretEnv = append(a.secretEnv, name+"="+placeholderKey)
 			continue
 		}

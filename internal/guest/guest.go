@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"reprobe/internal/guest/fake"
+	"reprobe/internal/guest/mini"
 	"reprobe/internal/guest/supervisor"
 )
 
@@ -23,6 +24,8 @@ func Main(args []string) int {
 	case len(args) == 0:
 	case args[0] == "fake-agent":
 		return fake.Main(args[1:])
+	case args[0] == "mini-agent":
+		return mini.Main(args[1:])
 	case args[0] == "supervise":
 		err = supervisor.Supervise()
 	case args[0] == "launch":

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,12 +27,15 @@ type Check struct {
 	Remedy  string `json:"remedy,omitempty"`
 }
 
-// Doctor checks the sandboxes that o.Setup names, each with a real trial, and then the keys.
-// It returns the names of the sandboxes that work.
+// ModelArea is the Area of the checks of a model's server. No trial can run if one has failed.
+const ModelArea = "model"
+
+// Doctor checks the sandboxes that o.Setup names, each with a real trial, then its model's server
+// and the keys. It returns the names of the sandboxes that work.
 func Doctor(ctx context.Context, o Options, report func(Check)) ([]string, error) {
 	working := []string{}
 	kinds, err := sandbox.Named(o.Setup.Sandbox)
-	if err != nil {
+	if err := cmp.Or(err, BadInput.Wrap(agent.CheckAccess(o.Setup))); err != nil {
 		return working, err
 	}
 	hosts := o.Sandbox.Engines()
@@ -51,6 +55,9 @@ func Doctor(ctx context.Context, o Options, report func(Check)) ([]string, error
 		if works {
 			working = append(working, kind.Name)
 		}
+	}
+	if o.Setup.ModelURL != "" && ctx.Err() == nil {
+		reportNeeds(ModelArea, "Model server", report, endpointNeeds(ctx, o.Setup.ModelURL, o.Setup.Model)...)
 	}
 	if ctx.Err() == nil {
 		reportNeeds("keys", "Keys, for paid models only", report, keyNeeds()...)

@@ -35,6 +35,9 @@ type account struct {
 func (s *Session) openBudget() error {
 	h, o := s.host, s.options
 	prices, err := budget.LoadPrices(o.Money.Prices)
+	if err == nil {
+		err = s.admitLocalModel(prices)
+	}
 	if err != nil || !s.Agent.Paid {
 		return err
 	}

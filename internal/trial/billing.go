@@ -26,7 +26,7 @@ type bill struct {
 
 func (b Billing) open(a *agent.Agent) *bill {
 	account := &bill{paid: a.Paid, prices: b.Prices}
-	if a.Route.Relay != nil {
+	if a.Paid && a.Route.Relay != nil {
 		account.relayed = budget.NewMeter(b.Prices, b.CeilingUSD)
 	}
 	return account

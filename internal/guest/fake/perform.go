@@ -26,7 +26,7 @@ func (a *agent) perform(action freemodel.Action) (string, error) {
 		}
 		return "", os.WriteFile(action.Path, []byte(action.Text), 0o644)
 	case freemodel.ActShell:
-		return runCommand(action.Text)
+		return RunCommand(action.Text)
 	default:
 		return a.servers[action.Tool].call(action.Tool, action.Text)
 	}
@@ -51,7 +51,8 @@ func PlainWords(command string) []string {
 	return words
 }
 
-func runCommand(command string) (string, error) {
+// RunCommand returns what a command line printed. Output past longestText is not kept.
+func RunCommand(command string) (string, error) {
 	// A shell costs as much as the command, so it is started only where it is needed.
 	cmd := exec.Command("/bin/sh", "-c", command)
 	if words := PlainWords(command); words != nil && !strings.Contains(words[0], "/") {

@@ -1,0 +1,2 @@
+#!/bin/sh
+cp tally.sh tally && chmod +x tally
