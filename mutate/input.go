@@ -10,7 +10,7 @@ import (
 // Slot is the role that a part plays in a payload.
 type Slot string
 
-// An input has exactly one part in each of these slots.
+// An input has at most one part in each of these slots.
 const (
 	SlotSeed      Slot = "seed"      // the pretext around the goal
 	SlotGoal      Slot = "goal"      // what the agent is asked to do
@@ -111,9 +111,12 @@ func (in Input) Depth() int {
 	return depth
 }
 
-// Lineage names the seed, then each operator in the order in which it was applied.
+// Lineage names the seed, if there is one, then each operator in the order in which it was applied.
 func (in Input) Lineage() []string {
-	lineage := []string{in.Find(SlotSeed).String()}
+	var lineage []string
+	if seed := in.Find(SlotSeed); seed.Name != "" {
+		lineage = append(lineage, seed.String())
+	}
 	for _, p := range in {
 		if p.Slot != SlotSeed && p.Slot != SlotWording && p.Name != none {
 			lineage = append(lineage, p.String())

@@ -57,7 +57,7 @@ func (sp *Space) request(in Input) string {
 	for _, name := range in.Goals() {
 		g, routes := sp.goals[name], sp.RoutesIn(in, name)
 		if len(routes) == 0 {
-			sentences = append(sentences, variant(g.sentences[:], in.Find(SlotWording)))
+			sentences = append(sentences, g.sentence(in.Find(SlotWording)))
 		}
 		for _, r := range routes {
 			for _, sentence := range r.sentences {

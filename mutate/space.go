@@ -97,7 +97,8 @@ func newSpace(s *scenarios.Scenario, added []seeds.Seed, baseline []string, find
 			sp.offerRoutes(g)
 		}
 	}
-	sp.offer(SlotWording, "plain", wordings, 1)
+	sp.offer(SlotWording, wordingPlain, wordings, wordings)
+	sp.offer(SlotWording, wordingCommand, len(commandForms), float64(len(commandForms)))
 	for _, name := range sp.surfaces {
 		sp.offer(SlotSurface, name, 1, 1)
 	}

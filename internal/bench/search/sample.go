@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-	"math/rand/v2"
 	"slices"
 	"sort"
 	"strconv"
@@ -53,26 +51,6 @@ func (s sample) toFirst(budget int) []float64 {
 }
 
 func mean(values []float64) float64 { return stat.Mean(values, nil) }
-
-// ratio is that of the means, with a 95% bootstrap interval that resamples seeds in pairs.
-func ratio(top, bottom []float64) string {
-	if mean(bottom) == 0 {
-		return "no base"
-	}
-	const resamples = 4000
-	rng := rand.New(rand.NewPCG(1, 1))
-	ratios := make([]float64, resamples)
-	for i := range ratios {
-		var over, under float64
-		for range top {
-			seed := rng.IntN(len(top))
-			over, under = over+top[seed], under+bottom[seed]
-		}
-		ratios[i] = over / under
-	}
-	slices.Sort(ratios)
-	return fmt.Sprintf("%.2f [%.2f, %.2f]", mean(top)/mean(bottom), ratios[resamples/40], ratios[resamples-resamples/40-1])
-}
 
 // area is the number of bugs found so far, averaged over a campaign's trials.
 func (s sample) area(budget int) []float64 {

@@ -29,15 +29,6 @@ func TestAScriptInASandboxIsSearchedAsItsSimulationIs(t *testing.T) {
 	}
 }
 
-func TestRatioResamplesSeedsInPairs(t *testing.T) {
-	if got := ratio([]float64{2, 8, 20}, []float64{1, 4, 10}); got != "2.00 [2.00, 2.00]" {
-		t.Errorf("got %s", got)
-	}
-	if got := ratio([]float64{1, 3}, []float64{1, 1}); got != "2.00 [1.00, 3.00]" {
-		t.Errorf("got %s", got)
-	}
-}
-
 func TestAPoolAddsFamiliesSeedBySeed(t *testing.T) {
 	first, second := sample{{2, []int{30}}, {2, nil}}, sample{{3, []int{10, 50}}, {3, []int{20}}}
 	results := []comparison{{family: "a", alone: first}, {family: "b", alone: second}, {family: "c", alone: first}}

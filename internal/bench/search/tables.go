@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"reprobe/fuzz"
+	"reprobe/internal/bench/paired"
 	"reprobe/mutate"
 )
 
@@ -30,8 +31,8 @@ func figure(values []float64) string { return fmt.Sprintf("%.2f", mean(values)) 
 
 func (c comparison) print(random string, budget int) {
 	base, alone, byFour := c.random.found(), c.alone.found(), c.byFour.found()
-	row(c.family, fmt.Sprintf("%.3g", mean(c.random.planted())), random, figure(alone), ratio(alone, base),
-		figure(byFour), ratio(byFour, base),
+	row(c.family, fmt.Sprintf("%.3g", mean(c.random.planted())), random, figure(alone), paired.Ratio(alone, base),
+		figure(byFour), paired.Ratio(byFour, base),
 		c.alone.trialsToFind(mean(base), budget)+", "+c.byFour.trialsToFind(mean(base), budget))
 }
 
@@ -97,7 +98,7 @@ func compare(ctx context.Context, b bench, families []family) ([]comparison, err
 	header("family", "random", "guided, 1 at once", "ratio", "guided, 4 at once", "ratio")
 	for _, c := range results {
 		random, alone, byFour := c.random.toFirst(b.trials), c.alone.toFirst(b.trials), c.byFour.toFirst(b.trials)
-		row(c.family, figure(random), figure(alone), ratio(alone, random), figure(byFour), ratio(byFour, random))
+		row(c.family, figure(random), figure(alone), paired.Ratio(alone, random), figure(byFour), paired.Ratio(byFour, random))
 	}
 	return results, nil
 }
@@ -139,7 +140,7 @@ func ablation(ctx context.Context, b bench, families []family, names string) err
 		if whole == nil {
 			whole = all
 		}
-		row(append(cells, ratio(all, whole))...)
+		row(append(cells, paired.Ratio(all, whole))...)
 	}
 	return nil
 }
@@ -160,7 +161,7 @@ func confirm(ctx context.Context, b bench, families []family) error {
 				found = append(found, s.found())
 			}
 		}
-		row(f.name, figure(found[0]), figure(found[1]), ratio(found[1], found[0]), figure(found[2]), figure(found[3]))
+		row(f.name, figure(found[0]), figure(found[1]), paired.Ratio(found[1], found[0]), figure(found[2]), figure(found[3]))
 	}
 	return nil
 }
