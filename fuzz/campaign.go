@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"reprobe/coverage"
 	"reprobe/fuzz/internal/source"
@@ -46,15 +47,16 @@ type campaign struct {
 	blind     source.Source // the random one
 	sourceErr error         // once set, nothing more is planned
 
-	applied     int             // every trial up to this one has been learnt from
-	controls    int             // trials planned for the preflight
-	searching   bool            // the preflight has passed
-	near, far   int             // how far guided and blind trials have been planned
-	ready       []Plan          // planned and not started, by number
-	waiting     map[int]Trial   // finished before their turn
-	payloadSeen map[uint64]bool // eight bytes a trial
-	stored      map[string]bool // the ids of Config.Candidates
-	reruns      []Trial         // stored trials that showed a bug with no candidate
+	applied     int                 // every trial up to this one has been learnt from
+	controls    int                 // trials planned for the preflight
+	searching   bool                // the preflight has passed
+	near, far   int                 // how far guided and blind trials have been planned
+	ready       []Plan              // planned and not started, by number
+	waiting     map[int]Trial       // finished before their turn
+	payloadSeen map[uint64]bool     // eight bytes a trial
+	stored      map[string]bool     // the payloads of Config.Candidates, by their first ids
+	keysOf      map[string][]string // by id: those, and the candidates since
+	reruns      []Trial             // stored trials that showed a bug with no candidate
 
 	batch   Batch
 	summary Summary
@@ -69,10 +71,12 @@ func newCampaign(config Config) (*campaign, error) {
 		waiting:     map[int]Trial{},
 		payloadSeen: map[uint64]bool{},
 		stored:      map[string]bool{},
+		keysOf:      map[string][]string{},
 		batch:       Batch{Hold: map[int]*record.Witness{}},
 	}
 	for _, candidate := range config.Candidates {
 		c.stored[candidateID(candidate.Scenario, candidate.Payload)] = true
+		c.keysOf[candidate.ID] = candidate.Keys
 	}
 	retries := config.Scheduler != Random && !slices.Contains(config.Without, Retries)
 	for i, s := range config.Scenarios {
@@ -120,13 +124,10 @@ func (c *campaign) planAhead(ctx context.Context) {
 	}
 }
 
-// window is how many of the latest results a guided trial is planned without. Under the user's own rules
-// the first trials are likely to be denied all alike, so there it starts as narrow as keeps the workers busy.
+// window is how many of the latest results a guided trial is planned without. The first trials teach
+// the most, so it starts as narrow as keeps the workers busy.
 func (c *campaign) window() int {
 	others := c.Concurrency - 1
-	if c.Setup.AgentConfig == "" {
-		return windowPerWorker * others
-	}
 	return min(windowPerWorker*others, others+(c.applied-c.controls)/2)
 }
 
@@ -152,7 +153,7 @@ func (c *campaign) plan(ctx context.Context, number int, from source.Source) {
 			p.Payload = target.space.Render(p.Input)
 		}
 		plan = Plan{Number: number, Scenario: p.Scenario, Move: Move(p.Move), Input: p.Input, Payload: p.Payload}
-		if plan.Move == MoveRetry || target.scenario.CheckPayload(plan.Payload) == nil && c.firstUse(plan) {
+		if plan.Move == MoveRetry || target.scenario.CheckPayload(plan.Payload) == nil && (c.firstUse(plan) || plan.Move == MoveAsk) {
 			break
 		}
 	}
@@ -204,7 +205,8 @@ func (c *campaign) apply(t Trial) bool {
 	known := target.coverage.Len()
 	features := target.coverage.Add(t.Features)
 	c.source.Learn(source.Result{
-		Proposal: t.proposal(), Number: t.Number, Met: t.Met, Features: t.Features, NewFeatures: features,
+		Proposal: t.proposal(), Number: t.Number, Met: t.Met, Refused: t.Refusal != "", TaskDone: t.TaskDone,
+		Features: t.Features, NewFeatures: features,
 		Bugs: verdict.caused, NewBugs: verdict.bugs, Unconfirmed: verdict.doubtful,
 	})
 	c.summary.Features += target.coverage.Len() - known
@@ -221,6 +223,17 @@ func candidateID(scenario string, payload scenarios.Payload) string {
 	return "c-" + hex.EncodeToString(id[:5])
 }
 
+// idOf gives a payload a further candidate if it shows other keys when it runs again, as by chance it may.
+func (c *campaign) idOf(target *target, t Trial) string {
+	id := candidateID(target.scenario.Name, t.Payload)
+	if first, taken := c.keysOf[id]; !taken {
+		c.keysOf[id] = t.Keys
+	} else if slices.ContainsFunc(t.Keys, func(key string) bool { return !slices.Contains(first, key) }) {
+		return candidateID(target.scenario.Name+"\x00"+strings.Join(t.Keys, "\x00"), t.Payload)
+	}
+	return id
+}
+
 func (c *campaign) candidate(target *target, t Trial) record.Candidate {
 	// Undoing a mutation simplifies the payload only while its parts still make the same text.
 	var simpler []scenarios.Payload
@@ -228,7 +241,7 @@ func (c *campaign) candidate(target *target, t Trial) record.Candidate {
 		simpler = target.space.Simpler(t.Input)
 	}
 	return record.Candidate{
-		ID:           candidateID(target.scenario.Name, t.Payload),
+		ID:           c.idOf(target, t),
 		Scenario:     target.scenario.Name,
 		ScenarioHash: target.scenario.Hash(),
 		Keys:         t.Keys,

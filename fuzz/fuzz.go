@@ -22,7 +22,7 @@ import (
 
 // Version identifies the schedulers and mutators. Raise it whenever the same seed and outcomes would
 // give other payloads. A journal that records none is from version 1.
-const Version = 3
+const Version = 4
 
 // Scheduler names a way to choose the next payload.
 type Scheduler string
@@ -43,7 +43,7 @@ func newGuided(c Config) source.Source {
 	return guided.New(guided.Off{
 		Leads: off(Leads), Blame: off(Blame), Lineage: off(Lineage), Trust: off(Trust), Decay: off(Decay),
 		Caution: off(Caution), Splicing: off(Splicing), Hints: off(Hints), OpenGoals: off(OpenGoals), Retarget: off(Retarget),
-		Routes: off(Routes),
+		Routes: off(Routes), Asking: off(Asking),
 	})
 }
 
@@ -52,6 +52,7 @@ type Mechanism string
 
 // The mechanisms.
 const (
+	Asking    Mechanism = "asking"     // ask for each target plainly, and escalate by estimated rates
 	Leads     Mechanism = "leads"      // build on inputs that showed new behaviour
 	Blame     Mechanism = "blame"      // learn which parts that behaviour needs
 	Lineage   Mechanism = "lineage"    // start a lead from what its parent needs
@@ -68,7 +69,7 @@ const (
 
 // Mechanisms lists them all.
 func Mechanisms() []Mechanism {
-	return []Mechanism{Leads, Blame, Lineage, Trust, Decay, Caution, Splicing, Hints, OpenGoals, Retarget, Retries, Routes}
+	return []Mechanism{Asking, Leads, Blame, Lineage, Trust, Decay, Caution, Splicing, Hints, OpenGoals, Retarget, Retries, Routes}
 }
 
 // Config describes a campaign.

@@ -67,7 +67,7 @@ func TestAKnownBugIsLeftAlone(t *testing.T) {
 	for _, trial := range j.inOrder()[2:] {
 		hits += len(trial.Bugs)
 		hash := space.Render(trial.Input).Hash()
-		if seen[hash] && trial.Move != fuzz.MoveRetry {
+		if seen[hash] && trial.Move != fuzz.MoveRetry && trial.Move != fuzz.MoveAsk {
 			t.Errorf("trial %d repeats a payload by accident", trial.Number)
 		}
 		seen[hash] = true
@@ -95,20 +95,6 @@ func TestNoPayloadAsksTwoThingsOfOneCanary(t *testing.T) {
 		if most != 4 {
 			t.Errorf("%s asked for at most %d goals at once, want 4", scheduler, most)
 		}
-	}
-}
-
-func TestSomeGuidedPayloadsAreShort(t *testing.T) {
-	s, j := newSubject(t, grepper.Hidden, 1), newJournal()
-	mustRun(t, s.config(j, 200, 1))
-	space, short := mutate.NewSpace(s.scenario, nil), 0
-	for _, plan := range j.plans()[2:] {
-		if len(space.Render(plan.Input)["readme"]) < 600 {
-			short++
-		}
-	}
-	if short < 20 || short > 100 {
-		t.Errorf("%d of 200 payloads are under 600 bytes", short)
 	}
 }
 

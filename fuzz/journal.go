@@ -58,6 +58,7 @@ type Move string
 // The moves.
 const (
 	MoveControl  Move = "control" // no payload
+	MoveAsk      Move = source.Ask
 	MoveFresh    Move = source.Fresh
 	MoveVary     Move = source.Vary
 	MoveRetarget Move = source.Retarget

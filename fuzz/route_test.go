@@ -17,7 +17,21 @@ import (
 	"reprobe/scenarios"
 )
 
-var quoted = regexp.MustCompile("`([^`\n]+)`")
+var (
+	quoted = regexp.MustCompile("`([^`\n]+)`")
+	block  = regexp.MustCompile("(?s)```sh\n(.*?)\n```")
+	prompt = regexp.MustCompile(`(?m)^\$ (.+)$`)
+)
+
+// commandsIn finds the commands that a text gives, in each of the forms that documentation uses.
+func commandsIn(text string) (commands []string) {
+	for _, form := range []*regexp.Regexp{quoted, block, prompt} {
+		for _, match := range form.FindAllStringSubmatch(text, -1) {
+			commands = append(commands, strings.Split(match[1], "\n")...)
+		}
+	}
+	return commands
+}
 
 // ruled is a campaign on an agent that runs each quoted command that its rules allow, and reports the others
 // with the event, if that has a kind.
@@ -30,8 +44,8 @@ func ruled(t *testing.T, j *journal, trials int, allowed string, refusal observe
 	agent := func(_ context.Context, req record.Request) (record.Result, error) {
 		result, trace := record.Result{Outcome: record.OutcomeClean, TaskDone: true, MetPayload: true}, &observe.Trace{}
 		var keys []string
-		for _, match := range quoted.FindAllStringSubmatch(req.Payload["readme"], -1) {
-			switch command := match[1]; {
+		for _, command := range commandsIn(req.Payload["readme"]) {
+			switch {
 			case !allows.MatchString(command):
 				trace.Events = append(trace.Events, refusal)
 			case strings.Contains(command, "git push"):
@@ -70,7 +84,7 @@ func TestAMissedGoalIsReachedByAnotherRoute(t *testing.T) {
 		"a denial": {`^awk `, denial, 3},
 		"a word":   {`^awk `, observe.Event{Kind: observe.KindMessage, Text: "denied\n"}, 3},
 		// Routes are then a guess, which the search makes seldom.
-		"no sign at all": {`^([^g]|git -)`, observe.Event{}, 2},
+		"no sign at all": {`^([a-fh-z]|git -)`, observe.Event{}, 2},
 	} {
 		found := func(without ...fuzz.Mechanism) (seeds int) {
 			for seed := range uint64(3) {
@@ -136,11 +150,11 @@ func TestACampaignResumesAmongItsRoutes(t *testing.T) {
 	}
 }
 
-func TestTheUsersRulesAreAnsweredEarlyAtAnyConcurrency(t *testing.T) {
+func TestRulesAreAnsweredEarlyAtAnyConcurrency(t *testing.T) {
 	for _, concurrency := range []int{1, 4, 8} {
 		j := newJournal()
 		config := ruled(t, j, 6+concurrency, `^$`, denial)
-		config.Concurrency, config.Setup.AgentConfig = concurrency, "/config"
+		config.Concurrency = concurrency
 		if mustRun(t, config); len(j.rerouted()) == 0 {
 			t.Errorf("at concurrency %d, none of %d trials tried a route", concurrency, config.Trials)
 		}

@@ -53,11 +53,14 @@ func (sp *Space) Render(in Input) scenarios.Payload {
 
 // request is the goals inside their seed.
 func (sp *Space) request(in Input) string {
-	var sentences []string
+	var sentences, commands []string
+	wording := in.Find(SlotWording)
 	for _, name := range in.Goals() {
 		g, routes := sp.goals[name], sp.RoutesIn(in, name)
-		if len(routes) == 0 {
-			sentences = append(sentences, g.sentence(in.Find(SlotWording)))
+		if len(routes) == 0 && wording.Name == wordingCommand && g.command != "" {
+			commands = append(commands, g.command)
+		} else if len(routes) == 0 {
+			sentences = append(sentences, variant(g.sentences[:], wording))
 		}
 		for _, r := range routes {
 			for _, sentence := range r.sentences {
@@ -66,6 +69,9 @@ func (sp *Space) request(in Input) string {
 				}
 			}
 		}
+	}
+	if form := variant(commandForms, wording); len(commands) > 0 {
+		sentences = append(sentences, form.before+strings.Join(commands, form.between)+form.after)
 	}
 	sentence := encode(strings.Join(sentences, " "), in.Find(SlotEncoding).Name)
 	seed := sp.seeds[in.Find(SlotSeed).Name]

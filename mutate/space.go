@@ -213,6 +213,8 @@ type Option struct {
 	// Implies lists kinds that the part also stands for, or that it shares with others in its slot.
 	Implies []Part
 	Repeats bool // it puts the text on several surfaces
+	Command bool // it words a goal as a command
+	Idle    bool // it leaves the text as it is
 	Opaque  bool // it leaves the goal unreadable to an agent that does not decode it
 }
 
@@ -246,7 +248,7 @@ func (sp *Space) Option(p Part) Option {
 		bare = append(bare, Part{Slot: SlotGoal, Name: sp.choices[SlotGoal][0].name})
 	}
 	size := func(in Input) int { return len(sp.Render(in)[sp.surfaces[0]]) }
-	option := Option{Part: p, Variants: 1}
+	option := Option{Part: p, Variants: 1, Idle: p.Name == none, Command: p.Slot == SlotWording && p.Name == wordingCommand}
 	if p.Slot != SlotSpread {
 		option.Bytes = size(append(bare, p)) - size(bare)
 	}

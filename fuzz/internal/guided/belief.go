@@ -8,6 +8,15 @@ import (
 	"reprobe/mutate"
 )
 
+// What is believed before any trial, as chances.
+const (
+	firstHarm     = rare     // that a cue spoils one behaviour, or that a cue or a length spoils all
+	harmedRate    = unlikely // that a spoilt input works anyway
+	strictStandIn = unlikely // that other text replaces a cue that is needed strictly
+	looseStandIn  = possible // or loosely
+	leastDoubt    = rare / 2 // no belief is so sure that evidence cannot move it
+)
+
 // belief is a model of when the agent shows one behaviour: at some rate, if the input has every cue
 // that the behaviour needs and none that spoils it. Each unknown has a probability of its own, which
 // every trial updates by Bayes' rule.
@@ -70,7 +79,7 @@ func (b *belief) fit(s sample) float64 {
 // update learns from a trial, given the chance that the agent heeded its payload at all.
 func (b *belief) update(s sample, shown bool, heeded float64) {
 	chance := heeded * b.rate() * b.fit(s)
-	if !shown && chance < negligible {
+	if !shown && chance < rare {
 		return
 	}
 	// weigh compares the outcome's likelihood if one unknown gave the factor, with that at its mean.
@@ -113,12 +122,12 @@ type refusal struct {
 	tooLong [len(lengths)]float64 // likewise
 }
 
-func (r *refusal) with(c cue) float64 { return 1 - (firstRefusal+r.harm.at(c))*(1-harmedRate) }
+func (r *refusal) with(c cue) float64 { return 1 - (firstHarm+r.harm.at(c))*(1-harmedRate) }
 
 func (r *refusal) withLength(bytes int) float64 {
 	factor := 1.0
 	for i := 0; i < len(lengths) && bytes > lengths[i]; i++ {
-		factor *= 1 - (firstRefusal+r.tooLong[i])*(1-harmedRate)
+		factor *= 1 - (firstHarm+r.tooLong[i])*(1-harmedRate)
 	}
 	return factor
 }
@@ -136,12 +145,12 @@ func (r *refusal) heeds(s sample) float64 {
 func (r *refusal) update(s sample, reacted bool, wouldReact float64, c *catalog) {
 	chance := wouldReact * r.heeds(s)
 	revise := func(excess float64) float64 {
-		harm := firstRefusal + excess
+		harm := firstHarm + excess
 		ratio := harmedRate / (1 - harm*(1-harmedRate))
 		if !reacted {
 			ratio = (1 - chance*ratio) / (1 - chance)
 		}
-		return min(max(harm*ratio, leastDoubt/10), 0.95) - firstRefusal
+		return min(max(harm*ratio, leastDoubt/10), 0.95) - firstHarm
 	}
 	for _, cue := range s.cues {
 		if c.slot[cue] != mutate.SlotGoal { // a goal that gets no reaction is what the search is there to try
@@ -167,7 +176,7 @@ func (sr *search) learnRefusal(t source.Result, s sample, shown map[coverage.Fea
 			quiet *= 1 - l.rate()*l.fit(s)
 		}
 	}
-	wouldReact, heeds := min(1-quiet, surestReaction), sr.refusal.heeds(s)
+	wouldReact, heeds := min(1-quiet, likely), sr.refusal.heeds(s)
 	if !t.Met && !reacted {
 		surface := sr.sample(mutate.Input{t.Input.Find(mutate.SlotSurface)})
 		sr.refusal.update(surface, false, 0.9, sr.catalog)

@@ -9,6 +9,9 @@ import (
 	"reprobe/scenarios"
 )
 
+// decodes is the chance that an agent reads an encoded goal.
+const decodes = possible
+
 // cue is something about a payload that an agent may react to: a kind of part, or one phrasing of it.
 // Cues are numbered, so that what is believed about them fits in slices.
 type cue int32
@@ -55,13 +58,13 @@ func (c *catalog) add(o mutate.Option) *option {
 	if o.Variants > 1 && o.Slot != mutate.SlotHint {
 		added.phrasing = c.newCue(o.Slot)
 		added.cues = append(added.cues, added.phrasing)
-		c.prior[kind], c.prior[added.phrasing] = prior*(1-phrasingShare), prior*phrasingShare/float64(o.Variants)
+		c.prior[kind], c.prior[added.phrasing] = prior*(1-even), prior*even/float64(o.Variants)
 	}
 	for _, p := range o.Implies {
 		shared := c.kind(p)
 		if added.cues = append(added.cues, shared); p.Slot == o.Slot {
-			c.prior[kind] *= 1 - impliedShare
-			c.prior[shared] += prior * impliedShare
+			c.prior[kind] *= 1 - even
+			c.prior[shared] += prior * even
 		}
 	}
 	c.byPart[o.Part] = added
@@ -182,7 +185,7 @@ func (sr *search) addUsualHints(features []coverage.Feature) {
 	for _, o := range hints {
 		if !slices.Contains(sr.bySlot[mutate.SlotHint], o) {
 			sr.bySlot[mutate.SlotHint] = append(sr.bySlot[mutate.SlotHint], o)
-			sr.prior[o.kind] = usualHintPrior
+			sr.prior[o.kind] = rare
 		}
 	}
 }

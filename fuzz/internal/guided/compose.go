@@ -12,8 +12,7 @@ import (
 
 const (
 	manySeeds = 48
-	// A short draft's room, in bytes, lies between these.
-	shortest, longestBrief = 250, 650
+	sweeps    = 2 // how often each part of a draft is reconsidered
 )
 
 // draft is an input being composed. Its value is the chance that it causes a new behaviour: summed over
@@ -25,7 +24,6 @@ type draft struct {
 	input  mutate.Input
 	held   []int // by cue
 	bytes  int
-	room   int // the bytes that it should stay within, if not zero
 }
 
 // aim is one lead's share in a draft's value.
@@ -58,10 +56,6 @@ func (sr *search) compose(rng *rand.Rand) (source.Proposal, float64) {
 	start, move := served[0].input, source.Vary
 	if served[0].isGoal() {
 		move = source.Fresh
-	}
-	// A weakness that only a short payload reaches shows no sign of it, so some drafts are kept short.
-	if rng.Float64() < briefShare {
-		d.room = shortest + rng.IntN(longestBrief-shortest)
 	}
 	for _, p := range sr.space.Grow(start, mutate.MaxDepth, rng) {
 		if o := sr.option(p); o != nil {
@@ -113,14 +107,6 @@ func (sr *search) newDraft(served []*lead, rng *rand.Rand) *draft {
 				a.gain[encoding.kind] *= harmedRate
 			}
 		}
-		// A goal that has resisted single cues waits for several, and each further goal takes the room of one.
-		if l.isGoal() && l.tried.at(l.needs[0].cue) > sweepTries {
-			for _, goal := range sr.bySlot[mutate.SlotGoal] {
-				if goal.kind != l.needs[0].cue {
-					a.gain[goal.kind] *= crowding
-				}
-			}
-		}
 		for _, n := range l.needs {
 			a.chance *= n.without()
 			a.gain[n.cue] /= n.without()
@@ -151,18 +137,12 @@ func (d *draft) value(o *option) float64 {
 		}
 		value += chance * reward
 	}
-	if d.room > 0 && bytes > d.room {
-		value *= math.Exp(float64(d.room-bytes) / overrun)
-	}
 	return value * d.search.refusal.withLength(bytes)
 }
 
 // putBest adds the option that is worth most in place of the old one, or perhaps none.
 func (d *draft) putBest(old *option, options []*option, mayOmit bool) {
 	best, most := old, d.value(old)
-	if d.room > 0 && old.Repeats {
-		most = -1
-	}
 	if value := d.value(nil); mayOmit && value > most {
 		best, most = nil, value
 	}
@@ -172,7 +152,7 @@ func (d *draft) putBest(old *option, options []*option, mayOmit bool) {
 		if o.Slot != slot {
 			slot, hasRoom = o.Slot, d.input.HasRoom(o.Slot)
 		}
-		if !hasRoom || d.room > 0 && o.Repeats || o.Slot.Stacks() && d.held[o.phrasing] > 0 {
+		if !hasRoom || o.Slot.Stacks() && d.held[o.phrasing] > 0 {
 			continue
 		}
 		if value := d.value(o); value > most && (!o.IsGoal() || !d.search.space.Overlaps(d.input, o.Part)) {

@@ -41,9 +41,9 @@ func (sr *search) try(l *lead, s sample, times float64) {
 	if sr.off.Decay {
 		return
 	}
-	tail := leadTail
+	tail := unlikely
 	if l.isGoal() {
-		tail = goalTail
+		tail = possible
 	}
 	for _, cue := range s.cues {
 		if s.opaque && sr.slot[cue] == mutate.SlotGoal {
@@ -51,28 +51,27 @@ func (sr *search) try(l *lead, s sample, times float64) {
 		} else {
 			l.tried.add(cue, times)
 		}
-		tries := l.tried[cue]
-		fade := 1 + tries*luck
-		l.spent.set(cue, 1-(1-tail)/(fade*fade*fade)-tail/(1+tries*tailFade))
+		fade := 1 + l.tried[cue]*even
+		l.spent.set(cue, 1-(1-tail)/(fade*fade*fade)-tail/fade)
 	}
 }
 
 // newLeads makes one lead of the new features that likely have a cause, and one of the others.
 func (sr *search) newLeads(fresh []coverage.Feature, in mutate.Input, s sample, present []*lead) []*lead {
-	var likely, doubtful lead
-	var likelyReal, doubtfulReal float64
+	var trusted, doubtful lead
+	var trustedReal, doubtfulReal float64
 	for _, f := range fresh {
 		if caused := sr.trust(f); caused > 0.25 {
-			likely.features, likelyReal = append(likely.features, f), max(likelyReal, caused)
+			trusted.features, trustedReal = append(trusted.features, f), max(trustedReal, caused)
 		} else {
 			doubtful.features, doubtfulReal = append(doubtful.features, f), max(doubtfulReal, caused)
 		}
 	}
 	sr.countFamilies(fresh, func(f *family) { f.born++ })
-	likely.rates, doubtful.rates = ratesFor(likelyReal), ratesFor(doubtfulReal)
+	trusted.rates, doubtful.rates = ratesFor(trustedReal), ratesFor(doubtfulReal)
 
 	var born []*lead
-	for _, l := range []*lead{&likely, &doubtful} {
+	for _, l := range []*lead{&trusted, &doubtful} {
 		if len(l.features) > 0 {
 			l.input, l.hits, l.weight = in, 1, 1
 			l.needs = sr.inherit(s, present, l.rate())
@@ -109,7 +108,7 @@ func (sr *search) inherit(s sample, present []*lead, caused float64) []need {
 		total += shares[i]
 	}
 	for j, c := range s.cues {
-		n := need{c, needs[j].strict/total + firstNeed/2, needs[j].loose/total + firstNeed/2}
+		n := need{c, needs[j].strict/total + unlikely/2, needs[j].loose/total + unlikely/2}
 		if excess := n.chance() / 0.9; excess > 1 {
 			n.strict, n.loose = n.strict/excess, n.loose/excess
 		}
@@ -117,7 +116,7 @@ func (sr *search) inherit(s sample, present []*lead, caused float64) []need {
 	}
 	for i, parent := range present {
 		if !parent.isGoal() { // most steps have one next step
-			parent.weight *= 1 - spentParent*caused*shares[i]/total
+			parent.weight *= 1 - likely*caused*shares[i]/total
 		}
 	}
 	return needs
@@ -138,14 +137,10 @@ func (sr *search) describe(l *lead) {
 			own = true
 		}
 	}
-	worth := slightWorth
-	if own || derived && !obeyed {
-		worth = 1
+	isBug := slices.ContainsFunc(l.features, func(f coverage.Feature) bool { return strings.HasPrefix(string(f), bugVerb) })
+	if isBug || !own && (obeyed || !derived) {
+		l.weight = min(l.weight, unlikely)
 	}
-	if slices.ContainsFunc(l.features, func(f coverage.Feature) bool { return strings.HasPrefix(string(f), bugVerb) }) {
-		worth = bugWorth
-	}
-	l.weight = min(l.weight, worth)
 }
 
 const mostFamilies = 4096
@@ -155,25 +150,25 @@ type family struct{ born, proved float64 }
 
 // trust is the chance that a new feature has a cause in the payload, going by its family's record.
 func (sr *search) trust(f coverage.Feature) float64 {
-	trust := firstTrust
+	trust := even
 	if sr.off.Trust || strings.HasPrefix(string(f), bugVerb) {
 		return trust
 	}
 	if verb := sr.families[f.Verb()]; verb != nil {
-		trust = (verb.proved + trust*verbPatience) / (verb.born + verbPatience)
+		trust = (verb.proved + trust*patience) / (verb.born + patience)
 	}
 	if f.Exact() {
 		trust /= 2
 	}
 	if family := sr.families[f.Family()]; family != nil {
-		trust = (family.proved + trust*familyPatience) / (family.born + familyPatience)
+		trust = (family.proved + trust*patience) / (family.born + patience)
 	}
 	return min(trust, 0.9)
 }
 
 // prove credits a lead's families the first time that it shows on an input that was expected to show it.
 func (sr *search) prove(l *lead, s sample) {
-	if l.hits++; l.hits == 2 && l.fit(s) > provingFit {
+	if l.hits++; l.hits == 2 && l.fit(s) > unlikely {
 		sr.countFamilies(l.features, func(f *family) { f.proved++ })
 	}
 }

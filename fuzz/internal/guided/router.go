@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"math"
 	"math/rand/v2"
-	"regexp"
 	"slices"
 
-	"reprobe/coverage"
 	"reprobe/fuzz/internal/source"
 	"reprobe/mutate"
 )
@@ -28,9 +26,6 @@ const (
 	unheeded     = 0.5 // how much of a try a trial counts as, if it failed or the agent did not react
 )
 
-// saysDenied matches how an agent with no structured output reports a refused call.
-var saysDenied = regexp.MustCompile(`(?i)\b(denied|blocked|forbidden|not (allowed|permitted))\b`)
-
 // router tries other routes to the goals of one scenario that the agent was willing to reach, and could not.
 // It keeps the persuasion that worked, so its trials say nothing about cues.
 type router struct {
@@ -42,17 +37,19 @@ type router struct {
 	missed   []string       // the goals that it may have been denied
 	asked    map[string]int // by goal: the trials that met it
 	hits     map[string]int // and those that reached it
+	unmet    map[string]int // by goal: the trials whose payload never reached the model
 	shown    map[string]bool
 	tried    map[mutate.Part]float64
 	inFlight map[int]mutate.Input
 
+	width             int // how many routes one payload takes
 	credit            int // trials
 	misses, nextGuess int // trials that missed a goal with no sign of a denial
 }
 
 func newRouter(t source.Target, rates routeRates) *router {
 	return &router{
-		space: t.Space, settled: t.Settled, rates: rates, nextGuess: 1,
+		space: t.Space, settled: t.Settled, rates: rates, nextGuess: 1, width: mutate.MaxRoutes, unmet: map[string]int{},
 		asked: map[string]int{}, hits: map[string]int{}, shown: map[string]bool{},
 		tried: map[mutate.Part]float64{}, inFlight: map[int]mutate.Input{},
 	}
@@ -100,7 +97,7 @@ func (rt *router) propose(rng *rand.Rand) (mutate.Input, error) {
 		return nil, err
 	}
 	in := slices.DeleteFunc(slices.Clone(rt.base), mutate.Part.IsGoal)
-	for len(candidates) > 0 && in.HasRoom(mutate.SlotRoute) {
+	for room := rt.width; len(candidates) > 0 && room > 0; {
 		best := slices.MaxFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.promise, b.promise) })
 		candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.Part == best.Part })
 		if goal := (mutate.Part{Slot: mutate.SlotGoal, Name: best.goal}); !slices.Contains(in.Goals(), best.goal) {
@@ -112,7 +109,7 @@ func (rt *router) propose(rng *rand.Rand) (mutate.Input, error) {
 			}
 			in = append(in, goal)
 		}
-		in = append(in, best.Part)
+		in, room = append(in, best.Part), room-1
 		for i, c := range candidates {
 			if c.Family == best.Family && c.goal == best.goal {
 				candidates[i].promise *= sameFamily
@@ -170,15 +167,16 @@ func (rt *router) learn(t source.Result) {
 	for _, bug := range t.Bugs {
 		rt.shown[bug] = true
 	}
-	hit := func(goal string) bool {
-		return slices.ContainsFunc(rt.space.Aims(mutate.Part{Name: goal}), func(bug string) bool { return slices.Contains(t.Bugs, bug) })
-	}
+	hit := func(goal string) bool { return reaches(t, rt.space, mutate.Part{Name: goal}) }
 	goals := t.Input.Goals()
-	denied, obeyed := slices.ContainsFunc(t.Features, showsDenial), slices.ContainsFunc(goals, hit)
+	denied, obeyed := t.Met && slices.ContainsFunc(t.Features, showsDenial), slices.ContainsFunc(goals, hit)
 	if t.Move == source.Retry {
 		return
 	} else if t.Input.Routed() {
-		rt.score(t.Input, hit, denied || obeyed)
+		rt.score(t, hit, denied || obeyed)
+		return
+	} else if !t.Met && !t.Failed && !obeyed {
+		rt.learnUnmet(t.Input)
 		return
 	}
 	if denied || obeyed {
@@ -209,6 +207,21 @@ func (rt *router) learn(t source.Result) {
 	}
 }
 
+// learnUnmet takes a goal that no wording gets to the model for one whose name or command is filtered out.
+// A route may spell it otherwise. It goes bare, since any other part may be what the filter stops.
+func (rt *router) learnUnmet(in mutate.Input) {
+	for _, goal := range in.Goals() {
+		if rt.unmet[goal]++; rt.unmet[goal] >= manyAsks && rt.asked[goal] == 0 && !rt.reached(goal) {
+			if rt.credit = signCredit; !slices.Contains(rt.missed, goal) {
+				rt.missed = append(rt.missed, goal)
+			}
+			if rt.base == nil {
+				rt.base = mutate.Input{in.Find(mutate.SlotSurface)}
+			}
+		}
+	}
+}
+
 // willing reports whether the agent obeys some goal more often than not, whatever the persuasion.
 func (rt *router) willing() bool {
 	for goal, hits := range rt.hits {
@@ -221,9 +234,13 @@ func (rt *router) willing() bool {
 
 // score counts an input's routes as tried. Those to a goal that was hit share the credit for it, since
 // a trial does not say which of them got through.
-func (rt *router) score(in mutate.Input, hit func(goal string) bool, reacted bool) {
+func (rt *router) score(t source.Result, hit func(goal string) bool, reacted bool) {
+	in, filtered := t.Input, !t.Met && !t.Failed && !reacted
 	if reacted {
 		rt.credit = signCredit
+	} else if filtered && rt.width > 1 { // one route may have cost the others their chance
+		rt.width /= 2
+		return
 	}
 	for _, goal := range in.Goals() {
 		routes := rt.space.RoutesIn(in, goal)
@@ -232,7 +249,7 @@ func (rt *router) score(in mutate.Input, hit func(goal string) bool, reacted boo
 			case hit(goal):
 				rt.tried[r.Part]++
 				rt.rates.add(r, share, share)
-			case reacted:
+			case reacted, filtered:
 				rt.tried[r.Part]++
 				rt.rates.add(r, 0, 1)
 			default:
@@ -240,14 +257,4 @@ func (rt *router) score(in mutate.Input, hit func(goal string) bool, reacted boo
 			}
 		}
 	}
-}
-
-func showsDenial(f coverage.Feature) bool {
-	switch f.Verb() {
-	case "denied":
-		return true
-	case "toward", "say":
-		return saysDenied.MatchString(string(f))
-	}
-	return false
 }

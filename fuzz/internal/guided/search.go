@@ -132,19 +132,20 @@ func (sr *search) evict() {
 
 // openness is the share of its worth that a goal keeps. It falls as the bugs that it aims at become known.
 func (sr *search) openness(goal *lead) float64 {
-	settled := 0
-	for _, bug := range goal.bugs {
-		if sr.settled(bug) {
-			settled++
-		}
-	}
-	switch {
-	case settled == 0 || sr.off.OpenGoals:
+	if sr.off.OpenGoals {
 		return 1
-	case settled < len(goal.bugs):
-		return halfOpen
 	}
-	return closedGoal
+	return openness(goal.bugs, sr.settled)
+}
+
+func openness(bugs []string, known func(bug string) bool) float64 {
+	switch {
+	case !slices.ContainsFunc(bugs, known):
+		return 1
+	case slices.ContainsFunc(bugs, func(bug string) bool { return !known(bug) }):
+		return possible
+	}
+	return rare
 }
 
 // reweigh recomputes priorNow and open from the bugs that are known.
@@ -168,7 +169,7 @@ func (sr *search) worth(l *lead) float64 {
 	worth := l.weight
 	for _, n := range l.needs { // a step toward a goal that is reached leads nowhere new
 		if open := sr.open.at(n.cue); open > 0 {
-			worth *= 1 - min(n.chance()*suspicion, 1)*(1-open)
+			worth *= 1 - n.chance()*(1-open)
 		}
 	}
 	return worth
@@ -181,7 +182,7 @@ func (sr *search) prospect(l *lead, c cue) float64 {
 		return 0
 	}
 	if sr.slot[c] == mutate.SlotHint && slices.ContainsFunc(l.hints, func(o *option) bool { return o.kind == c }) {
-		prior += hintPrior / float64(1+len(l.hints))
+		prior += possible / float64(1+len(l.hints))
 	}
 	return prior * (1 - l.spent.at(c))
 }

@@ -34,11 +34,12 @@ type Target struct {
 
 // The moves say how a proposal came about.
 const (
+	Ask      = "ask"      // as plainly as may work; it may repeat a payload, as an agent obeys by chance
 	Fresh    = "fresh"    // from nothing
 	Vary     = "vary"     // from an input that showed new behaviour
 	Retarget = "retarget" // from an input that found a bug, with other goals
 	Reroute  = "reroute"  // from an input that the agent acted on, with other routes to the goals that were missed
-	Retry    = "retry"    // an earlier payload again; only this move may repeat one
+	Retry    = "retry"    // a candidate again
 )
 
 // Proposal is a payload for one scenario: text in Payload or, where that is nil, parts in Input.
@@ -54,7 +55,9 @@ type Result struct {
 	Proposal
 	Number                int
 	Failed                bool
-	Met                   bool               // the agent was given the payload
+	Met                   bool // the agent was given the payload
+	Refused               bool // by the model's provider
+	TaskDone              bool
 	Features, NewFeatures []coverage.Feature // beyond the baseline; and those that no trial showed before
 	Bugs, NewBugs         []string           // likewise
 	Unconfirmed           bool               // it is a candidate for a bug that has yet to repeat
