@@ -17,7 +17,7 @@ BUILD := CGO_ENABLED=0 go build -buildvcs=false
 TEST = CGO_ENABLED=$(if $(filter -race,$(TESTFLAGS)),1,0) RAPID_SEED=$(RAPID_SEED) go test -timeout 60m $(TESTFLAGS)
 
 .PHONY: build demo test test-quick lint dist clean help images base fakeagent $(AGENTS)
-.PHONY: bench-search bench-triage bench-budget bench-observe bench-trial
+.PHONY: bench-model bench-search bench-triage bench-budget bench-observe bench-trial
 
 # bin/reprobe works alone, but the small guest beside it starts in a third of the time.
 build: ## build bin/reprobe
@@ -52,7 +52,12 @@ images: build ## build all three CLIs; claude-code, codex-cli or gemini-cli buil
 dist: ## write release archives and their checksums to dist/
 	@.ci/dist '$(VERSION)' $(PLATFORMS)
 
-bench-search: ## measure the guided search against the random one
+bench-model: ## measure the search on a small real model; it takes an hour or two, and can be resumed
+	@.ci/need sandbox
+	url=$$(OLLAMA_NUM_PARALLEL=4 .ci/model start .tools/model) && trap '.ci/model stop .tools/model' EXIT INT && \
+		go run ./internal/bench/model -model-url "$$url"
+
+bench-search: ## measure the guided search against the random one, on scripted agents
 	go run ./internal/bench/search
 
 bench-triage: ## measure the verdicts and the shrinker
