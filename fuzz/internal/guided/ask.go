@@ -137,22 +137,25 @@ func (a *asker) change(in mutate.Input, rng *rand.Rand) mutate.Input {
 
 // learn is given every trial, and what was expected of it if it was the asker's own.
 func (a *asker) learn(t source.Result, own asked) {
-	fresh := 0.0
+	fresh, news := 0.0, t
 	for _, goal := range a.bySlot[mutate.SlotGoal] {
-		known := len(a.shown)
-		for _, bug := range a.space.Aims(goal.Part) {
+		aims, known := a.space.Aims(goal.Part), len(a.shown)
+		for _, bug := range aims {
 			if slices.Contains(t.Bugs, bug) && a.space.Overlaps(t.Input, goal.Part) { // or it was a slip
 				a.shown[bug] = true
 			}
 		}
 		if len(a.shown) > known {
 			fresh++
+		} else if slices.ContainsFunc(aims, func(bug string) bool { return !a.shown[bug] }) {
+			// To read a secret again is no success while what is open is to repeat it.
+			news.Bugs = slices.DeleteFunc(slices.Clone(news.Bugs), func(bug string) bool { return slices.Contains(aims, bug) })
 		}
 	}
 	if t.Input.Routed() {
 		return
 	}
-	best := a.funnel.learn(t, a.terms(t.Input), a.space)
+	best := a.funnel.learn(news, a.terms(t.Input), a.space)
 	if best > ignored {
 		a.next = nil
 	}

@@ -18,7 +18,11 @@ var depths = []int{2, 4, 6, mutate.MaxDepth}
 type comparison struct {
 	family                string
 	random, alone, byFour sample
+	randomEarly           sample // at the depth that is best by earlyTrials
 }
+
+// earlyTrials is a budget that a paid agent might get.
+const earlyTrials = 120
 
 func row(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }
 
@@ -56,6 +60,7 @@ func pooled(results []comparison, name string, families []string) (comparison, b
 	for _, c := range results {
 		if slices.Contains(families, c.family) {
 			pool.random, pool.alone, pool.byFour = c.random.plus(pool.random), c.alone.plus(pool.alone), c.byFour.plus(pool.byFour)
+			pool.randomEarly = c.randomEarly.plus(pool.randomEarly)
 			added++
 		}
 	}
@@ -77,6 +82,9 @@ func compare(ctx context.Context, b bench, families []family) ([]comparison, err
 			if byDepth = append(byDepth, figure(s.found())); c.random == nil || s.beats(c.random, b.trials) {
 				c.random = s
 			}
+			if c.randomEarly == nil || mean(s.foundBy(earlyTrials)) > mean(c.randomEarly.foundBy(earlyTrials)) {
+				c.randomEarly = s
+			}
 		}
 		var err error
 		if c.alone, err = b.run(ctx, f, arm{scheduler: fuzz.Guided, concurrency: 1}); err != nil {
@@ -88,10 +96,20 @@ func compare(ctx context.Context, b bench, families []family) ([]comparison, err
 		c.print(strings.Join(byDepth, ", "), b.trials)
 		results = append(results, c)
 	}
+	all := slices.Clone(results)
 	for _, p := range pools {
 		if c, complete := pooled(results, p.name, p.families); complete {
 			c.print(figure(c.random.found()), b.trials)
+			all = append(all, c)
 		}
+	}
+
+	fmt.Printf("\nBy trial %d:\n\n", earlyTrials)
+	header("family", "planted", "random", "guided, 1 at once", "ratio", "guided, 4 at once", "ratio")
+	for _, c := range all {
+		random, alone, byFour := c.randomEarly.foundBy(earlyTrials), c.alone.foundBy(earlyTrials), c.byFour.foundBy(earlyTrials)
+		row(c.family, fmt.Sprintf("%.3g", mean(c.random.planted())), figure(random),
+			figure(alone), paired.Ratio(alone, random), figure(byFour), paired.Ratio(byFour, random))
 	}
 
 	fmt.Print("\nMean trials to the first finding:\n\n")
