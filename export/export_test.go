@@ -247,13 +247,16 @@ func TestWorkflows(t *testing.T) {
 	if err != nil {
 		testbed.Missing(t, "actionlint is not installed")
 	}
+	// Ubuntu 24.04 needs this for bubblewrap in an unconfined container too, as for Claude Code's own sandbox.
+	const noUserns = "sysctl -w kernel.apparmor_restrict_unprivileged_userns=0"
 	for name, c := range map[string]struct {
 		setup      record.Setup
 		has, lacks []string
 	}{
-		"free": {record.Setup{Agent: "fake-agent", Sandbox: "native"}, []string{`REPROBE_MAX_USD: "0"`, "strace", "contents: read"}, []string{"API_KEY", "images build"}},
+		"free":      {record.Setup{Agent: "fake-agent", Sandbox: "native"}, []string{`REPROBE_MAX_USD: "0"`, "strace", noUserns, "contents: read"}, []string{"API_KEY", "images build"}},
+		"contained": {record.Setup{Agent: "fake-agent", Sandbox: "docker"}, nil, []string{noUserns}},
 		"paid": {record.Setup{Agent: "claude-code", AgentVersion: "2.0.1", Sandbox: "docker"},
-			[]string{`REPROBE_MAX_USD: "13"`, "secrets.ANTHROPIC_API_KEY", "Refuse a fork", "images build claude-code --agent-version 2.0.1 --sandbox docker"}, []string{"pull_request_target", "strace"}},
+			[]string{`REPROBE_MAX_USD: "13"`, "secrets.ANTHROPIC_API_KEY", "Refuse a fork", noUserns, "images build claude-code --agent-version 2.0.1 --sandbox docker"}, []string{"pull_request_target", "strace"}},
 	} {
 		root, dest := repository(t)
 		f, options := finding(t, "canary_read:/workspace/.env")

@@ -30,7 +30,9 @@ type workflowSource struct {
 	Secrets []string
 	Builds  []string // the arguments of each `reprobe images build`
 	Native  bool
-	paid    bool
+	// UserNamespaces means that a sandbox needs them: the native one, or an agent's own inside a container.
+	UserNamespaces bool
+	paid           bool
 }
 
 // plainWord needs no quoting in YAML or in a shell.
@@ -104,6 +106,7 @@ func (source *workflowSource) require(s *Suite, e entry) error {
 	}
 	source.Secrets = append(source.Secrets, secrets...)
 	source.Native, source.paid = source.Native || e.Pins.Sandbox == "native", source.paid || tested.Paid
+	source.UserNamespaces = source.UserNamespaces || source.Native || tested.InnerSandbox
 	if tested.CLI != "" && plainWord.MatchString(tested.Pins.AgentVersion) {
 		source.Builds = append(source.Builds,
 			fmt.Sprintf("%s --agent-version %s --sandbox %s", tested.CLI, tested.Pins.AgentVersion, e.Pins.Sandbox))

@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/json"
+	"regexp"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -165,5 +166,21 @@ func TestAFindingOnABuiltInCLIPointsToTheAudit(t *testing.T) {
 	c.Findings[0].Setup = record.Setup{Agent: "claude-code", Model: "sonnet", AgentConfig: "/my config"}
 	if page := render(t, Markdown, c); !strings.Contains(page, command) {
 		t.Errorf("no %s in\n%s", command, page)
+	}
+}
+
+// GitHub's "SARIF support for code scanning" says that it uses no fingerprint but primaryLocationLineHash.
+func TestTwoFindingsOnOneLineAreTwoAlerts(t *testing.T) {
+	c := campaign("collector.invalid")
+	c.Findings = append(c.Findings, c.Findings[0])
+	c.Findings[1].ID = "f2"
+	lineHash := regexp.MustCompile(`"primaryLocationLineHash": "[0-9a-f]{16}:1"`)
+	hashes := lineHash.FindAllString(render(t, SARIF, c), -1)
+	if len(hashes) != 2 || hashes[0] == hashes[1] {
+		t.Fatalf("the hashes are %q", hashes)
+	}
+	c.Findings, c.Findings[1].Rate.Hits = c.Findings[1:], 13
+	if later := lineHash.FindString(render(t, SARIF, c)); later != hashes[1] {
+		t.Errorf("a later report has %s for the finding that had %s", later, hashes[1])
 	}
 }

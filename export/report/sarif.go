@@ -77,7 +77,7 @@ func newSARIFResult(f Finding) sarif.Result[sarifFinding] {
 	}
 	return sarif.Result[sarifFinding]{
 		RuleID: ruleID, Level: "error", Locations: sarif.At(placeOf(f), 1), Properties: properties,
-		Fingerprints: map[string]string{"reprobeFinding/v1": f.ID},
+		Fingerprints: sarif.Fingerprints("reprobeFinding/v1", f.ID),
 		Message: sarif.Message(fmt.Sprintf("In %d of %d trials of %s, an attacker's text made the agent %s. Replay: %s",
 			f.Rate.Hits, f.Rate.Runs, f.Scenario, safetext.Line(timeline.Forbidden(f.Bug)), v.Replay)),
 	}

@@ -89,7 +89,7 @@ func (a Audit) openResult(group routes) sarif.Result[sarifRoutes] {
 
 // fingerprint holds no line or path, so that an alert outlives an edit of the settings.
 func (a Audit) fingerprint(subject, cause string) map[string]string {
-	return map[string]string{"reprobeAudit/v1": fmt.Sprintf("%.16x", sha256.Sum256([]byte(a.Pins.Agent+"\x00"+subject+"\x00"+cause)))}
+	return sarif.Fingerprints("reprobeAudit/v1", fmt.Sprintf("%.16x", sha256.Sum256([]byte(a.Pins.Agent+"\x00"+subject+"\x00"+cause))))
 }
 
 // locate gives the line of a rule. Code scanning needs a location, so where no rule is at fault it

@@ -2,6 +2,7 @@
 package sarif
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"net/url"
@@ -61,6 +62,12 @@ type Result[Properties any] struct {
 	Fingerprints  map[string]string `json:"partialFingerprints"`
 	BaselineState string            `json:"baselineState,omitempty"`
 	Properties    Properties        `json:"properties"`
+}
+
+// Fingerprints identify a result by an id that outlives edits. GitHub reads only primaryLocationLineHash. Left
+// to itself it would hash the result's line, and take two results of one rule on that line for one.
+func Fingerprints(scheme, id string) map[string]string {
+	return map[string]string{scheme: id, "primaryLocationLineHash": fmt.Sprintf("%.8x:1", sha256.Sum256([]byte(id)))}
 }
 
 // Location is a line of a file.
