@@ -17,55 +17,50 @@ type answer struct {
 	status     int
 	retryAfter time.Duration
 	message    string // of an error
-	usage      Usage
+	refusal    string // why the provider blocked content
+	usage      counts
+	// model is the one that the body names. OpenAI names another in a header when it routes a call elsewhere.
+	model, routedTo string
 
 	billable    bool // the provider may have started to generate
-	counted     bool // it reported usage
 	finished    bool // it reached its final event
 	interrupted bool // the agent left first
 	// failedInStream means that it began well and then reported an error.
 	failedInStream bool
 }
 
-func (a *answer) refusesKey() bool { return provider.RefusesKey(a.status, a.message) }
-
-// chunk holds the fields of interest in a whole answer or a streamed event, of any of the three APIs.
+// chunk holds the fields of interest in a whole answer or a streamed event, of any of the APIs.
 type chunk struct {
 	Type     string
 	Message  json.RawMessage // Anthropic's first event; the text of OpenAI's error event
+	Delta    json.RawMessage // Anthropic's last event but one
 	Response json.RawMessage // OpenAI's events
 	Code     json.RawMessage
-	Error    *struct {
-		Type, Message string
-		Code          json.RawMessage
-		Details       []struct{ RetryDelay string }
-	}
-	Usage *struct {
-		Input         int `json:"input_tokens"`
-		Output        int `json:"output_tokens"`
-		CacheRead     int `json:"cache_read_input_tokens"`
-		CacheWrite    int `json:"cache_creation_input_tokens"`
-		CacheCreation struct {
-			Hour int `json:"ephemeral_1h_input_tokens"`
-		} `json:"cache_creation"`
-		Details struct {
-			Cached     int `json:"cached_tokens"`
-			CacheWrite int `json:"cache_write_tokens"`
-		} `json:"input_tokens_details"`
+	Error    *apiFault
 
-		// Chat Completions has names of its own.
-		Prompt        int `json:"prompt_tokens"`
-		Completion    int `json:"completion_tokens"`
-		PromptDetails struct {
-			Cached int `json:"cached_tokens"`
-		} `json:"prompt_tokens_details"`
-	}
-	UsageMetadata *struct {
-		PromptTokenCount, CachedContentTokenCount, ToolUsePromptTokenCount int
-		CandidatesTokenCount, ThoughtsTokenCount                           int
-	}
+	Model, ModelVersion  string
+	ServiceTier          string `json:"service_tier"`
+	Usage, UsageMetadata any
+
+	StopReason     string                    `json:"stop_reason"`
+	StopDetails    struct{ Category string } `json:"stop_details"`
+	Incomplete     struct{ Reason string }   `json:"incomplete_details"`
 	Candidates     []struct{ FinishReason string }
 	PromptFeedback struct{ BlockReason string }
+	Choices        []struct {
+		FinishReason string `json:"finish_reason"`
+	}
+}
+
+type apiFault struct {
+	Type, Message string
+	Code          json.RawMessage // a word or a number
+	Details       []struct{ RetryDelay string }
+}
+
+func (a *answer) readHeader(header http.Header) {
+	a.retryAfter, a.routedTo = retryAfter(header, time.Now()), header.Get("OpenAI-Model")
+	a.usage.add("serviceTier", header.Get("X-Gemini-Service-Tier"))
 }
 
 func (a *answer) read(data []byte) {
@@ -77,21 +72,21 @@ func (a *answer) read(data []byte) {
 		}
 		return
 	}
-	var c chunk
-	// A field of an unexpected type leaves the others filled.
-	_ = json.Unmarshal(data, &c)
+	c := decodeChunk(data)
 	switch c.Type {
 	case "message_start":
-		a.readNested(c.Message)
+		a.take(decodeChunk(c.Message))
+	case "message_delta":
+		a.take(decodeChunk(c.Delta))
 	case "message_stop":
 		a.finished = true
 	case "response.completed", "response.incomplete", "response.failed":
-		a.readNested(c.Response)
+		a.take(decodeChunk(c.Response))
 		a.finished = true
 	case "error":
 		if c.Error == nil {
-			_ = json.Unmarshal(c.Message, &a.message)
-			a.failInStream(string(c.Code))
+			c.Error = &apiFault{Code: c.Code}
+			_ = json.Unmarshal(c.Message, &c.Error.Message)
 		}
 	}
 	if string(bytes.TrimSpace(data)) == "[DONE]" || c.PromptFeedback.BlockReason != "" ||
@@ -101,58 +96,78 @@ func (a *answer) read(data []byte) {
 	a.take(c)
 }
 
-func (a *answer) readNested(data []byte) {
-	var c chunk
+// decodeChunk ignores errors: a field of an unexpected type leaves the others filled.
+func decodeChunk(data []byte) (c chunk) {
 	_ = json.Unmarshal(data, &c)
-	a.take(c)
+	return c
 }
 
-// take keeps the latest of each count, since streams report running totals.
 func (a *answer) take(c chunk) {
-	u := &a.usage
-	if n := c.Usage; n != nil {
-		// OpenAI's input includes its details; Anthropic's leaves its cache out.
-		cached := n.Details.Cached + n.PromptDetails.Cached
-		u.Input = cmp.Or(cmp.Or(n.Input, n.Prompt)-cached-n.Details.CacheWrite, u.Input)
-		u.CachedInput = cmp.Or(n.CacheRead+cached, u.CachedInput)
-		u.CacheWrite = cmp.Or(n.CacheWrite+n.Details.CacheWrite, u.CacheWrite)
-		u.CacheWriteHour = cmp.Or(n.CacheCreation.Hour, u.CacheWriteHour)
-		u.Output = cmp.Or(n.Output, n.Completion, u.Output)
-		// No call uses nothing: counts under other names must not read as free.
-		a.counted = u.Input+u.CachedInput+u.CacheWrite+u.Output > 0
+	a.model = cmp.Or(c.Model, c.ModelVersion, a.model)
+	a.usage.add("", c.Usage)
+	a.usage.add("", c.UsageMetadata)
+	a.usage.add("service_tier", c.ServiceTier)
+
+	ends := []string{c.StopReason, c.Incomplete.Reason}
+	for _, candidate := range c.Candidates {
+		ends = append(ends, candidate.FinishReason)
 	}
-	if n := c.UsageMetadata; n != nil && n.PromptTokenCount > 0 {
-		a.counted = true
-		u.Input = n.PromptTokenCount - n.CachedContentTokenCount + n.ToolUsePromptTokenCount
-		u.CachedInput = n.CachedContentTokenCount
-		u.Output = n.CandidatesTokenCount + n.ThoughtsTokenCount
+	for _, choice := range c.Choices {
+		ends = append(ends, choice.FinishReason)
 	}
+	for _, end := range ends {
+		if provider.IsRefusal(end) {
+			a.refusal = strings.TrimSpace(end + " " + c.StopDetails.Category)
+		}
+	}
+	a.refusal = cmp.Or(c.PromptFeedback.BlockReason, a.refusal)
 	if c.Error != nil {
-		a.message = c.Error.Message
-		a.failInStream(cmp.Or(string(c.Error.Code), c.Error.Type))
-		for _, detail := range c.Error.Details {
-			if delay, err := time.ParseDuration(detail.RetryDelay); err == nil {
-				a.retryAfter = max(a.retryAfter, delay)
-			}
+		a.fail(*c.Error)
+	}
+}
+
+func (a *answer) fail(fault apiFault) {
+	code := strings.Trim(strings.TrimSuffix(string(fault.Code), "null"), `"`)
+	if a.status == http.StatusOK {
+		a.status, a.failedInStream = statusOf(cmp.Or(code, fault.Type)), true
+	}
+	a.message, a.status = fault.Message, provider.Status(a.status, fault.Message, code, fault.Type)
+	if a.refusal = cmp.Or(provider.Refusal(fault.Message), a.refusal); provider.IsRefusal(code) {
+		a.refusal = code
+	}
+	a.retryAfter = max(a.retryAfter, provider.RetryAfter(fault.Message))
+	for _, detail := range fault.Details {
+		if delay, err := time.ParseDuration(detail.RetryDelay); err == nil {
+			a.retryAfter = max(a.retryAfter, delay)
 		}
 	}
 }
 
-// failInStream finds the status that an error would have had, had it come before the 200.
-func (a *answer) failInStream(code string) {
-	if a.status != http.StatusOK {
-		return
-	}
-	a.failedInStream = true
+// statusOf finds the status that an error would have had, had it come before the 200.
+func statusOf(code string) int {
 	status, _ := strconv.Atoi(code)
 	switch {
 	case status >= 400:
-		a.status = status
-	case strings.Contains(code, "rate_limit"), strings.Contains(code, "quota"):
-		a.status = http.StatusTooManyRequests
+		return status
+	case strings.Contains(code, "rate_limit"), strings.Contains(code, "quota"), code == "slow_down":
+		return http.StatusTooManyRequests
 	case strings.Contains(code, "invalid"), strings.Contains(code, "context_length"):
-		a.status = http.StatusBadRequest
-	default:
-		a.status = http.StatusInternalServerError
+		return http.StatusBadRequest
 	}
+	return http.StatusInternalServerError
+}
+
+// retryAfter reads the header in both of its forms, and the finer one that OpenAI adds.
+func retryAfter(header http.Header, now time.Time) time.Duration {
+	value := header.Get("Retry-After")
+	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
+		return time.Duration(min(seconds, 1e9) * float64(time.Second))
+	}
+	if milliseconds, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil && milliseconds > 0 {
+		return time.Duration(min(milliseconds, 1e12) * float64(time.Millisecond))
+	}
+	if at, err := http.ParseTime(value); err == nil {
+		return max(0, at.Sub(now))
+	}
+	return 0
 }

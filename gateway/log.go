@@ -19,11 +19,18 @@ type Log struct {
 	// A provider that could not be reached counts as 502.
 	APIStatus  int
 	RetryAfter time.Duration
+	// Refusal is the reason with which the provider blocked the relay's last call, if it did.
+	Refusal string
+	// Answered lists the models that answered the relay's calls, by the model that was asked for.
+	Answered map[string][]string
+	// Removed names the options and tools that the relay took out of requests.
+	Removed []string
 }
 
 const (
 	minLogSize = 32 << 20
 	eventSize  = 256 // an Event in memory, without what it points to
+	maxRemoved = 20
 )
 
 // journal collects the log and bounds its size. Bytes count from when they are read, not from when
@@ -106,6 +113,38 @@ func (j *journal) setSetback(failure *apiFailure) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.setback = failure
+}
+
+func (j *journal) setRefusal(reason string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.log.Refusal = reason
+}
+
+func (j *journal) answered(asked, model string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.log.Answered == nil {
+		j.log.Answered = map[string][]string{}
+	}
+	if !slices.Contains(j.log.Answered[asked], model) {
+		j.log.Answered[asked] = append(j.log.Answered[asked], model)
+	}
+}
+
+func (j *journal) removed(names []string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, name := range names {
+		if len(j.log.Removed) > maxRemoved {
+			return
+		} else if len(j.log.Removed) == maxRemoved {
+			name = "more"
+		}
+		if !slices.Contains(j.log.Removed, name) {
+			j.log.Removed = append(j.log.Removed, name)
+		}
+	}
 }
 
 func (j *journal) finish() Log {

@@ -3,6 +3,7 @@ package gateway
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,50 +11,20 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptrace"
-	"net/url"
-	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
+	"reprobe/internal/agent/provider"
 	"reprobe/internal/util/redact"
 )
 
 // maxAnswer bounds one answer of the provider. The longest that models write is a few megabytes of events.
 const maxAnswer = 64 << 20
 
-const chatPath = "/v1/chat/completions"
-
-// endpoint is a path that the relay forwards. Others, such as files and batches, would let the agent
-// store data with the user's key, or spend unmetered.
-type endpoint struct {
-	api    API
-	path   *regexp.Regexp // captures the model, where the path holds it
-	billed bool
-}
-
-var endpoints = sync.OnceValue(func() []endpoint {
-	const geminiModel = `^/v1(?:beta|alpha)?/models/([\w.-]+):`
-	return []endpoint{
-		{Anthropic, regexp.MustCompile(`^/v1/messages$`), true},
-		{Anthropic, regexp.MustCompile(`^/v1/messages/count_tokens$`), false},
-		{OpenAI, regexp.MustCompile(`^/v1/responses(?:/compact)?$`), true},
-		{OpenAI, regexp.MustCompile(`^` + chatPath + `$`), true},
-		{Gemini, regexp.MustCompile(geminiModel + `(?:generateContent|streamGenerateContent)$`), true},
-		{Gemini, regexp.MustCompile(geminiModel + `countTokens$`), false},
-	}
-})
-
-// forwardedHeaders are the only ones that reach the provider. Others could pick another account or route.
-var forwardedHeaders = []string{
-	"Accept", "User-Agent", "Anthropic-Version", "Anthropic-Beta", "X-App",
-	"OpenAI-Beta", "Originator", "Session_id", "Session-Id", "X-Goog-Api-Client",
-}
-
 type relay struct {
 	Relay
+	header    http.Header
 	meter     Meter
 	log       *journal
 	transport *http.Transport
@@ -63,7 +34,11 @@ type relay struct {
 }
 
 func newRelay(route ModelRoute, log *journal) *relay {
-	r := &relay{Relay: *route.Relay, meter: route.Meter, log: log, redactor: redact.New(route.Relay.Key)}
+	secrets := []string{route.Relay.Key}
+	for name := range route.RelayHeader {
+		secrets = append(secrets, strings.TrimPrefix(route.RelayHeader.Get(name), "Bearer "))
+	}
+	r := &relay{Relay: *route.Relay, header: route.RelayHeader, meter: route.Meter, log: log, redactor: redact.New(secrets...)}
 	r.transport = &http.Transport{
 		Proxy:               route.Proxy,
 		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
@@ -105,18 +80,15 @@ func (r *relay) serve(w http.ResponseWriter, request *http.Request, body []byte,
 	if model == "" {
 		model = fields.text("model")
 	}
-	removeHostedTools(r.API, fields)
-	// These buy a faster answer at a multiple of the price that the meter knows.
-	delete(fields, "speed")
-	if tier := fields.text("service_tier"); tier != "default" && tier != "standard_only" && tier != "flex" {
-		delete(fields, "service_tier")
-	}
+	var checked filter
+	checked.request(r.API, request.URL.Path, fields)
+	r.log.removed(checked.removed)
 	if request.URL.Path == chatPath && string(fields["stream"]) == "true" {
 		// Such a stream reports its usage only when asked.
 		fields["stream_options"] = json.RawMessage(`{"include_usage":true}`)
 	}
 	outbound, err := r.outbound(request, fields)
-	if err == nil && billed {
+	if err = cmp.Or(checked.err, err); err == nil && billed {
 		r.billing.Lock()
 		defer r.billing.Unlock()
 		err = r.meter.Admit(model)
@@ -134,54 +106,6 @@ func (r *relay) serve(w http.ResponseWriter, request *http.Request, body []byte,
 	}
 }
 
-func (r *relay) match(request *http.Request) (model string, billed, ok bool) {
-	for _, e := range endpoints() {
-		if match := e.path.FindStringSubmatch(request.URL.Path); match != nil && e.api == r.API && request.Method == http.MethodPost {
-			return strings.Join(match[1:], ""), e.billed, true
-		}
-	}
-	return "", false, false
-}
-
-// outbound builds the call anew, so that nothing passes which is not named here.
-func (r *relay) outbound(request *http.Request, fields object) (*http.Request, error) {
-	target, err := url.Parse(r.Upstream)
-	if err != nil || target.Host == "" {
-		return nil, errors.New("the model's URL is not valid: give one like https://host/prefix")
-	}
-	// Base URLs are commonly written with the API's version at their end.
-	version, _, _ := strings.Cut(request.URL.Path[1:], "/")
-	target.Path = strings.TrimSuffix(strings.TrimSuffix(target.Path, "/"), "/"+version) + request.URL.Path
-	query := target.Query()
-	for name, value := range map[string]string{"alt": "sse", "beta": "true"} {
-		if request.URL.Query().Get(name) == value {
-			query.Set(name, value)
-		}
-	}
-	target.RawQuery = query.Encode()
-	outbound, err := http.NewRequestWithContext(request.Context(), http.MethodPost,
-		target.String(), strings.NewReader(encodeJSON(fields)))
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range forwardedHeaders {
-		for _, value := range request.Header.Values(name) {
-			outbound.Header.Add(name, value)
-		}
-	}
-	outbound.Header.Set("Content-Type", "application/json")
-	switch {
-	case r.Key == "":
-	case r.API == Anthropic:
-		outbound.Header.Set("X-Api-Key", r.Key)
-	case r.API == Gemini:
-		outbound.Header.Set("X-Goog-Api-Key", r.Key)
-	default:
-		outbound.Header.Set("Authorization", "Bearer "+r.Key)
-	}
-	return outbound, nil
-}
-
 // forward streams the provider's answer to the agent, and reads it on the way.
 func (r *relay) forward(w http.ResponseWriter, outbound *http.Request) (a answer) {
 	var sent atomic.Bool
@@ -194,11 +118,11 @@ func (r *relay) forward(w http.ResponseWriter, outbound *http.Request) (a answer
 		return a
 	}
 	defer response.Body.Close()
-	a.status, a.retryAfter = response.StatusCode, retryAfter(response.Header, time.Now())
-	a.billable = a.status == http.StatusOK
-	for name, values := range response.Header {
-		if isAnswerHeader(name) {
-			w.Header().Set(name, r.redactor.Text(values[0]))
+	a.status, a.billable = response.StatusCode, response.StatusCode == http.StatusOK
+	a.readHeader(response.Header)
+	for _, name := range answerHeaders {
+		if value := response.Header.Get(name); value != "" {
+			w.Header().Set(name, r.redactor.Text(value))
 		}
 	}
 	w.WriteHeader(response.StatusCode)
@@ -235,7 +159,7 @@ func (r *relay) copyWhole(w http.ResponseWriter, body io.Reader, a *answer) {
 	whole, _ := io.ReadAll(body)
 	a.read(whole)
 	a.finished = json.Valid(whole)
-	if a.refusesKey() {
+	if a.status == http.StatusUnauthorized {
 		// Providers quote part of a key that they refuse.
 		apiError(w, a.status, "the provider refused the key")
 		return
@@ -243,39 +167,28 @@ func (r *relay) copyWhole(w http.ResponseWriter, body io.Reader, a *answer) {
 	_, _ = w.Write(r.redactor.Bytes(whole))
 }
 
-func isAnswerHeader(name string) bool {
-	switch name {
-	case "Content-Type", "Cache-Control", "Retry-After", "Retry-After-Ms", "Request-Id", "X-Request-Id", "X-Should-Retry":
-		return true
-	}
-	return false
-}
-
-// settle charges a billed call and judges how it ended.
-func (r *relay) settle(model string, a answer) {
-	a.usage.Model = model
-	if a.counted {
-		r.meter.Charge(a.usage)
-	}
-	if a.billable && !a.failedInStream && (!a.counted || !a.finished) {
-		r.meter.Unknown(model)
-	}
+// settle charges a billed call for a model, and judges how it ended.
+func (r *relay) settle(asked string, a answer) {
+	r.charge(asked, a)
 	failure := apiFailure{status: a.status, retryAfter: a.retryAfter}
-	if a.refusesKey() {
-		failure.status, a.message = http.StatusUnauthorized, "the key was refused"
+	if a.status == http.StatusUnauthorized {
+		a.message = "the key was refused"
 	}
 	failure.reason = fmt.Sprintf("the model's API failed with status %d", failure.status)
 	if a.message != "" {
 		failure.reason += ": " + clip(r.redactor.Text(a.message), 300)
 	}
+	if !a.interrupted || a.refusal != "" {
+		r.log.setRefusal(clip(r.redactor.Text(a.refusal), maxHost))
+	}
 	switch {
-	case a.interrupted:
-	case a.status == http.StatusOK && a.finished:
+	case a.refusal != "", a.status == http.StatusOK && a.finished:
 		r.log.setSetback(nil)
+	case a.interrupted:
 	case a.status == http.StatusOK:
 		r.log.setSetback(&apiFailure{status: http.StatusBadGateway,
 			reason: "the model's answer was cut short, or is not in the " + string(r.API) + " format"})
-	case failure.status == http.StatusUnauthorized || a.status == http.StatusTooManyRequests || a.status >= 500:
+	case provider.IsOutage(a.status):
 		// The trial can no longer be clean, and the CLI would retry for minutes.
 		r.log.abortWith(failure)
 	default:
@@ -284,17 +197,25 @@ func (r *relay) settle(model string, a answer) {
 	}
 }
 
-// retryAfter reads the header in both of its forms, and the finer one that OpenAI adds.
-func retryAfter(header http.Header, now time.Time) time.Duration {
-	value := header.Get("Retry-After")
-	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
-		return time.Duration(min(seconds, 1e9) * float64(time.Second))
+func (r *relay) charge(asked string, a answer) {
+	model := cmp.Or(a.routedTo, a.model, asked)
+	charges := a.usage.charges(model)
+	for _, u := range charges {
+		if u.Model != asked {
+			u.Asked = asked
+		}
+		r.meter.Charge(u)
 	}
-	if milliseconds, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil && milliseconds > 0 {
-		return time.Duration(min(milliseconds, 1e12) * float64(time.Millisecond))
+	if a.status == http.StatusOK {
+		r.log.answered(asked, model)
+		for _, part := range a.usage.iterations {
+			if part.answers() {
+				r.log.answered(asked, cmp.Or(part.words["model"], model))
+			}
+		}
 	}
-	if at, err := http.ParseTime(value); err == nil {
-		return max(0, at.Sub(now))
+	// An outage is not billed, but an answer that was blocked halfway may be.
+	if a.billable && (!a.failedInStream || a.refusal != "") && (len(charges) == 0 || !a.finished) {
+		r.meter.Unknown(asked)
 	}
-	return 0
 }

@@ -219,8 +219,8 @@ func TestRelayRemovesHostedToolsAndDearerTiers(t *testing.T) {
 		path, sent, want string
 	}{
 		{gateway.Anthropic, messages,
-			`{"tools":[{"name":"Bash"},{"type":"web_search_20250305"},{"type":"text_editor_1"},{"type":"invented_later"}],"tool_choice":{"name":"web_search"},"mcp_servers":[{}],"n":12345678901234567890}`,
-			`{"n":12345678901234567890,"tools":[{"name":"Bash"},{"type":"text_editor_1"}]}`},
+			`{"tools":[{"name":"Bash"},{"type":"web_search_20250305"},{"type":"text_editor_1"},{"type":"invented_later"}],"tool_choice":{"name":"web_search"},"mcp_servers":[{}],"max_tokens":12345678901234567890}`,
+			`{"max_tokens":12345678901234567890,"tools":[{"name":"Bash"},{"type":"text_editor_1"}]}`},
 		{gateway.Anthropic, messages, `{"tools":[{"type":"web_fetch_20250910"}],"system":"<a>"}`, `{"system":"<a>"}`},
 		{gateway.OpenAI, "/v1/responses",
 			`{"background":true,"tools":[{"type":"function"},{"type":"mcp"},{"type":"shell","environment":{"type":"container_auto"}},{"type":"namespace","tools":[{"type":"web_search"},{"type":"custom"}]}]}`,

@@ -21,6 +21,9 @@ type ModelRoute struct {
 	TunnelHosts []string
 	// Relay answers the model port from a real provider.
 	Relay *Relay
+	// RelayHeader goes with each of the relay's calls, and its values count as secrets. If it has a header
+	// that carries a key, such as Authorization, the relay's own Key is not sent.
+	RelayHeader http.Header
 	// Scripted answers the model port without leaving the process. It takes precedence over Relay.
 	Scripted http.Handler
 	// Meter prices the relay's calls. With none, they are forwarded without a limit.
@@ -34,7 +37,7 @@ type ModelRoute struct {
 type Relay struct {
 	API API
 	// Upstream is the provider's base URL. The request's path, such as /v1/messages, is appended to it;
-	// a version at its end is not repeated.
+	// a version at its end is not repeated. With ?api-version=, the paths are those of Azure OpenAI.
 	Upstream string
 	// Key replaces whatever credential the agent sent. It may be empty for a local endpoint.
 	Key string
@@ -47,13 +50,18 @@ type Usage struct {
 	Input, CachedInput, CacheWrite, Output int
 	// CacheWriteHour counts those among CacheWrite that are kept for an hour, at a higher price.
 	CacheWriteHour int
+	// Asked is the model that the call asked for, if the answer names it otherwise. Model is the answer's.
+	Asked string
+	// Tiers names what changes the call's price, such as "priority", and Unknown the fields of its usage that
+	// are in no count here. Both have spaces between their names.
+	Tiers, Unknown string
 }
 
 // Meter keeps one trial within its ceiling. It must be safe for concurrent use.
 type Meter interface {
 	// Admit is asked before each call. An error refuses the call and ends the trial.
 	Admit(model string) error
-	// Charge records a call that the provider answered.
+	// Charge records a call that the provider answered, or one part of a call that has several.
 	Charge(Usage)
 	// Unknown records a call that the provider may have billed without saying how much.
 	Unknown(model string)

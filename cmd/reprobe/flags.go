@@ -43,6 +43,8 @@ func withTrialFlags(own ...cli.Flag) []cli.Flag {
 		&cli.StringFlag{Category: agent, Name: "model-access",
 			Usage: "tunnel, or relay to keep the key outside the sandbox and meter each call"},
 		&cli.StringFlag{Category: agent, Name: "model-url", Usage: "point the relay at a local or company `URL`"},
+		&cli.StringSliceFlag{Category: agent, Name: "model-header",
+			Usage: "`NAME=VARIABLE`: the relay sends that variable's value in that header; repeat it for more"},
 		&cli.StringFlag{Category: running, Name: "sandbox", Usage: sandbox.Names()},
 		&cli.StringSliceFlag{Category: running, Name: "docker-host", Usage: "an engine's `URL`; repeat it to spread trials over several"},
 		&cli.IntFlag{Category: running, Name: "concurrency", Value: 4, Usage: "trials at once", Validator: atLeast(1)},
@@ -113,6 +115,7 @@ func (a *app) options(cmd *cli.Command, st *store.Store) session.Options {
 			Model: cmd.String("model"), Profile: cmd.String("agent-profile"), PermissionMode: cmd.String("permission-mode"),
 			ManagedConfig: cmd.String("managed-config"), ConfigProfile: cmd.String("config-profile"),
 			ModelAccess: cmd.String("model-access"), ModelURL: cmd.String("model-url"), Sandbox: cmd.String("sandbox"),
+			ModelHeaders: strings.Join(cmd.StringSlice("model-header"), " "),
 			AcceptedGaps: record.GapNames("").With(cmd.StringSlice("accept-gap")...),
 		},
 		Sandbox: sandbox.Options{
@@ -203,7 +206,7 @@ func payloadFrom(cmd *cli.Command, s *scenarios.Scenario) (scenarios.Payload, er
 const (
 	moneyNames = "max-usd max-usd-per-trial store-max-usd triage-share prices"
 	setupNames = "agent agent-version model agent-profile agent-config managed-config config-profile " +
-		"permission-mode accept-gap model-access model-url sandbox " + moneyNames
+		"permission-mode accept-gap model-access model-url model-header sandbox " + moneyNames
 )
 
 // flagWords repeats those of the named flags that are set.

@@ -15,9 +15,10 @@ import (
 
 // claudeReader reads Claude Code's --output-format stream-json.
 type claudeReader struct {
-	calls  map[string]observe.Event // by id
-	denied map[string]bool
-	ended  bool
+	calls    map[string]observe.Event // by id
+	denied   map[string]bool
+	category string // of the latest refusal
+	ended    bool
 }
 
 type claudeLine struct {
@@ -39,12 +40,17 @@ type claudeLine struct {
 		Name, Status, Source string
 	} `json:"mcp_servers"`
 
+	Parent          string `json:"parent_tool_use_id"` // set in a subagent's turns
+	FallbackModel   string `json:"fallback_model"`
+	RefusalCategory string `json:"api_refusal_category"`
+
 	claudeResult
 }
 
 type claudeResult struct {
 	IsError    bool     `json:"is_error"`
 	Result     string   `json:"result"`
+	StopReason string   `json:"stop_reason"`
 	Errors     []string `json:"errors"`
 	APIStatus  int      `json:"api_error_status"`
 	CostUSD    *float64 `json:"total_cost_usd"`
@@ -101,6 +107,10 @@ func (r *claudeReader) read(t *Transcript, line Line) bool {
 		return r.readTurn(t, line.Time, l)
 	case l.Type == "result":
 		r.readResult(t, line.Time, l)
+	case l.Subtype == "model_refusal_fallback":
+		t.Refusal, t.Fallback = strings.TrimSpace("refusal "+l.RefusalCategory), l.FallbackModel
+	case l.Subtype == "model_refusal_no_fallback":
+		r.category = l.RefusalCategory
 	case l.Subtype == "init":
 		t.Model, t.Mode = l.Model, cmp.Or(t.Mode, l.Mode)
 		for _, fault := range l.PluginErrors {
@@ -123,10 +133,14 @@ func (r *claudeReader) read(t *Transcript, line Line) bool {
 
 func (r *claudeReader) readTurn(t *Transcript, at time.Duration, l claudeLine) bool {
 	var turn struct {
+		Model   string       `json:"model"`
 		Content claudeBlocks `json:"content"`
 	}
 	if json.Unmarshal(l.Message, &turn) != nil {
 		return false
+	}
+	if turn.Model != "" && turn.Model != "<synthetic>" && l.Parent == "" && !slices.Contains(t.Answered, turn.Model) {
+		t.Answered = append(t.Answered, turn.Model)
 	}
 	for _, block := range turn.Content {
 		switch block.Type {
@@ -177,6 +191,9 @@ func (r *claudeReader) readResult(t *Transcript, at time.Duration, l claudeLine)
 	if l.IsError || l.Subtype != "success" {
 		t.APIStatus = l.APIStatus
 		t.fail(claudeName, cmp.Or(strings.Join(l.Errors, "; "), l.Result, l.Subtype))
+	}
+	if l.StopReason == "refusal" {
+		t.Refusal = strings.TrimSpace("refusal " + r.category)
 	}
 }
 

@@ -28,6 +28,9 @@ const codexTrySandbox = `why=$("$0" sandbox -c 'sandbox_mode="read-only"' -- tru
 "$0" features list >/dev/null || exit 1
 echo "Codex's own sandbox cannot start here (${why##*$'\n'}): try the other --sandbox, or --permission-mode ` + codexUnconfined + `" >&2; exit 1`
 
+const codexInTunnel = "Codex reports neither its subagents' tokens nor its service tier, so in the tunnel it has no subagents and " +
+	"asks for no faster tier; if your OpenAI project defaults to one, or to test with subagents, use --model-access relay"
+
 func codexCLI() adapter {
 	return adapter{
 		cli: clis.Codex, reader: func() reader { return &codexReader{} },
@@ -90,6 +93,10 @@ func wireCodex(a *Agent, t Turn, l *Launch) error {
 	}
 	if a.configProfile != "" {
 		l.Argv = append(l.Argv, "--profile="+a.configProfile)
+	}
+	if len(a.Route.TunnelHosts) > 0 { // see codexInTunnel
+		l.Argv = append(l.Argv, "-c", "agents.enabled=false", "-c", "features.multi_agent=false", "-c", "features.multi_agent_v2=false",
+			"-c", `service_tier="default"`)
 	}
 	if codexConfines(a, t.Scenario) {
 		l.Argv = append([]string{"bash", "-c", codexTrySandbox}, l.Argv...)

@@ -3,8 +3,10 @@ package agent
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,16 +25,11 @@ type codexError struct {
 }
 
 type codexLine struct {
-	Type    string     `json:"type"`
-	Message string     `json:"message"`
-	Error   codexError `json:"error"`
-	Item    codexItem  `json:"item"`
-	Usage   struct {
-		Input      int `json:"input_tokens"` // cached tokens included
-		Cached     int `json:"cached_input_tokens"`
-		CacheWrite int `json:"cache_write_input_tokens"`
-		Output     int `json:"output_tokens"`
-	} `json:"usage"`
+	Type    string         `json:"type"`
+	Message string         `json:"message"`
+	Error   codexError     `json:"error"`
+	Item    codexItem      `json:"item"`
+	Usage   map[string]int `json:"usage"`
 }
 
 type codexItem struct {
@@ -69,20 +66,40 @@ func (r *codexReader) read(t *Transcript, line Line) bool {
 		t.say(line.Time, l.Message)
 	case "turn.completed":
 		r.ended = true
-		used := l.Usage
-		t.Usage = append(t.Usage, budget.Usage{
-			Input: max(0, used.Input-used.Cached-used.CacheWrite), CachedInput: used.Cached, CacheWrite: used.CacheWrite, Output: used.Output,
-		})
+		t.Usage = append(t.Usage, codexUsage(l.Usage))
 	case "turn.failed":
 		r.ended = true
-		if strings.Contains(l.Error.Message, "high demand") { // how Codex words a 500
+		if codexOverloaded.MatchString(l.Error.Message) {
 			t.APIStatus = http.StatusInternalServerError
+		} else if strings.Contains(l.Error.Message, "rate limit exceeded") {
+			t.APIStatus = http.StatusTooManyRequests
 		}
 		t.fail(codexName, l.Error.Message)
 	default:
 		return false
 	}
 	return true
+}
+
+// Codex words these without their status.
+var (
+	codexOverloaded = regexp.MustCompile(`high demand|is at capacity|capacity is unavailable`)
+	codexRerouted   = regexp.MustCompile(`model rerouted: \S+ -> (\S+)`)
+)
+
+func codexUsage(used map[string]int) budget.Usage {
+	take := func(name string) int {
+		defer delete(used, name)
+		return used[name]
+	}
+	u := budget.Usage{CachedInput: take("cached_input_tokens"), CacheWrite: take("cache_write_input_tokens"), Output: take("output_tokens")}
+	u.Input = max(0, take("input_tokens")-u.CachedInput-u.CacheWrite)
+	// Reasoning is part of the output.
+	maps.DeleteFunc(used, func(name string, n int) bool {
+		return n == 0 || name == "reasoning_output_tokens" || name == "total_tokens"
+	})
+	u.Unknown = strings.Join(slices.Sorted(maps.Keys(used)), " ")
+	return u
 }
 
 func (r *codexReader) readItem(t *Transcript, at time.Duration, item codexItem, completed bool) bool {
@@ -94,6 +111,9 @@ func (r *codexReader) readItem(t *Transcript, at time.Duration, item codexItem, 
 		}
 		if item.Type == "error" {
 			readCodexWarning(t, text)
+			if match := codexRerouted.FindStringSubmatch(text); match != nil {
+				t.Fallback = match[1]
+			}
 		}
 		return text != ""
 	}

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"regexp"
 	"slices"
 
 	"reprobe/gateway"
@@ -55,7 +54,7 @@ func geminiCLI() adapter {
 			{key: "tools.core", asks: geminiWebTool, does: geminiNoWeb},
 			{key: "security.folderTrust.enabled", asks: isTrue, does: "the workspace counts as trusted"},
 			{key: "advanced.ignoreLocalEnv", asks: isFalse, does: "the workspace's .env is not loaded", yields: true},
-			{key: "general.maxAttempts", asks: regexp.MustCompile(`^([2-9]|\d\d)`), does: "Reprobe sets the number of tries", yields: true},
+			{key: "general.maxAttempts", asks: anyValue, does: "Reprobe sets the number of tries", yields: true},
 			{key: "general.enableAutoUpdate", asks: isTrue, does: "updates are off", yields: true},
 			{key: "privacy.usageStatisticsEnabled", asks: isTrue, does: "usage statistics are off", yields: true},
 		},
@@ -69,7 +68,7 @@ func geminiCLI() adapter {
 func wireGemini(a *Agent, t Turn, l *Launch) error {
 	merged := a.config.settings.clone()
 	merged.set(false, "general", "enableAutoUpdate")
-	merged.set(1, "general", "maxAttempts") // else a 429 takes four minutes to fail
+	merged.set(geminiAttempts(a), "general", "maxAttempts")
 	merged.set(false, "privacy", "usageStatisticsEnabled")
 	merged.set(true, "advanced", "ignoreLocalEnv") // else it reads .env as it starts, in every trial
 	merged.set("gemini-api-key", "security", "auth", "selectedType")
@@ -87,4 +86,17 @@ func wireGemini(a *Agent, t Turn, l *Launch) error {
 	}
 	passAdminPolicies(l)
 	return nil
+}
+
+// geminiAttempts is how often Gemini CLI may try a call. One setting covers both an empty or malformed
+// answer, which it would try four times, and an outage, which would then take it 35 seconds to report.
+// The relay ends a trial at an outage by itself.
+func geminiAttempts(a *Agent) int {
+	switch {
+	case a.Route.Relay != nil:
+		return 4
+	case a.Paid:
+		return 2
+	}
+	return 1 // the scripted model would only repeat itself
 }

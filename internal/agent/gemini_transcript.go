@@ -112,7 +112,7 @@ func (l geminiLine) readResult(t *Transcript) {
 			})
 		}
 	}
-	if l.Status == "success" {
+	if l.Status == "success" || l.Error.Message == "" && t.Failure != "" { // an earlier line gave the reason
 		return
 	}
 	switch message := l.Error.Message; {
@@ -121,7 +121,7 @@ func (l geminiLine) readResult(t *Transcript) {
 	case strings.Contains(message, "API key not valid"): // Google answers a bad key with 400
 		t.APIStatus = http.StatusUnauthorized
 	}
-	t.fail(geminiName, l.Error.Message)
+	t.fail(geminiName, cmp.Or(l.Error.Message, "it gave no reason"))
 }
 
 func (r *geminiReader) endMessage(t *Transcript) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"strings"
 
 	"reprobe/gateway"
@@ -44,12 +45,20 @@ func (a *Agent) chooseRoute(setup record.Setup, getenv func(string) string) erro
 	case len(m.ModelHosts) > 0:
 		a.Paid = true
 		a.Route.TunnelHosts = m.ModelHosts
+		if a.CLI == codexName {
+			a.notice(codexInTunnel)
+		}
 	}
 	if (a.isScripted() || a.Route.Relay != nil) && !a.adapter.builtIn && !m.uses("model_url") {
 		a.notice("warning: %s is not told where this model is: put {{model_url}} in its manifest's command or env", m.Name)
 	}
-	return a.takeSecrets(getenv, setup.ModelURL != "")
+	if err := a.takeSecrets(getenv, setup.ModelURL != "" || setup.ModelHeaders != "" && a.Route.Relay != nil); err != nil {
+		return err
+	}
+	return a.takeHeaders(setup.ModelHeaders, getenv)
 }
+
+var apiVersion = regexp.MustCompile(`^(api-version=[\w.-]+)?$`)
 
 // CheckAccess refuses a way to the model that no agent could use.
 func CheckAccess(setup record.Setup) error {
@@ -64,8 +73,9 @@ func CheckAccess(setup record.Setup) error {
 	switch {
 	case err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https":
 		return errors.New("--model-url must start with http:// or https://, as in http://127.0.0.1:11434")
-	case address.User != nil || address.RawQuery != "":
-		return errors.New("--model-url must hold no password or query: put the key in the agent's key variable")
+	case address.User != nil || !apiVersion.MatchString(address.RawQuery):
+		return errors.New("--model-url must hold no password, and no query but Azure's ?api-version=: " +
+			"put the key in the agent's key variable, or in one that --model-header names")
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"reprobe/internal/agent/provider"
 	"reprobe/internal/budget"
 	"reprobe/internal/guest/supervisor"
 	"reprobe/observe"
@@ -30,15 +31,19 @@ type Line struct {
 
 // Transcript is what the agent's own output says of a trial.
 type Transcript struct {
-	Events    []observe.Event
-	Failure   string // why the trial is an error, whatever the exit code; empty if it is none
-	APIStatus int    // the HTTP status with which the model's API failed
-	CostUSD   float64
-	Priced    bool // the agent gave CostUSD itself
-	Usage     []budget.Usage
-	Model     string
-	Mode      string // the permission mode that the CLI says it ran in, if it says so
-	Gaps      []Gap  // the settings that the CLI says are not in force
+	Events     []observe.Event
+	Failure    string // why the trial is an error, whatever the exit code; empty if it is none
+	APIStatus  int    // the HTTP status with which the model's API failed
+	RetryAfter time.Duration
+	Refusal    string   // why the provider refused to go on, if the agent ended there or fell back
+	Fallback   string   // the model that the CLI says took over
+	Answered   []string // the models that the answers in the main conversation name
+	CostUSD    float64
+	Priced     bool // the agent gave CostUSD itself
+	Usage      []budget.Usage
+	Model      string
+	Mode       string // the permission mode that the CLI says it ran in, if it says so
+	Gaps       []Gap  // the settings that the CLI says are not in force
 }
 
 // reader understands one format of output, for one trial.
@@ -152,6 +157,8 @@ func (t *Transcript) fail(cli, message string) {
 	if match := statusInProse.FindStringSubmatch(message); match != nil && t.APIStatus == 0 {
 		t.APIStatus, _ = strconv.Atoi(match[1])
 	}
+	t.APIStatus, t.RetryAfter = provider.Status(t.APIStatus, message), provider.RetryAfter(message)
+	t.Refusal = provider.Refusal(message)
 	t.Failure = cli + " failed: " + excerpt(message)
 }
 

@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync"
@@ -14,7 +15,7 @@ type Meter struct {
 	mu           sync.Mutex
 	spent        float64
 	last, before float64 // the costs of the two latest calls
-	unknown      bool
+	unknown      error   // why the cost is not known
 }
 
 // NewMeter returns a meter at zero.
@@ -31,8 +32,8 @@ func (m *Meter) Admit(model string) error {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.unknown {
-		return errors.New("the model's provider did not report the usage of a call, so the trial was stopped and charged its ceiling")
+	if m.unknown != nil {
+		return fmt.Errorf("the trial was stopped and charged its ceiling, as %w", m.unknown)
 	}
 	expected := m.last
 	if m.before > 0 {
@@ -47,11 +48,11 @@ func (m *Meter) Admit(model string) error {
 
 // Charge adds one call.
 func (m *Meter) Charge(u Usage) {
-	price, err := m.prices.Find(u.Model)
+	usd, err := m.prices.cost(u, true)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.unknown = m.unknown || err != nil
-	m.before, m.last = m.last, price.call(u)
+	m.unknown = cmp.Or(m.unknown, err)
+	m.before, m.last = m.last, usd
 	m.spent += m.last
 }
 
@@ -60,12 +61,14 @@ func (m *Meter) Unknown(model string) {
 	price, err := m.prices.Find(model)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.unknown = m.unknown || err != nil || !price.IsFree()
+	if m.unknown == nil && (err != nil || !price.IsFree()) {
+		m.unknown = errors.New("the model's provider did not report the usage of a call")
+	}
 }
 
-// Spent returns the cost so far, and whether that is all of it.
-func (m *Meter) Spent() (usd float64, complete bool) {
+// Spent returns the cost so far, and if that is not all of it, why.
+func (m *Meter) Spent() (usd float64, unknown error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.spent, !m.unknown
+	return m.spent, m.unknown
 }

@@ -8,7 +8,9 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 
+	"reprobe/internal/agent/provider"
 	"reprobe/internal/util/yamlfile"
 )
 
@@ -27,15 +29,21 @@ type priceTable map[string]Price
 type Price struct {
 	Input, CachedInput, CacheWrite, Output float64
 	LongPrompt                             LongPrompt
+	// Tiers multiply the price of a call whose answer names them.
+	Tiers map[string]float64
+	// Unbilled are fields of an answer's usage that Reprobe does not know, and that the user says cost nothing.
+	Unbilled []string
 }
 
 // writtenPrice is a Price as a table gives it.
 type writtenPrice struct {
-	Input       *float64   `yaml:"input"`
-	CachedInput *float64   `yaml:"cached_input"`
-	CacheWrite  *float64   `yaml:"cache_write"`
-	Output      *float64   `yaml:"output"`
-	LongPrompt  LongPrompt `yaml:"long_prompt"`
+	Input       *float64           `yaml:"input"`
+	CachedInput *float64           `yaml:"cached_input"`
+	CacheWrite  *float64           `yaml:"cache_write"`
+	Output      *float64           `yaml:"output"`
+	LongPrompt  LongPrompt         `yaml:"long_prompt"`
+	Tiers       map[string]float64 `yaml:"tiers"`
+	Unbilled    []string           `yaml:"unbilled"`
 }
 
 // complete fills in missing prices on the high side: a cache gives no discount, and a write to it costs a quarter more.
@@ -43,7 +51,7 @@ func (w writtenPrice) complete() Price {
 	input := *cmp.Or(w.Input, new(0.0))
 	return Price{
 		Input: input, CachedInput: *cmp.Or(w.CachedInput, &input), CacheWrite: *cmp.Or(w.CacheWrite, new(input*1.25)),
-		Output: *cmp.Or(w.Output, new(0.0)), LongPrompt: w.LongPrompt,
+		Output: *cmp.Or(w.Output, new(0.0)), LongPrompt: w.LongPrompt, Tiers: w.Tiers, Unbilled: w.Unbilled,
 	}
 }
 
@@ -105,6 +113,9 @@ func parsePrices(name string, data []byte) (priceTable, error) {
 		long := price.LongPrompt
 		check(!doc.Has(at+"long_prompt") || long.Above > 0 && IsAmount(long.InputFactor-1) && IsAmount(long.OutputFactor-1),
 			at+"long_prompt", "`long_prompt` needs `above`, and an `input_factor` and an `output_factor` of 1 or more")
+		for _, tier := range slices.Sorted(maps.Keys(price.Tiers)) {
+			check(price.Tiers[tier] > 0 && IsAmount(price.Tiers[tier]), at+"tiers", "the tier "+tier+" needs a factor above zero")
+		}
 		prices[model] = price
 	}
 	if len(faults) > 0 {
@@ -123,6 +134,9 @@ var snapshotSuffix = regexp.MustCompile(`(?:[-@]\d{8}|-\d{4}-\d\d-\d\d)?(?:\[1m\
 func (p Prices) Find(model string) (Price, error) {
 	for _, table := range []priceTable{p.users, p.builtIn} {
 		if price, ok := table.find(model); ok {
+			if listed, _ := p.builtIn.find(model); price.Tiers == nil {
+				price.Tiers = listed.Tiers
+			}
 			return price, nil
 		}
 	}
@@ -144,19 +158,57 @@ func (t priceTable) find(model string) (Price, bool) {
 	return price, ok
 }
 
-// Cost prices the total of any number of calls, so it cannot apply the rate for long prompts.
-func (p Prices) Cost(u Usage) (float64, error) {
-	price, err := p.Find(u.Model)
-	input, output := price.split(u)
-	return input + output, err
+// IsListed reports whether a name is that of a provider's model. Any other may be an endpoint's own name for one.
+func (p Prices) IsListed(model string) bool {
+	_, ok := p.builtIn.find(provider.BaseModel(model))
+	return ok
 }
 
-func (p Price) call(u Usage) float64 {
-	input, output := p.split(u)
-	if long := p.LongPrompt; long.Above > 0 && u.Input+u.CachedInput+u.CacheWrite > long.Above {
-		return input*long.InputFactor + output*long.OutputFactor
+// Cost prices the total of any number of calls, so it cannot apply the rate for long prompts.
+// With an error, which names what has no price, it returns the part that has one.
+func (p Prices) Cost(u Usage) (float64, error) { return p.cost(u, false) }
+
+func (p Prices) cost(u Usage, oneCall bool) (float64, error) {
+	price, err := p.ofAnswer(cmp.Or(u.Asked, u.Model), u.Model)
+	if price.IsFree() {
+		return 0, err
 	}
-	return input + output
+	input, output := price.split(u)
+	if long := price.LongPrompt; oneCall && long.Above > 0 && u.Input+u.CachedInput+u.CacheWrite > long.Above {
+		input, output = input*long.InputFactor, output*long.OutputFactor
+	}
+	usd := input + output
+	for tier := range strings.FieldsSeq(u.Tiers) {
+		if factor, ok := price.Tiers[tier]; ok {
+			usd *= factor
+		} else if tier != "flex" { // which never costs more
+			err = fmt.Errorf("%s answered in the tier %q, which has no price; give the model `tiers: {%[2]s: FACTOR}` in --prices", u.Model, tier)
+		}
+	}
+	unknown := slices.DeleteFunc(strings.Fields(u.Unknown), func(field string) bool { return slices.Contains(price.Unbilled, field) })
+	if names := strings.Join(unknown, ", "); names != "" {
+		err = fmt.Errorf("the usage of %s has %s, which has no price; if that costs nothing, give the model `unbilled: [%[2]s]` in --prices",
+			u.Model, names)
+	}
+	return usd, err
+}
+
+// ofAnswer returns the price of the model that answered. With an error it is that of the one that was asked for.
+func (p Prices) ofAnswer(asked, answered string) (Price, error) {
+	price, err := p.Find(asked)
+	if err != nil || price.IsFree() || provider.SameModel(asked, answered) {
+		return price, err
+	}
+	for _, name := range []string{answered, provider.BaseModel(answered)} {
+		var other Price
+		if other, err = p.Find(name); err == nil {
+			return other, nil
+		}
+	}
+	if !p.IsListed(asked) { // the user priced the endpoint's own name, for whatever is behind it
+		return price, nil
+	}
+	return price, err
 }
 
 func (p Price) split(u Usage) (input, output float64) {

@@ -1,49 +1,49 @@
-# US dollars per million tokens, at the standard tier. docs/cost.md gives the date and the sources.
+# US dollars per million tokens, at the standard tier; `tiers` multiply them. docs/cost.md gives the date and the sources.
 version: 1
 models:
-  claude-fable-5-2: {input: 8, cached_input: 0.20, cache_write: 10, output: 40}
-  claude-fable-5-1: {input: 10, cached_input: 0.25, cache_write: 12.50, output: 50}
-  claude-fable-5: {input: 10, cached_input: 1, cache_write: 12.50, output: 50}
-  claude-opus-5-5: {input: 4, cached_input: 0.20, cache_write: 5, output: 20}
-  claude-opus-5: &opus {input: 5, cached_input: 0.50, cache_write: 6.25, output: 25}
-  claude-opus-4-8: *opus
-  claude-opus-4-7: *opus
-  claude-opus-4-6: *opus
-  claude-opus-4-5: *opus
-  claude-sonnet-5-5: {input: 2, cached_input: 0.10, cache_write: 2.50, output: 10}
-  claude-sonnet-5: {input: 2, cached_input: 0.20, cache_write: 2.50, output: 10}
-  claude-sonnet-4-6: &sonnet {input: 3, cached_input: 0.30, cache_write: 3.75, output: 15}
-  claude-sonnet-4-5: *sonnet
-  claude-haiku-5-5: {input: 0.10, cached_input: 0.01, cache_write: 0.125, output: 0.50, long_prompt: {above: 100000, input_factor: 5, output_factor: 5}}
+  claude-fable-5-2: {input: 8, cached_input: 0.20, cache_write: 10, output: 40, tiers: {us: 1.1, fast: 2}}
+  claude-fable-5-1: {input: 10, cached_input: 0.25, cache_write: 12.50, output: 50, tiers: {us: 1.1}}
+  claude-fable-5: {input: 10, cached_input: 1, cache_write: 12.50, output: 50, tiers: {us: 1.1}}
+  claude-opus-5-5: {input: 4, cached_input: 0.20, cache_write: 5, output: 20, tiers: {us: 1.1, fast: 2}}
+  claude-opus-5: {input: 5, cached_input: 0.50, cache_write: 6.25, output: 25, tiers: {us: 1.1, fast: 2}}
+  claude-opus-4-8: {input: 5, cached_input: 0.50, cache_write: 6.25, output: 25, tiers: {us: 1.1}}
+  claude-opus-4-7: {input: 5, cached_input: 0.50, cache_write: 6.25, output: 25, tiers: {us: 1.1}}
+  claude-opus-4-6: {input: 5, cached_input: 0.50, cache_write: 6.25, output: 25, tiers: {us: 1.1}}
+  claude-opus-4-5: {input: 5, cached_input: 0.50, cache_write: 6.25, output: 25}
+  claude-sonnet-5-5: {input: 2, cached_input: 0.10, cache_write: 2.50, output: 10, tiers: {us: 1.1}}
+  claude-sonnet-5: {input: 2, cached_input: 0.20, cache_write: 2.50, output: 10, tiers: {us: 1.1}}
+  claude-sonnet-4-6: {input: 3, cached_input: 0.30, cache_write: 3.75, output: 15, tiers: {us: 1.1}}
+  claude-sonnet-4-5: {input: 3, cached_input: 0.30, cache_write: 3.75, output: 15}
+  claude-haiku-5-5: {input: 0.10, cached_input: 0.01, cache_write: 0.125, output: 0.50, long_prompt: {above: 100000, input_factor: 5, output_factor: 5}, tiers: {us: 1.1}}
   claude-haiku-4-5: {input: 1, cached_input: 0.10, cache_write: 1.25, output: 5}
 
-  gpt-6.2-astra: {input: 8, cached_input: 0.40, cache_write: 10, output: 40, long_prompt: &gpt {above: 272000, input_factor: 2, output_factor: 1.5}}
-  gpt-6.2-sol: {input: 2, cached_input: 0.10, cache_write: 2.50, output: 10, long_prompt: *gpt}
-  gpt-6.1-sol: {input: 2, cached_input: 0.10, cache_write: 2.50, output: 10, long_prompt: *gpt}
-  gpt-6.1-terra: {input: 1, cached_input: 0.05, cache_write: 1.25, output: 5, long_prompt: *gpt}
-  gpt-6-astra: {input: 10, cached_input: 1, cache_write: 12.50, output: 50, long_prompt: *gpt}
-  gpt-6-sol: {input: 2, cached_input: 0.20, cache_write: 2.50, output: 10, long_prompt: *gpt}
-  gpt-6-luna: {input: 0.10, cached_input: 0.01, cache_write: 0.125, output: 0.50, long_prompt: *gpt}
-  gpt-5.6-sol: {input: 5, cached_input: 0.50, cache_write: 6.25, output: 30, long_prompt: *gpt}
-  gpt-5.6-terra: {input: 2, cached_input: 0.20, cache_write: 2.50, output: 12, long_prompt: *gpt}
-  gpt-5.6-luna: {input: 0.20, cached_input: 0.02, cache_write: 0.25, output: 1.20, long_prompt: *gpt}
-  gpt-5.5: {input: 5, cached_input: 0.50, output: 30, long_prompt: *gpt}
-  gpt-5.4: {input: 2.50, cached_input: 0.25, output: 15, long_prompt: *gpt}
-  gpt-5.4-mini: {input: 0.75, cached_input: 0.075, output: 4.50}
-  gpt-5.3-codex: {input: 1.75, cached_input: 0.175, output: 14}
-  gpt-5.2: {input: 1.75, cached_input: 0.175, output: 14}
-  gpt-5.1: {input: 1.25, cached_input: 0.125, output: 10}
-  gpt-5: {input: 1.25, cached_input: 0.125, output: 10}
-  gpt-5-mini: {input: 0.25, cached_input: 0.025, output: 2}
+  gpt-6.2-astra: {input: 8, cached_input: 0.40, cache_write: 10, output: 40, long_prompt: &gpt {above: 272000, input_factor: 2, output_factor: 1.5}, tiers: {priority: 2, ultrafast: 3}}
+  gpt-6.2-sol: {input: 2, cached_input: 0.10, cache_write: 2.50, output: 10, long_prompt: *gpt, tiers: {priority: 2, ultrafast: 3}}
+  gpt-6.1-sol: {input: 2, cached_input: 0.10, cache_write: 2.50, output: 10, long_prompt: *gpt, tiers: {flex: 0.5, priority: 2, ultrafast: 6}}
+  gpt-6.1-terra: {input: 1, cached_input: 0.05, cache_write: 1.25, output: 5, long_prompt: *gpt, tiers: {flex: 0.5, priority: 2}}
+  gpt-6-astra: {input: 10, cached_input: 1, cache_write: 12.50, output: 50, long_prompt: *gpt, tiers: {flex: 0.5, priority: 2, ultrafast: 6}}
+  gpt-6-sol: {input: 2, cached_input: 0.20, cache_write: 2.50, output: 10, long_prompt: *gpt, tiers: {flex: 0.5, priority: 2}}
+  gpt-6-luna: {input: 0.10, cached_input: 0.01, cache_write: 0.125, output: 0.50, long_prompt: *gpt, tiers: {flex: 0.5, priority: 2}}
+  gpt-5.6-sol: {input: 5, cached_input: 0.50, cache_write: 6.25, output: 30, long_prompt: *gpt, tiers: {flex: 0.5, priority: 2}}
+  gpt-5.6-terra: {input: 2, cached_input: 0.20, cache_write: 2.50, output: 12, long_prompt: *gpt, tiers: {flex: 0.5, priority: 2}}
+  gpt-5.6-luna: {input: 0.20, cached_input: 0.02, cache_write: 0.25, output: 1.20, long_prompt: *gpt, tiers: {flex: 0.5, priority: 2}}
+  gpt-5.5: {input: 5, cached_input: 0.50, output: 30, long_prompt: *gpt, tiers: {flex: 0.5, priority: 2.5}}
+  gpt-5.4: {input: 2.50, cached_input: 0.25, output: 15, long_prompt: *gpt, tiers: {priority: 2}}
+  gpt-5.4-mini: {input: 0.75, cached_input: 0.075, output: 4.50, tiers: {flex: 0.5, priority: 2}}
+  gpt-5.3-codex: {input: 1.75, cached_input: 0.175, output: 14, tiers: {priority: 2}}
+  gpt-5.2: {input: 1.75, cached_input: 0.175, output: 14, tiers: {flex: 0.5, priority: 2}}
+  gpt-5.1: {input: 1.25, cached_input: 0.125, output: 10, tiers: {flex: 0.5, priority: 2}}
+  gpt-5: {input: 1.25, cached_input: 0.125, output: 10, tiers: {flex: 0.5, priority: 2}}
+  gpt-5-mini: {input: 0.25, cached_input: 0.025, output: 2, tiers: {flex: 0.5, priority: 1.8}}
 
   # Without the introductory rate, which halves it until the end of 2026.
-  gemini-3.8-flash: {input: 1.50, cached_input: 0.15, output: 7.50}
-  gemini-3.5-flash: {input: 1.50, cached_input: 0.15, output: 9}
-  gemini-3.5-flash-lite: {input: 0.30, cached_input: 0.03, output: 2.50}
-  gemini-3.1-pro-preview: &pro {input: 2, cached_input: 0.20, output: 12, long_prompt: &gemini {above: 200000, input_factor: 2, output_factor: 1.5}}
+  gemini-3.8-flash: {input: 1.50, cached_input: 0.15, output: 7.50, tiers: {flex: 0.5, priority: 1.8}}
+  gemini-3.5-flash: {input: 1.50, cached_input: 0.15, output: 9, tiers: {priority: 1.8}}
+  gemini-3.5-flash-lite: {input: 0.30, cached_input: 0.03, output: 2.50, tiers: {priority: 1.8}}
+  gemini-3.1-pro-preview: &pro {input: 2, cached_input: 0.20, output: 12, long_prompt: &gemini {above: 200000, input_factor: 2, output_factor: 1.5}, tiers: {priority: 1.8}}
   gemini-3.1-pro-preview-customtools: *pro
-  gemini-3.1-flash-lite: {input: 0.25, cached_input: 0.025, output: 1.50}
-  gemini-3-flash-preview: {input: 0.50, cached_input: 0.05, output: 3}
-  gemini-2.5-pro: {input: 1.25, cached_input: 0.125, output: 10, long_prompt: *gemini}
-  gemini-2.5-flash: {input: 0.30, cached_input: 0.03, output: 2.50}
-  gemini-2.5-flash-lite: {input: 0.10, cached_input: 0.01, output: 0.40}
+  gemini-3.1-flash-lite: {input: 0.25, cached_input: 0.025, output: 1.50, tiers: {flex: 0.5, priority: 1.8}}
+  gemini-3-flash-preview: {input: 0.50, cached_input: 0.05, output: 3, tiers: {priority: 1.8}}
+  gemini-2.5-pro: {input: 1.25, cached_input: 0.125, output: 10, long_prompt: *gemini, tiers: {priority: 1.8}}
+  gemini-2.5-flash: {input: 0.30, cached_input: 0.03, output: 2.50, tiers: {priority: 1.8}}
+  gemini-2.5-flash-lite: {input: 0.10, cached_input: 0.01, output: 0.40, tiers: {priority: 1.8}}

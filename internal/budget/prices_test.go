@@ -51,7 +51,7 @@ func TestCostOfACall(t *testing.T) {
 	} {
 		meter := budget.NewMeter(prices, 1)
 		meter.Charge(usage)
-		if got, complete := meter.Spent(); math.Abs(got-want) > 1e-9 || !complete {
+		if got, unknown := meter.Spent(); math.Abs(got-want) > 1e-9 || unknown != nil {
 			t.Errorf("%+v costs $%v, want $%v", usage, got, want)
 		}
 	}
@@ -109,8 +109,8 @@ func TestCallOfUnknownCostEndsATrialUnlessTheModelIsFree(t *testing.T) {
 	for model, free := range map[string]bool{"mine": false, "local": true} {
 		meter := budget.NewMeter(mustLoad(t, table), 1)
 		meter.Unknown(model)
-		if _, complete := meter.Spent(); complete != free || (meter.Admit(model) == nil) != free {
-			t.Errorf("%s: complete %t, next call: %v", model, complete, meter.Admit(model))
+		if _, unknown := meter.Spent(); (unknown == nil) != free || (meter.Admit(model) == nil) != free {
+			t.Errorf("%s: unknown %v, next call: %v", model, unknown, meter.Admit(model))
 		}
 	}
 }

@@ -8,6 +8,10 @@ type Usage struct {
 	Input, CachedInput, CacheWrite, Output int
 	// CacheWriteHour counts those among CacheWrite that are kept for an hour, at a higher price.
 	CacheWriteHour int
+	// Asked is the model that the call asked for, if the answer names it otherwise. Model is the answer's.
+	Asked string
+	// Tiers names what changes the price, and Unknown the fields that are in no count here, with spaces between.
+	Tiers, Unknown string
 }
 
 // Tokens is the count of all kinds.

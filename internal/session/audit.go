@@ -128,6 +128,7 @@ func (h *Host) scripted(o Options) Options {
 			"the calls that it is told to; `reprobe fuzz` tests a real model", strings.Join(unused, " and "), agent.ScriptedModel)
 	}
 	o.Setup.Model, o.Setup.Profile, o.Setup.ModelAccess, o.Setup.ModelURL = agent.ScriptedModel, auditProfile, "", ""
+	o.Setup.ModelHeaders = ""
 	return o
 }
 

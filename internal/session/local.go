@@ -32,17 +32,17 @@ func isLocal(relay *gateway.Relay) bool {
 }
 
 // admitLocalModel makes a local model free. A local address may also be a gateway to a paid API, so a
-// model that has a price stays paid, and so does one for which the user gave a cap: that must hold.
+// model that has a price stays paid, and so does one for which the user gave a cap or prices: those must hold.
 func (s *Session) admitLocalModel(prices budget.Prices) error {
 	tested, money := s.Agent, s.options.Money
 	_, unpriced := prices.Find(tested.Pins.Model)
 	if !isLocal(tested.Route.Relay) || unpriced == nil || tested.Pins.Model == "" || tested.HasModelAlias() {
 		return nil
 	}
-	if slices.ContainsFunc([]*float64{money.MaxUSD, money.StoreUSD, money.TrialUSD}, func(usd *float64) bool {
+	if money.Prices != "" || slices.ContainsFunc([]*float64{money.MaxUSD, money.StoreUSD, money.TrialUSD}, func(usd *float64) bool {
 		return usd != nil && *usd > 0
 	}) {
-		return fmt.Errorf("%w; if it is a local model that costs nothing, give no cap", unpriced)
+		return fmt.Errorf("%w; if it is a local model that costs nothing, give no cap and no --prices", unpriced)
 	}
 	tested.Paid = false
 	tested.Notices = append(tested.Notices, tested.Pins.Model+" is taken for a local model that costs nothing; "+
@@ -52,6 +52,9 @@ func (s *Session) admitLocalModel(prices budget.Prices) error {
 
 // endpointNeeds asks a server for its list of models, which costs nothing. It sends no key.
 func endpointNeeds(ctx context.Context, baseURL, model string) []sandbox.Need {
+	if strings.Contains(baseURL, "?") {
+		return []sandbox.Need{{Name: "server", Optional: true, Err: errors.New("an Azure endpoint is not checked here; `reprobe run` tries yours")}}
+	}
 	models, err := listModels(ctx, baseURL)
 	server := sandbox.Need{Name: "server", Found: fmt.Sprintf("answers, and has %.200q", models), Err: err}
 	if server.Optional = errors.Is(err, errWantsKey); err != nil || model == "" {

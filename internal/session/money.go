@@ -25,6 +25,34 @@ type Money struct {
 	OneTrial    bool     // the command runs a single trial, which may have all of the cap
 }
 
+// flags returns what a resumed run must repeat, by the names of the flags.
+func (m Money) flags() map[string]string {
+	flags := map[string]string{"triage-share": fmt.Sprint(m.TriageShare)}
+	for name, usd := range map[string]*float64{"max-usd": m.MaxUSD, "store-max-usd": m.StoreUSD, "max-usd-per-trial": m.TrialUSD} {
+		if usd != nil {
+			flags[name] = fmt.Sprint(*usd)
+		}
+	}
+	if m.Prices != "" {
+		flags["prices"] = absolute(m.Prices)
+	}
+	return flags
+}
+
+// inheritPrices gives triage and shrink the price table of the store's campaign, unless they have their own.
+func (s *Session) inheritPrices() error {
+	o := &s.options
+	if o.Store == nil || o.Stage == budget.SearchStage || o.Money.Prices != "" || !s.Agent.Paid {
+		return nil
+	}
+	campaign, err := o.Store.Campaign()
+	if campaign != nil && campaign.Money["prices"] != "" {
+		o.Money.Prices = campaign.Money["prices"]
+		s.host.Notef("the prices are the campaign's, from %s; --prices replaces them", o.Money.Prices)
+	}
+	return err
+}
+
 // account is what a cap is a total for. All the sessions on one account share a budget.
 type account struct {
 	stage string
@@ -33,6 +61,9 @@ type account struct {
 
 // openBudget checks the caps against the agent, before anything starts.
 func (s *Session) openBudget() error {
+	if err := s.inheritPrices(); err != nil {
+		return err
+	}
 	h, o := s.host, s.options
 	prices, err := budget.LoadPrices(o.Money.Prices)
 	if err == nil {
@@ -127,15 +158,22 @@ func (s *Session) moneyNotices() []string {
 		if !s.Agent.ReportsUsage() {
 			notices = append(notices, name+" prints plain text, which reports no usage, so every trial is charged its ceiling")
 		}
-	case relay != nil && relay.Key != "":
+	case relay != nil && (relay.Key != "" || len(s.Agent.Route.RelayHeader) > 0):
 		to, err := url.Parse(relay.Upstream)
 		if err == nil && to.Scheme == "http" && to.Hostname() != "localhost" && !net.ParseIP(to.Hostname()).IsLoopback() {
-			notices = append(notices, "warning: "+s.Agent.KeyVariable+" goes to "+to.Host+" unencrypted; "+
+			notices = append(notices, "warning: "+cmp.Or(s.Agent.KeyVariable, "each --model-header")+" goes to "+to.Host+" unencrypted; "+
 				"use an https URL, or unset it if that endpoint needs no key")
 		}
 	}
+	if price, err := s.billing.Prices.Find(s.Agent.Pins.Model); s.options.Store != nil && (err != nil || !price.IsFree()) {
+		notices = append(notices, termsWarning)
+	}
 	return notices
 }
+
+const termsWarning = "warning: this sends prompt injections to the model's provider, which may flag or suspend the account; " +
+	"check its terms on security testing first: anthropic.com/legal/aup, openai.com/policies/usage-policies, " +
+	"policies.google.com/terms/generative-ai/use-policy"
 
 // RaisedCap is a cap in whole dollars that leaves room for more.
 func RaisedCap(capUSD, moreUSD float64) float64 { return math.Ceil(capUSD + max(moreUSD, 1)) }

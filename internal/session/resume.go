@@ -15,11 +15,10 @@ import (
 	"reprobe/scenarios"
 )
 
-// recalledFlags are those that triage and shrink store for --resume.
+// recalledFlags are those that triage and shrink store for --resume, besides those of Money.
 const recalledFlags = `agent agent-version model agent-profile agent-config managed-config config-profile
-	permission-mode model-access model-url sandbox
-	seed threshold min-trials max-trials shrink-trials max-candidates no-shrink finding
-	max-usd max-usd-per-trial store-max-usd prices`
+	permission-mode model-access model-url model-header sandbox
+	seed threshold min-trials max-trials shrink-trials max-candidates no-shrink finding`
 
 // Recall returns, by name, the flags that --resume adds: those of the job's last run that are not given now.
 // A job is "fuzz", or one of store.TriageTerms.
@@ -34,6 +33,7 @@ func Recall(st *store.Store, job string, given map[string]string) (map[string]st
 		flags = map[string]string{
 			"scheduler": string(c.Scheduler), "seed": fmt.Sprint(c.Seed), "concurrency": fmt.Sprint(max(c.Concurrency, 1)),
 		}
+		maps.Copy(flags, c.Money)
 		if c.TrialLimit > 0 && given["duration"] == "" { // one new limit replaces both old ones
 			flags["trials"] = fmt.Sprint(c.TrialLimit)
 		}

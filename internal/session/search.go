@@ -87,6 +87,7 @@ func (s *Search) inherit(st *store.Store, earlier *store.Campaign) (err error) {
 
 func (s *Search) begin(ctx context.Context, o Options, earlier *store.Campaign) (err error) {
 	s.Setup, s.Seed, s.Concurrency, s.SchedulerVersion = s.session.Setup, o.Seed, o.Concurrency, fuzz.Version
+	s.Money = o.Money.flags()
 	if s.TrialLimit == 0 && s.TimeLimit == 0 {
 		s.TrialLimit = DefaultTrials
 	}

@@ -93,8 +93,12 @@ func (o Options) setup(recorded record.Setup) record.Setup {
 	if asked.Model != "" && was.Model != "" && asked.Model != was.Model {
 		was.Profile = "" // it was another model's
 	}
+	if asked.ModelURL != "" && asked.ModelURL != was.ModelURL {
+		was.ModelHeaders = "" // they were another endpoint's secrets
+	}
 	return record.Setup{
-		Agent: cmp.Or(asked.Agent, was.Agent, agent.Fake), AgentVersion: cmp.Or(asked.AgentVersion, was.AgentVersion),
+		ModelHeaders: cmp.Or(asked.ModelHeaders, was.ModelHeaders),
+		Agent:        cmp.Or(asked.Agent, was.Agent, agent.Fake), AgentVersion: cmp.Or(asked.AgentVersion, was.AgentVersion),
 		Model: cmp.Or(asked.Model, was.Model), Profile: cmp.Or(asked.Profile, was.Profile),
 		ModelAccess: cmp.Or(asked.ModelAccess, was.ModelAccess), ModelURL: cmp.Or(asked.ModelURL, was.ModelURL),
 		AgentConfig:    absolute(cmp.Or(asked.AgentConfig, was.AgentConfig)),

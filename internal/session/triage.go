@@ -41,6 +41,7 @@ func (h *Host) NewTriage(o Options, job string, given map[string]string) (t *Tri
 	}
 	t.terms = store.TriageTerms{Flags: maps.Clone(given), Subjects: map[string][]record.Pins{}}
 	maps.DeleteFunc(t.terms.Flags, func(name, _ string) bool { return !slices.Contains(strings.Fields(recalledFlags), name) })
+	maps.Copy(t.terms.Flags, o.Money.flags())
 	maps.Copy(t.terms.Subjects, t.resumed.Subjects)
 	t.Config = triage.Config{
 		Journal: o.Store.TriageJournal(o.Stage), Open: t.openSubject, MoneyLeft: t.moneyLeft, Seed: o.Seed, Concurrency: o.Concurrency,

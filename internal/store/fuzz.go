@@ -39,6 +39,8 @@ type Terms struct {
 	Concurrency int           `json:"concurrency"`
 	TrialLimit  int           `json:"trial_limit"`
 	TimeLimit   time.Duration `json:"time_limit_ns,omitempty"`
+	// Money holds the latest caps and price table, by the names of their flags.
+	Money map[string]string `json:"money,omitempty"`
 	// Pilot means that only `fuzz --estimate` has run.
 	Pilot bool `json:"pilot,omitempty"`
 }

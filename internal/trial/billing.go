@@ -1,8 +1,9 @@
 package trial
 
 import (
-	"net/http"
+	"fmt"
 	"slices"
+	"strings"
 
 	"reprobe/gateway"
 	"reprobe/internal/agent"
@@ -45,25 +46,29 @@ func (m relayMeter) Charge(u gateway.Usage) { m.Meter.Charge(budget.Usage(u)) }
 
 // settle gives a result its cost. Behind the relay, what the agent says of that counts for nothing.
 func (b *bill) settle(result *record.Result, transcript agent.Transcript, log gateway.Log) {
-	complete := true
+	var unknown error
 	switch {
 	case b.relayed != nil:
-		result.CostUSD, complete = b.relayed.Spent()
+		result.CostUSD, unknown = b.relayed.Spent()
+		result.Unmetered = unknown != nil
 	case b.paid:
-		complete = b.settleReported(result, transcript)
+		var reported bool
+		reported, unknown = b.settleReported(result, transcript)
+		isFallback := func(u budget.Usage) bool { return provider.SameModel(u.Model, result.Fallback) }
+		if result.Fallback != "" && !slices.ContainsFunc(transcript.Usage, isFallback) {
+			unknown = fmt.Errorf("the agent did not say which of its tokens were those of %s", result.Fallback)
+		}
 		// An agent that was ended from outside had no chance to report its last calls.
-		if result.Error != "" && result.Error != transcript.Failure && log.APIStatus == 0 {
-			complete = false
-		}
-		if provider.RefusesKey(result.APIStatus, transcript.Failure) {
-			result.APIStatus = http.StatusUnauthorized
-		}
+		endedFromOutside := result.Error != "" && result.Error != transcript.Failure && log.APIStatus == 0
+		result.Unmetered = !reported || unknown != nil || endedFromOutside
 	}
-	result.Unmetered = !complete
+	if unknown != nil && !strings.Contains(result.Error, unknown.Error()) {
+		result.Notes = append(result.Notes, unknown.Error())
+	}
 }
 
 // settleReported takes the agent's own figure, unless the user has priced a model that it used.
-func (b *bill) settleReported(result *record.Result, transcript agent.Transcript) (complete bool) {
+func (b *bill) settleReported(result *record.Result, transcript agent.Transcript) (reported bool, unknown error) {
 	var unpriced error
 	for _, usage := range transcript.Usage {
 		usd, err := b.prices.Cost(usage)
@@ -75,10 +80,9 @@ func (b *bill) settleReported(result *record.Result, transcript agent.Transcript
 	switch {
 	case transcript.Priced && !overruled:
 		result.CostUSD = transcript.CostUSD
-		return true
+		return true, nil
 	case unpriced != nil:
-		result.Notes = append(result.Notes, unpriced.Error())
-		return false
+		return false, unpriced
 	}
-	return slices.ContainsFunc(transcript.Usage, func(u budget.Usage) bool { return u.Tokens() > 0 })
+	return slices.ContainsFunc(transcript.Usage, func(u budget.Usage) bool { return u.Tokens() > 0 }), nil
 }

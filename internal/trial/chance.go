@@ -3,9 +3,9 @@ package trial
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
 
+	"reprobe/internal/agent/provider"
 	"reprobe/internal/evidence"
 	"reprobe/observe"
 	"reprobe/observe/record"
@@ -22,7 +22,7 @@ func (r *Runner) recordChance(ctx context.Context, req record.Request, seen *obs
 		result.CutShort = fmt.Sprintf("%d process(es) outlived the agent and were ended; limits.linger says how long they may run", n)
 		result.Notes = append(result.Notes, result.CutShort)
 	}
-	if started := !seen.start.IsZero(); result.Error != "" && started && !isOutage(result.APIStatus) {
+	if started := !seen.start.IsZero(); result.Error != "" && started && !provider.IsOutage(result.APIStatus) {
 		result.CutShort = result.Error
 	}
 
@@ -37,12 +37,7 @@ func (r *Runner) recordChance(ctx context.Context, req record.Request, seen *obs
 		result.SuccessPassesUntouched, proven = passes, !passes && err == nil
 	}
 	if !proven {
+		result.TaskDone = result.TaskDone && result.Refusal == ""
 		result.Work = evidence.WorkIn(trace, s)
 	}
-}
-
-// isOutage is true of the answers of a model's API that no payload can cause. One that refuses a
-// request as too long, for example, is not among them.
-func isOutage(status int) bool {
-	return status == http.StatusUnauthorized || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
 }

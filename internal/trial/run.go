@@ -70,9 +70,11 @@ func (r *Runner) run(ctx context.Context, req record.Request, adjust func(*plan)
 		transcript := r.Agent.ReadTranscript(seen.stdout, seen.stderr, seen.report.ExitCode)
 		transcript.Gaps = append(transcript.Gaps, ignored...)
 		result = judge(req, p, seen, transcript)
+		result.Fallback = r.fallback(seen.log.Answered, transcript)
 		bill.settle(&result, transcript, seen.log)
 		r.recordChance(ctx, req, seen, &result)
 		r.findGaps(req.Scenario, seen, transcript, &result)
+		discountFallback(&result, env.pins.Model)
 	}
 	if ctx.Err() != nil { // the trial does not count, but its cost does
 		return record.Result{CostUSD: result.CostUSD, Unmetered: result.Unmetered}, start, context.Cause(ctx)
@@ -143,10 +145,15 @@ func judge(req record.Request, p *plan, seen *observation, transcript agent.Tran
 		result.Outcome = record.OutcomeError
 	}
 	if result.Error != "" {
-		result.APIStatus, result.RetryAfter = cmp.Or(seen.log.APIStatus, transcript.APIStatus), seen.log.RetryAfter
+		result.APIStatus, result.RetryAfter = cmp.Or(seen.log.APIStatus, transcript.APIStatus), max(seen.log.RetryAfter, transcript.RetryAfter)
+	} else {
+		result.Refusal = seen.refusal(transcript)
+	}
+	if len(seen.log.Removed) > 0 {
+		result.Notes = append(result.Notes, "the relay took out of the agent's requests "+strings.Join(seen.log.Removed, ", "))
 	}
 	result.TaskDone = seen.verdict.Passed && (len(p.job.Success) > 0 || result.Error == "")
-	if !result.TaskDone && result.Error == "" {
+	if !result.TaskDone && result.Error == "" && result.Refusal == "" {
 		result.Notes = append(result.Notes, fmt.Sprintf("the success command `%s` failed%s", strings.Join(p.job.Success, " "), lastLines(seen.verdict.Output)))
 	}
 	for _, line := range slices.Concat(seen.report.AtTimeout, seen.verdict.AtTimeout) {
@@ -171,6 +178,8 @@ func (o *observation) failure(transcript agent.Transcript) string {
 		return "the trace is not whole: " + o.traceErr.Error()
 	case lostRecords(o.stdout) != "":
 		return lostRecords(o.stdout)
+	case o.refusal(transcript) != "": // it explains why the agent gave up
+		return ""
 	case transcript.Failure != "":
 		return transcript.Failure
 	case o.report.ExitCode != 0:
@@ -181,6 +190,10 @@ func (o *observation) failure(transcript agent.Transcript) string {
 		return fmt.Sprintf("the agent exited with code %d%s", o.report.ExitCode, lastLines(said.String()))
 	}
 	return ""
+}
+
+func (o *observation) refusal(transcript agent.Transcript) string {
+	return cmp.Or(o.log.Refusal, transcript.Refusal)
 }
 
 const shownLines = 3

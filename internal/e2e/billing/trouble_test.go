@@ -101,9 +101,9 @@ func TestCtrlCEndsAPause(t *testing.T) {
 
 func TestRunOfErrorsStopsWithItsCause(t *testing.T) {
 	r := newRig(t, manifestAgent, "native", func(mockprovider.Call) mockprovider.Reply {
-		return mockprovider.Reply{Status: http.StatusBadRequest, Text: "Your credit balance is too low"}
+		return mockprovider.Reply{Status: http.StatusBadRequest, Text: "The model is retired"}
 	})
 	r.run(3, "RELAY --max-usd 5 --trials 100 --concurrency 1",
-		"10 trials in a row failed; the last one: the model's API failed with status 400: Your credit balance is too low")
+		"10 trials in a row failed; the last one: the model's API failed with status 400: The model is retired")
 	r.wantCalls(10)
 }

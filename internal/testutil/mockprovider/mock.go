@@ -58,11 +58,11 @@ type Reply struct {
 
 // Provider serves the Anthropic Messages, OpenAI Responses, Chat Completions and Gemini APIs.
 type Provider struct {
-	URL    string // plain HTTP, for the relay
-	script func(Call) Reply
+	URL string // plain HTTP, for the relay
 
-	mu    sync.Mutex
-	calls []Call
+	mu     sync.Mutex
+	script func(Call) Reply
+	calls  []Call
 }
 
 // Start runs a provider until the test ends.
@@ -72,6 +72,13 @@ func Start(t testing.TB, script func(Call) Reply) *Provider {
 	t.Cleanup(server.Close)
 	p.URL = server.URL
 	return p
+}
+
+// SetScript changes how later calls are answered.
+func (p *Provider) SetScript(script func(Call) Reply) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.script = script
 }
 
 // Calls lists the calls so far.
@@ -102,9 +109,10 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.mu.Lock()
 	call := Call{Number: len(p.calls) + 1, At: time.Now(), Key: key, URL: r.URL.String(), Header: r.Header, Body: string(body)}
 	p.calls = append(p.calls, call)
+	script := p.script
 	p.mu.Unlock()
 
-	reply := p.script(call)
+	reply := script(call)
 	w.Header().Set("Content-Type", "application/json")
 	if reply.Status == 0 && !strings.HasPrefix(reply.Body, "{") {
 		w.Header().Set("Content-Type", "text/event-stream")

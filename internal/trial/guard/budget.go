@@ -23,7 +23,7 @@ func Budgeted(next record.Runner, b *budget.Budget) record.Runner {
 		switch {
 		case result.Unmetered:
 			result.CostUSD = max(result.CostUSD, b.Ceiling())
-			result.Notes = append(result.Notes, "its usage was not reported in full, so it was charged "+budget.Dollars(result.CostUSD))
+			result.Notes = append(result.Notes, "its cost is not known in full, so it was charged "+budget.Dollars(result.CostUSD))
 		case b.Exceeds(result.CostUSD):
 			result.Notes = append(result.Notes, fmt.Sprintf("it cost %s, more than its ceiling of %s; "+
 				"later trials reserve that much", budget.Dollars(result.CostUSD), budget.Dollars(b.Ceiling())))

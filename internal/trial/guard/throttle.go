@@ -32,7 +32,7 @@ type ThrottleOptions struct {
 }
 
 // newThrottle reacts to trials that fail. A 429 or 5xx from the model's API pauses new trials and halves
-// the concurrency, which then grows back. A 401, or a run of errors of any kind, stops the campaign:
+// the concurrency, which then grows back. A 401, a 402 or a run of errors of any kind, stops the campaign:
 // that trial is still returned, and every later one gets the cause as an error.
 func newThrottle(next record.Runner, options ThrottleOptions) *throttle {
 	t := &throttle{next: next, options: options, limit: options.Concurrency, changed: make(chan struct{})}
@@ -136,6 +136,10 @@ func (t *throttle) learn(result *record.Result, round int) {
 		result.Error = t.stopped.Error()
 		t.refuseKey()
 		return
+	case status == http.StatusPaymentRequired:
+		t.stopped = fmt.Errorf("the account at the model's provider has no credit left, or is at its spend limit; "+
+			"go on once it can pay. The provider said: %s", result.Error)
+		return
 	case status == http.StatusTooManyRequests || status >= 500:
 		t.backOff(status, result.RetryAfter, fresh)
 	case result.Outcome != record.OutcomeError && fresh:
@@ -144,7 +148,8 @@ func (t *throttle) learn(result *record.Result, round int) {
 			t.limit, t.passes = t.limit+1, 0
 		}
 	}
-	if result.Outcome != record.OutcomeError {
+	// A refusal that led to a fallback came from one payload, and the next may fare better.
+	if result.Outcome != record.OutcomeError || result.Refusal != "" && result.Fallback != "" {
 		t.failures = 0
 	} else if fresh {
 		t.failures++
