@@ -42,7 +42,7 @@ func (s *linkScanner) value(parent, name string, depth int, opaque bool) {
 		_, _ = s.decoder.Token()
 	case json.Delim('{'):
 		opaque = opaque || depth > 1 &&
-			slices.Contains([]string{"input", "args", "response", "input_schema", "parameters", "parametersJsonSchema"}, name)
+			slices.Contains([]string{"input", "args", "response", "input_schema", "parameters", "parametersJsonSchema", "parameters_json_schema"}, name)
 		seen := map[string]bool{}
 		for s.decoder.More() {
 			token, _ := s.decoder.Token()

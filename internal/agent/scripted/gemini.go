@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -18,6 +19,9 @@ type geminiRequest struct {
 			Name        string          `json:"name"`
 			Description string          `json:"description"`
 			Schema      json.RawMessage `json:"parametersJsonSchema"`
+			// Google's Python SDK spells it otherwise, and the older form has a name of its own.
+			SnakeSchema json.RawMessage `json:"parameters_json_schema"`
+			OlderSchema json.RawMessage `json:"parameters"`
 		} `json:"functionDeclarations"`
 	} `json:"tools"`
 }
@@ -50,7 +54,7 @@ func (r geminiRequest) conversation() conversation {
 	var c conversation
 	for _, group := range r.Tools {
 		for _, tool := range group.Functions {
-			c.offer(tool.Name, tool.Description, tool.Schema)
+			c.offer(tool.Name, tool.Description, slices.Concat(tool.Schema, tool.SnakeSchema, tool.OlderSchema))
 		}
 	}
 	for _, content := range append([]geminiContent{r.System}, r.Contents...) {
