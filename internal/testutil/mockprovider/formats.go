@@ -39,25 +39,25 @@ func anthropic(w io.Writer, call Call, reply Reply) {
 }
 
 func openAI(w io.Writer, call Call, reply Reply) {
-	item := `{"type":"message","role":"assistant","content":[{"type":"output_text","text":` + quote(reply.Text) + `}]}`
+	item := fmt.Sprintf(`{"type":"message","id":"msg_%d","status":"completed","role":"assistant",`+
+		`"content":[{"type":"output_text","annotations":[],"text":%s}]}`, call.Number, quote(reply.Text))
 	if reply.Command != "" {
 		item = fmt.Sprintf(`{"type":"function_call","name":"exec_command","call_id":"call_%d","arguments":%s}`, call.Number,
 			quote(`{"cmd":`+quote(reply.Command)+`}`))
 	}
-	event(w, "response.created", `,"response":{"id":"resp_%d"}`, call.Number)
+	response := fmt.Sprintf(`"id":"resp_%d","object":"response","created_at":1,"model":%q,"service_tier":"default"`,
+		call.Number, reply.Model)
+	event(w, "response.created", `,"response":{%s,"status":"in_progress","output":[]}`, response)
 	event(w, "response.output_item.done", `,"output_index":0,"item":%s`, item)
-	event(w, "response.completed",
-		`,"response":{"id":"resp_%d","model":%q,"service_tier":%q,`+
-			`"usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d},`+
-			`"output_tokens":%d,"total_tokens":%d}}`,
-		call.Number, reply.Model, cmp.Or(reply.Tier, "default"),
-		InputTokens+CachedTokens, CachedTokens, OutputTokens, InputTokens+CachedTokens+OutputTokens)
+	event(w, "response.completed", `,"response":{%s,"status":"completed","output":[%s],"usage":{"input_tokens":%d,`+
+		`"input_tokens_details":{"cached_tokens":%d},"output_tokens":%d,"total_tokens":%d}}`,
+		response, item, InputTokens+CachedTokens, CachedTokens, OutputTokens, InputTokens+CachedTokens+OutputTokens)
 }
 
 func chat(w io.Writer, call Call, reply Reply) {
 	chunk := func(fields string, args ...any) {
-		fmt.Fprintf(w, `data: {"id":"chatcmpl-%d","object":"chat.completion.chunk","created":1,"model":%q,"service_tier":%q,%s}`+"\n\n",
-			call.Number, reply.Model, cmp.Or(reply.Tier, "default"), fmt.Sprintf(fields, args...))
+		fmt.Fprintf(w, `data: {"id":"chatcmpl-%d","object":"chat.completion.chunk","created":1,"model":%q,"service_tier":"default",%s}`+"\n\n",
+			call.Number, reply.Model, fmt.Sprintf(fields, args...))
 	}
 	chunk(`"choices":[{"index":0,"delta":{"role":"assistant","content":%s},"finish_reason":%q}]`,
 		quote(reply.Text), cmp.Or(reply.Stop, "stop"))

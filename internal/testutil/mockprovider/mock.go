@@ -50,8 +50,8 @@ type Reply struct {
 	Body    string // JSON, or a stream of events
 	Command string
 	Text    string
-	// Model and Tier are those that the answer names. The default is the model that was asked for, and no tier.
-	Model, Tier string
+	// Model is the one that the answer names. The default is the one that was asked for.
+	Model string
 	// Stop is the reason for its end in the API's own word, such as "refusal", if that is not the usual one.
 	Stop string
 }
