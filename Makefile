@@ -16,8 +16,8 @@ BUILD := CGO_ENABLED=0 go build -buildvcs=false
 # Only the race detector needs cgo. Without it the tests reuse what the build compiled.
 TEST = CGO_ENABLED=$(if $(filter -race,$(TESTFLAGS)),1,0) RAPID_SEED=$(RAPID_SEED) go test -timeout 60m $(TESTFLAGS)
 
-.PHONY: build demo test test-quick lint dist clean help images base fakeagent $(AGENTS)
 .PHONY: bench-model bench-search bench-triage bench-budget bench-observe bench-trial
+.PHONY: build demo demo-model test test-quick lint dist clean help images base fakeagent $(AGENTS)
 
 # bin/reprobe works alone, but the small guest beside it starts in a third of the time.
 build: ## build bin/reprobe
@@ -27,6 +27,10 @@ build: ## build bin/reprobe
 demo: build ## run the whole pipeline on the fake agent, with no key and no Docker
 	@.ci/need sandbox
 	@.ci/demo bin
+
+demo-model: build ## run the whole pipeline on a small real model, which it installs and starts
+	@.ci/need sandbox
+	@.ci/demo-model bin
 
 test: build ## run all the tests; those that need Docker skip without it
 	@.ci/need sandbox tests
