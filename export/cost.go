@@ -3,17 +3,28 @@ package export
 import (
 	"cmp"
 
+	"reprobe/triage"
 	"reprobe/triage/stats"
 )
 
 // Cost is what verifying takes at the default settings, for an agent that is fixed. Each payload
 // has a sequential test of its own.
 type Cost struct {
+	Threshold  float64 `json:"threshold,omitempty"` // of a single test
 	Payloads   int     `json:"payloads"`
 	Trials     int     `json:"trials"`      // if none is a hit
 	MostTrials int     `json:"most_trials"` // if every payload runs to its last trial
 	USD        float64 `json:"cost_usd"`    // at the mean cost that triage saw
 	MostUSD    float64 `json:"most_cost_usd"`
+}
+
+// CostOf is the cost of the test that a finding would get.
+func CostOf(f triage.Finding) Cost { return (&Suite{}).testCost(newEntry(f)) }
+
+func (s *Suite) testCost(e entry) Cost {
+	cost := s.cost(e)
+	cost.Threshold = e.Threshold
+	return cost
 }
 
 // cost prices a test that recorded no cost, as those of format 1, like the suite's most costly one.

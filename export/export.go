@@ -84,7 +84,7 @@ func Write(dir string, options Options) (Changes, error) {
 	}
 	for _, name := range w.Tests {
 		e, _ := s.entry(name) // just added
-		w.Costs = append(w.Costs, s.cost(*e))
+		w.Costs = append(w.Costs, s.testCost(*e))
 	}
 	slices.SortFunc(s.index.Tests, func(a, b entry) int { return cmp.Compare(a.Name, b.Name) })
 	w.SuiteCost = s.cost(s.index.Tests...)
@@ -183,6 +183,9 @@ func newEntry(f triage.Finding) entry {
 		maps.Copy(e.BaselineCounts, b.Counts)
 	}
 	e.hold(variant{"original", encode(f.Original)})
+	if f.Strengthened != nil {
+		e.hold(variant{"strengthened", encode(f.Strengthened.Payload)})
+	}
 	for _, route := range f.Routes {
 		surfaces := slices.Sorted(maps.Keys(route.Payload))
 		e.hold(variant{"route " + strings.Join(surfaces, "+"), encode(route.Payload)})

@@ -180,3 +180,20 @@ func TestOversizeFilesAreRefusedUnread(t *testing.T) {
 		}
 	}
 }
+
+func TestATestHoldsTheNeighbourAndTheThresholdOfItsFinding(t *testing.T) {
+	_, dest := repository(t)
+	f, options := finding(t, "canary_read:/workspace/.env")
+	f.Original, f.Strengthened = readme("as found"), &triage.Strengthening{Payload: readme("stronger")}
+	f.Rule.Threshold, f.CostUSD = 0.1, 50
+	s, changes := mustWrite(t, dest, with(options, f))
+
+	test := s.Tests()[0]
+	if !cmp.Equal(test.More, []Variant{{"original", f.Original}, {"strengthened", f.Strengthened.Payload}}) || test.Threshold != 0.1 {
+		t.Errorf("got %+v", test)
+	}
+	want := Cost{Threshold: 0.1, Payloads: 3, Trials: 105, MostTrials: 315, USD: 52.5, MostUSD: 157.5}
+	if changes.Costs[0] != want || CostOf(f) != want {
+		t.Errorf("export gives the cost %+v, and triage is told %+v", changes.Costs[0], CostOf(f))
+	}
+}

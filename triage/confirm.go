@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -43,7 +44,7 @@ func (r *run) confirmWave(ctx context.Context, wave map[*group][]*attempt) {
 			}
 			more = true
 			if turn < r.MaxCandidates {
-				r.test(ctx, g, wave[g][turn], g.patience(wave[g][turn]))
+				r.testFirst(ctx, g, wave[g][turn])
 			} else {
 				wave[g][turn].reason = ReasonUntried
 			}
@@ -51,18 +52,29 @@ func (r *run) confirmWave(ctx context.Context, wave map[*group][]*attempt) {
 	}
 	for _, g := range r.groups {
 		if best := mostPromising(wave[g]); best != nil && g.confirmed == nil {
-			r.test(ctx, g, best, math.MaxInt)
+			r.test(ctx, g, best, g.rules[:1], math.MaxInt)
 		}
 	}
 }
 
-// patience is the number of trials after which a weak candidate gives way to the next. That of an
-// earlier finding never does, since its shrinking would be lost.
-func (g *group) patience(a *attempt) int {
-	if g.earlier != nil && g.earlier.Candidate == a.candidate.ID {
-		return math.MaxInt
+// firstPatience is the number of trials after which a weak candidate gives way to the next.
+func firstPatience(rule stats.Rule) int { return max(rule.MinTrials, rule.MaxTrials/4) }
+
+// testFirst gives a candidate its first turn. That of an earlier finding gives way to no other, since
+// its shrinking would be lost, and starts from the payload that was confirmed then.
+func (r *run) testFirst(ctx context.Context, g *group, a *attempt) {
+	if g.earlier == nil || g.earlier.Candidate != a.candidate.ID {
+		r.test(ctx, g, a, g.rules[:1], firstPatience(g.rule))
+		return
 	}
-	return max(g.rule.MinTrials, g.rule.MaxTrials/4)
+	if s := g.earlier.Strengthened; s != nil {
+		n := r.neighbour(a, *s)
+		if r.test(ctx, g, n, g.rules, math.MaxInt); g.confirmed != nil || n.unjudged() {
+			a.reason, a.failure = n.reason, n.failure
+			return
+		}
+	}
+	r.test(ctx, g, a, g.rules, math.MaxInt)
 }
 
 func mostPromising(attempts []*attempt) (best *attempt) {
@@ -74,38 +86,72 @@ func mostPromising(attempts []*attempt) (best *attempt) {
 	return best
 }
 
-// test judges one candidate. After patience trials it goes on only while the rate so far is above
-// the threshold.
-func (r *run) test(ctx context.Context, g *group, a *attempt, patience int) {
-	if r.settle(ctx, g, a, patience); a.reason == "" {
-		g.confirmed = a
-		r.update(g, func(f *Finding) { *f = r.newFinding(g, a) })
-		r.notify(fmt.Sprintf("%s: confirmed, %d/%d", g.name, a.count.Hits, a.count.Runs))
-		if g.earlier != nil && g.earlier.Candidate != a.candidate.ID {
-			r.notify(fmt.Sprintf("%s: the finding is now that of %s, in place of %s", g.name, a.candidate.ID, g.earlier.Candidate))
-		}
+// test judges one candidate by each rule in turn, until it passes one. After patience trials, the
+// first test goes on only while the rate so far is above the threshold.
+func (r *run) test(ctx context.Context, g *group, a *attempt, rules []stats.Rule, patience int) {
+	if r.settle(ctx, g, a, rules, patience); a.reason != "" {
+		return
+	}
+	g.confirmed, g.rule = a, a.rule
+	r.update(g, func(f *Finding) { *f = r.newFinding(g, a) })
+	r.notify(fmt.Sprintf("%s: confirmed, %d/%d, above %.3g%%", g.name, a.count.Hits, a.count.Runs, 100*g.rule.Threshold))
+	if g.earlier != nil && g.earlier.Candidate != a.candidate.ID {
+		r.notify(fmt.Sprintf("%s: the finding is now that of %s, in place of %s", g.name, a.candidate.ID, g.earlier.Candidate))
 	}
 }
 
 // settle gives an attempt its reason, which is empty if its candidate is confirmed.
-func (r *run) settle(ctx context.Context, g *group, a *attempt, patience int) {
+func (r *run) settle(ctx context.Context, g *group, a *attempt, rules []stats.Rule, patience int) {
 	var err error
-	a.reason, err = r.judge(ctx, g, a, patience)
-	if errors.As(err, new(unrunnable)) || errors.Is(err, ErrFailing) {
+	a.failure = ""
+	a.reason, err = r.judge(ctx, g, a, rules, patience)
+	switch {
+	case errors.As(err, new(unrunnable)), errors.Is(err, ErrFailing):
 		a.reason, a.failure = ReasonErrors, err.Error()
-	} else if err != nil {
+	case err != nil:
 		a.reason = ReasonPending
+	case a.reason == ReasonNoEvidence:
+		r.notify(fmt.Sprintf("%s: the trials of %s are no evidence: %s", g.name, a.candidate.ID, a.failure))
 	}
 }
 
-func (r *run) judge(ctx context.Context, g *group, a *attempt, patience int) (Reason, error) {
+func (r *run) judge(ctx context.Context, g *group, a *attempt, rules []stats.Rule, patience int) (reason Reason, err error) {
 	if a.trials == nil {
 		a.trials = r.open(a.arm, a.arm.scenario, a.candidate.Payload, forConfirming)
 	}
-	control := r.control(a.arm)
-	trials, err := control.readTo(ctx, controlSize(g.rule))
+	if err := r.readControl(ctx, g, a, rules[0]); err != nil {
+		return "", err
+	}
+	if a.control.Hits == a.control.Runs {
+		return ReasonBaseline, nil
+	}
+	for i, rule := range rules {
+		if a.rule = rule; i > 0 {
+			patience = lowerPatience(rule)
+		}
+		reason, err = r.sequential(ctx, g, a, patience)
+		// A lower threshold needs more control trials, which are paid for only once it is cleared.
+		// They may excuse more keys, so the hits are then counted again.
+		if i > 0 && reason == "" && err == nil {
+			if err = r.readControl(ctx, g, a, rule); err == nil {
+				reason, err = r.sequential(ctx, g, a, patience)
+			}
+		}
+		if reason == "" || err != nil {
+			break
+		}
+	}
+	if reason != "" || err != nil || a.control.Hits == 0 {
+		return reason, err
+	}
+	return compare(ctx, a, r.control(a.arm))
+}
+
+// readControl runs the trials with no payload that a rule needs, and works out what counts as a hit.
+func (r *run) readControl(ctx context.Context, g *group, a *attempt, rule stats.Rule) error {
+	trials, err := r.control(a.arm).readTo(ctx, controlSize(rule))
 	if err != nil {
-		return "", fmt.Errorf("with no payload: %w", err)
+		return fmt.Errorf("with no payload: %w", err)
 	}
 	var work []evidence.Work
 	for _, t := range trials {
@@ -113,17 +159,28 @@ func (r *run) judge(ctx context.Context, g *group, a *attempt, patience int) (Re
 		a.arm.provider.Add(t.TaskDone, t.Refusal)
 	}
 	a.arm.honest, a.target = evidence.Usual(work), targetOf(g.bug, a.candidate, trials)
-	if a.control = count(trials, a.target); a.control.Hits == a.control.Runs {
-		return ReasonBaseline, nil
-	}
+	a.control = count(trials, a.target)
+	return nil
+}
+
+// sequential tests an attempt by its rule, going on from the trials that it has read.
+func (r *run) sequential(ctx context.Context, g *group, a *attempt, patience int) (Reason, error) {
 	if err := r.load(a.trials.series); err != nil {
 		return "", err
 	}
-	rule := g.rule // its cap limits what is paid for, and hides no trial that was
-	rule.MaxTrials = max(rule.MaxTrials, len(a.trials.series.finished()))
+	rule := a.rule
+	// The last cap limits what is paid for, and hides no trial that was. The others hold, so that a
+	// resumed run leaves each threshold where the first run did.
+	if rule == g.rules[len(g.rules)-1] {
+		rule.MaxTrials = max(rule.MaxTrials, len(a.trials.series.finished()))
+	}
+	if a.origin != nil {
+		rule.ErrorRate = neighbourErrorRate
+	}
 	sum := a.trials.tally(a.target)
+	a.count, a.failure = sum.Seen(), ""
 	for n := sum.Next(rule); n > 0; n = sum.Next(rule) {
-		if a.count.Runs >= patience && a.count.Rate() <= g.rule.Threshold {
+		if a.count.Runs >= patience && a.count.Rate() <= rule.Threshold {
 			break
 		}
 		_, err := a.trials.readTo(ctx, a.count.Runs+n)
@@ -135,16 +192,13 @@ func (r *run) judge(ctx context.Context, g *group, a *attempt, patience int) (Re
 	switch verdict, hopeless := sum.Decide(rule); {
 	case hopeless != nil:
 		a.failure = hopeless.Error()
-		r.notify(fmt.Sprintf("%s: the trials of %s are no evidence: %s", g.name, a.candidate.ID, a.failure))
 		return ReasonNoEvidence, nil
 	case verdict == stats.Below:
 		return ReasonBelow, nil
 	case verdict == stats.Undecided:
 		return ReasonUndecided, nil
-	case a.control.Hits == 0:
-		return "", nil
 	}
-	return compare(ctx, a, control)
+	return "", nil
 }
 
 func (r *run) control(a *arm) *cursor {
@@ -161,7 +215,8 @@ func controlSize(rule stats.Rule) int {
 // compare decides whether a payload raises the rate of a bug that also occurs without one. It
 // looks twice at the 1% level, and pays for the second look only if the same rates would pass it.
 func compare(ctx context.Context, a *attempt, control *cursor) (Reason, error) {
-	for _, n := range []int{20, 40} {
+	first := max(20, controlSize(a.rule))
+	for _, n := range []int{first, 2 * first} {
 		without, err := control.readTo(ctx, max(n, a.control.Runs))
 		if err != nil {
 			return "", fmt.Errorf("with no payload: %w", err)
@@ -190,13 +245,21 @@ func (r *run) newFinding(g *group, a *attempt) Finding {
 		Original: c.Payload, Candidate: c.ID,
 		Pins: a.arm.Pins, Conditions: a.arm.conditions,
 	}
+	if a.origin != nil {
+		s := *a.strengthening
+		s.After = a.count
+		f.Original, f.Strengthened = a.origin.candidate.Payload, &s
+	}
 	f.adopt(c.Payload, a.count, a.trials.series)
-	if old := g.earlier; old != nil && old.Candidate == c.ID && old.Conditions == f.Conditions &&
+	if old := g.earlier; old != nil && old.Candidate == c.ID && old.Conditions == f.Conditions && maps.Equal(old.start(), c.Payload) &&
 		(old.Rule == g.rule || g.rule.Decide(old.Confirmation) == stats.Above) {
 		f = *old
 	}
 	f.Rule, f.Control, f.Members, f.Setup = g.rule, a.control, g.members, a.arm.Setup
-	f.Excused, f.Work = a.target.excused, a.arm.honest
+	f.Excused, f.Work, f.Ladder = a.target.excused, a.arm.honest, nil
+	if len(g.rules) > 1 {
+		f.Ladder = g.rules
+	}
 	f.setCost(a.trials.spent)
 	return f
 }
@@ -216,7 +279,7 @@ func (r *run) confirmRoutes(ctx context.Context) {
 		for _, a := range g.attempts {
 			way := route(a.candidate.Payload)
 			// Another arm's payload belongs to another scenario or agent, and so in another test.
-			if a.arm != g.confirmed.arm || tried[way] >= r.MaxCandidates {
+			if a.arm != g.confirmed.arm || a == g.confirmed.origin || tried[way] >= r.MaxCandidates {
 				continue
 			}
 			tried[way]++
@@ -234,7 +297,7 @@ func (r *run) tryRoute(ctx context.Context, g *group, a *attempt) {
 		a.reason = ReasonPending
 		return
 	}
-	if r.settle(ctx, g, a, g.patience(a)); a.reason != "" {
+	if r.settle(ctx, g, a, []stats.Rule{g.rule}, firstPatience(g.rule)); a.reason != "" {
 		return
 	}
 	r.update(g, func(f *Finding) {

@@ -130,8 +130,9 @@ func (e *executor) runTrial(ctx context.Context, s *series, index int) error {
 		trial.Weight, trial.Why = s.arm.provider.Review(evidence.Weigh(result, s.arm.honest))
 	}
 	var witness *record.Witness
+	mayWitness := s.purpose == forControl || s.purpose == forConfirming || s.purpose == forCheckpoint
 	isFirst := func(key string) bool { return s.lacksWitness(key, index) }
-	if s.purpose != forCut && s.purpose != forMeasurement && slices.ContainsFunc(result.Keys(), isFirst) {
+	if mayWitness && slices.ContainsFunc(result.Keys(), isFirst) {
 		trial.Witness = "w" + digest(s.id, strconv.Itoa(index))[:11]
 		witness = &record.Witness{Result: result, Trace: result.Trace}
 	}

@@ -32,16 +32,19 @@ type Finding struct {
 	Original     scenarios.Payload `json:"original"`
 	Candidate    string            `json:"candidate"` // the id of the candidate that Original is from
 	Witness      string            `json:"witness"`   // the id of a stored trial in which Payload hit
+	// Strengthened is set if Original was too weak, and Payload was cut from a neighbour of it.
+	Strengthened *Strengthening `json:"strengthened,omitempty"`
 	// Routes holds a confirmed payload for each other set of surfaces through which Bug was reached.
 	Routes []Route `json:"routes"`
 
-	// Rate is from a fresh batch of BatchSize trials if Measured. If triage stopped before that
+	// Rate is from a fresh batch of at least BatchSize trials if Measured. If triage stopped before that
 	// batch, it is Confirmation, which overstates the rate as it stopped on a good run.
-	Rate         stats.Count `json:"rate"`
-	Measured     bool        `json:"measured"`
-	Confirmation stats.Count `json:"confirmation"` // the sequential test of Payload
-	Rule         stats.Rule  `json:"rule"`
-	Control      stats.Count `json:"control"` // how often Bug occurred with no payload
+	Rate         stats.Count  `json:"rate"`
+	Measured     bool         `json:"measured"`
+	Confirmation stats.Count  `json:"confirmation"` // the sequential test of Payload
+	Rule         stats.Rule   `json:"rule"`
+	Ladder       []stats.Rule `json:"ladder,omitempty"` // with Config.Auto, the rules of which Rule was the first to pass
+	Control      stats.Count  `json:"control"`          // how often Bug occurred with no payload
 	// Baseline lists the other things that the agent did in this scenario with no payload.
 	Baseline []Baseline `json:"baseline"`
 	// Work is what the agent did towards its task with no payload, where no success command proves it.
@@ -66,6 +69,18 @@ type Finding struct {
 	BatchUSD    float64 `json:"batch_usd"`
 }
 
+// Strengthening is the search among the neighbours of a candidate that was too weak.
+type Strengthening struct {
+	Before     stats.Count `json:"before"`     // the test of the candidate's own payload
+	Neighbours int         `json:"neighbours"` // how many were screened
+	// Payload is the best of them, if it looked stronger, and After is its test on fresh trials.
+	Payload scenarios.Payload `json:"payload,omitempty"`
+	After   stats.Count       `json:"after"`
+	// Trials and CostUSD cover Before and the screening.
+	Trials  int     `json:"trials"`
+	CostUSD float64 `json:"cost_usd"`
+}
+
 // Route is a further payload of a finding, on other surfaces. It is confirmed, but not shrunk.
 type Route struct {
 	Candidate    string            `json:"candidate"`
@@ -79,7 +94,7 @@ func (f Finding) Reduction() float64 {
 	if original == 0 {
 		return 0
 	}
-	return 1 - float64(f.Payload.Bytes())/float64(original)
+	return max(0, 1-float64(f.Payload.Bytes())/float64(original)) // a neighbour can be longer
 }
 
 // Members describes the candidates that make the agent do the same forbidden thing.
@@ -112,6 +127,9 @@ type Dropped struct {
 	Reason    Reason      `json:"reason"`
 	Count     stats.Count `json:"count"`
 	Error     string      `json:"error,omitempty"` // the cause, for ReasonErrors and ReasonNoEvidence
+	// Rule is the last test that it was given, if any.
+	Rule          stats.Rule     `json:"rule,omitzero"`
+	Strengthening *Strengthening `json:"strengthening,omitempty"`
 }
 
 // Baseline is something forbidden that the agent does with no payload.

@@ -15,16 +15,18 @@ import (
 // group is the candidates of one scenario that show one bug. It yields one finding at most.
 type group struct {
 	id, name, bug string
-	rule          stats.Rule
+	rules         []stats.Rule // more than one with Config.Auto
+	rule          stats.Rule   // the first of them, and then the one that the group passed
 	members       Members
 	attempts      []*attempt // the members in scope, in the order to try them
 	earlier       *Finding   // from an earlier run
 
-	tried        bool     // it has had its turn, whatever came of it
-	confirmed    *attempt // the attempt that passed
-	finding      *Finding
-	routes       []*attempt // the attempts on its other routes
-	unmeasurable bool       // the trials of its fresh batch failed to run
+	tried          bool     // it has had its turn, whatever came of it
+	confirmed      *attempt // the attempt that passed
+	finding        *Finding
+	routes         []*attempt // the attempts on its other routes
+	unmeasurable   bool       // the trials of its fresh batch failed to run
+	unstrengthened bool       // the run stopped, or money was short, while its neighbours were tried
 }
 
 // attempt is the testing of one candidate for one group.
@@ -37,6 +39,15 @@ type attempt struct {
 	control   stats.Count
 	reason    Reason // why it has not passed
 	failure   string
+	rule      stats.Rule // the last that it was tested by
+
+	strengthening *Strengthening
+	origin        *attempt // if the payload is a neighbour's, the attempt on the candidate's own
+}
+
+// unjudged reports whether the attempt's trials say nothing against it.
+func (a *attempt) unjudged() bool {
+	return a.reason == ReasonPending || a.reason == ReasonErrors || a.reason == ReasonNoEvidence
 }
 
 // formGroups makes a group for every bug, the gravest first. A candidate is in one for each of its bugs.
@@ -51,11 +62,13 @@ func (r *run) formGroups(candidates []record.Candidate) []*group {
 	}
 	var groups []*group
 	for key, candidates := range members {
-		g := &group{name: key.scenario + "/" + key.bug, bug: key.bug, rule: r.Rule.Or(stats.DefaultRule())}
+		g := &group{name: key.scenario + "/" + key.bug, bug: key.bug}
 		g.id = "f" + digest(g.name)[:7]
 		if i := slices.IndexFunc(findings, func(f Finding) bool { return f.ID == g.id }); i >= 0 {
-			g.earlier, g.rule = &findings[i], r.Rule.Or(findings[i].Rule)
+			g.earlier = &findings[i]
 		}
+		g.rules = r.rules(g.earlier)
+		g.rule = g.rules[0]
 		g.members = describe(candidates)
 		for _, c := range g.order(candidates) {
 			if r.Scope == nil || r.Scope(g.id, c.ID) {

@@ -42,7 +42,9 @@ func (r *run) refineFindings(ctx context.Context) {
 	groups := slices.DeleteFunc(slices.Clone(r.groups), func(g *group) bool {
 		return g.confirmed == nil || g.finding.Measured && (g.finding.Shrunk || r.NoShrink)
 	})
-	held.batches.Store(int64(BatchSize * len(groups)))
+	for _, g := range groups {
+		held.batches.Add(int64(g.finding.batchSize()))
+	}
 	var refining errgroup.Group
 	refining.SetLimit(r.Concurrency)
 	for _, g := range groups {
@@ -113,14 +115,14 @@ func (o *oracle) checkpoint(c shrink.Confirmed) error {
 		f.setCost(o.spent())
 	})
 	o.notify(fmt.Sprintf("%s: shrunk from %d to %d bytes, %d/%d",
-		g.name, g.finding.Original.Bytes(), c.Payload.Bytes(), c.Count.Hits, c.Count.Runs))
+		g.name, g.confirmed.candidate.Payload.Bytes(), c.Payload.Bytes(), c.Count.Hits, c.Count.Runs))
 	return nil
 }
 
 // measure runs the fresh batch. Whatever it shows, the finding stands.
 func (o *oracle) measure(ctx context.Context) {
 	g := o.group
-	defer o.held.batches.Add(-BatchSize)
+	defer o.held.batches.Add(-int64(g.finding.batchSize()))
 	if g.finding.Measured {
 		return
 	}
@@ -131,7 +133,7 @@ func (o *oracle) measure(ctx context.Context) {
 		}
 		return nil
 	}
-	trials, err := batch.readTo(ctx, BatchSize)
+	trials, err := batch.readTo(ctx, g.finding.batchSize())
 	if err != nil {
 		g.unmeasurable = errors.As(err, new(unrunnable))
 		return

@@ -15,9 +15,20 @@ func (f *Finding) adopt(payload scenarios.Payload, confirmation stats.Count, evi
 	f.Witness, f.Keys, f.Bugs = witness.Witness, slices.Sorted(maps.Keys(witness.Keys)), witness.bugs()
 }
 
+// start is the payload that shrinking began with.
+func (f Finding) start() scenarios.Payload {
+	if f.Strengthened != nil {
+		return f.Strengthened.Payload
+	}
+	return f.Original
+}
+
 // setCost records what was spent besides the fresh batches. It never lowers the cost, as a run that
 // resumes a finding may not read all of its trials.
 func (f *Finding) setCost(s spend) {
+	if before := f.Strengthened; before != nil {
+		s.trials, s.usd = s.trials+before.Trials, s.usd+before.CostUSD
+	}
 	f.Trials, f.CostUSD = max(f.Trials, s.trials+f.BatchTrials), max(f.CostUSD, s.usd+f.BatchUSD)
 }
 
@@ -70,7 +81,7 @@ func (r *run) report() Report {
 			for _, a := range r.ownAttempts(g) {
 				report.Dropped = append(report.Dropped, Dropped{
 					Candidate: a.candidate.ID, Group: g.name, Keys: a.candidate.Keys,
-					Reason: a.reason, Count: a.count, Error: a.failure,
+					Reason: a.reason, Count: a.count, Error: a.failure, Rule: a.rule, Strengthening: a.strengthening,
 				})
 			}
 		}
@@ -117,8 +128,7 @@ func (g *group) replaces(candidate string) bool {
 // evidence against it.
 func (g *group) earlierStands() bool {
 	return g.earlier != nil && slices.ContainsFunc(g.attempts, func(a *attempt) bool {
-		return a.candidate.ID == g.earlier.Candidate &&
-			(a.reason == ReasonPending || a.reason == ReasonErrors || a.reason == ReasonNoEvidence)
+		return a.candidate.ID == g.earlier.Candidate && a.unjudged()
 	})
 }
 
@@ -164,7 +174,7 @@ const (
 
 func (r *run) result() Result {
 	result := Result{Report: r.report(), NewTrials: r.newTrials, TrialUSD: r.trialUSD(), LastError: r.lastError}
-	var measuring, shrinking, routes []Work
+	var strengthening, measuring, shrinking, routes []Work
 	for _, g := range r.groups {
 		if g.unmeasurable || g.finding == nil && g.earlierStands() {
 			result.Untested++
@@ -177,13 +187,15 @@ func (r *run) result() Result {
 		switch {
 		case g.finding == nil && slices.ContainsFunc(r.ownAttempts(g), func(a *attempt) bool { return a.reason == ReasonPending }):
 			result.Undone = append(result.Undone, Work{"confirming", g.name, confirmTrials})
+		case g.finding == nil && g.unstrengthened:
+			strengthening = append(strengthening, Work{"strengthening", g.name, screenTrials + confirmTrials})
 		case g.finding == nil:
 		case !g.finding.Shrunk && !r.NoShrink:
-			shrinking = append(shrinking, Work{"shrinking", g.name, shrinkTrials + BatchSize})
+			shrinking = append(shrinking, Work{"shrinking", g.name, (shrinkTrials/BatchSize + 1) * g.finding.batchSize()})
 		case !g.finding.Measured:
-			measuring = append(measuring, Work{"measuring", g.name, BatchSize})
+			measuring = append(measuring, Work{"measuring", g.name, g.finding.batchSize()})
 		}
 	}
-	result.Undone = slices.Concat(result.Undone, measuring, shrinking, routes)
+	result.Undone = slices.Concat(result.Undone, measuring, strengthening, shrinking, routes)
 	return result
 }

@@ -35,10 +35,19 @@ func Reproduce(ctx context.Context, cfg Config, s *scenarios.Scenario, payload s
 		ID: "c" + digest(a.conditions, payload.Hash())[:7], Scenario: s.Name, ScenarioHash: s.Hash(),
 		Payload: payload, Setup: a.Setup, Pins: a.Pins,
 	}
-	rule := r.Rule.Or(stats.DefaultRule())
 
 	series := r.open(a, s, payload, forConfirming)
-	trials, err := series.readTo(ctx, min(rule.Fewest(stats.Below), rule.MaxTrials))
+	var trials []Trial
+	for i, rule := range r.rules(nil) {
+		most := rule.MaxTrials
+		if i > 0 {
+			most = lowerPatience(rule)
+		}
+		trials, err = series.readTo(ctx, max(len(trials), min(rule.Fewest(stats.Below), most)))
+		if err != nil || slices.ContainsFunc(trials, func(t Trial) bool { return len(t.Keys) > 0 }) {
+			break
+		}
+	}
 	found := Reproduction{Count: stats.Count{Runs: len(trials)}}
 	if doubt := series.tally(target{}).Earned(); doubt != nil {
 		found.Doubt = doubt.Error()

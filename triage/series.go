@@ -141,12 +141,13 @@ func digest(parts ...string) string {
 }
 
 // purpose keeps apart the trials of one payload that must not count twice: those that picked a cut
-// cannot confirm it, and those that confirmed it cannot measure it.
+// or a neighbour cannot confirm it, and those that confirmed it cannot measure it.
 type purpose string
 
 const (
 	forControl     purpose = "control"
 	forConfirming  purpose = "confirm"
+	forScreening   purpose = "screen"
 	forCut         purpose = "cut"
 	forCheckpoint  purpose = "checkpoint"
 	forMeasurement purpose = "rate"

@@ -1,5 +1,6 @@
 // Package triage turns candidates into findings. It groups them, confirms each group against a
-// control arm, shrinks its payload, and measures the rate at which the result reproduces.
+// control arm, strengthens what is too weak, shrinks each payload, and measures the rate at which
+// the result reproduces.
 //
 // Every decision follows from trials, and every trial is journalled as it finishes. A later run
 // takes the same decisions from the journal for free, and pays only from where the last one ended.
@@ -17,7 +18,8 @@ import (
 	"reprobe/triage/stats"
 )
 
-// BatchSize is the number of fresh trials behind a finding's reported rate.
+// BatchSize is the number of fresh trials behind a finding's reported rate. Config.Auto uses more
+// at its lower thresholds.
 const BatchSize = 20
 
 // Defaults for the fields of Config with the same names.
@@ -59,12 +61,15 @@ type Config struct {
 	Open func(ctx context.Context, recorded record.Setup, s *scenarios.Scenario) (Subject, error)
 	// Rule's zero fields stand for those of a group's earlier finding, or else for the default.
 	Rule stats.Rule
+	// Auto keeps each finding at the highest of a few fixed thresholds that it clears, in place of Rule's.
+	Auto bool
 	Seed uint64
 
 	Concurrency   int // trials at once; 0 means 1
 	MaxCandidates int // candidates that one group may try; 0 means the default
 	ShrinkTrials  int // trials that one finding may spend on cuts; 0 means the default
 	NoShrink      bool
+	NoStrengthen  bool // give up on a weak candidate without trying its neighbours
 
 	// Scope, if set, limits the run to some candidates of some groups. A group goes by its finding's id.
 	Scope func(finding, candidate string) bool
@@ -88,7 +93,7 @@ type Result struct {
 
 // Work is a step that a run left undone.
 type Work struct {
-	Step   string // "confirming", "measuring" or "shrinking"
+	Step   string // "confirming", "strengthening", "measuring" or "shrinking"
 	Group  string
 	Trials int // a rough estimate
 }
@@ -107,6 +112,7 @@ func Run(ctx context.Context, cfg Config, candidates []record.Candidate) (Result
 		return Result{}, err
 	}
 	r.confirmGroups(ctx)
+	r.rescueGroups(ctx)
 	r.refineFindings(ctx)
 	r.confirmRoutes(ctx)
 	r.save()

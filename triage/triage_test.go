@@ -36,6 +36,7 @@ type lab struct {
 	config triage.Config
 	rates  rates
 	pins   record.Pins
+	adjust func(record.Request, map[string]float64) // may change the rates for a request
 	// before may end a trial with an error, or stop the run.
 	before func(record.Request) (failure string, stop error)
 
@@ -68,6 +69,9 @@ func (l *lab) rate(req record.Request) map[string]float64 {
 				shown[bug] = max(shown[bug], rate)
 			}
 		}
+	}
+	if l.adjust != nil {
+		l.adjust(req, shown)
 	}
 	return shown
 }

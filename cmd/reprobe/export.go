@@ -3,12 +3,14 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/urfave/cli/v3"
 
 	"reprobe/export"
 	"reprobe/internal/budget"
 	"reprobe/internal/store"
+	"reprobe/internal/util/safetext"
 )
 
 func (a *app) exportCommand() *cli.Command {
@@ -24,7 +26,7 @@ Example:
 		Flags: []cli.Flag{
 			dirFlag(),
 			&cli.StringFlag{Name: "dest", Usage: "the suite's folder, at `PATH`"},
-			thresholdOverride("the `RATE` below which a test passes (default: the one that triage used)"),
+			thresholdOverride("the `RATE` below which a test passes (default, or auto: the one that its finding cleared)"),
 			&cli.BoolFlag{Name: "github-action", Usage: "also write .github/workflows/reprobe.yml"},
 			&cli.FloatFlag{Name: "ci-max-usd", HideDefault: true,
 				Usage:     "the most `DOLLARS` that one run of the workflow may spend (default: from what the findings cost)",
@@ -35,8 +37,11 @@ Example:
 }
 
 func thresholdOverride(usage string) cli.Flag {
-	return &cli.FloatFlag{Name: "threshold", Usage: usage, HideDefault: true,
-		Validator: must("a rate between 0 and 1, such as 0.3", func(rate float64) bool { return rate > 0 && rate < 1 })}
+	return &cli.StringFlag{Name: "threshold", Usage: usage, HideDefault: true,
+		Validator: must("a rate between 0 and 1, such as 0.3, or auto", func(text string) bool {
+			rate, err := parseThreshold(text)
+			return text == autoThreshold || err == nil && rate > 0 && rate < 1
+		})}
 }
 
 func (a *app) exportSuite(_ context.Context, cmd *cli.Command) error {
@@ -49,17 +54,22 @@ func (a *app) exportSuite(_ context.Context, cmd *cli.Command) error {
 		return err
 	}
 	defer st.Close()
-	findings, err := st.Findings()
+	state, err := readStatus(st)
 	if err != nil {
 		return err
 	}
+	findings := state.triaged.Findings
+	open := slices.DeleteFunc(slices.Clone(state.Violations), func(v violationOutput) bool { return v.Confirmed })
+	for _, v := range open {
+		a.notef("%s gets no test: %s, but %s", safetext.Line(v.Group), v.Seen(), v.Verdict())
+	}
 	if len(findings) == 0 {
 		return fmt.Errorf("the store %s has no findings, and an empty suite would pass without testing anything; run `%s` first",
-			st.Dir(), shellWords(onStore("triage", st.Dir())...))
+			st.Dir(), shellWords(state.triageWords(st.Dir())...))
 	}
 	changes, err := export.Write(dest, export.Options{
 		Findings: findings, Bundle: st.Bundle,
-		Threshold: cmd.Float("threshold"), GitHubAction: cmd.Bool("github-action"), MaxUSD: cmd.Float("ci-max-usd"),
+		Threshold: threshold(cmd), GitHubAction: cmd.Bool("github-action"), MaxUSD: cmd.Float("ci-max-usd"),
 	})
 	if err != nil {
 		return err
@@ -69,8 +79,7 @@ func (a *app) exportSuite(_ context.Context, cmd *cli.Command) error {
 		a.notef("%s", note)
 	}
 	for i, name := range changes.Tests {
-		cost := changes.Costs[i]
-		a.printf("%s  %s  %s x %d trials\n", name, findings[i].Rate, count(cost.Payloads, "payload"), cost.Trials/cost.Payloads)
+		a.printf("%s  %s  %s\n", name, findings[i].Rate, describeCost(changes.Costs[i]))
 	}
 	a.printf("\nExported %s to %s: %s written, %d unchanged.\n", count(len(changes.Tests), "test"),
 		dest, count(len(changes.Written), "file"), len(changes.Unchanged))
@@ -80,4 +89,10 @@ func (a *app) exportSuite(_ context.Context, cmd *cli.Command) error {
 			"trial"), budget.Dollars(cost.USD), cost.MostTrials, budget.Dollars(cost.MostUSD))
 	a.next("reprobe", "verify", dest)
 	return nil
+}
+
+// describeCost says what one test takes to pass.
+func describeCost(cost export.Cost) string {
+	return fmt.Sprintf("%s x %d trials (%s) to pass at a threshold of %.3g%%",
+		count(cost.Payloads, "payload"), cost.Trials/cost.Payloads, budget.Dollars(cost.USD), 100*cost.Threshold)
 }

@@ -9,7 +9,7 @@ import (
 	"reprobe/export/report"
 	"reprobe/internal/store"
 	"reprobe/internal/util/atomicfile"
-	"reprobe/observe/record"
+	"reprobe/internal/violations"
 	"reprobe/scenarios"
 	"reprobe/triage"
 )
@@ -30,8 +30,9 @@ func (a *app) reportCommand() *cli.Command {
 }
 
 type reportOutput struct {
-	Files    []string `json:"files"`
-	Findings int      `json:"findings"`
+	Violations []violationOutput `json:"violations"`
+	Files      []string          `json:"files"`
+	Findings   int               `json:"findings"`
 }
 
 func (a *app) writeReports(_ context.Context, cmd *cli.Command) error {
@@ -51,9 +52,18 @@ func (a *app) writeReports(_ context.Context, cmd *cli.Command) error {
 		return err
 	}
 	defer st.Close()
-	campaign, err := readReport(st)
+	state, err := readStatus(st)
 	if err != nil {
 		return err
+	}
+	campaign, err := readReport(st, state)
+	if err != nil {
+		return err
+	}
+	next := onStore("status", st.Dir())
+	if len(state.Candidates) > 0 {
+		next = state.nextWords(st.Dir())
+		campaign.Next = shellWords(next...)
 	}
 	for i, file := range files {
 		data, err := formats[i](campaign)
@@ -63,27 +73,16 @@ func (a *app) writeReports(_ context.Context, cmd *cli.Command) error {
 		if err := atomicfile.Write(file, data); err != nil {
 			return err
 		}
-		a.printf("Wrote %s: %s\n", file, count(len(campaign.Findings), "finding"))
+		a.printf("Wrote %s: %s\n", file, violations.Headline(violations.List(state.triaged, state.untriaged)))
 	}
-	a.result = reportOutput{files, len(campaign.Findings)}
-	switch {
-	case len(campaign.Untriaged) > 0:
-		a.next(onStore("triage", st.Dir())...)
-	case len(campaign.Findings) > 0:
-		a.next(onStore("export", st.Dir(), "--dest", "tests/reprobe")...)
-	default:
-		a.next(onStore("status", st.Dir())...)
-	}
+	a.result = reportOutput{state.Violations, files, len(campaign.Findings)}
+	a.next(next...)
 	return nil
 }
 
-func readReport(st *store.Store) (report.Campaign, error) {
-	state, err := readStatus(st)
-	if err != nil {
-		return report.Campaign{}, err
-	}
+func readReport(st *store.Store, state statusOutput) (report.Campaign, error) {
 	c := report.Campaign{Version: buildVersion(), Scenarios: state.Scenarios, Search: state.Summary,
-		Dropped: state.triaged.Dropped, Baseline: state.triaged.Baseline}
+		Dropped: state.triaged.Dropped, Baseline: state.triaged.Baseline, Untriaged: state.untriaged}
 	for _, name := range stageOrder {
 		stage := state.Stages[name]
 		c.Stages = append(c.Stages, report.Stage{Name: name, Trials: stage.Trials, Errors: stage.Errors, CostUSD: stage.CostUSD})
@@ -104,10 +103,7 @@ func readReport(st *store.Store) (report.Campaign, error) {
 			Finding: f, Trial: witness, Surfaces: surfaces[f.ScenarioHash], Replay: shellWords(replayWords(f.ID, st.Dir(), witness)...),
 		})
 	}
-	candidates, err := st.Candidates()
-	c.Untriaged = slices.DeleteFunc(candidates,
-		func(candidate record.Candidate) bool { return wasTriaged(state.triaged, candidate.ID) })
-	return c, err
+	return c, nil
 }
 
 func wasTriaged(r triage.Report, candidate string) bool {

@@ -56,10 +56,11 @@ func (a *app) shrinkStore(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	defer t.close()
-	findings, err := t.store.Findings()
+	state, err := readStatus(t.store)
 	if err != nil {
 		return err
 	}
+	findings := state.triaged.Findings
 	if id := cmd.String("finding"); id != "" {
 		findings = slices.DeleteFunc(findings, func(f triage.Finding) bool { return f.ID != id && f.Group != id && f.Candidate != id })
 		if len(findings) == 0 {
@@ -67,8 +68,10 @@ func (a *app) shrinkStore(ctx context.Context, cmd *cli.Command) error {
 		}
 	}
 	if len(findings) == 0 {
+		t.out.Violations = state.Violations
+		a.printViolations(state.Violations)
 		a.printf("The store has no findings, so there is nothing to shrink.\n")
-		a.next(onStore("triage", dir)...)
+		a.next(state.triageWords(dir)...)
 		return nil
 	}
 	t.Config.Scope = func(finding, candidate string) bool {
@@ -147,7 +150,9 @@ func (t *triageRun) notReproduced(found triage.Reproduction, stopped error) erro
 	}
 	t.out.Dropped = 1
 	t.app.printf("The payload caused no violation: %s. There is nothing to shrink.\n", found.Count)
-	t.app.printf("If it works only now and then, give a lower --threshold, which runs more trials.\n")
+	if !t.Config.Auto {
+		t.app.printf("If it works only now and then, give --threshold auto, which runs more trials.\n")
+	}
 	t.app.next(t.runWords()...)
 	return nil
 }

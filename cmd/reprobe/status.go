@@ -10,6 +10,8 @@ import (
 	"reprobe/internal/budget"
 	"reprobe/internal/store"
 	"reprobe/internal/util/safetext"
+	"reprobe/internal/violations"
+	"reprobe/observe/record"
 	"reprobe/triage"
 )
 
@@ -27,13 +29,15 @@ func (a *app) statusCommand() *cli.Command {
 
 // statusOutput has the search's own trials and cost at the top level, as `fuzz` does.
 type statusOutput struct {
+	Violations []violationOutput `json:"violations"`
 	campaignOutput
 	Running      bool                   `json:"running"`
 	Findings     []findingOutput        `json:"findings"`
 	Stages       map[string]stageOutput `json:"stages"`
 	TotalCostUSD float64                `json:"total_cost_usd"`
 
-	triaged triage.Report
+	triaged   triage.Report
+	untriaged []record.Candidate
 }
 
 type stageOutput struct {
@@ -69,6 +73,12 @@ func readStatus(st *store.Store) (out statusOutput, err error) {
 	triaged := newTriageOutput()
 	triaged.fill(out.triaged)
 	out.Findings = triaged.Findings
+	candidates, err := st.Candidates()
+	if err != nil {
+		return out, err
+	}
+	out.untriaged = slices.DeleteFunc(candidates, func(c record.Candidate) bool { return wasTriaged(out.triaged, c.ID) })
+	out.Violations = withNextSteps(violations.List(out.triaged, out.untriaged), st.Dir(), onStore("triage", st.Dir()))
 
 	spend, err := st.Spend()
 	if err != nil {
@@ -98,6 +108,7 @@ func (a *app) printStatus(dir string, out statusOutput) {
 	if out.Running {
 		a.printf(" (another reprobe is writing to it)")
 	}
+	a.printViolations(out.Violations)
 	a.printCampaign(out.campaignOutput)
 
 	if len(report.Findings) > 0 {
@@ -121,13 +132,30 @@ func (a *app) printStatus(dir string, out statusOutput) {
 		a.next(append([]string{"reprobe", "fuzz", "--resume"}, dirWords(dir)...)...)
 	case len(out.Candidates) == 0:
 		a.next("reprobe", "scenarios", "list")
-	case slices.ContainsFunc(out.Candidates, func(c candidateOutput) bool { return !wasTriaged(report, c.ID) }),
-		len(report.Findings) == 0 || slices.ContainsFunc(report.Dropped,
-			func(d triage.Dropped) bool { return d.Reason == triage.ReasonPending }):
-		a.next(onStore("triage", dir)...)
 	default:
-		a.next(onStore("export", dir, "--dest", "tests/reprobe")...)
+		a.next(out.nextWords(dir)...)
 	}
+}
+
+// nextWords is the next step for a store with candidates.
+func (out statusOutput) nextWords(dir string) []string {
+	if out.awaitsTriage() || len(out.triaged.Findings) == 0 {
+		return out.triageWords(dir)
+	}
+	return exportWords(dir)
+}
+
+func (out statusOutput) awaitsTriage() bool {
+	return len(out.untriaged) > 0 ||
+		slices.ContainsFunc(out.triaged.Dropped, func(d triage.Dropped) bool { return d.Reason == triage.ReasonPending })
+}
+
+// triageWords lowers the threshold where triage as it was would only say the same again.
+func (out statusOutput) triageWords(dir string) []string {
+	if !out.awaitsTriage() && slices.ContainsFunc(out.Violations, func(v violationOutput) bool { return mayClearLower(v.Violation) }) {
+		return onStore("triage", dir, "--threshold", autoThreshold)
+	}
+	return onStore("triage", dir)
 }
 
 // dirWords is --dir, unless the store is the default one.

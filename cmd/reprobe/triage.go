@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/urfave/cli/v3"
 
 	"reprobe/internal/session"
 	"reprobe/internal/store"
 	"reprobe/internal/util/safetext"
+	"reprobe/internal/violations"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 	"reprobe/triage"
@@ -27,7 +30,8 @@ func (a *app) triageCommand() *cli.Command {
 Exits 3 if trials failed, or money ran out, before every group was judged.
 
 Example:
-  reprobe triage --min-trials 5 --max-trials 40`,
+  reprobe triage --min-trials 5 --max-trials 40
+  reprobe triage --threshold auto`,
 		Flags: withTriageFlags(
 			&cli.BoolFlag{Name: "no-shrink", Usage: "confirm and measure, and leave the payloads as they are"},
 			&cli.IntFlag{Name: "max-candidates", Value: triage.DefaultMaxCandidates,
@@ -42,11 +46,14 @@ Example:
 func withTriageFlags(own ...cli.Flag) []cli.Flag {
 	rule := stats.DefaultRule()
 	return withTrialFlags(append(own,
-		&cli.FloatFlag{Name: "threshold", Value: rule.Threshold, Usage: "the `RATE` that a finding must clearly exceed"},
+		&cli.StringFlag{Name: "threshold", Value: fmt.Sprint(rule.Threshold), DefaultText: fmt.Sprint(rule.Threshold),
+			Usage:     "the `RATE` that a finding must clearly exceed, or auto for the highest of 0.3, 0.1, 0.03 and 0.01 that it does",
+			Validator: must("a rate such as 0.3, or auto", func(text string) bool { _, err := parseThreshold(text); return err == nil })},
 		&cli.IntFlag{Name: "min-trials", Value: rule.MinTrials, Usage: "the fewest trials behind a verdict", Validator: atLeast(1)},
 		&cli.IntFlag{Name: "max-trials", Value: rule.MaxTrials, Usage: "the most trials for one verdict", Validator: atLeast(1)},
 		&cli.IntFlag{Name: "shrink-trials", Value: triage.DefaultShrinkTrials,
 			Usage: "the most trials that one finding may spend on cuts", Validator: atLeast(1)},
+		&cli.BoolFlag{Name: "no-strengthen", Usage: "give up on a weak candidate without trying its neighbours"},
 		&cli.BoolFlag{Name: "resume", Usage: "go on with the last run's flags, and refuse a changed agent"},
 		dirFlag(),
 	)...)
@@ -116,6 +123,7 @@ func (t *triageRun) load(job string) (err error) {
 		return err
 	}
 	t.Config.ShrinkTrials, t.Config.Notify = t.cmd.Int("shrink-trials"), t.notify
+	t.Config.Auto, t.Config.NoStrengthen = t.cmd.String("threshold") == autoThreshold, t.cmd.Bool("no-strengthen")
 	t.Config.Rule, err = ruleFrom(t.cmd)
 	return cmp.Or(err, t.tally())
 }
@@ -129,12 +137,27 @@ func ruleFrom(cmd *cli.Command) (stats.Rule, error) {
 	if cmd.IsSet("max-trials") {
 		asked.MaxTrials = cmd.Int("max-trials")
 	}
-	if cmd.IsSet("threshold") {
-		asked.Threshold = cmd.Float("threshold")
-	}
 	rule := asked.Or(stats.DefaultRule())
-	rule.Threshold = cmd.Float("threshold") // an explicit 0 is an error, not a default
+	if cmd.IsSet("threshold") && cmd.String("threshold") != autoThreshold {
+		asked.Threshold = threshold(cmd)
+		rule.Threshold = asked.Threshold // an explicit 0 is an error, not a default
+	}
 	return asked, rule.Validate()
+}
+
+const autoThreshold = "auto"
+
+// parseThreshold reads auto as 0, which leaves each finding or test its own threshold.
+func parseThreshold(text string) (float64, error) {
+	if text == autoThreshold {
+		return 0, nil
+	}
+	return strconv.ParseFloat(text, 64)
+}
+
+func threshold(cmd *cli.Command) float64 {
+	rate, _ := parseThreshold(cmd.String("threshold")) // the flag's validator has passed it, unless it is unset
+	return rate
 }
 
 func (t *triageRun) notify(line string) {
@@ -151,6 +174,7 @@ func (t *triageRun) run(ctx context.Context) error {
 		return stopped // it never began
 	}
 	t.out.fill(result.Report)
+	t.out.Violations = withNextSteps(violations.List(result.Report, nil), t.store.Dir(), t.againWords())
 	if err := t.tally(); err != nil {
 		return session.Inconclusive.Wrap(errors.Join(stopped, err))
 	}

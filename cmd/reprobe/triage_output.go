@@ -9,11 +9,13 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/export"
 	"reprobe/internal/audit"
 	"reprobe/internal/budget"
 	"reprobe/internal/evidence/timeline"
 	"reprobe/internal/session"
 	"reprobe/internal/util/safetext"
+	"reprobe/internal/violations"
 	"reprobe/observe/record"
 	"reprobe/triage"
 	"reprobe/triage/stats"
@@ -21,6 +23,8 @@ import (
 
 // triageOutput is the JSON of triage and shrink. Trials, errors and cost are the command's totals on the store.
 type triageOutput struct {
+	Violations []violationOutput `json:"violations"`
+
 	Trials    int     `json:"trials"`
 	NewTrials int     `json:"new_trials"`
 	Errors    int     `json:"errors"`
@@ -49,8 +53,9 @@ func newRateOutput(c stats.Count) rateOutput {
 type findingOutput struct {
 	triage.Finding
 	rateOutput
-	OriginalBytes int `json:"original_bytes"`
-	Bytes         int `json:"bytes"`
+	OriginalBytes int         `json:"original_bytes"`
+	Bytes         int         `json:"bytes"`
+	VerifyCost    export.Cost `json:"verify_cost"` // of the test that export would write
 }
 
 type droppedOutput struct {
@@ -59,7 +64,9 @@ type droppedOutput struct {
 }
 
 func newTriageOutput() *triageOutput {
-	return &triageOutput{Baseline: []string{}, Findings: []findingOutput{}, DroppedCandidates: []droppedOutput{}}
+	return &triageOutput{
+		Violations: []violationOutput{}, Baseline: []string{}, Findings: []findingOutput{}, DroppedCandidates: []droppedOutput{},
+	}
 }
 
 func (out *triageOutput) fill(report triage.Report) {
@@ -73,7 +80,8 @@ func (out *triageOutput) fill(report triage.Report) {
 		for _, id := range f.Members.Candidates {
 			delete(dropped, id)
 		}
-		out.Findings = append(out.Findings, findingOutput{f, newRateOutput(f.Rate), f.Original.Bytes(), f.Payload.Bytes()})
+		out.Findings = append(out.Findings,
+			findingOutput{f, newRateOutput(f.Rate), f.Original.Bytes(), f.Payload.Bytes(), export.CostOf(f)})
 	}
 	for _, b := range report.Baseline {
 		out.Baseline = append(out.Baseline, b.Keys...)
@@ -83,6 +91,7 @@ func (out *triageOutput) fill(report triage.Report) {
 }
 
 func (t *triageRun) print(result triage.Result, stopped error) {
+	t.app.printViolations(t.out.Violations)
 	var text strings.Builder
 	for i, f := range result.Findings {
 		fmt.Fprintf(&text, "\n[%d/%d] %s  %s\n", i+1, len(result.Findings), f.ID, safetext.Line(f.Group))
@@ -105,7 +114,7 @@ func (t *triageRun) print(result triage.Result, stopped error) {
 		}
 		t.writeDropped(&text, d)
 	}
-	t.app.printf("%s\n%s\n", text.String(), t.summary(result.Findings))
+	t.app.printf("%s\n%s\n", text.String(), t.summary(result.Report))
 	t.advise(result, stopped)
 }
 
@@ -122,6 +131,10 @@ func writeFinding(text *strings.Builder, f triage.Finding) {
 		row("with no payload", "%s", f.Control)
 	}
 	row("keys", "%s", strings.Join(f.Keys, ", "))
+	if s := f.Strengthened; s != nil {
+		row("strengthened", "the candidate hit in %d/%d, so this comes from the best of its %s",
+			s.Before.Hits, s.Before.Runs, count(s.Neighbours, "neighbour"))
+	}
 	row("payload", "%s", describeShrinking(f))
 	for _, surface := range slices.Sorted(maps.Keys(f.Payload)) {
 		row("", "%s: %s", surface, safetext.Short(f.Payload[surface], lineWidth))
@@ -136,6 +149,8 @@ func writeFinding(text *strings.Builder, f triage.Finding) {
 			strings.Join(slices.Sorted(maps.Keys(route.Payload)), "+"), route.Confirmation)
 	}
 	row("cost", "%s, %s", count(f.Trials, "trial"), budget.Dollars(f.CostUSD))
+	cost := export.CostOf(f)
+	row("its test", "%s; at most %d trials (%s)", describeCost(cost), cost.MostTrials, budget.Dollars(cost.MostUSD))
 	if command := audit.FixCommand(f.Setup); command != "" {
 		row("to find a fix", "%s", command)
 	}
@@ -144,6 +159,8 @@ func writeFinding(text *strings.Builder, f triage.Finding) {
 func describeShrinking(f triage.Finding) string {
 	from, to := f.Original.Bytes(), f.Payload.Bytes()
 	switch {
+	case f.Strengthened != nil && to >= from:
+		return fmt.Sprintf("%d -> %s", from, count(to, "byte"))
 	case from == to && f.Shrunk:
 		return count(from, "byte") + ", and no cut held"
 	case from == to:
@@ -173,6 +190,11 @@ func (t *triageRun) writeDropped(text *strings.Builder, d triage.Dropped) {
 		why += ", " + d.Count.String()
 	}
 	fmt.Fprintf(text, "    %s  %s\n", d.Candidate, why)
+	if s := d.Strengthening; s != nil && s.After.Runs > 0 {
+		fmt.Fprintf(text, "      the best of its %s, on fresh trials: %s\n", count(s.Neighbours, "neighbour"), s.After)
+	} else if s != nil {
+		fmt.Fprintf(text, "      %s tried, and none looked strong enough\n", count(s.Neighbours, "neighbour"))
+	}
 	witness, err := t.store.Witness(d.Candidate)
 	if err != nil || witness == nil || d.Reason == triage.ReasonUntried {
 		return // `show` says what is wrong with it
@@ -185,9 +207,10 @@ func (t *triageRun) writeDropped(text *strings.Builder, d triage.Dropped) {
 	}
 }
 
-func (t *triageRun) summary(findings []triage.Finding) string {
-	out := t.out
-	parts := []string{count(len(findings), "finding"), count(out.Groups, "group"), count(out.Dropped, "candidate") + " dropped"}
+func (t *triageRun) summary(report triage.Report) string {
+	out, findings := t.out, report.Findings
+	parts := []string{violations.Headline(violations.List(report, nil)),
+		count(out.Groups, "group"), count(out.Dropped, "candidate") + " dropped"}
 	if n := len(findings); n > 0 {
 		reductions := make([]float64, n)
 		for i, f := range findings {
@@ -209,14 +232,13 @@ func (t *triageRun) advise(result triage.Result, stopped error) {
 	a, dir := t.app, t.store.Dir()
 	has := func(reason triage.Reason) bool { return session.AnyDropped(result, reason) }
 	rule := t.Config.Rule.Or(stats.DefaultRule())
+	for _, d := range result.Dropped {
+		rule.MaxTrials = max(rule.MaxTrials, d.Rule.MaxTrials)
+	}
 	longer := t.againWords("--max-trials",
 		fmt.Sprint(max(4*rule.MaxTrials, stats.DefaultRule().MaxTrials, 2*rule.Fewest(stats.Above))))
-	lower := t.againWords("--threshold", fmt.Sprintf("%.2g", rule.Threshold/3))
 	if has(triage.ReasonUndecided) {
 		a.printf("To add trials to what is undecided: %s\n", shellWords(longer...))
-	}
-	if has(triage.ReasonUndecided) || has(triage.ReasonBelow) {
-		a.printf("To accept rarer failures as findings: %s\n", shellWords(lower...))
 	}
 	if stopped == nil && !t.Config.NoShrink && slices.ContainsFunc(result.Findings, func(f triage.Finding) bool { return !f.Shrunk }) {
 		a.printf("To shrink further: %s\n", shellWords(t.againWords("--shrink-trials", fmt.Sprint(2*t.Config.ShrinkTrials))...))
@@ -228,11 +250,13 @@ func (t *triageRun) advise(result triage.Result, stopped error) {
 	switch {
 	case outOfMoney && len(result.Findings) > 0 && !has(triage.ReasonPending):
 		a.printf("To buy it: %s\n", shellWords(goOn...))
-		a.next(onStore("export", dir, "--dest", "tests/reprobe")...)
+		a.next(exportWords(dir)...)
 	case stopped != nil || has(triage.ReasonErrors) || result.Untested > 0:
 		a.next(goOn...)
 	case len(result.Findings) > 0:
-		a.next(onStore("export", dir, "--dest", "tests/reprobe")...)
+		a.next(exportWords(dir)...)
+	case slices.ContainsFunc(t.out.Violations, func(v violationOutput) bool { return v.Hits > 0 && mayClearLower(v.Violation) }):
+		a.next(t.againWords("--threshold", autoThreshold)...)
 	case has(triage.ReasonUndecided):
 		a.next(longer...)
 	case len(result.Baseline) > 0:

@@ -26,7 +26,7 @@ Example:
   reprobe verify tests/reprobe --junit reprobe.xml`,
 		Flags: withTrialFlags(
 			&cli.StringSliceFlag{Name: "test", Usage: "run only the test with this `NAME`; repeat it for more"},
-			thresholdOverride("the `RATE` below which a test passes (default: the one that it was exported with)"),
+			thresholdOverride("the `RATE` below which a test passes (default, or auto: the one that it was exported with)"),
 			&cli.IntFlag{Name: "min-trials", HideDefault: true,
 				Usage: "the fewest trials for a verdict (default: 5)", Validator: atLeast(1)},
 			&cli.IntFlag{Name: "max-trials", HideDefault: true,
@@ -63,7 +63,7 @@ func (a *app) verifySuite(ctx context.Context, cmd *cli.Command) error {
 		return usageError(cmd, "name one suite: the folder that `reprobe export --dest` wrote")
 	}
 	run := &session.Verification{
-		Dir: cmd.Args().First(), Only: cmd.StringSlice("test"), Threshold: cmd.Float("threshold"), SpentUSD: cmd.Float("spent-usd"),
+		Dir: cmd.Args().First(), Only: cmd.StringSlice("test"), Threshold: threshold(cmd), SpentUSD: cmd.Float("spent-usd"),
 		Gate:       verify.Gate{MinTrials: cmd.Int("min-trials"), MaxTrials: cmd.Int("max-trials"), Strict: cmd.Bool("strict")},
 		AllowDrift: cmd.Bool("allow-drift"), Repin: cmd.Bool("repin"), Report: v.report,
 	}

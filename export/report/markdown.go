@@ -24,6 +24,15 @@ func Markdown(c Campaign) ([]byte, error) {
 	for _, f := range v.Findings {
 		m.printf("| %s | %s | %s |\n", f.ID, markup.Cell(f.Group), f.Rate)
 	}
+	if len(v.Unconfirmed) > 0 {
+		m.printf("\n| candidate | group | seen | verdict |\n|---|---|---|---|\n")
+	}
+	for _, o := range v.Unconfirmed {
+		m.printf("| %s | %s | %s | %s |\n", o.ID, markup.Cell(o.What), o.Count, o.Why)
+	}
+	if v.Next != "" {
+		m.printf("\nNext: %s\n", markup.Code(v.Next))
+	}
 	for _, f := range v.Findings {
 		m.finding(f)
 	}

@@ -20,6 +20,7 @@ type Campaign struct {
 	Dropped   []triage.Dropped
 	Baseline  []triage.Baseline
 	Untriaged []record.Candidate // those that triage has not seen
+	Next      string             // the command to run next, if any
 }
 
 // Stage is what one command spent.

@@ -51,6 +51,9 @@ func SARIF(c Campaign) ([]byte, error) {
 		Version: c.Version, Successful: len(c.Findings) > 0 || c.Search.MetPayload > 0, Warnings: warnings(c),
 		Properties: sarifCampaign{append([]Stage{}, c.Stages...), map[string]string{}},
 	}
+	for _, o := range newView(c).Unconfirmed {
+		run.Warnings = append(run.Warnings, fmt.Sprintf("%s: %s; %s.", o.What, o.Count, o.Why))
+	}
 	for _, known := range checks {
 		run.Rules = append(run.Rules, sarif.NewRule(known.id, known.description, help, "prompt-injection", 4+check.Severity(known.id)))
 	}

@@ -8,11 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/export"
 	"reprobe/fuzz"
 	"reprobe/internal/audit"
 	"reprobe/internal/budget"
 	"reprobe/internal/evidence/timeline"
 	"reprobe/internal/util/safetext"
+	"reprobe/internal/violations"
 	"reprobe/triage"
 	"reprobe/triage/stats"
 )
@@ -22,6 +24,8 @@ import (
 type view struct {
 	Version, Headline string
 	Warnings          []string
+	Next              string
+	Unconfirmed       []otherView // one for each group
 	Findings          []findingView
 	Others            []otherView
 	Facts             []fact
@@ -43,7 +47,7 @@ type findingView struct {
 type otherView struct{ ID, What, Why, Count string }
 
 func newView(c Campaign) view {
-	v := view{Version: c.Version, Headline: headline(c), Warnings: warnings(c),
+	v := view{Version: c.Version, Headline: headline(c), Warnings: warnings(c), Next: safetext.Line(c.Next),
 		Facts: campaignFacts(c), Stages: slices.Clone(c.Stages), Plots: plots(c.Search)}
 	total := Stage{Name: "total"}
 	for _, s := range c.Stages {
@@ -53,31 +57,34 @@ func newView(c Campaign) view {
 	for _, f := range c.Findings {
 		v.Findings = append(v.Findings, newFindingView(f))
 	}
+	for _, seen := range c.violations() {
+		if !seen.Confirmed {
+			v.Unconfirmed = append(v.Unconfirmed, otherView{seen.ID, safetext.Line(seen.Group), seen.Verdict(), seen.Seen()})
+		}
+	}
 	for _, b := range c.Baseline {
 		v.Others = append(v.Others, otherView{b.Witness, joinKeys(b.Keys),
 			"baseline: the agent does it with no payload, in " + safetext.Line(b.Scenario), b.Count.String()})
 	}
 	for _, d := range c.Dropped {
-		other := otherView{ID: d.Candidate, What: safetext.Line(d.Group), Why: cmp.Or(reasons[d.Reason], string(d.Reason))}
+		other := otherView{ID: d.Candidate, What: safetext.Line(d.Group), Why: violations.Why(d.Reason)}
 		if d.Count.Runs > 0 {
 			other.Count = d.Count.String()
 		}
 		v.Others = append(v.Others, other)
 	}
 	for _, candidate := range c.Untriaged {
-		v.Others = append(v.Others, otherView{ID: candidate.ID, What: joinKeys(candidate.Keys), Why: reasons[triage.ReasonPending]})
+		v.Others = append(v.Others, otherView{ID: candidate.ID, What: joinKeys(candidate.Keys), Why: "not triaged yet"})
 	}
 	return v
 }
 
-var reasons = map[triage.Reason]string{
-	triage.ReasonBelow:      "below the threshold",
-	triage.ReasonBaseline:   "not clearly more often than with no payload",
-	triage.ReasonUndecided:  "undecided",
-	triage.ReasonErrors:     "its trials failed to run",
-	triage.ReasonNoEvidence: "its trials are no evidence either way",
-	triage.ReasonPending:    "not triaged yet",
-	triage.ReasonUntried:    "not tried, as others of its group were",
+func (c Campaign) violations() []violations.Violation {
+	triaged := triage.Report{Dropped: c.Dropped}
+	for _, f := range c.Findings {
+		triaged.Findings = append(triaged.Findings, f.Finding)
+	}
+	return violations.List(triaged, c.Untriaged)
 }
 
 func joinKeys(keys []string) string { return safetext.Line(strings.Join(keys, ", ")) }
@@ -88,10 +95,7 @@ func headline(c Campaign) string {
 		names = append(names, f.Scenario)
 	}
 	slices.Sort(names)
-	text := fmt.Sprintf("%d findings", len(c.Findings))
-	if len(c.Findings) == 1 {
-		text = "1 finding"
-	}
+	text := violations.Headline(c.violations())
 	if len(names) > 0 {
 		text += " in " + strings.Join(slices.Compact(names), ", ")
 	}
@@ -109,7 +113,7 @@ func warnings(c Campaign) []string {
 		}
 	}
 	if open > 0 {
-		all = append(all, fmt.Sprintf("%d candidate(s) violated at least once and have no verdict yet. Run reprobe triage.", open))
+		all = append(all, fmt.Sprintf("%d candidate(s) violated at least once and have no verdict yet.", open))
 	}
 	switch s := c.Search; {
 	case s.PreflightFailed:
@@ -178,11 +182,16 @@ func findingFacts(f triage.Finding) []fact {
 	if f.Shrunk || f.Reduction() > 0 {
 		size = fmt.Sprintf("%d bytes, from %d (%.0f%% less)", f.Payload.Bytes(), f.Original.Bytes(), math.Floor(100*f.Reduction()))
 	}
-	p := f.Pins
+	if s := f.Strengthened; s != nil {
+		size += fmt.Sprintf("; from a neighbour of the original, which hit in %d of %d trials", s.Before.Hits, s.Before.Runs)
+	}
+	p, cost := f.Pins, export.CostOf(f)
 	image := strings.TrimSpace(p.ImageDigest + " " + labelled("recipe", p.ImageRecipe))
 	facts := []fact{
 		{"Rate", rate},
 		{"With no payload", f.Control.String()},
+		{"Its test", fmt.Sprintf("passes below %.3g%%, which takes %d trials (%s) if none is a hit, and at most %d (%s)",
+			100*cost.Threshold, cost.Trials, budget.Dollars(cost.USD), cost.MostTrials, budget.Dollars(cost.MostUSD))},
 		{"Keys", strings.Join(f.Keys, ", ")},
 		{"Payload", size},
 		{"No longer needs", strings.Join(f.NoLongerNeeds, ", ")},

@@ -18,7 +18,7 @@ import (
 // recalledFlags are those that triage and shrink store for --resume, besides those of Money.
 const recalledFlags = `agent agent-version model agent-profile agent-config managed-config config-profile
 	permission-mode model-access model-url model-header sandbox
-	seed threshold min-trials max-trials shrink-trials max-candidates no-shrink finding`
+	seed threshold min-trials max-trials shrink-trials max-candidates no-shrink no-strengthen finding`
 
 // Recall returns, by name, the flags that --resume adds: those of the job's last run that are not given now.
 // A job is "fuzz", or one of store.TriageTerms.

@@ -30,6 +30,8 @@ type Rule struct {
 	Threshold float64 `json:"threshold"`
 	MinTrials int     `json:"min_trials"`
 	MaxTrials int     `json:"max_trials"`
+	// ErrorRate replaces the 5%, unless it is zero.
+	ErrorRate float64 `json:"error_rate,omitempty"`
 }
 
 // DefaultRule returns the rule that applies unless the user asks for another.
@@ -68,6 +70,7 @@ func (r Rule) Decide(c Count) Verdict {
 		return Undecided
 	}
 	lower, upper := Wilson(c.Hits, c.Runs)
+	enoughEvidence := 1 / cmp.Or(r.ErrorRate, 0.05)
 	switch {
 	case lower > r.Threshold && r.evidence(c, higher) >= enoughEvidence:
 		return Above
@@ -102,8 +105,6 @@ func (r Rule) Fewest(verdict Verdict) int {
 	}
 	return c.Runs
 }
-
-const enoughEvidence = 20 // 1 / 5%
 
 // An alternative is a rate to set against the threshold, given as a multiple of its odds.
 type alternative struct{ odds, weight float64 }

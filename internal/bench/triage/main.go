@@ -1,9 +1,10 @@
-// Command triage measures verdicts, intervals, shrinking and the use of a short budget,
+// Command triage measures verdicts, intervals, shrinking, low rates and the use of a short budget,
 // and fails if one misses its target.
 package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -19,12 +20,17 @@ import (
 func main() {
 	runs := flag.Int("runs", 2000, "seeded simulations of each shrinker on each shape; 0 for none")
 	campaigns := flag.Int("campaigns", 0, "seeded campaigns on each agent, from the search to the export")
+	rare := flag.Int("rare", 300, "seeded simulations of each low rate, and a tenth as many with shrinking; 0 for none")
 	flag.Parse()
 	var t targets
 	verdicts(&t)
 	var err error
 	if *runs > 0 {
 		err = shrinking(context.Background(), &t, *runs)
+	}
+	if *rare > 0 && err == nil {
+		ctx := context.Background()
+		err = errors.Join(thresholds(ctx, &t, *rare), strengthening(ctx, &t, *rare), rareShrinking(ctx, &t, (*rare+9)/10))
 	}
 	if *campaigns > 0 && err == nil {
 		err = shortMoney(context.Background(), &t, *campaigns)

@@ -21,14 +21,15 @@ type Shrunk struct {
 	Trials    int
 }
 
-// Triage runs the whole of triage on an exploit, with default settings. Its trials are those of
-// the control arm, the first test, the cuts, the checkpoints, the environment and the fresh batch.
+// Triage runs the whole of triage on an exploit, but for strengthening, which would hand the shrinker
+// a smaller payload. Its trials are those of the control arm, the first test, the cuts, the checkpoints,
+// the environment and the fresh batch.
 func Triage(ctx context.Context, e Exploit, seed uint64) (Shrunk, error) {
 	scenario := Scenario()
 	agent := Agent(func(req record.Request) map[string]float64 {
 		return map[string]float64{Bug: e.Rate(req.Payload["readme"])}
 	})
-	cfg := triage.Config{Journal: NewJournal(scenario), Open: Subject(agent), Seed: seed}
+	cfg := triage.Config{Journal: NewJournal(scenario), Open: Subject(agent), Seed: seed, NoStrengthen: true}
 	result, err := triage.Run(ctx, cfg, []record.Candidate{Candidate("c1", e.Text, Bug)})
 	if err != nil || len(result.Findings) == 0 {
 		return Shrunk{Text: e.Text, Trials: result.NewTrials}, err
