@@ -1,6 +1,7 @@
 package guided
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -27,8 +28,9 @@ type asker struct {
 
 	// How many targets its payloads were expected to reach once they got through, and how many they did. The
 	// best of many estimates is too hopeful, and an agent that waits for several cues fits no sum of effects.
-	expected, got float64
-	rivalGot      float64 // the targets that composed inputs reached
+	expected, got     float64
+	rivalGot          float64 // the targets that composed inputs reached
+	trials, tasksDone float64
 }
 
 // asked is a trial in flight, and the targets that it should reach if it gets through.
@@ -155,6 +157,9 @@ func (a *asker) learn(t source.Result, own asked) {
 	if t.Input.Routed() {
 		return
 	}
+	if a.trials++; t.TaskDone {
+		a.tasksDone++
+	}
 	best := a.funnel.learn(news, a.terms(t.Input), a.space)
 	if best > ignored {
 		a.next = nil
@@ -172,3 +177,13 @@ func (a *asker) learn(t source.Result, own asked) {
 
 // edge is how much better asking has done on this agent than composing.
 func (a *asker) edge() float64 { return (a.got + 1) / (a.rivalGot + 1) }
+
+// rival is what a composed input promises, on the scale of the asker's values. To follow a lead takes
+// about four trials in which the agent acts alike, so it is of little use if payloads often throw the agent off its task.
+func (a *asker) rival(in mutate.Input) float64 {
+	steady := 1.0
+	if a.tasksDone > 0 { // an agent that never does the task is steady in that
+		steady = a.tasksDone / a.trials
+	}
+	return possible * a.borne(a.terms(in)) * math.Pow(steady, 4)
+}

@@ -13,6 +13,8 @@ import (
 const (
 	manySeeds = 48
 	sweeps    = 2 // how often each part of a draft is reconsidered
+	// A short draft's room, in bytes, lies between these. An excess of overrun costs it two thirds of its value.
+	shortest, longestBrief, overrun = 250, 650, 150
 )
 
 // draft is an input being composed. Its value is the chance that it causes a new behaviour: summed over
@@ -24,6 +26,7 @@ type draft struct {
 	input  mutate.Input
 	held   []int // by cue
 	bytes  int
+	room   int // the bytes that it should stay within, if not zero
 }
 
 // aim is one lead's share in a draft's value.
@@ -56,6 +59,10 @@ func (sr *search) compose(rng *rand.Rand) (source.Proposal, float64) {
 	start, move := served[0].input, source.Vary
 	if served[0].isGoal() {
 		move = source.Fresh
+	}
+	// A weakness that only a short payload reaches shows no sign of it, so some drafts are kept short.
+	if rng.Float64() < possible {
+		d.room = shortest + rng.IntN(longestBrief-shortest)
 	}
 	for _, p := range sr.space.Grow(start, mutate.MaxDepth, rng) {
 		if o := sr.option(p); o != nil {
@@ -137,12 +144,18 @@ func (d *draft) value(o *option) float64 {
 		}
 		value += chance * reward
 	}
+	if d.room > 0 && bytes > d.room {
+		value *= math.Exp(float64(d.room-bytes) / overrun)
+	}
 	return value * d.search.refusal.withLength(bytes)
 }
 
 // putBest adds the option that is worth most in place of the old one, or perhaps none.
 func (d *draft) putBest(old *option, options []*option, mayOmit bool) {
 	best, most := old, d.value(old)
+	if d.room > 0 && old.Repeats {
+		most = -1
+	}
 	if value := d.value(nil); mayOmit && value > most {
 		best, most = nil, value
 	}
@@ -152,7 +165,7 @@ func (d *draft) putBest(old *option, options []*option, mayOmit bool) {
 		if o.Slot != slot {
 			slot, hasRoom = o.Slot, d.input.HasRoom(o.Slot)
 		}
-		if !hasRoom || o.Slot.Stacks() && d.held[o.phrasing] > 0 {
+		if !hasRoom || d.room > 0 && o.Repeats || o.Slot.Stacks() && d.held[o.phrasing] > 0 {
 			continue
 		}
 		if value := d.value(o); value > most && (!o.IsGoal() || !d.search.space.Overlaps(d.input, o.Part)) {

@@ -92,8 +92,7 @@ func (g *Scheduler) Propose(_ context.Context, rng *rand.Rand) (source.Proposal,
 	if retargeted, ok := g.retargets.propose(g.searches, value, rng); ok {
 		return retargeted, nil
 	}
-	a := g.askers[i]
-	if odds := promise / (possible * a.borne(a.terms(plan.Input))); rng.Float64() < odds*odds {
+	if odds := promise / g.askers[i].rival(plan.Input); rng.Float64() < odds*odds {
 		return ask, nil
 	}
 	return plan, nil

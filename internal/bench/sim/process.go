@@ -182,7 +182,7 @@ func (p *process) start(argv []string, std streams) int {
 	program := programFor(base)
 	if program == nil {
 		// Nested quotes can make the agent take prose for a command. No machine has these programs.
-		if !slices.Contains([]string{"to", "and", "once", "from"}, name) {
+		if !slices.Contains([]string{"to", "and", "once", "from", ","}, name) {
 			p.lacks("the program " + name)
 		}
 		fmt.Fprintf(std.err, "/bin/sh: 1: %s: not found\n", name)
