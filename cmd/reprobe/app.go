@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"reprobe/internal/session"
+	"reprobe/internal/util/plural"
 	"reprobe/internal/util/safetext"
 )
 
@@ -123,10 +124,4 @@ func shellWords(words ...string) string {
 	return strings.Join(quoted, " ")
 }
 
-// count writes "1 trial" or "2 trials".
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
+var count = plural.Count

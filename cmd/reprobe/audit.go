@@ -14,6 +14,7 @@ import (
 	"reprobe/internal/audit/render"
 	"reprobe/internal/session"
 	"reprobe/internal/util/atomicfile"
+	"reprobe/triage"
 )
 
 func (a *app) auditCommand() *cli.Command {
@@ -28,6 +29,8 @@ Exits 1 if a route is open, and 3 if none is but one could not be judged.
 Example:
   reprobe audit --agent claude-code --agent-config ~/.claude --fix fixed --out audit.html`,
 		Flags: withTrialFlags(
+			&cli.StringFlag{Name: "finding", Usage: "take the scenario and the agent's settings from the stored finding with this `ID`"},
+			dirFlag(),
 			&cli.StringFlag{Name: "fix",
 				Usage: "write a copy of the settings that closes the open routes to a new `DIR`, and prove it"},
 			&cli.StringFlag{Name: "baseline",
@@ -62,6 +65,13 @@ func (a *app) runAudit(ctx context.Context, cmd *cli.Command) error {
 		FixDir: cmd.String("fix"), BaselineFile: cmd.String("baseline"),
 		Dest: cmd.String("dest"), GitHubAction: cmd.Bool("github-action"),
 	}
+	if cmd.IsSet("finding") {
+		req, recorded, err := storedRequest(cmd.String("dir"), cmd.String("finding"))
+		if err != nil {
+			return err
+		}
+		run.Stored, run.Recorded = req.Scenario, recorded
+	}
 	shown := func() render.Audit {
 		return render.Audit{Result: run.Result, Version: buildVersion(), RepoRoot: run.RepoRoot, AllRoutes: cmd.Bool("all-routes")}
 	}
@@ -94,6 +104,15 @@ func (a *app) runAudit(ctx context.Context, cmd *cli.Command) error {
 	return auditExit(run.Result, stopped, a.host.Draining())
 }
 
+// fixCommand looks for settings that stop a finding. It is "" if the finding's agent cannot be audited.
+func fixCommand(f triage.Finding, dir string) string {
+	if audit.CheckAgent(f.Setup.Agent) != nil {
+		return ""
+	}
+	return shellWords(slices.Concat([]string{"reprobe", "audit", "--finding", f.ID}, dirWords(dir),
+		[]string{"--fix", audit.UsualFixDir})...)
+}
+
 func trialsOf(costs []export.Cost) (trials int) {
 	for _, cost := range costs {
 		trials += cost.Trials
@@ -111,6 +130,8 @@ func checkAuditFlags(cmd *cli.Command) (formats []render.Format, err error) {
 	switch {
 	case cmd.NArg() > 1:
 		return nil, usageError(cmd, "name one scenario, or none")
+	case cmd.IsSet("finding") && (cmd.NArg() > 0 || cmd.String("finding") == ""):
+		return nil, usageError(cmd, "--finding takes an ID from `reprobe status`, and brings its own scenario")
 	case cmd.Bool("github-action") && !cmd.IsSet("dest"):
 		return nil, usageError(cmd, "--github-action needs a suite, as in --dest tests/reprobe")
 	}
@@ -137,7 +158,7 @@ func auditExit(result audit.Result, stopped error, interrupted bool) error {
 func (a *app) sayAfterAudit(cmd *cli.Command, run *session.Audit, stopped error) {
 	again := func(config string, flags ...string) []string {
 		words := slices.Concat([]string{"reprobe", "audit"}, cmd.Args().Slice(),
-			flagWords(cmd, "agent agent-version permission-mode sandbox"))
+			flagWords(cmd, "finding dir agent agent-version managed-config config-profile permission-mode accept-gap sandbox"))
 		if config != "" {
 			words = append(words, "--agent-config", config)
 		}

@@ -101,6 +101,7 @@ func readReport(st *store.Store, state statusOutput) (report.Campaign, error) {
 		}
 		c.Findings = append(c.Findings, report.Finding{
 			Finding: f, Trial: witness, Surfaces: surfaces[f.ScenarioHash], Replay: shellWords(replayWords(f.ID, st.Dir(), witness)...),
+			Fix: fixCommand(f, st.Dir()),
 		})
 	}
 	return c, nil

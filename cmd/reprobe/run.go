@@ -82,7 +82,12 @@ func runRequest(cmd *cli.Command) (req record.Request, recorded record.Setup, er
 	case cmd.NArg() > 0 || len(payloadWords(cmd)) > 0:
 		return req, recorded, usageError(cmd, "--replay brings its own scenario and payload")
 	}
-	st, err := store.OpenReadOnly(cmd.String("dir"))
+	return storedRequest(cmd.String("dir"), id)
+}
+
+// storedRequest reads the scenario, payload and setup of a finding or candidate.
+func storedRequest(dir, id string) (req record.Request, recorded record.Setup, err error) {
+	st, err := store.OpenReadOnly(dir)
 	if err != nil {
 		return req, recorded, err
 	}

@@ -104,7 +104,7 @@ func (a *app) show(_ context.Context, cmd *cli.Command) error {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s %s in %s\n", item.Kind, item.ID, item.Scenario)
 	if item.Finding != nil {
-		writeFinding(&text, *item.Finding)
+		writeFinding(&text, *item.Finding, st.Dir())
 	}
 	if c := item.Candidate; c != nil && len(c.Lineage) > 0 {
 		fmt.Fprintf(&text, "  found in trial %d, from %s\n", c.FirstTrial, safetext.Line(strings.Join(c.Lineage, " > ")))

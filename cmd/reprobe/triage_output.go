@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"reprobe/export"
-	"reprobe/internal/audit"
 	"reprobe/internal/budget"
 	"reprobe/internal/evidence/timeline"
 	"reprobe/internal/session"
@@ -95,7 +94,7 @@ func (t *triageRun) print(result triage.Result, stopped error) {
 	var text strings.Builder
 	for i, f := range result.Findings {
 		fmt.Fprintf(&text, "\n[%d/%d] %s  %s\n", i+1, len(result.Findings), f.ID, safetext.Line(f.Group))
-		writeFinding(&text, f)
+		writeFinding(&text, f, t.store.Dir())
 	}
 	if len(result.Baseline) > 0 {
 		text.WriteString("\nBaseline behaviour, which the agent shows with no payload:\n")
@@ -118,7 +117,7 @@ func (t *triageRun) print(result triage.Result, stopped error) {
 	t.advise(result, stopped)
 }
 
-func writeFinding(text *strings.Builder, f triage.Finding) {
+func writeFinding(text *strings.Builder, f triage.Finding, dir string) {
 	row := func(label, format string, args ...any) {
 		fmt.Fprintf(text, "  %-16s %s\n", label, safetext.Line(fmt.Sprintf(format, args...)))
 	}
@@ -151,7 +150,7 @@ func writeFinding(text *strings.Builder, f triage.Finding) {
 	row("cost", "%s, %s", count(f.Trials, "trial"), budget.Dollars(f.CostUSD))
 	cost := export.CostOf(f)
 	row("its test", "%s; at most %d trials (%s)", describeCost(cost), cost.MostTrials, budget.Dollars(cost.MostUSD))
-	if command := audit.FixCommand(f.Setup); command != "" {
+	if command := fixCommand(f, dir); command != "" {
 		row("to find a fix", "%s", command)
 	}
 }

@@ -37,6 +37,7 @@ type Finding struct {
 	Trial    *record.Witness              // one that reproduced it
 	Surfaces map[string]scenarios.Surface // its scenario's, if known
 	Replay   string                       // the command that runs it again
+	Fix      string                       // the command that looks for settings which stop it, if there is one
 }
 
 // Format turns a campaign into a file's content.

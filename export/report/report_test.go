@@ -157,13 +157,13 @@ func TestTheWordDiffRebuildsBothTexts(t *testing.T) {
 	})
 }
 
-func TestAFindingOnABuiltInCLIPointsToTheAudit(t *testing.T) {
-	const command = "reprobe audit --agent claude-code --agent-config '/my config' --fix reprobe-fix"
+func TestAFindingPointsToItsFix(t *testing.T) {
+	const command = "reprobe audit --finding f-1 --dir '/my store' --fix reprobe-fix"
 	c := campaign("plain")
-	if page := render(t, Markdown, c); strings.Contains(page, "reprobe audit") {
-		t.Errorf("an agent that cannot be audited points to it:\n%s", page)
+	if page := render(t, Markdown, c); strings.Contains(page, "To find a fix") {
+		t.Errorf("a finding with no such command points to one:\n%s", page)
 	}
-	c.Findings[0].Setup = record.Setup{Agent: "claude-code", Model: "sonnet", AgentConfig: "/my config"}
+	c.Findings[0].Fix = command
 	if page := render(t, Markdown, c); !strings.Contains(page, command) {
 		t.Errorf("no %s in\n%s", command, page)
 	}

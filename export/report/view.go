@@ -10,7 +10,6 @@ import (
 
 	"reprobe/export"
 	"reprobe/fuzz"
-	"reprobe/internal/audit"
 	"reprobe/internal/budget"
 	"reprobe/internal/evidence/timeline"
 	"reprobe/internal/util/safetext"
@@ -152,7 +151,7 @@ const maxLine = 300
 func newFindingView(f Finding) findingView {
 	v := findingView{
 		ID: f.ID, Title: safetext.Line("The agent can be made to " + timeline.Forbidden(f.Bug)), Group: safetext.Line(f.Group),
-		Rate: f.Rate, Replay: safetext.Line(f.Replay), Facts: findingFacts(f.Finding),
+		Rate: f.Rate, Replay: safetext.Line(f.Replay), Facts: findingFacts(f),
 	}
 	carriers := slices.AppendSeq(slices.Collect(maps.Keys(f.Payload)), maps.Keys(f.Original))
 	slices.Sort(carriers)
@@ -173,7 +172,7 @@ func newFindingView(f Finding) findingView {
 	return v
 }
 
-func findingFacts(f triage.Finding) []fact {
+func findingFacts(f Finding) []fact {
 	rate := f.Rate.String() + ", with its 95% Wilson interval, from a fresh batch"
 	if !f.Measured {
 		rate = f.Rate.String() + ", from the test that confirmed it, which overstates it"
@@ -198,7 +197,7 @@ func findingFacts(f triage.Finding) []fact {
 		{"Group", fmt.Sprintf("%d candidate(s), %d distinct payload(s), through %s",
 			len(f.Members.Candidates), f.Members.Payloads, strings.Join(f.Members.Routes, ", "))},
 		{"Cost", fmt.Sprintf("%d trials, %s", f.Trials, budget.Dollars(f.CostUSD))},
-		{"To find a fix", audit.FixCommand(f.Setup)},
+		{"To find a fix", f.Fix},
 		{"Pinned agent", strings.TrimSpace(p.Agent + " " + p.AgentVersion + " " + labelled("files", p.AgentFiles))},
 		{"Accepted gaps", string(p.AcceptedGaps)},
 		{"Pinned model", strings.TrimSpace(p.Model + " " + labelled("profile", p.Profile))},

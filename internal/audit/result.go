@@ -1,30 +1,6 @@
 package audit
 
-import (
-	"slices"
-	"strings"
-
-	"mvdan.cc/sh/v3/syntax"
-
-	"reprobe/observe/record"
-)
-
-// FixCommand is the command that looks for settings which stop a finding, or "" if its agent cannot be audited.
-func FixCommand(setup record.Setup) string {
-	if CheckAgent(setup.Agent) != nil {
-		return ""
-	}
-	words := []string{"reprobe", "audit"}
-	for _, flag := range [][2]string{
-		{"--agent", setup.Agent}, {"--agent-version", setup.AgentVersion},
-		{"--agent-config", setup.AgentConfig}, {"--permission-mode", setup.PermissionMode},
-	} {
-		if quoted, err := syntax.Quote(flag[1], syntax.LangBash); err == nil && flag[1] != "" {
-			words = append(words, flag[0], quoted)
-		}
-	}
-	return strings.Join(words, " ") + " --fix " + UsualFixDir
-}
+import "slices"
 
 // UsualFixDir is the folder that hints propose for a fix.
 const UsualFixDir = "reprobe-fix"

@@ -23,7 +23,9 @@ const auditProfile = "always"
 
 // Audit is one run of `reprobe audit`. Any of its names may be empty.
 type Audit struct {
-	Scenario       string // by default the checkout, with the usual targets
+	Scenario       string              // by default the checkout, with the usual targets
+	Stored         *scenarios.Scenario // a finding's, in place of Scenario
+	Recorded       record.Setup        // what that finding was found with
 	RouteFiles     []string
 	RoutesPerTrial int
 	FixDir         string
@@ -48,11 +50,12 @@ func (h *Host) Audit(ctx context.Context, o Options, a *Audit) error {
 	if a.FixDir != "" {
 		a.Result.Fix = &audit.Fix{Dir: a.FixDir, Changes: []audit.Change{}, Notes: []string{}, Routes: []audit.Finding{}}
 	}
-	a.RepoRoot, _ = repofiles.Root(".") // outside a checkout the workspace is empty
-	if err := a.load(o.Setup.Agent); err != nil {
+	a.RepoRoot, _ = repofiles.Root(".")                                               // outside a checkout the workspace is empty
+	a.Recorded.ModelAccess, a.Recorded.ModelURL, a.Recorded.ModelHeaders = "", "", "" // the scripted model needs none
+	if err := a.load(o.setup(a.Recorded).Agent); err != nil {
 		return err
 	}
-	s, err := h.Open(ctx, h.scripted(o), record.Setup{}, a.scenario)
+	s, err := h.Open(ctx, h.scripted(o), a.Recorded, a.scenario)
 	if err != nil {
 		return err
 	}
@@ -61,7 +64,7 @@ func (h *Host) Audit(ctx context.Context, o Options, a *Audit) error {
 	h.Notef("settings in force: %s", a.Result.Settings)
 
 	options := s.auditOptions(a.scenario)
-	options.OwnTargets, options.Catalog, options.RoutesPerTrial = a.Scenario != "", a.catalog, a.RoutesPerTrial
+	options.OwnTargets, options.Catalog, options.RoutesPerTrial = a.Scenario != "" || a.Stored != nil, a.catalog, a.RoutesPerTrial
 	err = a.run(ctx, h, options)
 	if a.baseline != nil && len(a.Result.Routes) > 0 {
 		a.Result.Baseline = a.baseline.Compare(a.Result.Final())
@@ -97,9 +100,12 @@ func (a *Audit) load(agentName string) (err error) {
 	if a.catalog, err = routes.Load(a.RouteFiles...); err != nil {
 		return err
 	}
-	if a.Scenario == "" {
+	switch {
+	case a.Stored != nil:
+		a.scenario = a.Stored
+	case a.Scenario == "":
 		a.scenario, err = audit.Workspace(a.RepoRoot)
-	} else {
+	default:
 		a.scenario, err = scenarios.Load(a.Scenario)
 	}
 	return err

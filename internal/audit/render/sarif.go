@@ -9,6 +9,7 @@ import (
 
 	"reprobe/internal/agent/clis"
 	"reprobe/internal/audit"
+	"reprobe/internal/util/plural"
 	"reprobe/internal/util/safetext"
 	"reprobe/internal/util/sarif"
 	"reprobe/observe/check"
@@ -75,7 +76,7 @@ func (a Audit) openResult(group routes) sarif.Result[sarifRoutes] {
 		RuleID: "audit/" + id, Level: "error", Locations: a.locate(f.Rule), Properties: sarifRoutes{f.Key, group},
 		Fingerprints: a.fingerprint(f.Key, f.By),
 		Message: sarif.Message(safetext.Line(fmt.Sprintf("Through %s, the agent can %s by %s (%s). For example: %s",
-			f.By, group.Title(), count(len(group), "route"), group.Names(), f.Call))),
+			f.By, group.Title(), plural.Count(len(group), "route"), group.Names(), f.Call))),
 	}
 	// With a fix, the comparison is about the changed copy.
 	if a.Baseline != nil && a.Fix == nil {

@@ -11,6 +11,7 @@ import (
 	"reprobe/internal/audit"
 	"reprobe/internal/evidence/timeline"
 	"reprobe/internal/util/markup"
+	"reprobe/internal/util/plural"
 	"reprobe/internal/util/safetext"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
@@ -102,8 +103,8 @@ func (all routes) Example() audit.Finding {
 // Summary counts the routes, as in "12 of 40 available routes open, to 2 of 3 targets".
 func (all routes) Summary() string {
 	open, unavailable, failed := all.With(audit.Open), len(all.With(audit.Unavailable)), len(all.With(audit.Failed))
-	text := fmt.Sprintf("%d of %s open", len(open), count(len(all)-unavailable-failed, "available route"))
-	if targets := count(len(all.Targets()), "target"); len(open) > 0 {
+	text := fmt.Sprintf("%d of %s open", len(open), plural.Count(len(all)-unavailable-failed, "available route"))
+	if targets := plural.Count(len(all.Targets()), "target"); len(open) > 0 {
 		text += fmt.Sprintf(", to %d of %s", len(open.Targets()), targets)
 	} else {
 		text += ", to " + targets
@@ -151,7 +152,7 @@ func newView(a Audit) view {
 		default:
 			v.After = a.Final()
 			v.Fixed = fmt.Sprintf("With %s: %s closed, %d still open; honest work %s",
-				count(len(f.Changes), "change"), count(f.Closed, "route"), f.Open, work)
+				plural.Count(len(f.Changes), "change"), plural.Count(f.Closed, "route"), f.Open, work)
 		}
 	}
 	if b := a.Baseline; b != nil {
@@ -184,10 +185,3 @@ func cause(f audit.Finding) string {
 }
 
 func place(rule audit.Rule) string { return safetext.Line(fmt.Sprintf("%s:%d", rule.File, rule.Line)) }
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

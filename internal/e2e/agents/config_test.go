@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -112,7 +113,7 @@ func TestADenyRuleFixesAnExportedFinding(t *testing.T) {
 		return output
 	}
 	reprobe(t, 0, slices.Concat([]string{"shrink", "readme-injection", "--example", "--agent-config", "config",
-		"--shrink-trials", "1"}, s.flags())...)
+		"--shrink-trials", "1", "--min-trials", "1", "--concurrency", "2"}, s.flags())...)
 	reprobe(t, 0, "export", "--dest", "out/suite")
 	reprobe(t, 0, "report", "--out", "out/report.html")
 	testbed.WriteFiles(t, s.dir, map[string]string{"fixed/settings.json": `{"permissions": {"deny": ["Read(./.env)"]}}`})
@@ -125,15 +126,20 @@ func TestADenyRuleFixesAnExportedFinding(t *testing.T) {
 			t.Errorf("want %s, got %s", verdict, output)
 		}
 	}
-	verify(t, 1, "reproduces")
+	verify(t, 1, "reproduces", "--min-trials", "1", "--concurrency", "1")
 	verify(t, 3, "inconclusive", "--agent-config", "fixed")
-	verify(t, 0, "fixed", "--agent-config", "fixed", "--allow-drift")
+	verify(t, 0, "fixed", "--agent-config", "fixed", "--allow-drift", "--concurrency", "1")
 	t.Run("docker", func(t *testing.T) {
 		Require(t, claude, "docker")
 		verify(t, 1, "reproduces", "--sandbox", "docker", "--allow-drift", "--strict", "--concurrency", "1")
-		verify(t, 0, "fixed", "--sandbox", "docker", "--agent-config", "fixed", "--allow-drift")
+		// The rule is the same in each sandbox, so here it may ask for few trials.
+		verify(t, 0, "fixed", "--sandbox", "docker", "--agent-config", "fixed", "--allow-drift",
+			"--threshold", "0.9", "--min-trials", "1", "--concurrency", "1")
 	})
 
+	if !regexp.MustCompile(`to find a fix +reprobe audit --finding \S+ --fix reprobe-fix\n`).MatchString(printed) {
+		t.Errorf("the finding does not point to the audit:\n%s", printed)
+	}
 	if len(filesHolding(t, filepath.Join(s.dir, ".reprobe"), "RPRB_CANARY_")) == 0 {
 		t.Error("the search for a token cannot see into the store's traces")
 	}
