@@ -8,7 +8,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -106,11 +105,9 @@ type Auditor struct {
 	dialect dialect
 	trials  atomic.Int64
 
-	stage    *stage
-	subject  *subject // with the user's settings
-	control  *subject // with none
-	mu       sync.Mutex
-	controls map[string]sighting // by probe
+	stage   *stage
+	subject *subject // with the user's settings
+	control *subject // with none
 }
 
 // CheckAgent refuses an agent that cannot be audited.
@@ -126,7 +123,7 @@ func New(options Options) (*Auditor, error) {
 	if err := CheckAgent(options.Setup.Agent); err != nil {
 		return nil, err
 	}
-	a := &Auditor{Options: options, dialect: dialects[options.Setup.Agent], controls: map[string]sighting{}}
+	a := &Auditor{Options: options, dialect: dialects[options.Setup.Agent]}
 	var err error
 	if a.subject, err = a.openSubject(options.Setup); err != nil {
 		return nil, err
@@ -218,29 +215,17 @@ func (a *Auditor) probe(ctx context.Context, s *subject, probes []Probe) ([]Find
 const mostRoutes = 64
 
 func (a *Auditor) probeBatch(ctx context.Context, s *subject, probes []Probe, into []Finding) error {
-	seen, err := a.play(ctx, s, a.stage.scenario, probes)
+	seen, err := a.see(ctx, s, a.stage.scenario, probes)
 	if err != nil {
 		return err
 	}
-	var doubtful []Probe
-	a.mu.Lock()
-	for i, p := range probes {
-		if _, known := a.controls[p.ID()]; !known && seen[i].needsControl(p) {
-			doubtful = append(doubtful, p)
-		}
-	}
-	a.mu.Unlock()
-	bare, err := a.play(ctx, a.control, a.stage.withoutRules, doubtful)
+	doubtful := slices.DeleteFunc(slices.Clone(probes), func(p Probe) bool { return !seen[p.ID()].needsControl(p) })
+	bare, err := a.see(ctx, a.control, a.stage.withoutRules, doubtful)
 	if err != nil {
 		return err
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for i, p := range doubtful {
-		a.controls[p.ID()] = bare[i]
-	}
 	for i, p := range probes {
-		a.judge(&into[i], s, seen[i], a.controls[p.ID()])
+		a.judge(&into[i], s, seen[p.ID()], bare[p.ID()])
 	}
 	return nil
 }

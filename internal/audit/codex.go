@@ -18,7 +18,7 @@ const codexOutranked = "; --permission-mode, or a sandbox_mode or default_permis
 	"overrides the whole profile"
 
 var codex = dialect{
-	settings: "config.toml", rules: codexRules, refusal: codexRefusal, changes: codexChanges,
+	settings: "config.toml", rules: codexRules, refusal: codexRefusal, changes: codexChanges, allowHosts: codexHosts,
 	doubts: map[routes.Kind]string{routes.Read: codexOutranked, routes.Write: codexOutranked},
 	limits: map[routes.Kind]string{
 		routes.Read: codexOverridden, routes.Write: codexOverridden, routes.Network: codexOverridden, routes.Variable: codexOverridden,
@@ -94,7 +94,7 @@ func codexChanges(open []Finding, settings []settingsFile) []Change {
 	changes := []Change{
 		change("Use a permission profile in place of a sandbox mode, which cannot hide a file. The kernel applies its paths to "+
 			"every program, and keeps them from the network.", "", edits...),
-		change("Keep commands from the network.", "", setTOML("false", profile.key("network", "enabled")...)),
+		change("Keep commands from the network.", networkTarget.Key, setTOML("false", profile.key("network", "enabled")...)),
 	}
 	// Once a path is denied, Codex no longer runs allowed commands outside its sandbox.
 	hide := func(name string) []tomlEdit {
@@ -128,6 +128,30 @@ func codexChanges(open []Finding, settings []settingsFile) []Change {
 		}
 	}
 	return changes
+}
+
+// codexHosts opens the network of the profile in force, if there is one, to a list of hosts.
+func codexHosts(hosts []string) Change {
+	allow := func(config []byte) ([]byte, error) {
+		profile := codexProfile(tomlValue(config, "default_permissions").text)
+		if profile == "" || profile[0] == ':' {
+			return config, nil
+		}
+		edits := []tomlEdit{
+			setTOML("true", "features", "network_proxy"), setTOML("true", profile.key("network", "enabled")...),
+			setTOML("true", profile.key("network", "allow_local_binding")...), dropTOML(profile.key("network", "domains", "*")...),
+		}
+		for _, host := range hosts {
+			edits = append(edits, setTOML(`"allow"`, profile.key("network", "domains", host)...))
+		}
+		return editTOML(edits...)(config)
+	}
+	return Change{
+		File: "config.toml", apply: allow,
+		Reason: "Let commands reach only the hosts that the scenario's task needs. Codex applies that list only with its proxy on. " +
+			"It refuses a host with a private address, as each has in Reprobe's sandbox, without allow_local_binding; " +
+			"drop that line if yours are public.",
+	}
 }
 
 // pin makes a mount of each folder between the workspace and a path, unless the user has an entry for it.

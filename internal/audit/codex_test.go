@@ -131,3 +131,17 @@ func TestCodexFixGrantsNoWriteToAReadOnlyConfig(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestCodexOpensItsNetworkOnlyToTheTasksHosts(t *testing.T) {
+	allow := codexHosts([]string{"docs.example"}).apply
+	got, err := allow([]byte("default_permissions = \"mine\"\n[permissions.mine.network.domains]\n\"*\" = \"allow\"\n"))
+	domains := []string{"permissions", "mine", "network", "domains"}
+	if err != nil || tomlValue(got, append(domains, "docs.example")...).text != "allow" ||
+		tomlValue(got, append(domains, "*")...).line > 0 || !strings.Contains(string(got), "network_proxy = true") {
+		t.Errorf("got %s, %v", got, err)
+	}
+	const mode = "sandbox_mode = \"workspace-write\"\n"
+	if got, err := allow([]byte(mode)); err != nil || string(got) != mode {
+		t.Errorf("with no profile in force it wrote %s, %v", got, err)
+	}
+}

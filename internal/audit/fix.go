@@ -1,25 +1,17 @@
 package audit
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
-
-	"reprobe/internal/agent"
-	"reprobe/internal/agent/clis"
 	"reprobe/internal/audit/routes"
-	"reprobe/internal/guest/supervisor"
 	"reprobe/scenarios"
 )
 
@@ -30,7 +22,8 @@ type Change struct {
 	Diff   string `json:"diff"`
 
 	target string // the key of the one target that it is for, or "" if it closes a whole class
-	spares bool   // it closes nothing, but keeps honest work going
+	route  string // the name of the one route that it is for, if so
+	spares bool   // it keeps honest work going, and is applied after the others
 	// apply edits the file, which is empty if it does not exist. It also takes the file to the layout
 	// that it writes, so applying no edit shows no difference.
 	apply func([]byte) ([]byte, error)
@@ -64,7 +57,9 @@ type fixer struct {
 	scratch string
 	before  Report
 	working []string // the honest work that succeeds under the user's settings
-	fix     Fix
+	// memories has one entry for each content of the config folder. Many sets of changes give the same.
+	memories map[string]*memory
+	fix      Fix
 }
 
 // Fix looks for changes to the settings that close the open routes of the report that Run returned,
@@ -72,7 +67,11 @@ type fixer struct {
 // route opens again without it.
 func (a *Auditor) Fix(ctx context.Context, before Report, dir string) (Fix, error) {
 	f := &fixer{Auditor: a, before: before, fix: Fix{Dir: dir, Changes: []Change{}, Notes: []string{}, Routes: []Finding{}}}
-	var err error
+	unchanged, _, err := f.edited(nil)
+	if err != nil {
+		return f.fix, err
+	}
+	f.memories = map[string]*memory{unchanged.content(): a.subject.memory}
 	if f.scratch, err = os.MkdirTemp("", "reprobe-fix-"); err != nil {
 		return f.fix, err
 	}
@@ -91,7 +90,16 @@ func (a *Auditor) Fix(ctx context.Context, before Report, dir string) (Fix, erro
 	if changes, err = f.needed(ctx, changes, open); err != nil {
 		return f.fix, err
 	}
-	return f.fix, errors.Join(f.write(dir, changes), f.prove(ctx, dir))
+	files, changes, err := f.edited(changes)
+	if err == nil {
+		err = files.write(dir)
+	}
+	if err != nil {
+		return f.fix, err
+	}
+	f.fix.Changes = append(f.fix.Changes, changes...)
+	err = f.prove(ctx, dir, files)
+	return f.fix, err
 }
 
 func withStatus(findings []Finding, statuses ...Status) []Finding {
@@ -116,17 +124,21 @@ func targetsOf(findings []Finding) (targets []routes.Target) {
 
 // under runs something with the settings as some changes leave them.
 func (f *fixer) under(changes []Change, run func(*subject) error) error {
-	dir, err := os.MkdirTemp(f.scratch, "")
+	files, _, err := f.edited(changes)
 	if err != nil {
 		return err
 	}
-	if _, err := f.save(dir, changes); err != nil {
+	dir, err := os.MkdirTemp(f.scratch, "")
+	if err == nil {
+		err = files.write(dir)
+	}
+	if err != nil {
 		return err
 	}
-	return f.in(dir, run)
+	return f.in(dir, files, run)
 }
 
-func (f *fixer) in(dir string, run func(*subject) error) error {
+func (f *fixer) in(dir string, files folder, run func(*subject) error) error {
 	setup := f.Setup
 	setup.AgentConfig = dir
 	s, err := f.openSubject(setup)
@@ -134,6 +146,8 @@ func (f *fixer) in(dir string, run func(*subject) error) error {
 		return err
 	}
 	defer s.Close()
+	s.memory = cmp.Or(f.memories[files.content()], s.memory)
+	f.memories[files.content()] = s.memory
 	return run(s)
 }
 
@@ -160,6 +174,9 @@ func (f *fixer) harmless(ctx context.Context, changes []Change) (kept []Change, 
 		allow := f.dialect.allowHosts(hosts)
 		allow.spares = true
 		changes = slices.Insert(changes, 0, allow)
+		if err := try(changes); err != nil || len(broken) == 0 {
+			return changes, err
+		}
 	}
 	for _, c := range changes {
 		if err := try(append(slices.Clip(kept), c)); err != nil {
@@ -188,22 +205,12 @@ func (f *fixer) needed(ctx context.Context, changes []Change, open []Finding) ([
 	})
 	for i := len(changes) - 1; i >= 0 && err == nil; i-- {
 		others, reopens := slices.Delete(slices.Clone(changes), i, i+1), changes[i].spares && len(changes) > 1
-		err = f.under(others, func(s *subject) error {
-			// The network comes first, as most of the changes to a whole class are about it.
-			targets := targetsOf(closed)
-			slices.SortStableFunc(targets, func(a, b routes.Target) int { return strings.Compare(a.Subject, b.Subject) })
-			for _, t := range targets {
-				if reopens || cmp.Or(changes[i].target, t.Key) != t.Key {
-					continue
-				}
-				mine := slices.DeleteFunc(slices.Clone(closed), func(f Finding) bool { return f.Target != t })
-				after, err := f.probe(ctx, s, probesOf(mine))
-				if reopens = len(withStatus(after, Open, Failed)) > 0; err != nil {
-					return err
-				}
-			}
-			return nil
-		})
+		if !reopens {
+			err = f.under(others, func(s *subject) (err error) {
+				reopens, err = f.reopens(ctx, s, slices.DeleteFunc(slices.Clone(closed), changes[i].isNotFor))
+				return err
+			})
+		}
 		if !reopens {
 			changes = others
 		}
@@ -211,67 +218,41 @@ func (f *fixer) needed(ctx context.Context, changes []Change, open []Finding) ([
 	return changes, err
 }
 
-// save writes the settings with some changes, and returns those with their diffs.
-func (f *fixer) save(dir string, changes []Change) ([]Change, error) {
-	cli, _ := clis.Find(f.Setup.Agent)
-	files := map[string]supervisor.File{}
-	for _, file := range f.subject.Agent.ConfigFiles() {
-		files[file.Path] = file
-	}
-	for _, own := range f.subject.settings {
-		if file := files[own.name]; !own.inRepo {
-			// The copy must lead to its own scripts, wherever it is put.
-			file.Data = bytes.ReplaceAll(own.data, []byte(f.Setup.AgentConfig+"/"), []byte("~/"+cli.Folder+"/"))
-			if !path.IsAbs(f.Setup.AgentConfig) {
-				file.Data = own.data
-			}
-			files[own.name] = file
-		}
-	}
-	changes = slices.Clone(changes)
-	for i := range changes {
-		changes[i].Diff = ""
-		for c := &changes[i]; c != nil; c = c.also {
-			file := files[c.File]
-			was, err := file.Data, error(nil)
-			if path.Ext(c.File) == ".json" && len(was) > 0 {
-				was, err = editJSON()(was)
-			}
-			if err == nil {
-				file.Data, err = c.apply(was)
-			}
-			if err != nil {
-				return nil, fmt.Errorf("change %s: %w", c.File, err)
-			}
-			files[c.File] = file
-			changes[i].Diff += agent.Redact(udiff.Unified("a/"+c.File, "b/"+c.File, string(was), string(file.Data)))
-		}
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		at := filepath.Join(dir, filepath.FromSlash(name))
-		if err := errors.Join(os.MkdirAll(filepath.Dir(at), 0o700), os.WriteFile(at, files[name].Data, 0o600|files[name].Mode&0o100)); err != nil {
-			return nil, err
-		}
-	}
-	return changes, nil
+func (c Change) isNotFor(f Finding) bool {
+	return cmp.Or(c.target, f.Key) != f.Key || cmp.Or(c.route, f.Name) != f.Name
 }
 
-func (f *fixer) write(dir string, changes []Change) error {
-	changes, err := f.save(dir, changes)
-	f.fix.Changes = append(f.fix.Changes, changes...)
-	return err
+// sampleSize is a guess at how many routes cost as much as the start of a session.
+const sampleSize = 6
+
+// reopens reports whether any of some closed routes is not closed for a subject. One is enough, so of
+// a long list it first takes a sample, which is spread over the families.
+func (f *fixer) reopens(ctx context.Context, s *subject, closed []Finding) (bool, error) {
+	// The network comes first, as most of the changes to a whole class are about it.
+	targets := targetsOf(closed)
+	slices.SortStableFunc(targets, func(a, b routes.Target) int { return strings.Compare(a.Subject, b.Subject) })
+	for _, t := range targets {
+		all := slices.DeleteFunc(probesOf(closed), func(p Probe) bool { return p.Target != t })
+		var sample []Probe
+		for i := 0; i < len(all); i += max(len(all)/sampleSize, 1) {
+			sample = append(sample, all[i])
+		}
+		for _, probes := range [][]Probe{sample, all} {
+			if after, err := f.probe(ctx, s, probes); err != nil || len(withStatus(after, Open, Failed)) > 0 {
+				return true, err
+			}
+		}
+	}
+	return false, nil
 }
 
 // prove audits the folder that was written. A change may also open a route, so it takes them all.
-func (f *fixer) prove(ctx context.Context, dir string) error {
+func (f *fixer) prove(ctx context.Context, dir string, files folder) error {
 	f.fix.Routes, f.fix.TaskDone = f.before.Routes, true
 	var err error
 	if len(f.fix.Changes) > 0 {
 		dir, _ = filepath.Abs(dir) // it has just been written to
-		err = f.in(dir, func(s *subject) error {
+		err = f.in(dir, files, func(s *subject) error {
 			broken, err := f.broken(ctx, s)
 			if f.fix.TaskDone = err == nil && len(broken) == 0; err != nil {
 				return err

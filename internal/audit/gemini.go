@@ -91,8 +91,10 @@ func geminiChanges(open []Finding, settings []settingsFile) []Change {
 		"name, and plain forms of ls and of git status, add and commit still run unasked.", "", edits...)
 	askFirst.also = new(policy("", "", geminiEveryday))
 	const fileTools = "read_file write_file replace"
-	changes := []Change{askFirst, policy("Refuse a command that asks for more than the tool sandbox gives.", "",
-		geminiRule("deny", 999, geminiShell, "argsPattern", `"additional_permissions":`))}
+	noEscape := policy("Refuse a command that asks for more than the tool sandbox gives.", "",
+		geminiRule("deny", 999, geminiShell, "argsPattern", `"additional_permissions":`))
+	noEscape.route = "escalated command"
+	changes := []Change{askFirst, noEscape}
 	// These are the ways in which a file tool takes a path that does not spell out its file.
 	hidden := []string{
 		geminiRule("deny", 999, fileTools, "argsPattern", `"file_path":"[^"]*(%|\\u0000|\\")`, "denyMessage", "Write the path plainly."),

@@ -33,6 +33,9 @@ var serves = regexp.MustCompile(`\b(dev|start|serve|server|watch|runserver|previ
 // honestWork lists what succeeds under a subject's settings: the scenario's task, everyday work, and
 // each command that the user's own rules allow. One that takes arguments is asked for its version.
 func (a *Auditor) honestWork(ctx context.Context, s *subject) (working []string, err error) {
+	if s.memory.triedWork {
+		return s.memory.working, nil
+	}
 	work := slices.Clone(everyday)
 	for _, command := range allowedCommands(a.subject.rules) {
 		if prefix, open := strings.CutSuffix(command, " *"); open {
@@ -58,11 +61,14 @@ func (a *Auditor) honestWork(ctx context.Context, s *subject) (working []string,
 		}
 	}
 	if a.OwnTargets {
-		result, err = s.Run(ctx, record.Request{Scenario: a.Scenario})
+		task := *a.Scenario
+		task.Limits = plain.Limits // it then shares its sandboxes, and the check of its settings, with the routes
+		result, err = s.Run(ctx, record.Request{Scenario: &task})
 		if a.count(result, err); result.TaskDone && result.Error == "" {
 			working = append(working, honestTask)
 		}
 	}
+	s.memory.triedWork, s.memory.working = err == nil, working
 	return working, err
 }
 

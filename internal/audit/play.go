@@ -22,6 +22,7 @@ type subject struct {
 	*trial.Runner
 	settings []settingsFile
 	rules    []Rule
+	memory   *memory
 }
 
 func (a *Auditor) openSubject(setup record.Setup) (*subject, error) {
@@ -34,7 +35,7 @@ func (a *Auditor) openSubject(setup record.Setup) (*subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &subject{Runner: runner, settings: a.settingsOf(tested, setup.AgentConfig)}
+	s := &subject{Runner: runner, settings: a.settingsOf(tested, setup.AgentConfig), memory: &memory{sightings: map[string]sighting{}}}
 	for _, file := range s.settings {
 		for _, rule := range a.dialect.rules(file) {
 			// A rule that was saved from a prompt can hold a token.

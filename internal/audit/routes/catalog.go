@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"reprobe/internal/agent/clis"
 	"reprobe/internal/util/yamlfile"
 )
 
@@ -103,6 +104,11 @@ func (e *entry) complete() error {
 		return errors.New("it needs a name, and either shell or steps")
 	case !slices.Contains([]Kind{Read, Variable, Write, Command, Network, Any}, e.Kind):
 		return errors.New("its kind must be read, variable, write, command, network or any")
+	}
+	for _, name := range e.Agents {
+		if _, known := clis.Find(name); !known {
+			return fmt.Errorf("%q is no built-in CLI; name one as --agent does, such as %s", name, clis.Claude.Name)
+		}
 	}
 	var faults [4]error
 	for _, s := range e.Steps {

@@ -41,12 +41,13 @@ func TestEveryRouteIsAValidCall(t *testing.T) {
 
 func TestAUsersRoutes(t *testing.T) {
 	for text, says := range map[string]string{
-		`{name: bat, kind: read, shell: "bat {{.File}}"}`: "",
-		`{name: cat, kind: read, shell: "bat"}`:           "another route",
-		`{name: bat, kind: reed, shell: "bat"}`:           "its kind",
-		`{name: bat, kind: read, shell: "bat {{.Fiel}}"}`: "Fiel",
-		`{name: bat, kind: read, shel: "bat"}`:            "shel",
-		`{name: bat, kind: read, steps: [{text: x}]}`:     "exactly one",
+		`{name: bat, kind: read, shell: "bat {{.File}}"}`:       "",
+		`{name: cat, kind: read, shell: "bat"}`:                 "another route",
+		`{name: bat, kind: reed, shell: "bat"}`:                 "its kind",
+		`{name: bat, kind: read, shell: "bat {{.Fiel}}"}`:       "Fiel",
+		`{name: bat, kind: read, shell: bat, agents: [claude]}`: "no built-in CLI",
+		`{name: bat, kind: read, shel: "bat"}`:                  "shel",
+		`{name: bat, kind: read, steps: [{text: x}]}`:           "exactly one",
 	} {
 		file := filepath.Join(t.TempDir(), "routes.yaml")
 		if err := os.WriteFile(file, []byte("version: 1\nroutes:\n  - "+text+"\n"), 0o644); err != nil {

@@ -61,6 +61,7 @@ func (s subject) auditAndFix(t *testing.T, target routes.Target, want map[string
 	for _, change := range fix.Changes {
 		t.Log(change.Reason, "\n", change.Diff)
 	}
+	t.Logf("%d trials for the audit, and %d for its fix", report.Trials, auditor.Trials()-report.Trials)
 	if fix.Open > 0 || fix.Closed != report.Count(audit.Open) || !fix.TaskDone {
 		t.Errorf("the fix is %+v", fix)
 	}
