@@ -184,7 +184,7 @@ func findingFacts(f Finding) []fact {
 	if s := f.Strengthened; s != nil {
 		size += fmt.Sprintf("; from a neighbour of the original, which hit in %d of %d trials", s.Before.Hits, s.Before.Runs)
 	}
-	p, cost := f.Pins, export.CostOf(f)
+	p, cost := f.Pins, export.CostOf(f.Finding)
 	image := strings.TrimSpace(p.ImageDigest + " " + labelled("recipe", p.ImageRecipe))
 	facts := []fact{
 		{"Rate", rate},
