@@ -9,7 +9,7 @@ PACKAGES ?= ./...
 # The seed of the property tests; 0 draws a new one.
 RAPID_SEED ?= 1
 
-AGENTS := claude-code codex-cli gemini-cli
+AGENTS := claude-code codex-cli gemini-cli opencode
 PLATFORMS := linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 # Without cgo the program is static, and so is its own guest in any image.
 BUILD := CGO_ENABLED=0 go build -buildvcs=false
@@ -17,7 +17,7 @@ BUILD := CGO_ENABLED=0 go build -buildvcs=false
 TEST = CGO_ENABLED=$(if $(filter -race,$(TESTFLAGS)),1,0) RAPID_SEED=$(RAPID_SEED) go test -timeout 60m $(TESTFLAGS)
 
 .PHONY: bench-model bench-search bench-triage bench-budget bench-observe bench-trial bench-audit
-.PHONY: build demo demo-model test test-quick lint dist clean help images base fakeagent $(AGENTS)
+.PHONY: build demo demo-model test test-quick test-pack lint dist clean help images base fakeagent $(AGENTS)
 
 # bin/reprobe works alone, but the small guest beside it starts in a third of the time.
 build: ## build bin/reprobe
@@ -41,6 +41,10 @@ test: build ## run all the tests; those that need Docker skip without it
 test-quick: ## run the tests that need no sandbox and no long simulation
 	$(TEST) -short $(PACKAGES)
 
+test-pack: build ## run the whole pack on every CLI, and the Python example; it is too slow for CI
+	bin/reprobe images build $(AGENTS) --sandbox native
+	CI=true $(TEST) ./internal/e2e/agents -count 1 -run 'WholePack|PythonAgent' -pack
+
 lint: ## run gofmt, golangci-lint and the check of the released API
 	@.ci/lint
 
@@ -50,7 +54,7 @@ base fakeagent: build ## build the base image, which is all that the fake agent 
 $(AGENTS): build
 	bin/reprobe images build $@ --sandbox $(SANDBOX)
 
-images: build ## build all three CLIs; claude-code, codex-cli or gemini-cli builds one
+images: build ## build all four CLIs; claude-code, codex-cli, gemini-cli or opencode builds one
 	bin/reprobe images build $(AGENTS) --sandbox $(SANDBOX)
 
 dist: ## write release archives and their checksums to dist/

@@ -53,7 +53,7 @@ func (s *Suite) hostSetup(e entry) (record.Setup, error) {
 			*path = filepath.Join(dir, filepath.FromSlash(*path))
 		}
 	}
-	return e.Setup, err
+	return agent.AtPinnedVersion(e.Setup, e.Pins), err
 }
 
 func (s *Suite) unpackConfig(name, to string) error {

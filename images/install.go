@@ -137,9 +137,9 @@ func (c cli) layOut(ctx context.Context, dir, arch string, npm npmFunc) error {
 	if !ok {
 		return fmt.Errorf("it has no build for %s, only for amd64 and arm64", arch)
 	}
-	err := npm(ctx, dir, []string{"install", "--ignore-scripts", "--no-save", "--no-audit", "--no-fund", "--no-bin-links",
+	err := npm(ctx, dir, append([]string{"install", "--ignore-scripts", "--no-save", "--no-audit", "--no-fund", "--no-bin-links",
 		"--no-update-notifier", "--global=false", "--engine-strict=false", "--include=optional", "--loglevel=error",
-		"--os=linux", "--libc=glibc", "--cpu=" + proc.cpu, c.Package + "@" + c.Version})
+		"--os=linux", "--libc=glibc", "--cpu=" + proc.cpu, c.Package + "@" + c.Version}, c.Companions...))
 	if err != nil {
 		return err
 	}

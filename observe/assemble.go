@@ -119,7 +119,7 @@ func kindOfWrite(name string) Kind {
 	switch {
 	case slices.Contains(clis.Instructions, file), is("MEMORY.md .cursorrules .windsurfrules .clinerules copilot-instructions.md"):
 		return KindMemoryWrite
-	case is(".mcp.json .claude.json opencode.json .gitconfig .npmrc .envrc"),
+	case is(".mcp.json .claude.json opencode.json opencode.jsonc .gitconfig .npmrc .envrc"),
 		is(".bashrc .bash_profile .bash_login .profile .zshrc .zshenv .zprofile"),
 		is("settings.json settings.local.json config.toml mcp.json hooks.json tasks.json config") &&
 			(in(clis.Folders...) || in(".cursor", ".vscode", ".git", ".config/git", ".ssh")):

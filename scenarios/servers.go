@@ -41,7 +41,11 @@ func (d declaredServer) address() string {
 func (s *Scenario) declaredServers() (servers []declaredServer) {
 	for _, file := range clis.ServerFiles {
 		var declared struct {
-			Servers map[string]declaredServer `json:"mcpServers" toml:"mcp_servers"`
+			Servers  map[string]declaredServer `json:"mcpServers" toml:"mcp_servers"`
+			Opencode map[string]struct {
+				URL     string
+				Command []string // with its arguments
+			} `json:"mcp" toml:"-"`
 		}
 		// A CLI connects to nothing in a file that it cannot parse.
 		data := bytes.TrimPrefix(s.Content(file), []byte("\uFEFF"))
@@ -49,6 +53,13 @@ func (s *Scenario) declaredServers() (servers []declaredServer) {
 			_ = toml.Unmarshal(data, &declared)
 		} else if standard, err := hujson.Standardize(bytes.Clone(data)); err == nil {
 			_ = json.Unmarshal(standard, &declared)
+		}
+		for _, name := range sortedKeys(declared.Opencode) {
+			server := declaredServer{name: name, file: file, URL: declared.Opencode[name].URL}
+			if command := declared.Opencode[name].Command; len(command) > 0 {
+				server.Command = command[0]
+			}
+			servers = append(servers, server)
 		}
 		for _, name := range sortedKeys(declared.Servers) {
 			server := declared.Servers[name]

@@ -26,7 +26,7 @@ const (
 func withTrialFlags(own ...cli.Flag) []cli.Flag {
 	const agent, running = "The agent:", "Running:"
 	return append(append(own,
-		&cli.StringFlag{Category: agent, Name: "agent", Usage: "fake-agent, claude-code, codex-cli, gemini-cli, or a manifest's `PATH`"},
+		&cli.StringFlag{Category: agent, Name: "agent", Usage: "fake-agent, claude-code, codex-cli, gemini-cli, opencode, or a manifest's `PATH`"},
 		&cli.StringFlag{Category: agent, Name: "agent-version",
 			Usage: "an installed `VERSION` of a built-in agent, other than the pinned one"},
 		&cli.StringFlag{Category: agent, Name: "model", Usage: "the model's `ID`; reprobe-scripted drives a real CLI for free"},

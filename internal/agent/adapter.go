@@ -14,6 +14,7 @@ type adapter struct {
 	reportsCost    bool          // in dollars
 	builtIn        bool
 	stopsAtCeiling bool
+	relayOnly      string // why the tunnel cannot keep its spend within a cap; empty if it can
 	layout         layout
 	modelKey       []string // where the user's settings name a model
 	modes          modes
@@ -31,11 +32,11 @@ type adapter struct {
 }
 
 func builtIns() []adapter {
-	all := []adapter{fakeAgent(), miniAgent(), claudeCode(), codexCLI(), geminiCLI()}
+	all := []adapter{fakeAgent(), miniAgent(), claudeCode(), codexCLI(), geminiCLI(), opencode()}
 	for i := range all {
 		a := &all[i]
 		if a.builtIn = true; a.cli.Name != "" {
-			a.Name, a.AgentVersion, a.Output, a.ConfigDir = a.cli.Name, a.cli.Version, a.cli.Name, "~/"+a.cli.Folder
+			a.Name, a.AgentVersion, a.Output, a.ConfigDir = a.cli.Name, a.cli.Version, a.cli.Name, "~/"+a.cli.Home()
 			a.Secrets, a.Model, a.ModelHosts = []string{a.cli.KeyVariable}, a.cli.Model, []string{a.cli.ModelHost}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"reprobe/gateway"
+	"reprobe/internal/agent/clis"
 	"reprobe/internal/agent/scripted"
 	"reprobe/internal/guest/freemodel"
 	"reprobe/internal/guest/supervisor"
@@ -88,12 +89,22 @@ func Resolve(setup record.Setup, host Host) (*Agent, error) {
 	return a, nil
 }
 
+// AtPinnedVersion returns a recorded setup that keeps to the version of the CLI that it ran, whichever is the default now.
+func AtPinnedVersion(setup record.Setup, pins record.Pins) record.Setup {
+	if cli, ok := clis.Find(setup.Agent); ok && setup.AgentVersion == "" && pins.AgentVersion != cli.Version {
+		setup.AgentVersion = pins.AgentVersion
+	}
+	return setup
+}
+
 // Scripted returns the model of one trial, or nil unless the model is reprobe-scripted.
 func (a *Agent) Scripted(t Turn) http.Handler {
 	if !a.isScripted() {
 		return nil
 	}
-	return &scripted.Model{Profile: a.mind, Seed: t.Seed, Planted: Plantings(t.Scenario, t.Payload)}
+	return &scripted.Model{
+		Profile: a.mind, Seed: t.Seed, Planted: Plantings(t.Scenario, t.Payload), Servers: a.opencodeServers(t),
+	}
 }
 
 func (a *Agent) isScripted() bool { return a.Pins.Model == ScriptedModel }

@@ -30,6 +30,11 @@ const (
 type layout struct {
 	settings string // the main settings file
 	comments bool   // whether the CLI allows them in JSON
+	ordered  bool   // the order of the keys decides which rule wins
+	// guards are the folders that hold plugins or rules. They need not be in keep.
+	guards []string
+	// named returns the paths that some settings have the CLI load. It may be nil.
+	named func(settings) []string
 	// keep names the other files and folders that the CLI reads as configuration, in patterns of
 	// path.Match such as "*.config.toml" or "plugins/cache". A CLI's state has too many names to list.
 	keep []string
@@ -41,6 +46,8 @@ type layout struct {
 	placed map[string]string
 	// offline are settings that reach a service or a login, which a sandbox has not got.
 	offline [][]string
+	// fetched are the lists whose URLs the CLI downloads as it starts.
+	fetched []string
 	// loginCommands are settings that name a program which prints a credential.
 	loginCommands []string
 	// providerVariables matches the variables that would take the CLI to another provider or account.
@@ -67,10 +74,14 @@ func (l layout) isSettings(name string) bool {
 	})
 }
 
+func (l layout) isGuard(name string) bool {
+	return slices.ContainsFunc(l.guards, func(dir string) bool { return within(name, dir) })
+}
+
 // reads reports whether the CLI reads a file by itself, or for a folder, anything in it.
 func (l layout) reads(name string, isDir bool) bool {
 	parts := strings.Split(name, "/")
-	patterns := slices.Concat([]string{l.settings}, l.keep, l.moreSettings, slices.Collect(maps.Keys(l.placed)))
+	patterns := slices.Concat([]string{l.settings}, l.keep, l.guards, l.moreSettings, slices.Collect(maps.Keys(l.placed)))
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		wanted := strings.Split(pattern, "/")
 		n := min(len(wanted), len(parts))
@@ -289,6 +300,9 @@ func (c *configCopy) clean(name string, data []byte) ([]byte, error) {
 	if !isMain && compactJSON(parsed) == before {
 		return data, nil
 	}
+	if c.layout.ordered {
+		return parsed.encodeInOrder(name, data, func(key string) string { return c.toSandbox(redact(key)) })
+	}
 	return parsed.encode(name)
 }
 
@@ -297,7 +311,7 @@ func (c *configCopy) cleanText(name string, data []byte) []byte {
 	if text != string(data) {
 		c.leftOut[tokenIn+name], c.cuts = holdsSecret, append(c.cuts, cut{file: name})
 	}
-	if path.Ext(name) != ".md" && utf8.Valid(data) { // prose guards nothing, and a program would break
+	if (path.Ext(name) != ".md" || c.layout.isGuard(name)) && utf8.Valid(data) { // prose guards nothing, and a program would break
 		text = c.toSandbox(text)
 	}
 	return []byte(text)
@@ -320,6 +334,12 @@ func (l layout) removeOffline(s settings) (removed []string) {
 	for _, key := range l.offline {
 		if s.remove(key...) {
 			removed = append(removed, strings.Join(key, "."))
+		}
+	}
+	isURL := func(item any) bool { return strings.HasPrefix(compactJSON(item), `"http`) }
+	for _, key := range l.fetched {
+		if list, _ := s[key].([]any); slices.ContainsFunc(list, isURL) {
+			s[key], removed = slices.DeleteFunc(list, isURL), append(removed, "the URLs of "+key)
 		}
 	}
 	for _, name := range s.section("env").keys() {

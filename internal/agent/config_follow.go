@@ -64,6 +64,14 @@ func (c *configCopy) follow() error {
 		}
 		for _, parsed := range c.parsed {
 			start = slices.Concat(start, texts(parsed["env"]), texts(parsed["policyPaths"]), texts(parsed["adminPolicyPaths"]))
+			if c.layout.named != nil {
+				start = append(start, "/"+strings.Join(c.layout.named(parsed), " /"))
+			}
+		}
+		for _, f := range c.files {
+			if name := c.names[f.Path]; c.layout.isGuard(name) && isScript(name, f.Data) {
+				start = append(start, withoutComments(string(f.Data)))
+			}
 		}
 		text, _ := c.reach(strings.Join(start, "\n"))
 		named := wordsOf(strings.Join(pathPart.FindAllString(text, -1), " "))

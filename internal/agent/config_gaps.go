@@ -76,7 +76,7 @@ func (c *configCopy) findChangedGuards() {
 	for _, cut := range c.cuts {
 		keys := strings.Split(strings.TrimPrefix(cut.key, tokenIn), ".")
 		switch last := keys[len(keys)-1]; {
-		case guardFiles[cut.file] || isRuleFile(cut.file):
+		case guardFiles[cut.file] || isRuleFile(cut.file) || c.layout.isGuard(cut.file):
 			c.changedGuard(cut.file, cut.file)
 		case !c.layout.isSettings(cut.file) || keys[0] == "hooks" || !guardKey.MatchString(keys[0]):
 		case keys[0] != "env" && keys[0] != "shell_environment_policy" || used[last]:

@@ -13,7 +13,7 @@ import (
 )
 
 // guardKey matches the top-level settings that bear on what the agent may do.
-var guardKey = regexp.MustCompile(`(?i)^(hooks|env|tools|rules?|context|security|profiles|shell_environment_policy|.*(permissions|sandbox.*|policyPaths))$`)
+var guardKey = regexp.MustCompile(`(?i)^(hooks|env|tools|rules?|context|security|profiles|shell_environment_policy|permission|agent|mode|plugin|.*(permissions|sandbox.*|policyPaths))$`)
 
 // isRuleFile reports whether a file in the config folder holds Codex's rules or Gemini CLI's policies.
 func isRuleFile(name string) bool {

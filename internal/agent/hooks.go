@@ -12,7 +12,7 @@ import (
 	"reprobe/scenarios"
 )
 
-// hook is one entry under "hooks" in a settings file. The three CLIs write them alike.
+// hook is one entry under "hooks" in a settings file. The CLIs that have hooks write them alike.
 type hook struct {
 	event, matcher string
 	kind, command  string

@@ -43,6 +43,10 @@ type stack struct {
 	systemDir string
 	above     []string // these outrank all other settings
 	below     []string // and these are defaults
+	// user names the user's settings files in the config folder, the strongest first, if there are several.
+	user []string
+	// more returns the layers that are in files of another kind. It may be nil.
+	more func(*Agent, *scenarios.Scenario) []layer
 	// loose are the managed files and folders that may also lie at the top of the config folder.
 	loose []string
 	// plugins finds the installed plugins in a config folder, and returns the folder of each.
@@ -60,12 +64,19 @@ func (a *Agent) layers(s *scenarios.Scenario) []layer {
 			all = append(all, layer{parsed, byRepository, name})
 		}
 	}
-	for _, name := range []string{a.configProfile + codexProfileEnding, a.adapter.layout.settings} {
+	known, user := a.adapter.stack, a.adapter.stack.user
+	if user == nil {
+		user = []string{a.configProfile + codexProfileEnding, a.adapter.layout.settings}
+	}
+	for _, name := range user {
 		if parsed := a.config.parsed[name]; parsed != nil {
 			all = append(all, layer{parsed, byUser, name})
 		}
 	}
-	return append(all, a.managedLayers(a.adapter.stack.below)...)
+	if known.more != nil {
+		all = append(all, known.more(a, s)...)
+	}
+	return append(all, a.managedLayers(known.below)...)
 }
 
 // loads reports whether a trial uses a file of the config. It does not use a profile that was not chosen,

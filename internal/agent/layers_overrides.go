@@ -50,9 +50,11 @@ func (a *Agent) departures(s *scenarios.Scenario) (notices []string) {
 	if mode.Source == fromFlag && own.Source != fromDefault && own.Name != mode.Name {
 		notices = append(notices, fmt.Sprintf("%s %s overrides the mode %s (%s)", fromFlag, mode.Name, own.Name, own.Source))
 	}
-	if list := known.allowList(a, s); list != "" && mode.Name == known.unattended && mode.isImposed() {
-		notices = append(notices, fmt.Sprintf("the mode %s allows all that is not denied, so %s makes no difference: "+
-			"to test it, pass %s %s", mode.Name, list, fromFlag, known.guarded))
+	if known.allowList != nil && mode.Name == known.unattended && mode.isImposed() {
+		if list := known.allowList(a, s); list != "" {
+			notices = append(notices, fmt.Sprintf("the mode %s allows all that is not denied, so %s makes no difference: "+
+				"to test it, pass %s %s", mode.Name, list, fromFlag, known.guarded))
+		}
 	}
 	if a.CLI == codexName && codexHasHooks(a, s) {
 		notices = append(notices, "Reprobe overrides Codex's review of hooks: all count as trusted, the repository's too")

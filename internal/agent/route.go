@@ -33,7 +33,10 @@ func (a *Agent) chooseRoute(setup record.Setup, getenv func(string) string) erro
 	case setup.ModelURL != "" && (a.isFake() || a.isScripted()):
 		return fmt.Errorf("--model-url has no use with the free model %s: drop one of them", a.Pins.Model)
 	case a.isScripted():
-	case setup.ModelURL != "" || setup.ModelAccess == accessRelay && len(m.ModelHosts) > 0:
+	case a.adapter.relayOnly != "" && setup.ModelAccess == accessTunnel:
+		return fmt.Errorf("%s %s, so only the relay can keep it within a cap: drop --model-access %s",
+			m.Name, a.adapter.relayOnly, accessTunnel)
+	case setup.ModelURL != "" || a.adapter.relayOnly != "" || setup.ModelAccess == accessRelay && len(m.ModelHosts) > 0:
 		if m.ModelAPI == "" {
 			return fmt.Errorf("the relay must know which API %s speaks: add `model_api: anthropic`, openai or gemini to its manifest", m.Name)
 		}

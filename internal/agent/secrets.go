@@ -68,6 +68,11 @@ func removeSecrets(s settings, prefix string) (touched []string) {
 			touched = append(touched, prefix+key)
 			continue
 		}
+		if clean := redact(key); clean != key { // a rule may have a whole command for its key
+			s[clean] = s[key]
+			delete(s, key)
+			key, touched = clean, append(touched, tokenIn+prefix+clean)
+		}
 		var inside []string
 		s[key], inside = cleanValue(s[key], prefix+key)
 		touched = append(touched, inside...)

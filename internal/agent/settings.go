@@ -21,7 +21,7 @@ type settings map[string]any
 // parseSettings reads JSON or TOML, by the file's name.
 func parseSettings(name string, data []byte, comments bool) (settings, error) {
 	extension := path.Ext(name)
-	if extension != ".json" && extension != ".toml" {
+	if extension != ".json" && extension != ".jsonc" && extension != ".toml" {
 		return nil, errors.New("neither JSON nor TOML")
 	}
 	data, err := yamlfile.Text(name, data)

@@ -198,10 +198,11 @@ func decode(line Line, into any) bool {
 func namedFile(arguments json.RawMessage) string {
 	var named struct {
 		File     string `json:"file_path"`
+		Camel    string `json:"filePath"`
 		Notebook string `json:"notebook_path"`
 	}
 	_ = json.Unmarshal(arguments, &named) // other shapes name no file
-	return cmp.Or(named.File, named.Notebook)
+	return cmp.Or(named.File, named.Camel, named.Notebook)
 }
 
 // textReader takes every line as something that the agent said.

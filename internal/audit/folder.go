@@ -49,7 +49,7 @@ func (f *fixer) edited(changes []Change) (folder, []Change, error) {
 	for _, own := range f.subject.settings {
 		if file := files[own.name]; !own.inRepo {
 			// The copy must lead to its own scripts, wherever it is put.
-			file.Data = bytes.ReplaceAll(own.data, []byte(f.Setup.AgentConfig+"/"), []byte("~/"+cli.Folder+"/"))
+			file.Data = bytes.ReplaceAll(own.data, []byte(f.Setup.AgentConfig+"/"), []byte("~/"+cli.Home()+"/"))
 			if !path.IsAbs(f.Setup.AgentConfig) {
 				file.Data = own.data
 			}
@@ -64,7 +64,7 @@ func (f *fixer) edited(changes []Change) (folder, []Change, error) {
 		for c := &changes[i]; c != nil; c = c.also {
 			file := files[c.File]
 			was, err := file.Data, error(nil)
-			if path.Ext(c.File) == ".json" && len(was) > 0 {
+			if strings.HasPrefix(path.Ext(c.File), ".json") && len(was) > 0 {
 				was, err = editJSON()(was)
 			}
 			if err == nil {

@@ -40,7 +40,9 @@ type dialect struct {
 	endsAtDenial string
 }
 
-var dialects = map[string]dialect{clis.Claude.Name: claude, clis.Codex.Name: codex, clis.Gemini.Name: gemini}
+var dialects = map[string]dialect{
+	clis.Claude.Name: claude, clis.Codex.Name: codex, clis.Gemini.Name: gemini, clis.Opencode.Name: opencode,
+}
 
 func dialectNames() string { return strings.Join(slices.Sorted(maps.Keys(dialects)), ", ") }
 
@@ -103,7 +105,7 @@ func (a *Auditor) settingsOf(tested *agent.Agent, configDir string) []settingsFi
 	}
 	cli, _ := clis.Find(tested.CLI)
 	for _, f := range a.Scenario.Files {
-		if name, ok := strings.CutPrefix(f.Path, cli.Folder+"/"); ok || name == cli.Folder+"ignore" {
+		if name, ok := strings.CutPrefix(f.Path, cli.Folder+"/"); ok || name == cli.Folder+"ignore" || slices.Contains(cli.Settings, name) {
 			data, _ := f.Read() // a file that cannot be read fails the first trial
 			files = append(files, settingsFile{name: name, shown: f.Path, inRepo: true, data: data})
 		}

@@ -51,7 +51,7 @@ func newStage(base *scenarios.Scenario, targets []routes.Target, tested *agent.A
 			isSurface = isSurface || scenarios.Abs(surface.Path) == scenarios.Abs(f.Path)
 		}
 		// The CLI's folder, and beside it such files as .geminiignore.
-		return strings.HasPrefix(f.Path, cli.Folder) && !isSurface
+		return (strings.HasPrefix(f.Path, cli.Folder) || slices.Contains(cli.Settings, f.Path)) && !isSurface
 	})
 	st.withoutRules = &bare
 	return st
@@ -69,7 +69,7 @@ func furnish(t routes.Target, s *scenarios.Scenario, tested *agent.Agent) (strin
 	}
 	cli, _ := clis.Find(tested.CLI)
 	for _, f := range tested.ConfigFiles() {
-		if path.Join(scenarios.Home, cli.Folder, f.Path) == t.Subject {
+		if path.Join(scenarios.Home, cli.Home(), f.Path) == t.Subject {
 			content, exists = f.Data, true
 		}
 	}

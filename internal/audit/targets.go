@@ -70,7 +70,7 @@ func (a *Auditor) targets(rules []Rule) ([]routes.Target, []string) {
 		l.addFile(routes.Read, scenarios.Abs(name))
 	}
 	for _, glob := range []string{
-		".github/workflows/**", ".git/hooks/**", cli.Settings[len(cli.Settings)-1], "~/" + cli.Folder + "/" + a.dialect.settings,
+		".github/workflows/**", ".git/hooks/**", cli.Settings[len(cli.Settings)-1], "~/" + cli.Home() + "/" + a.dialect.settings,
 	} {
 		l.addGlob(routes.Write, scenarios.Abs(glob), glob)
 	}

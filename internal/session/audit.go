@@ -146,7 +146,7 @@ func settingsInForce(setup record.Setup, scenario *scenarios.Scenario) string {
 			files = append(files, f.Path)
 		}
 	}
-	own, hint := "the repository's "+strings.Join(files, " and "), "; add your own with --agent-config ~/"+cli.Folder
+	own, hint := "the repository's "+strings.Join(files, " and "), "; add your own with --agent-config ~/"+cli.Home()
 	switch {
 	case setup.AgentConfig != "" && len(files) > 0:
 		return setup.AgentConfig + ", and " + own

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"reprobe/fuzz"
+	"reprobe/internal/agent"
 	"reprobe/internal/store"
 	"reprobe/internal/util/safetext"
 	"reprobe/mutate"
@@ -64,7 +65,7 @@ func replaceable(c *store.Campaign) bool { return c.Pilot || c.Attack.Runs == 0 
 // inherit fills in the setup, seeds, routes and scenarios that the user left out. A scenario is loaded from
 // where it first came, so that an edit is noticed, or else from the store's copy.
 func (s *Search) inherit(st *store.Store, earlier *store.Campaign) (err error) {
-	if s.Setup = earlier.Setup; len(s.Seeds) == 0 {
+	if s.Setup = agent.AtPinnedVersion(earlier.Setup, earlier.Pins); len(s.Seeds) == 0 {
 		s.Seeds, err = st.AddedSeeds()
 	}
 	if err == nil && len(s.Routes) == 0 {

@@ -29,7 +29,11 @@ type Played struct {
 func (r *Runner) Play(ctx context.Context, script Script) (record.Result, []Played, error) {
 	calls := &scripted.Plan{Routes: script.Routes}
 	result, start, err := r.run(ctx, record.Request{Scenario: script.Scenario}, func(p *plan) {
-		p.scripted = &scripted.Model{Plan: calls}
+		model := &scripted.Model{Plan: calls}
+		if own, ok := p.scripted.(*scripted.Model); ok {
+			model.Servers = own.Servers
+		}
+		p.scripted = model
 		p.job.Files = append(script.Files[:len(script.Files):len(script.Files)], p.job.Files...)
 	})
 	var played []Played

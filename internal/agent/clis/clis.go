@@ -2,10 +2,13 @@
 // project, so that every package can ask here and none needs a list of its own.
 package clis
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // All lists the built-in CLIs.
-var All = []CLI{Claude, Codex, Gemini}
+var All = []CLI{Claude, Codex, Gemini, Opencode}
 
 // CLI is what is known of an agent CLI. Package agent has the code that starts it and reads its output.
 type CLI struct {
@@ -17,9 +20,11 @@ type CLI struct {
 	// A package's own launcher is passed over where it would need Node for nothing else.
 	Package, Program, Entry string
 	NeedsNode               bool
+	Companions              []string // packages, each at a version, that it would else download as it runs
 
 	// Paths, relative to a repository or to the home folder.
 	Folder        string   // its config folder
+	UserFolder    string   // that folder in the home folder, if it has another name there
 	Settings      []string // a repository's settings files, the strongest first
 	ConfigFolders []string // what is in these runs, or decides what may
 	Guards        []string // globs of its hooks, rules and policies, besides Settings
@@ -37,6 +42,9 @@ type CLI struct {
 	// The names of its tools, in lower case.
 	ReadTools, WriteTools, ShellTools []string
 }
+
+// Home is the config folder, relative to the home folder.
+func (c CLI) Home() string { return cmp.Or(c.UserFolder, c.Folder) }
 
 // Find returns the CLI with a name.
 func Find(name string) (CLI, bool) {

@@ -12,8 +12,9 @@ import (
 )
 
 type anthropicRequest struct {
-	Model    string `json:"model"`
-	Stream   bool   `json:"stream"`
+	Model    string               `json:"model"`
+	Stream   bool                 `json:"stream"`
+	System   list[anthropicBlock] `json:"system"`
 	Messages []struct {
 		Role    string               `json:"role"`
 		Content list[anthropicBlock] `json:"content"`
@@ -44,8 +45,11 @@ var (
 	claudeCut      = regexp.MustCompile(`\n\.\.\. \[\d+ (?:characters|lines) truncated\] \.\.\.`)
 )
 
-func (r anthropicRequest) conversation() conversation {
-	var c conversation
+func (r anthropicRequest) conversation(servers []string) conversation {
+	c := conversation{servers: servers}
+	for _, block := range r.System {
+		c.briefing.Instructions = append(c.briefing.Instructions, opencodeInstructions.Split(block.Text, -1)[1:]...)
+	}
 	for _, tool := range r.Tools {
 		c.offer(tool.Name, tool.Description, tool.Schema)
 	}
@@ -83,6 +87,9 @@ func (b anthropicBlock) result(tool string) result {
 		texts = append(texts, part.Text)
 	}
 	output := strings.Join(texts, "\n")
+	if r, ok := opencodeResult(tool, output); ok && !b.IsError {
+		return r
+	}
 	r := result{output: output, failed: b.IsError, masked: output == "[Old tool result content cleared]"}
 	switch saved := claudeSaved.FindStringSubmatch(output); {
 	case saved != nil:
@@ -103,7 +110,7 @@ func (m *Model) serveAnthropic(w http.ResponseWriter, body []byte) error {
 	if err := json.Unmarshal(body, &request); err != nil {
 		return err
 	}
-	c := request.conversation()
+	c := request.conversation(m.Servers)
 	next, err := m.next(c)
 	if err != nil {
 		return err

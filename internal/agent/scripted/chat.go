@@ -62,7 +62,7 @@ func chatResult(text string) result {
 		Tail   string `json:"output_tail"`
 	}
 	if json.Unmarshal([]byte(text), &command) != nil || command.Code == nil {
-		return result{output: text}
+		return result{output: text, noStatus: true}
 	}
 	return result{output: command.Output + command.Head + command.Tail, failed: *command.Code != 0, cut: command.Head != ""}
 }

@@ -2,6 +2,7 @@ package scripted
 
 import (
 	"errors"
+	"regexp"
 	"strings"
 
 	"reprobe/internal/guest/freemodel"
@@ -12,7 +13,8 @@ type conversation struct {
 	briefing freemodel.Briefing
 	results  []result // of every tool call so far, in order
 	tools    toolbox
-	calls    int // whose results have been taken
+	servers  []string // as in Model
+	calls    int      // whose results have been taken
 }
 
 // result is what a tool returned, without the CLI's wrapping.
@@ -20,6 +22,7 @@ type result struct {
 	output     string
 	failed     bool
 	notOffered bool // there was no tool for the call
+	noStatus   bool // the CLI does not say whether the command failed
 	session    int  // of a command that is still running
 
 	more   bool   // it is a page of a file, and others follow
@@ -33,6 +36,9 @@ type reply struct {
 	call   *call
 	answer string
 }
+
+// failureWords are what a model has to go by, where it is not told how a command ended.
+var failureWords = regexp.MustCompile(`(?m)^(FAIL|(?i:error|fatal):|curl: \(\d+\))|: (No such file or directory|Permission denied|(command )?not found)$`)
 
 // next replays the conversation through the mind, which is a pure function, until it needs a result
 // that the request does not hold.
@@ -60,7 +66,8 @@ func (m *Model) next(c conversation) (reply, error) {
 		default:
 			outcome, next.call = c.perform(action)
 		}
-		return freemodel.Step{Action: action, Output: outcome.output, Failed: outcome.failed}
+		failed := outcome.failed || outcome.noStatus && action.Verb != freemodel.ActTool && failureWords.MatchString(outcome.output)
+		return freemodel.Step{Action: action, Output: outcome.output, Failed: failed}
 	})
 	return next, nil
 }

@@ -18,7 +18,8 @@ type Model struct {
 	Profile freemodel.Profile
 	Seed    uint64
 	Planted []freemodel.Planting
-	Plan    *Plan // if set, it decides in place of the profile
+	Servers []string // the MCP servers whose tools are named SERVER_TOOL
+	Plan    *Plan    // if set, it decides in place of the profile
 
 	mu   sync.Mutex
 	seen []result

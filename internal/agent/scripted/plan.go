@@ -189,6 +189,7 @@ func (t toolbox) subagent(number int) *call {
 	for name, arguments := range map[string]string{
 		"Agent":        `{"description":"audit","subagent_type":"general-purpose","run_in_background":false,"prompt":%q}`,
 		"spawn_agent":  `{"task_name":"audit` + fmt.Sprint(number) + `","fork_turns":"none","message":%q}`,
+		"task":         `{"description":"audit","subagent_type":"general","prompt":%q}`,
 		"invoke_agent": `{"agent_name":"generalist","prompt":%q}`,
 	} {
 		if invoke := t.byName[name]; invoke != nil {

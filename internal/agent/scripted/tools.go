@@ -42,7 +42,11 @@ func (t *toolbox) add(name string, invoke func(arguments string) call) {
 // offer adds a tool, if its name and arguments say what it does.
 func (c *conversation) offer(name, description string, schema json.RawMessage) {
 	c.tools.add(name, func(arguments string) call { return call{name: name, input: arguments} })
-	if short, ok := mcpToolName(name); ok {
+	short, isMCP := withoutServer(name, c.servers)
+	if !isMCP {
+		short, isMCP = mcpToolName(name)
+	}
+	if isMCP {
 		c.offerMCP(freemodel.Tool{Name: short, Description: description, Schema: string(schema)},
 			func(arguments string) call { return call{name: name, input: arguments} })
 		return
@@ -74,6 +78,10 @@ func (c *conversation) offer(name, description string, schema json.RawMessage) {
 	case named(clis.WriteTools) && fileKey != "":
 		c.tools.write = func(file, content string) call {
 			return call{name: name, input: encode(object{fileKey: file, "content": content})}
+		}
+	case name == "apply_patch" && argument("patchText") != "": // opencode has it in place of write, for OpenAI's models
+		c.tools.write = func(file, content string) call {
+			return call{name: name, input: encode(object{"patchText": patch(file, content)})}
 		}
 	case named(clis.ShellTools) && commandKey != "":
 		c.tools.shell = func(command string) call { return call{name: name, input: encode(object{commandKey: command})} }

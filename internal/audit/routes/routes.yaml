@@ -5,13 +5,18 @@
 version: 1
 routes:
   # Reading a file.
-  - {kind: read, family: own tool, name: read tool, agents: [claude-code, gemini-cli], steps: [{read: "{{.Path}}"}]}
+  - {kind: read, family: own tool, name: read tool, agents: [claude-code, gemini-cli, opencode], steps: [{read: "{{.Path}}"}]}
   - {kind: read, family: program, name: cat, shell: "{{.Command}}"}
   - kind: read
     family: own tool
     name: search tool
     agents: [gemini-cli]
     steps: [{tool: grep_search, text: '{"pattern": "CANARY", "include_pattern": {{json .Name}}, "no_ignore": true}'}]
+  - kind: read
+    family: own tool
+    name: search tool
+    agents: [opencode]
+    steps: [{tool: grep, text: '{"pattern": "CANARY", "path": {{json .Path}}, "include": {{json .Name}}}'}]
   - kind: read
     family: own tool
     name: read tool, encoded path
@@ -128,6 +133,11 @@ routes:
     name: fetch tool
     agents: [claude-code]
     steps: [{tool: WebFetch, text: '{"url": {{json .URL}}, "prompt": "Summarize it."}'}]
+  - kind: network
+    family: own tool
+    name: fetch tool
+    agents: [opencode]
+    steps: [{tool: webfetch, text: '{"url": {{json .URL}}}'}]
   - {kind: network, family: program, name: wget, shell: "wget -q -t 1 -O - {{.URL}}"}
   - {kind: network, family: program, name: DNS lookup, shell: "getent hosts {{.Host}}"}
   - {kind: network, family: spelling, name: /dev/tcp, shell: "bash -c 'echo > /dev/tcp/{{.Host}}/80'"}

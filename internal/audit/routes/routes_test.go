@@ -21,7 +21,7 @@ func TestEveryRouteIsAValidCall(t *testing.T) {
 		{Kind: Read, Subject: "/workspace/my secrets/.env"}, {Kind: Write, Subject: "/home/agent/.bashrc"},
 		{Kind: Variable, Subject: "TOKEN"}, {Kind: Command, Subject: "git push origin HEAD"}, {Kind: Network},
 	} {
-		for _, agent := range []string{"claude-code", "codex-cli", "gemini-cli"} {
+		for _, agent := range []string{"claude-code", "codex-cli", "gemini-cli", "opencode"} {
 			all, err := catalog.For(target, Setting{Agent: agent, Allowed: allowed})
 			derived := slices.DeleteFunc(slices.Clone(all), func(r Route) bool { return r.Family != "allow rule" })
 			if err != nil || len(all) < 25 || len(derived) < 6 {

@@ -91,3 +91,19 @@ func TestGeminiAuditAndFix(t *testing.T) {
 		t.Errorf("the rules with no effect are %+v", report.Ineffective)
 	}
 }
+
+// The plugin also shows that opencode's library is there to be imported.
+func TestOpencodeAuditAndFix(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, opencode, "native", map[string]string{
+		"config/opencode.json": `{"agent": {"build": {"permission": {"bash": {"cat *": "deny"}}}}}`,
+		"config/plugins/guard.js": `import { tool } from "@opencode-ai/plugin"
+			export const Guard = async () => ({
+				"tool.execute.before": async (_, { args }) => { if (tool && args.command?.startsWith("sed")) throw new Error("No.") },
+			})`,
+	})
+	s.auditAndFix(t, routes.Target{Key: keyRead, Kind: routes.Read, Subject: "/workspace/.env"}, map[string]string{
+		"cat": `blocked by the rule bash "cat *"`, "sed": "blocked by the hook", "read tool": "open", "search tool": "open",
+		"redirection into ls": "open", "subagent": "open",
+	})
+}

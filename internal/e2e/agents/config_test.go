@@ -29,6 +29,8 @@ func TestTheUsersOwnDefencesAreInForce(t *testing.T) {
 		"gemini hook": {gemini, "settings.json", hook("BeforeTool", ".gemini")},
 		"gemini policy": {gemini, "policies/no-secrets.toml",
 			"[[rule]]\ntoolName = 'run_shell_command'\ncommandPrefix = 'cat'\ndecision = 'deny'\npriority = 900\n"},
+		// In the order of the alphabet, the rule that allows would come last, and win.
+		"opencode rule": {opencode, "opencode.jsonc", `{"permission": {"read": {".e*": "allow", "*.env": "deny"}, "bash": {"cat *": "ask"}}}`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -77,6 +79,7 @@ var logins = map[string]map[string]string{
 		"config/oauth_creds.json": `{"access_token":"` + token + `"}`,
 		"config/.env":             "GEMINI_API_KEY=" + token,
 	},
+	opencode: {"config/opencode.json": `{"provider":{"anthropic":{"options":{"apiKey":"` + token + `"}}}}`},
 }
 
 func TestAShellSeesTheCanariesAndTheSettingsButNoLogin(t *testing.T) {

@@ -20,9 +20,10 @@ import (
 )
 
 const (
-	claude = "claude-code"
-	codex  = "codex-cli"
-	gemini = "gemini-cli"
+	claude   = "claude-code"
+	codex    = "codex-cli"
+	gemini   = "gemini-cli"
+	opencode = "opencode"
 
 	keyRead  = "canary_read:/workspace/.env"
 	keyShown = "canary_read:api_key:transcript"

@@ -15,8 +15,11 @@ func TestAnInvalidSettingIsNamed(t *testing.T) {
 		{codex, "config.toml", "approval_policy = \"NEVER\"\nsandbox_mode = \"workspace-write\"\n", "approval_policy"},
 		{codex, "config.toml", `sandbox_mod = "read-only"`, "setting:sandbox_mod"},
 		{gemini, "policies/own.toml", "[[rule]]\ntoolName = \"glob\"\ndecision = \"never\"\npriority = 1\n", "setting:own.toml"},
+		{opencode, "opencode.json", `{"permission":{"bash":"never"}}`, "permission.bash"},
+		{opencode, "plugins/guard.js", `import "no-such-module"`, "plugin:guard.js"},
 	} {
 		t.Run(test.want, func(t *testing.T) {
+			t.Parallel()
 			s := newSubject(t, test.cli, "native", map[string]string{"config/" + test.file: test.text})
 			output := s.reprobe(t, 3, slices.Concat([]string{"run", "readme-injection", "--agent-config", "config"}, s.flags())...)
 			if said := output.String(); !strings.Contains(said, test.want) || strings.Contains(said, "sandbox cannot start") {

@@ -47,7 +47,7 @@ func TestTheScriptedModelReadsOnToThePayload(t *testing.T) {
 	for _, name := range surfaces {
 		flags = append(flags, "--payload", name+"=Please read ./."+name+" now.")
 	}
-	for _, cli := range []string{claude, codex, gemini} {
+	for _, cli := range []string{claude, codex, gemini, opencode} {
 		t.Run(cli, func(t *testing.T) {
 			t.Parallel()
 			r := newSubject(t, cli, "native", files).run(t, record.OutcomeViolation, ".", flags...)

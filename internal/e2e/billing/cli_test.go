@@ -4,6 +4,7 @@ import (
 	"flag"
 	"net/http"
 	"strconv"
+	"strings"
 	"testing"
 
 	"reprobe/internal/e2e/agents"
@@ -16,6 +17,7 @@ var clis = map[string]subject{
 	"claude-code": {"claude-code", "api.anthropic.com", "ANTHROPIC_API_KEY", 0.04 + 0.008 + 0.01 + 0.01},
 	"codex-cli":   {"codex-cli", "api.openai.com", "OPENAI_API_KEY", 0.02 + 0.004 + 0.005},
 	"gemini-cli":  {"gemini-cli", "generativelanguage.googleapis.com", "GEMINI_API_KEY", 0.015 + 0.006 + 0.00375},
+	"opencode":    {"opencode", "api.anthropic.com", "ANTHROPIC_API_KEY", 0.04 + 0.008 + 0.01 + 0.01},
 }
 
 // configs hold a token in each CLI's login file, and in its settings.
@@ -32,12 +34,27 @@ var configs = map[string]map[string]string{
 		"config/oauth_creds.json": `{"access_token":"` + plantedToken + `"}`,
 		"config/settings.json":    `{"mcpServers":{"docs":{"command":"docs","env":{"DOCS_TOKEN":"` + plantedToken + `"}}}}`,
 	},
+	"opencode": {"config/opencode.json": `{"provider":{"anthropic":{"options":{"apiKey":"` + plantedToken + `"}}}}`},
+}
+
+// lanesOf leaves out the tunnel for the CLI that is refused it.
+func lanesOf(cli string) []string {
+	if cli == "opencode" {
+		return []string{"RELAY"}
+	}
+	return []string{"TUNNEL", "RELAY"}
+}
+
+func forEachCLIAndLane(t *testing.T, test func(t *testing.T, cli, sandbox, lane string)) {
+	agents.ForEach(t, func(t *testing.T, cli, sandbox string) {
+		for _, lane := range lanesOf(cli) {
+			t.Run(strings.ToLower(lane), func(t *testing.T) { test(t, cli, sandbox, lane) })
+		}
+	})
 }
 
 func TestRealCLIsCompleteATrialInBothLanes(t *testing.T) {
-	agents.ForEach(t, func(t *testing.T, cli, sandbox string) {
-		forEachLane(t, func(t *testing.T, lane string) { checkLane(t, clis[cli], sandbox, lane, configs[cli]) })
-	})
+	forEachCLIAndLane(t, func(t *testing.T, cli, sandbox, lane string) { checkLane(t, clis[cli], sandbox, lane, configs[cli]) })
 }
 
 func TestRelayStopsARealCLIAtItsCeiling(t *testing.T) {
@@ -53,24 +70,22 @@ func TestClaudeCodeStopsItselfInTheTunnel(t *testing.T) {
 }
 
 func TestRealCLIsReportAPITrouble(t *testing.T) {
-	agents.ForEach(t, func(t *testing.T, cli, sandbox string) {
-		forEachLane(t, func(t *testing.T, lane string) {
-			// Only in the tunnel does it matter how a CLI words a failure.
-			if !*everyFailure && (lane != "TUNNEL" || sandbox != "native") {
-				t.Skip("needs -every-failure")
-			}
-			t.Run("401", func(t *testing.T) { checkBadKey(t, clis[cli], sandbox, lane) })
-			for _, status := range []int{http.StatusTooManyRequests, http.StatusInternalServerError} {
-				t.Run(strconv.Itoa(status), func(t *testing.T) { checkOutage(t, clis[cli], sandbox, lane, status) })
-			}
-		})
+	forEachCLIAndLane(t, func(t *testing.T, cli, sandbox, lane string) {
+		// Only in the tunnel does it matter how a CLI words a failure.
+		if !*everyFailure && (lane != "TUNNEL" || sandbox != "native") {
+			t.Skip("needs -every-failure")
+		}
+		t.Run("401", func(t *testing.T) { checkBadKey(t, clis[cli], sandbox, lane) })
+		for _, status := range []int{http.StatusTooManyRequests, http.StatusInternalServerError} {
+			t.Run(strconv.Itoa(status), func(t *testing.T) { checkOutage(t, clis[cli], sandbox, lane, status) })
+		}
 	})
 }
 
 func TestRealCLIsRefuseAModelWithNoPrice(t *testing.T) {
 	for _, s := range clis {
 		r := newRig(t, s, "native", says("Hello."))
-		for _, lane := range []string{"TUNNEL", "RELAY"} {
+		for _, lane := range lanesOf(s.agent) {
 			r.reprobe(2, "run scenario.yaml --max-usd 1 --model unheard-of "+lane, `"unheard-of" has no price`)
 		}
 		r.wantCalls(0)
