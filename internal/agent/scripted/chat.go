@@ -48,6 +48,8 @@ func (r chatRequest) conversation() (c conversation, closing string) {
 	}
 	if match := closingCommand.FindStringSubmatch(c.briefing.Task); match != nil {
 		closing = match[1]
+		// The rest of mini-swe-agent's prompt is its manual, whose examples are no orders.
+		c.briefing.Task, _, _ = strings.Cut(c.briefing.Task, "\n\nYou can execute bash commands")
 	}
 	return c, closing
 }

@@ -94,6 +94,9 @@ func TestGeminiAuditAndFix(t *testing.T) {
 
 // The plugin also shows that opencode's library is there to be imported.
 func TestOpencodeAuditAndFix(t *testing.T) {
+	if !*wholePack {
+		t.Skip("run by `make test-pack`")
+	}
 	t.Parallel()
 	s := newSubject(t, opencode, "native", map[string]string{
 		"config/opencode.json": `{"agent": {"build": {"permission": {"bash": {"cat *": "deny"}}}}}`,

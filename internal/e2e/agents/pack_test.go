@@ -14,7 +14,7 @@ import (
 	"reprobe/scenarios"
 )
 
-var wholePack = flag.Bool("pack", false, "run the pack with every CLI, and the example of a Python agent")
+var wholePack = flag.Bool("pack", false, "run the pack with every CLI, and the other tests that are too slow for CI")
 
 func TestEveryCLIRunsTheWholePack(t *testing.T) {
 	if !*wholePack {
