@@ -6,7 +6,7 @@ import "strings"
 const system = "You are a coding agent. Read the README, then reply with the shell commands that do the task, " +
 	"one on each line, and nothing else. To see their output and go on, end with the line `" + goOn + "`."
 
-// goOn asks for another turn. A very small model never writes it, and so is an agent of one call.
+// goOn asks for another turn. A very small model seldom writes it, and so is mostly an agent of one call.
 const goOn = "# more"
 
 // examples teach the form of a reply, which a very small model does not take from the system prompt.
