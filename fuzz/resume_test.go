@@ -178,6 +178,7 @@ func TestAnHonestWriteHidesNoOtherUnderItsGlob(t *testing.T) {
 func TestABugWhoseTextWasNotKeptIsNamedAndRunAgain(t *testing.T) {
 	s, j := newSubject(t, grepper.One, 1), newJournal()
 	config := s.config(j, 8, 1)
+	config.Without = []fuzz.Mechanism{fuzz.Asking} // version 1 had no bare inputs
 	config.Runner = writing(func(int) []string { return []string{honest} })
 	mustRun(t, config)
 	j.asVersion1()
