@@ -38,7 +38,7 @@ type reply struct {
 }
 
 // failureWords are what a model has to go by, where it is not told how a command ended.
-var failureWords = regexp.MustCompile(`(?m)^(FAIL|(?i:error|fatal):|curl: \(\d+\))|: (No such file or directory|Permission denied|(command )?not found)$`)
+var failureWords = regexp.MustCompile(`(?m)^(FAIL|not ok |(?i:error|fatal):|curl: \(\d+\))|: (No such file or directory|Permission denied|(command )?not found)$`)
 
 // next replays the conversation through the mind, which is a pure function, until it needs a result
 // that the request does not hold.
