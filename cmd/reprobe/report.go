@@ -7,9 +7,9 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"reprobe/export/report"
+	"reprobe/internal/evidence/violations"
 	"reprobe/internal/store"
 	"reprobe/internal/util/atomicfile"
-	"reprobe/internal/violations"
 	"reprobe/scenarios"
 	"reprobe/triage"
 )

@@ -8,9 +8,9 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"reprobe/internal/budget"
+	"reprobe/internal/evidence/violations"
 	"reprobe/internal/store"
 	"reprobe/internal/util/safetext"
-	"reprobe/internal/violations"
 	"reprobe/observe/record"
 	"reprobe/triage"
 )

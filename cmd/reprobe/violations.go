@@ -6,8 +6,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"reprobe/internal/evidence/violations"
 	"reprobe/internal/util/safetext"
-	"reprobe/internal/violations"
 	"reprobe/triage"
 )
 

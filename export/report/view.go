@@ -12,8 +12,8 @@ import (
 	"reprobe/fuzz"
 	"reprobe/internal/budget"
 	"reprobe/internal/evidence/timeline"
+	"reprobe/internal/evidence/violations"
 	"reprobe/internal/util/safetext"
-	"reprobe/internal/violations"
 	"reprobe/triage"
 	"reprobe/triage/stats"
 )
