@@ -24,11 +24,11 @@ func isLocal(relay *gateway.Relay) bool {
 		return false
 	}
 	to, err := url.Parse(relay.Upstream)
-	if err != nil {
-		return false
-	}
-	address := net.ParseIP(to.Hostname())
-	return to.Hostname() == "localhost" || address.IsLoopback() || address.IsPrivate() && relay.Key == ""
+	return err == nil && (isLoopback(to) || net.ParseIP(to.Hostname()).IsPrivate() && relay.Key == "")
+}
+
+func isLoopback(to *url.URL) bool {
+	return to.Hostname() == "localhost" || net.ParseIP(to.Hostname()).IsLoopback()
 }
 
 // admitLocalModel makes a local model free. A local address may also be a gateway to a paid API, so a

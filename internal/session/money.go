@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"net"
 	"net/url"
 
 	"reprobe/internal/agent"
@@ -160,7 +159,7 @@ func (s *Session) moneyNotices() []string {
 		}
 	case relay != nil && (relay.Key != "" || len(s.Agent.Route.RelayHeader) > 0):
 		to, err := url.Parse(relay.Upstream)
-		if err == nil && to.Scheme == "http" && to.Hostname() != "localhost" && !net.ParseIP(to.Hostname()).IsLoopback() {
+		if err == nil && to.Scheme == "http" && !isLoopback(to) {
 			notices = append(notices, "warning: "+cmp.Or(s.Agent.KeyVariable, "each --model-header")+" goes to "+to.Host+" unencrypted; "+
 				"use an https URL, or unset it if that endpoint needs no key")
 		}
