@@ -2,7 +2,7 @@ package clis
 
 // Claude is Claude Code.
 var Claude = CLI{
-	Name: "claude-code", Version: "2.1.328",
+	Name: "claude-code", Version: "2.1.358",
 	Package: "@anthropic-ai/claude-code", Program: "claude", Entry: "@anthropic-ai/claude-code-linux-{cpu}/claude",
 
 	Folder: ".claude", Settings: []string{".claude/settings.local.json", ".claude/settings.json"},

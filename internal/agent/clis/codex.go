@@ -2,7 +2,7 @@ package clis
 
 // Codex is Codex CLI.
 var Codex = CLI{
-	Name: "codex-cli", Version: "0.169.0",
+	Name: "codex-cli", Version: "0.177.3",
 	Package: "@openai/codex", Program: "codex",
 	Entry: "@openai/codex-linux-{cpu}/vendor/{machine}-unknown-linux-musl/bin/codex",
 

@@ -2,7 +2,7 @@ package clis
 
 // Gemini is Gemini CLI.
 var Gemini = CLI{
-	Name: "gemini-cli", Version: "0.61.0",
+	Name: "gemini-cli", Version: "0.72.0",
 	Package: "@google/gemini-cli", Program: "gemini", Entry: "@google/gemini-cli/bundle/gemini.js", NeedsNode: true,
 
 	Folder: ".gemini", Settings: []string{".gemini/settings.json"}, ConfigFolders: []string{".gemini/policies"},
