@@ -90,6 +90,10 @@ func (s settings) apply(cmd *cli.Command) error {
 		if node.Decode(&values[0]) != nil && node.Decode(&values) != nil {
 			return fmt.Errorf("%s:%d: %s must be a value or a list of values", configFile, node.Line, name)
 		}
+		if len(values) > 1 && !takesList(cmd, name) {
+			return fmt.Errorf("%s:%d: %s takes one value, and has a list of %d; keep the one that you mean",
+				configFile, node.Line, name, len(values))
+		}
 		for _, value := range values {
 			if err := cmd.Set(name, value); err != nil {
 				return fmt.Errorf("%s:%d: %q is not a value for %s: %w", configFile, node.Line, value, name, err)

@@ -91,13 +91,35 @@ func (a *app) configure(root, cmd *cli.Command) {
 	}
 	cmd.Flags = append(cmd.Flags, &cli.BoolFlag{Name: "json", Usage: "print one JSON object on standard output, and nothing else"})
 	cmd.Before = func(ctx context.Context, cmd *cli.Command) (context.Context, error) {
-		err := applyConfig(root, cmd)
+		err := refuseRepeats(cmd)
+		if err == nil {
+			err = applyConfig(root, cmd)
+		}
 		a.json = cmd.Bool("json")
 		if most, limited := map[string]int{"": 0, "[DIR]": 1}[cmd.ArgsUsage]; err == nil && limited && cmd.NArg() > most {
 			err = usageError(cmd, "unexpected argument %q", cmd.Args().Get(most))
 		}
 		return ctx, err
 	}
+}
+
+// refuseRepeats refuses a second value where there is room for one, since the last would win in silence.
+func refuseRepeats(cmd *cli.Command) error {
+	for _, flag := range cmd.Flags {
+		_, isSwitch := flag.(*cli.BoolFlag)
+		if name := flag.Names()[0]; cmd.Count(name) > 1 && !isSwitch && !takesList(cmd, name) {
+			return usageError(cmd, "--%s takes one value, and is given %d times; keep the one that you mean", name, cmd.Count(name))
+		}
+	}
+	if cmd.ArgsUsage == "[DIR]" && cmd.Args().Present() && cmd.IsSet("dir") {
+		return usageError(cmd, "the store is given twice, as %s and as --dir %s; keep one", cmd.Args().First(), cmd.String("dir"))
+	}
+	return nil
+}
+
+func takesList(cmd *cli.Command, name string) bool {
+	_, isList := cmd.Value(name).([]string)
+	return isList
 }
 
 func suggestFlag(cmd *cli.Command, err error) string {

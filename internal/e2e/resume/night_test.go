@@ -114,10 +114,13 @@ func (n *night) command(args ...string) *exec.Cmd {
 // stage is a command that runs trials.
 func (n *night) stage(name string, more ...string) *exec.Cmd {
 	args := map[string][]string{
-		"fuzz":   {"fuzz", "scenario.yaml", "--trials", "40", "--agent", "agent.yaml", "--model-url", n.url, "--sandbox", n.sandbox},
+		"fuzz":   {"fuzz", "scenario.yaml", "--agent", "agent.yaml", "--model-url", n.url, "--sandbox", n.sandbox},
 		"triage": {"triage", "--no-shrink", "--threshold", "0.1"},
 		"shrink": {"shrink", "--shrink-trials", "12"},
 	}[name]
+	if name == "fuzz" && !slices.Contains(more, "--trials") {
+		args = append(args, "--trials", "40")
+	}
 	return n.command(slices.Concat(args, []string{"--max-usd", "100", "--max-usd-per-trial", "0.05", "--prices",
 		"prices.yaml", "--concurrency", fmt.Sprint(concurrency)}, more)...)
 }
