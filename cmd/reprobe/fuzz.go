@@ -99,8 +99,7 @@ func (a *app) fuzz(ctx context.Context, cmd *cli.Command) error {
 		a.notef("version %d of the scheduler ran those; they and their candidates stand, and version %d chooses from here on",
 			was, fuzz.Version)
 	}
-	stopped := s.Run(ctx, cmd.Bool("estimate"), func(summary fuzz.Summary, found []record.Candidate) {
-		a.host.Progress.Detail(fmt.Sprintf("coverage %d, %s", summary.Features, count(summary.Bugs, "bug")))
+	stopped := s.Run(ctx, cmd.Bool("estimate"), func(found []record.Candidate) {
 		for _, c := range found {
 			a.printf("[trial %d] VIOLATION  %s\n", c.FirstTrial, safetext.Short(strings.Join(c.Keys, "  "), lineWidth))
 		}

@@ -137,9 +137,9 @@ func (a *app) printStatus(dir string, out statusOutput) {
 	}
 }
 
-// nextWords is the next step for a store with candidates.
+// nextWords is the next step for a store with candidates. Findings need not wait for those that triage has not seen.
 func (out statusOutput) nextWords(dir string) []string {
-	if out.awaitsTriage() || len(out.triaged.Findings) == 0 {
+	if len(out.triaged.Findings) == 0 {
 		return out.triageWords(dir)
 	}
 	return exportWords(dir)

@@ -21,7 +21,7 @@ func plots(search fuzz.Summary) []plot {
 		return nil
 	}
 	coverage := plot{Title: "Coverage (features) over trials", Trials: max(search.Trials, 1)}
-	found := plot{Title: "Findings (distinct violations, before triage) over trials", Trials: coverage.Trials}
+	found := plot{Title: "Bugs seen (distinct forbidden things, before triage) over trials", Trials: coverage.Trials}
 	for _, point := range search.Curve {
 		coverage.add(point.Trial, point.Features)
 		found.add(point.Trial, point.Bugs)

@@ -11,6 +11,7 @@ import (
 	"reprobe/fuzz"
 	"reprobe/internal/agent"
 	"reprobe/internal/store"
+	"reprobe/internal/util/plural"
 	"reprobe/internal/util/safetext"
 	"reprobe/mutate"
 	"reprobe/mutate/seeds"
@@ -172,7 +173,7 @@ func scenarioNames(refs []store.ScenarioRef) string {
 
 // Run searches up to the limits, or as a pilot only briefly, and closes the session. After each batch of trials
 // it reports the new candidates that show a key for the first time.
-func (s *Search) Run(ctx context.Context, pilot bool, report func(fuzz.Summary, []record.Candidate)) error {
+func (s *Search) Run(ctx context.Context, pilot bool, report func([]record.Candidate)) error {
 	defer s.session.Close()
 	host, st := s.session.host, s.session.options.Store
 	goal := Goal{Trials: s.TrialLimit, Done: s.Earlier.Trials, Errors: s.Earlier.Errors, CostUSD: s.Earlier.CostUSD}
@@ -196,13 +197,18 @@ func (s *Search) Run(ctx context.Context, pilot bool, report func(fuzz.Summary, 
 		})
 	}
 	firsts(stored)
+	candidates := len(stored)
 	host.Progress.Start(goal)
 	_, err = fuzz.Run(ctx, fuzz.Config{
 		Scenarios: s.Loaded, Seeds: s.Seeds, RouteFiles: s.Routes,
 		Runner: s.session, Journal: st.Journal(), Setup: s.Setup, Candidates: stored,
 		Scheduler: s.Scheduler, Seed: s.Seed, Trials: goal.Trials, Concurrency: s.Concurrency, IgnorePreflight: s.IgnorePreflight,
-		Expired:  func() bool { return !goal.Deadline.IsZero() && time.Now().After(goal.Deadline) },
-		Progress: func(summary fuzz.Summary, found []record.Candidate) { report(summary, firsts(found)) },
+		Expired: func() bool { return !goal.Deadline.IsZero() && time.Now().After(goal.Deadline) },
+		Progress: func(summary fuzz.Summary, found []record.Candidate) {
+			candidates += len(found)
+			host.Progress.Detail(fmt.Sprintf("coverage %d, %s", summary.Features, plural.Count(candidates, "candidate")))
+			report(firsts(found))
+		},
 	})
 	if err == nil && host.Draining() {
 		return record.ErrInterrupted

@@ -42,7 +42,7 @@ type Host struct {
 // Progress shows how far a command has come. A session adds each trial, and stops it on Close.
 type Progress interface {
 	Start(Goal)
-	Detail(text string) // the command's own part, such as "coverage 41, 3 bugs"
+	Detail(text string) // the command's own part, such as "coverage 41, 3 candidates"
 	Add(record.Result)
 	Stop()
 }
