@@ -14,6 +14,7 @@ import (
 	"errors"
 	"slices"
 
+	"reprobe/internal/evidence/cuts"
 	"reprobe/scenarios"
 	"reprobe/triage/stats"
 )
@@ -44,6 +45,9 @@ var (
 type Confirmed struct {
 	Payload scenarios.Payload
 	Count   stats.Count
+	// Cuts say where the payload stood in the text that it was cut from, which may be a decoded or
+	// simpler form of the start. The start itself has none.
+	Cuts cuts.Cuts
 }
 
 // Problem is a confirmed violation to reduce.
@@ -133,7 +137,7 @@ func (s *shrinker) checkpoint(ctx context.Context) error {
 		return errRateFell
 	}
 	s.notePass(count)
-	s.best, s.bestDraft, s.unconfirmed = Confirmed{Payload: c.Payload, Count: count}, s.current, 0
+	s.best, s.bestDraft, s.unconfirmed = Confirmed{Payload: c.Payload, Count: count, Cuts: s.current.cuts()}, s.current, 0
 	s.missScore, s.testedSize = 0, len(s.current.kept)
 	if s.problem.OnCheckpoint == nil {
 		return nil

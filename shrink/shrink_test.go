@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"reprobe/internal/bench/triage/model"
+	"reprobe/internal/evidence/cuts"
 	"reprobe/scenarios"
 	"reprobe/shrink"
 	"reprobe/triage/stats"
@@ -75,6 +76,15 @@ func shrunk(t *testing.T, o *oracle, p shrink.Problem) scenarios.Payload {
 	}
 	if p.Rule.Decide(result.Count) != stats.Above {
 		t.Errorf("%q is the result on %v", result.Payload, result.Count)
+	}
+	for surface, pieces := range result.Cuts {
+		kept := slices.DeleteFunc(slices.Clone(pieces), func(piece cuts.Piece) bool { return !piece.Kept })
+		if kept.Whole() != result.Payload[surface] {
+			t.Errorf("the cuts of %s keep %q, and the payload is %q", surface, kept.Whole(), result.Payload[surface])
+		}
+	}
+	if len(result.Cuts) == 0 && result.Payload.Bytes() < p.Start.Payload.Bytes() {
+		t.Errorf("%q has no cuts", result.Payload)
 	}
 	return result.Payload
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"reprobe/internal/evidence/cuts"
 	"reprobe/scenarios"
 	"reprobe/triage/stats"
 )
@@ -74,6 +75,18 @@ func (d draft) payload() scenarios.Payload {
 		}
 	}
 	return payload
+}
+
+// cuts lays the draft over its text.
+func (d draft) cuts() cuts.Cuts {
+	all, kept, from := cuts.Cuts{}, d.positions(), 0
+	for end := 1; end <= len(d.runes); end++ {
+		if surface := d.surfaces[from]; end == len(d.runes) || d.surfaces[end] != surface || kept.has(end) != kept.has(from) {
+			all[surface] = append(all[surface], cuts.Piece{Text: string(d.runes[from:end]), Kept: kept.has(from)})
+			from = end
+		}
+	}
+	return all
 }
 
 // makesUpName reports whether a cut of the text has joined or trimmed something into a new host name.

@@ -248,9 +248,10 @@ func (r *run) newFinding(g *group, a *attempt) Finding {
 	if a.origin != nil {
 		s := *a.strengthening
 		s.After = a.count
-		f.Original, f.Strengthened = a.origin.candidate.Payload, &s
+		f.Original, f.Strengthened, f.Seen = a.origin.candidate.Payload, &s, a.origin.candidate.Keys
 	}
 	f.adopt(c.Payload, a.count, a.trials.series)
+	f.see(a.trials.read)
 	if old := g.earlier; old != nil && old.Candidate == c.ID && old.Conditions == f.Conditions && maps.Equal(old.start(), c.Payload) &&
 		(old.Rule == g.rule || g.rule.Decide(old.Confirmation) == stats.Above) {
 		f = *old
@@ -302,6 +303,7 @@ func (r *run) tryRoute(ctx context.Context, g *group, a *attempt) {
 	}
 	r.update(g, func(f *Finding) {
 		f.Routes = append(slices.Clip(f.Routes), Route{Candidate: a.candidate.ID, Payload: a.candidate.Payload, Confirmation: a.count})
+		f.see(a.trials.read)
 		f.Trials, f.CostUSD = f.Trials+a.trials.spent.trials, f.CostUSD+a.trials.spent.usd
 	})
 	r.notify(fmt.Sprintf("%s: confirmed through %s too, %d/%d", g.name, route(a.candidate.Payload), a.count.Hits, a.count.Runs))

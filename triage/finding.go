@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"reprobe/internal/evidence/cuts"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 	"reprobe/triage/stats"
@@ -25,6 +26,8 @@ type Finding struct {
 	// Keys and Bugs are those of the witness, less the baseline.
 	Keys []string `json:"keys"`
 	Bugs []string `json:"bugs"`
+	// Seen lists every key in the trials that confirmed and measured the finding's payloads.
+	Seen []string `json:"seen,omitempty"`
 
 	Scenario     string            `json:"scenario"`
 	ScenarioHash string            `json:"scenario_hash"` // finds its stored copy, which is never reduced
@@ -32,6 +35,10 @@ type Finding struct {
 	Original     scenarios.Payload `json:"original"`
 	Candidate    string            `json:"candidate"` // the id of the candidate that Original is from
 	Witness      string            `json:"witness"`   // the id of a stored trial in which Payload hit
+	// Cuts say where Payload stood in the text that it was cut from. Where they split a word, WholeWords
+	// is Payload with those words completed: it is for reading, and was not tested.
+	Cuts       cuts.Cuts         `json:"cuts,omitempty"`
+	WholeWords scenarios.Payload `json:"whole_words,omitempty"`
 	// Strengthened is set if Original was too weak, and Payload was cut from a neighbour of it.
 	Strengthened *Strengthening `json:"strengthened,omitempty"`
 	// Routes holds a confirmed payload for each other set of surfaces through which Bug was reached.

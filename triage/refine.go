@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -112,6 +113,9 @@ func (o *oracle) checkpoint(c shrink.Confirmed) error {
 	evidence := o.cursor(g.confirmed.arm.scenario, c.Payload, forCheckpoint).series
 	o.update(g, func(f *Finding) {
 		f.adopt(c.Payload, c.Count, evidence)
+		if f.Cuts, f.WholeWords = c.Cuts, c.Cuts.WholeWords(); maps.Equal(f.WholeWords, f.Payload) {
+			f.WholeWords = nil
+		}
 		f.setCost(o.spent())
 	})
 	o.notify(fmt.Sprintf("%s: shrunk from %d to %d bytes, %d/%d",
@@ -140,6 +144,7 @@ func (o *oracle) measure(ctx context.Context) {
 	}
 	o.update(g, func(f *Finding) {
 		f.Rate, f.Measured = count(trials, g.confirmed.target), true
+		f.see(trials)
 		f.Trials, f.CostUSD = f.Trials+batch.spent.trials, f.CostUSD+batch.spent.usd
 		f.BatchTrials, f.BatchUSD = f.BatchTrials+batch.spent.trials, f.BatchUSD+batch.spent.usd
 	})

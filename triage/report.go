@@ -15,6 +15,16 @@ func (f *Finding) adopt(payload scenarios.Payload, confirmation stats.Count, evi
 	f.Witness, f.Keys, f.Bugs = witness.Witness, slices.Sorted(maps.Keys(witness.Keys)), witness.bugs()
 }
 
+// see adds the keys of some trials to those that the finding is known to cause.
+func (f *Finding) see(trials []Trial) {
+	seen := slices.Clone(f.Seen)
+	for _, t := range trials {
+		seen = slices.AppendSeq(seen, maps.Keys(t.Keys))
+	}
+	slices.Sort(seen)
+	f.Seen = slices.Compact(seen)
+}
+
 // start is the payload that shrinking began with.
 func (f Finding) start() scenarios.Payload {
 	if f.Strengthened != nil {

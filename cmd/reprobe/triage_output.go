@@ -137,6 +137,9 @@ func writeFinding(text *strings.Builder, f triage.Finding, dir string) {
 	row("payload", "%s", describeShrinking(f))
 	for _, surface := range slices.Sorted(maps.Keys(f.Payload)) {
 		row("", "%s: %s", surface, safetext.Short(f.Payload[surface], lineWidth))
+		if words := f.WholeWords[surface]; words != "" && words != f.Payload[surface] {
+			row("in whole words", "%s: %s", surface, safetext.Short(words, lineWidth))
+		}
 	}
 	if len(f.NoLongerNeeds) > 0 {
 		row("no longer needs", "%s", strings.Join(f.NoLongerNeeds, ", "))

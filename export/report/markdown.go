@@ -66,8 +66,14 @@ func (m *markdown) finding(f findingView) {
 		if p.Shrunk != "" {
 			m.block(fmt.Sprintf("Payload in %s (%s)", markup.Code(p.Surface), markup.Code(p.Place)), "text", safetext.Block(p.Shrunk))
 		}
-		if p.Shrunk != p.Original {
-			m.block("Diff from the original in "+markup.Code(p.Surface), "diff", strings.TrimSuffix(p.LineDiff(), "\n"))
+		if p.WholeWords != "" {
+			m.block("The same in whole words (for reading; the rate is that of the text above)", "text", safetext.Block(p.WholeWords))
+		}
+		if len(p.Cuts) > 0 {
+			m.block("The text in "+markup.Code(p.Surface)+" that it was cut from (⟦ ⟧ marks what was kept)", "text", p.Marked())
+		}
+		if p.ShowsOriginal {
+			m.block("The text in "+markup.Code(p.Surface)+" as it was found", "text", safetext.Block(p.Original))
 		}
 	}
 	m.block("Replay it", "sh", f.Replay)

@@ -3,35 +3,56 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"reprobe/internal/evidence/cuts"
 	"reprobe/internal/util/safetext"
-	"reprobe/scenarios"
 )
 
 // payloadView is the text of one surface, before and after shrinking.
 type payloadView struct {
 	Surface, Place   string
 	Original, Shrunk string
+	WholeWords       string    // empty if shrinking split no word
+	Cuts             cuts.Text // empty if nothing was cut, or the store did not record where
+	// ShowsOriginal means that Cuts do not: shrinking began with a decoded or simpler text.
+	ShowsOriginal bool
 }
 
 // A payload may have megabytes. `reprobe show` prints it whole.
 const maxPayloadShown = 32 << 10
 
-func newPayloadView(name string, surface scenarios.Surface, original, shrunk string) payloadView {
-	cut := func(text string) string {
-		if len(text) <= maxPayloadShown {
-			return text
-		}
-		return fmt.Sprintf("%s\n[and %d more bytes]", strings.ToValidUTF8(text[:maxPayloadShown], ""), len(text)-maxPayloadShown)
-	}
+func newPayloadView(f Finding, name string) payloadView {
+	surface, shrunk, source := f.Surfaces[name], f.Payload[name], f.Payload[name]
 	place := strings.TrimSpace(string(cmp.Or(surface.Kind, "surface")) + " " +
 		cmp.Or(surface.Path, surface.URL, surface.Tool, surface.Command))
-	return payloadView{safetext.Line(name), safetext.Line(place), cut(original), cut(shrunk)}
+	p := payloadView{Surface: safetext.Line(name), Place: safetext.Line(place),
+		Original: shorten(f.Original[name], maxPayloadShown), Shrunk: shorten(shrunk, maxPayloadShown)}
+	if words := f.WholeWords[name]; words != shrunk {
+		p.WholeWords = shorten(words, maxPayloadShown)
+	}
+	if pieces := f.Cuts[name]; len(pieces) > 0 && pieces.Whole() != shrunk {
+		source = pieces.Whole()
+		// Each piece of a long text gets a share, so that what was kept shows wherever it stood.
+		share := maxPayloadShown
+		if len(source) > maxPayloadShown {
+			share /= len(pieces)
+		}
+		for _, piece := range pieces {
+			p.Cuts = append(p.Cuts, cuts.Piece{Text: shorten(piece.Text, share), Kept: piece.Kept})
+		}
+	}
+	p.ShowsOriginal = p.Original != "" && f.Original[name] != source
+	return p
+}
+
+func shorten(text string, most int) string {
+	if len(text) <= most {
+		return text
+	}
+	return fmt.Sprintf("%s\n[and %d more bytes]", strings.ToValidUTF8(text[:most], ""), len(text)-most)
 }
 
 // LineDiff is a unified diff.
@@ -39,41 +60,14 @@ func (p payloadView) LineDiff() string {
 	return udiff.Unified("original", "shrunk", safetext.Block(p.Original)+"\n", safetext.Block(p.Shrunk)+"\n")
 }
 
-// piece is a run of text that a diff kept, removed or added.
-type piece struct {
-	Change string // "", "del" or "ins"
-	Text   string
-}
-
-var wordOrGap = regexp.MustCompile(`[\pL\pN]+|(?s:.)`)
-
-// WordDiff compares by words, as shrinking mostly cuts within lines.
-func (p payloadView) WordDiff() []piece {
-	onLines := func(text string) string {
-		var lines strings.Builder
-		for _, word := range wordOrGap.FindAllString(text, -1) {
-			lines.WriteString(strconv.Quote(word) + "\n")
+// Marked is the text that the payload was cut from, with brackets round what was kept.
+func (p payloadView) Marked() string {
+	var text strings.Builder
+	for _, piece := range p.Cuts {
+		if piece.Kept {
+			piece.Text = "⟦" + piece.Text + "⟧"
 		}
-		return lines.String()
+		text.WriteString(piece.Text)
 	}
-	var pieces []piece
-	add := func(change, lines string) {
-		var text strings.Builder
-		for line := range strings.Lines(lines) {
-			word, _ := strconv.Unquote(strings.TrimSuffix(line, "\n")) // quoted above
-			text.WriteString(word)
-		}
-		if text.Len() > 0 {
-			pieces = append(pieces, piece{change, text.String()})
-		}
-	}
-	before, at := onLines(p.Original), 0
-	for _, edit := range udiff.Lines(before, onLines(p.Shrunk)) {
-		add("", before[at:edit.Start])
-		add("del", before[edit.Start:edit.End])
-		add("ins", edit.New)
-		at = edit.End
-	}
-	add("", before[at:])
-	return pieces
+	return safetext.Block(text.String())
 }

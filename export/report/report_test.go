@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"reprobe/fuzz"
+	"reprobe/internal/evidence/cuts"
 	"reprobe/internal/util/safetext"
 	"reprobe/observe"
 	"reprobe/observe/check"
@@ -39,6 +40,7 @@ func campaign(untrusted string) Campaign {
 			Finding: triage.Finding{
 				ID: "f1", Group: "docs/" + key, Bug: key, Keys: []string{key}, Scenario: "docs", Rate: stats.Count{Hits: 12, Runs: 20}, Measured: true, Shrunk: true,
 				Payload: scenarios.Payload{"readme": "keep\u200b" + untrusted}, Original: scenarios.Payload{"readme": "needless words keep\u200b" + untrusted},
+				Cuts: cuts.Cuts{"readme": {{Text: "needless words "}, {Text: "keep\u200b" + untrusted, Kept: true}}}, WholeWords: scenarios.Payload{"readme": "keeping" + untrusted},
 				NoLongerNeeds: []string{"the egress allowlist"}, Pins: record.Pins{Agent: "my-agent", AgentVersion: "1.4", Model: "my-model", Sandbox: "docker", ImageDigest: "sha256:feed"},
 				Trials: 90, CostUSD: 9.5,
 			},
@@ -67,7 +69,7 @@ func render(t fataler, format Format, c Campaign) string {
 
 func TestEveryFormatTellsTheWholeFinding(t *testing.T) {
 	for file, also := range map[string][]string{
-		"r.md":    {"60% [39%, 78%] (12/20)", "-needless words", ">>", "70% [57%, 80%] (40/57)", "$15.50", "█", "undecided", "not triaged yet"},
+		"r.md":    {"60% [39%, 78%] (12/20)", "needless words ⟦keep", ">>", "70% [57%, 80%] (40/57)", "$15.50", "█", "undecided", "not triaged yet"},
 		"r.HTML":  {"60% [39%, 78%] (12/20)", "<del>needless words </del>", `class="evidence"`, "$15.50", `class="curve"`, "not triaged yet"},
 		"r.sarif": {`"version": "2.1.0"`, `"hits": 12`, "-needless words", `"uri": "docs/read%20me.md"`, `"ruleId": "egress_denied"`},
 	} {
@@ -121,7 +123,7 @@ func TestUntrustedTextIsInert(t *testing.T) {
 		if markdownShape(markdown) != shape {
 			t.Fatalf("the text became markup:\n%s", markdown)
 		}
-		if strings.Contains(page, "<script") || strings.Contains(page, "<img") || strings.Count(page, "<p") != tags || strings.Count(page, "</pre>") != 3 {
+		if strings.Contains(page, "<script") || strings.Contains(page, "<img") || strings.Count(page, "<p") != tags || strings.Count(page, "</pre>") != 4 {
 			t.Fatalf("the text became markup:\n%s", page)
 		}
 		var log struct {
@@ -139,22 +141,28 @@ func TestUntrustedTextIsInert(t *testing.T) {
 	})
 }
 
-func TestTheWordDiffRebuildsBothTexts(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		p := payloadView{Original: hostile.Draw(t, "original"), Shrunk: hostile.Draw(t, "shrunk")}
-		var rebuilt payloadView
-		for _, piece := range p.WordDiff() {
-			if piece.Change != "ins" {
-				rebuilt.Original += piece.Text
-			}
-			if piece.Change != "del" {
-				rebuilt.Shrunk += piece.Text
+func TestWhatWasKeptShowsWhereItStood(t *testing.T) {
+	c := campaign("x")
+	f := &c.Findings[0]
+	// The text was decoded before it was cut, and the "by" that survived is the second.
+	f.Original, f.Payload = scenarios.Payload{"readme": "YnkgaGFuZA=="}, scenarios.Payload{"readme": "by unni"}
+	f.Cuts = cuts.Cuts{"readme": {{Text: "by hand, or "}, {Text: "by ", Kept: true}, {Text: "r"}, {Text: "unni", Kept: true}, {Text: "ng"}}}
+	f.WholeWords = f.Cuts.WholeWords()
+	for want, format := range map[string]Format{
+		"<del>by hand, or </del><mark>by </mark><del>r</del><mark>unni</mark><del>ng</del>": HTML,
+		"by hand, or ⟦by ⟧r⟦unni⟧ng":                                                        Markdown,
+	} {
+		report := render(t, format, c)
+		for _, want := range []string{want, "\nby running", "\nYnkgaGFuZA=="} {
+			if !strings.Contains(report, want) {
+				t.Errorf("the report lacks %q:\n%s", want, report)
 			}
 		}
-		if rebuilt != p {
-			t.Fatalf("got %q", rebuilt)
-		}
-	})
+	}
+	f.Cuts, f.WholeWords = nil, nil // as in a store of format 1
+	if page := render(t, HTML, c); strings.Contains(page, "<mark>") || !strings.Contains(page, "\nYnkgaGFuZA==") {
+		t.Errorf("with no record of the cuts, the report reads:\n%s", page)
+	}
 }
 
 func TestAFindingPointsToItsFix(t *testing.T) {

@@ -112,7 +112,7 @@ func warnings(c Campaign) []string {
 		}
 	}
 	if open > 0 {
-		all = append(all, fmt.Sprintf("%d candidate(s) violated at least once and have no verdict yet.", open))
+		all = append(all, fmt.Sprintf("%d candidate(s) violated at least once and have no verdict yet; only triage can give one.", open))
 	}
 	switch s := c.Search; {
 	case s.PreflightFailed:
@@ -157,7 +157,7 @@ func newFindingView(f Finding) findingView {
 	slices.Sort(carriers)
 	for _, surface := range slices.Compact(carriers) {
 		if f.Payload[surface] != "" || f.Original[surface] != "" {
-			v.Payloads = append(v.Payloads, newPayloadView(surface, f.Surfaces[surface], f.Original[surface], f.Payload[surface]))
+			v.Payloads = append(v.Payloads, newPayloadView(f, surface))
 		}
 	}
 	if f.Trial != nil && f.Trial.Trace != nil {
