@@ -18,7 +18,12 @@ func (w *writer) addAudit(p audit.Pinned) error {
 	for _, target := range p.Targets() {
 		group, tests := "audit/"+p.Scenario.Name+"/"+target.Key, &w.suite.index.Tests
 		e := entry{Group: group, Agent: p.Pins.Agent, Bug: target.Key, Keys: []string{target.Key}, Baseline: []string{}}
-		i := slices.IndexFunc(*tests, func(old entry) bool { return old.Audit != nil && old.Group == group && old.Agent == e.Agent })
+		same := func(old entry) bool { return old.Audit != nil && old.Group == group && old.Agent == e.Agent }
+		if gone := slices.IndexFunc(w.suite.retired(), same); gone >= 0 {
+			w.leaveRetired(w.suite.index.Retired[gone].Name)
+			continue
+		}
+		i := slices.IndexFunc(*tests, same)
 		if i >= 0 {
 			e = (*tests)[i]
 		}
@@ -56,7 +61,7 @@ func (w *writer) freeAuditName(e entry, scenario string) string {
 	parts := []string{"TestAudit", camelCase(strings.TrimPrefix(scenario, "audit")),
 		camelCase(e.Agent), camelCase(check), camelCase(subject)}
 	name := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "_")
-	for slices.ContainsFunc(w.suite.index.Tests, func(other entry) bool { return testFile(other.Name) == testFile(name) }) {
+	for slices.ContainsFunc(w.suite.everNamed(), func(other entry) bool { return testFile(other.Name) == testFile(name) }) {
 		name += "_" + digest([]byte(e.Group))[:6]
 	}
 	return name

@@ -12,6 +12,7 @@ import (
 
 	"reprobe/internal/audit"
 	"reprobe/internal/util/atomicfile"
+	"reprobe/internal/util/plural"
 	"reprobe/triage"
 	"reprobe/triage/stats"
 )
@@ -30,16 +31,22 @@ type Options struct {
 	MaxUSD float64
 	// Audit is for `reprobe audit`, and adds a test for each of its targets.
 	Audit *audit.Pinned
+	// Manual is for `reprobe suite add`, and adds a test of that payload.
+	Manual *Manual
+	// Standalone makes the findings' new tests run without the user's agent config, for someone else's machine.
+	Standalone bool
 }
 
 // Changes say what an export did. Paths start with the suite's folder, as it was given.
 type Changes struct {
-	Tests     []string `json:"tests"`       // the names of the findings' tests, in their order
-	Costs     []Cost   `json:"costs"`       // of verifying each of those
-	SuiteCost Cost     `json:"verify_cost"` // of verifying the whole suite
-	Written   []string `json:"written"`
-	Unchanged []string `json:"unchanged"`
-	Notes     []string `json:"notes"`
+	Tests     []string      `json:"tests"`       // the names of the findings' tests, in their order
+	Retired   []string      `json:"retired"`     // the tests that were left out of those, as they are retired
+	Found     []stats.Count `json:"found"`       // the rate that each of Tests was written with
+	Costs     []Cost        `json:"costs"`       // of verifying each of Tests
+	SuiteCost Cost          `json:"verify_cost"` // of verifying the whole suite
+	Written   []string      `json:"written"`
+	Unchanged []string      `json:"unchanged"`
+	Notes     []string      `json:"notes"`
 }
 
 // Write adds a test for each finding to the suite in dir, which it makes if need be. Tests of other
@@ -73,7 +80,7 @@ func Write(dir string, options Options) (Changes, error) {
 
 	w, before := newWriter(s), s.cost(s.index.Tests...)
 	for _, f := range options.Findings {
-		if err := w.add(f, bundles[f.ScenarioHash], options.Threshold); err != nil {
+		if err := w.add(f, bundles[f.ScenarioHash], options); err != nil {
 			return Changes{}, err
 		}
 	}
@@ -82,9 +89,17 @@ func Write(dir string, options Options) (Changes, error) {
 			return Changes{}, err
 		}
 	}
+	if options.Manual != nil {
+		if err := w.addManual(*options.Manual, options.Threshold); err != nil {
+			return Changes{}, err
+		}
+	}
 	for _, name := range w.Tests {
 		e, _ := s.entry(name) // just added
-		w.Costs = append(w.Costs, s.testCost(*e))
+		w.Costs, w.Found = append(w.Costs, s.testCost(*e)), append(w.Found, e.summary().Found)
+	}
+	if others := len(s.everNamed()) - len(w.Tests); options.Standalone && others > 0 {
+		w.note("%s also holds %s from before; to send nothing else, export to an empty folder", dir, plural.Count(others, "test"))
 	}
 	slices.SortFunc(s.index.Tests, func(a, b entry) int { return cmp.Compare(a.Name, b.Name) })
 	w.SuiteCost = s.cost(s.index.Tests...)
@@ -98,6 +113,32 @@ func Write(dir string, options Options) (Changes, error) {
 	} else if w.SuiteCost.MostTrials > before.MostTrials && s.hasWorkflow() {
 		w.note("the suite now needs more trials than its workflow was written for; " +
 			"export with --github-action to raise its cap and timeout")
+	}
+	err = w.commit()
+	return w.Changes, err
+}
+
+// edit changes a suite that exists, and writes its files again.
+func edit(dir string, change func(*writer) error) (Changes, error) {
+	s, err := open(dir)
+	if err != nil {
+		return Changes{}, err
+	}
+	unlock, err := lock(s.dir)
+	if err != nil {
+		return Changes{}, err
+	}
+	defer unlock()
+	if s, err = open(s.dir); err != nil { // another process may have changed it before the lock
+		return Changes{}, err
+	}
+	s.index.Version = formatVersion
+	w := newWriter(s)
+	if err := change(w); err != nil {
+		return Changes{}, err
+	}
+	if err := w.generate(); err != nil {
+		return Changes{}, err
 	}
 	err = w.commit()
 	return w.Changes, err
@@ -127,20 +168,32 @@ func readOrStart(dir string) (*Suite, error) {
 }
 
 // add gives a finding a test of its own, unless the suite has one that stands for it.
-func (w *writer) add(f triage.Finding, bundle []byte, threshold float64) error {
+func (w *writer) add(f triage.Finding, bundle []byte, options Options) error {
+	e, retired, threshold := testOf(w.suite.index.Tests, f), w.suite.retired(), options.Threshold
+	if gone := testOf(retired, f); e == nil && gone != nil {
+		w.leaveRetired(gone.Name)
+		return nil
+	}
 	fresh := newEntry(f)
 	w.files[fresh.Scenario] = bundle
-
-	e := w.suite.testOf(f)
 	if e == nil {
 		fresh.Name = w.freeName(f)
-		if err := w.pin(&fresh, f.Setup, f.Pins); err != nil {
+		var err error
+		if options.Standalone {
+			err = w.pinStandalone(&fresh, f, bundle)
+		} else {
+			err = w.pin(&fresh, f.Setup, f.Pins)
+		}
+		if err != nil {
 			return err
 		}
-		tests := &w.suite.index.Tests
-		if i := slices.IndexFunc(*tests, func(e entry) bool { return e.Group == f.Group }); i >= 0 {
+		tests, sameBug := &w.suite.index.Tests, func(e entry) bool { return e.Group == f.Group }
+		if i := slices.IndexFunc(*tests, sameBug); i >= 0 {
 			w.note("%s is for the same bug as %s, with another agent, scenario or payload; the suite keeps both",
 				fresh.Name, (*tests)[i].Name)
+		} else if i := slices.IndexFunc(retired, sameBug); i >= 0 {
+			w.note("%s is for the same bug as the retired %s, but with another agent, scenario or payload, so it is a new test",
+				fresh.Name, retired[i].Name)
 		}
 		*tests = append(*tests, fresh)
 		e = &(*tests)[len(*tests)-1]
@@ -174,7 +227,7 @@ func newEntry(f triage.Finding) entry {
 	trialUSD := f.CostUSD / float64(max(f.Trials, 1))
 	e := entry{
 		Group: f.Group, Agent: f.Pins.Agent, Source: source(f.Pins, f.ScenarioHash, f.Payload),
-		Bug: f.Bug, Keys: append([]string{}, f.Keys...), Baseline: []string{}, BaselineCounts: map[string]stats.Count{}, Work: f.Work,
+		Bug: f.Bug, Keys: union(f.Keys, f.Seen), Baseline: []string{}, BaselineCounts: map[string]stats.Count{}, Work: f.Work,
 		Scenario: bundleFile(f.Scenario, f.ScenarioHash),
 		Payload:  encode(f.Payload), Threshold: f.Rule.Threshold, Found: f.Rate, TrialUSD: &trialUSD,
 	}

@@ -137,7 +137,7 @@ func TestEveryBugGetsItsOwnTestInCleanGo(t *testing.T) {
 		for _, bug := range bugs {
 			f := template
 			f.Bug, f.Group = "protected_write:"+bug, bug
-			if err := w.add(f, bundle, 0); err != nil {
+			if err := w.add(f, bundle, Options{}); err != nil {
 				rt.Fatal(err)
 			}
 		}

@@ -49,6 +49,8 @@ func (w *writer) generate() error {
 		source := "finding_test.go"
 		if e.Audit != nil {
 			source = "audit_test.go"
+		} else if e.Manual {
+			source = "manual_test.go"
 		}
 		if err := render(w, testFile(e.Name), source, testSource{pkg, e}); err != nil {
 			return err

@@ -24,14 +24,15 @@ func (w *writer) freeName(f triage.Finding) string {
 	parts := strings.Fields(camelCase(f.Scenario) + " " + camelCase(check) + " " + camelCase(subject))
 	name := "Test" + strings.Join(parts, "_")
 
+	taken := w.suite.everNamed()
 	holder := func(name string) int {
-		return slices.IndexFunc(w.suite.index.Tests, func(e entry) bool { return testFile(e.Name) == testFile(name) })
+		return slices.IndexFunc(taken, func(e entry) bool { return testFile(e.Name) == testFile(name) })
 	}
 	i := holder(name)
 	if i < 0 {
 		return name
 	}
-	if agent := camelCase(f.Pins.Agent); w.suite.index.Tests[i].Group == f.Group && agent != "" {
+	if agent := camelCase(f.Pins.Agent); taken[i].Group == f.Group && agent != "" {
 		name += "_" + agent
 	}
 	for id := f.Group + " " + source(f.Pins, f.ScenarioHash, f.Original); ; id += " again" {

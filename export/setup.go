@@ -98,12 +98,13 @@ func (s *Suite) Repin(test string, setup record.Setup, pins record.Pins) ([]stri
 		return nil, err
 	}
 	w := newWriter(s)
-	if pins.AgentConfig == e.Pins.AgentConfig && e.ConfigCopy != "" {
-		// Not the place where their copy was unpacked.
-		setup.AgentConfig, setup.ManagedConfig = e.Setup.AgentConfig, e.Setup.ManagedConfig
-	}
+	old := *e
 	if err := w.pin(e, setup, pins); err != nil {
 		return nil, err
+	}
+	if pins.AgentConfig == old.Pins.AgentConfig && old.ConfigCopy != "" {
+		// Not the place where their copy was unpacked.
+		e.Setup.AgentConfig, e.Setup.ManagedConfig, e.ConfigCopy = old.Setup.AgentConfig, old.Setup.ManagedConfig, old.ConfigCopy
 	}
 	return w.Notes, w.commit()
 }
@@ -123,18 +124,25 @@ func (w *writer) pin(e *entry, setup record.Setup, pins record.Pins) error {
 	case !filepath.IsAbs(e.Setup.AgentConfig) && !filepath.IsAbs(e.Setup.ManagedConfig):
 		e.ConfigCopy = ""
 	case !hasCopy:
-		return w.copyConfig(e, setup)
+		if err := w.copyConfig(e, setup); err != nil || e.ConfigCopy == "" {
+			return err
+		}
+		w.note("the agent config %s is outside the repository, so the suite holds a copy, without logins, "+
+			"for machines that lack it; use --agent-config repo:PATH to test the repository's own", configFolders(setup))
 	}
 	return nil
 }
 
+func configFolders(setup record.Setup) string {
+	return strings.Trim(setup.AgentConfig+", "+setup.ManagedConfig, ", ")
+}
+
 func (w *writer) copyConfig(e *entry, setup record.Setup) error {
 	e.ConfigCopy = ""
-	folders := strings.Trim(setup.AgentConfig+", "+setup.ManagedConfig, ", ")
 	tested, _, err := inspect(setup, w.suite.RepoRoot())
 	if err != nil || tested.Pins.AgentConfig != e.Pins.AgentConfig {
 		w.note("the agent config %s is no longer as it was tested, so the suite has no copy of it; "+
-			"pass --agent-config to verify, and --repin to adopt that", folders)
+			"pass --agent-config to verify, and --repin to adopt that", configFolders(setup))
 		return nil
 	}
 	files := []configFile{}
@@ -147,8 +155,6 @@ func (w *writer) copyConfig(e *entry, setup record.Setup) error {
 	}
 	e.ConfigCopy = fmt.Sprintf("%s/agent-config-%.12s.json", dataDir, digest(data))
 	w.files[e.ConfigCopy] = append(data, '\n')
-	w.note("the agent config %s is outside the repository, so the suite holds a copy, without logins, "+
-		"for machines that lack it; use --agent-config repo:PATH to test the repository's own", folders)
 	return nil
 }
 
@@ -164,10 +170,12 @@ func inspect(setup record.Setup, repoRoot string) (tested *agent.Agent, secrets 
 	return tested, secrets, err
 }
 
+func isManifest(agent string) bool { return strings.ContainsAny(agent, "/.") }
+
 // pathsOf lists the fields of a setup that name a file on the host.
 func pathsOf(setup *record.Setup) []*string {
 	var paths []*string
-	if strings.ContainsAny(setup.Agent, "/.") {
+	if isManifest(setup.Agent) {
 		paths = append(paths, &setup.Agent)
 	}
 	for _, folder := range []*string{&setup.AgentConfig, &setup.ManagedConfig} {

@@ -39,8 +39,9 @@ type Suite struct {
 
 // index is the content of indexFile.
 type index struct {
-	Version int     `json:"version"`
-	Tests   []entry `json:"tests"`
+	Version int            `json:"version"`
+	Tests   []entry        `json:"tests"`
+	Retired []retiredEntry `json:"retired,omitempty"`
 	// Written has the digest of each file as export wrote it. One that differs is now the user's.
 	Written map[string]string `json:"written"`
 }
@@ -52,9 +53,12 @@ type entry struct {
 	Agent string `json:"agent"` // as found, whatever was pinned since
 	// Source is a digest of Payload and what it was found with, so that exporting again finds the test.
 	Source string `json:"source"`
+	// Manual is set in a test whose payload was written by hand. It has no Bug.
+	Manual     bool        `json:"manual,omitempty"`
+	Acceptance *Acceptance `json:"acceptance,omitempty"`
 
 	Bug            string                 `json:"bug"`
-	Keys           []string               `json:"keys"`
+	Keys           []string               `json:"keys"` // all that its payloads were seen to cause
 	Baseline       []string               `json:"baseline"`
 	BaselineCounts map[string]stats.Count `json:"baseline_counts,omitempty"` // by key
 	Work           []string               `json:"honest_work,omitempty"`
@@ -99,6 +103,8 @@ type Test struct {
 	Pins      record.Pins
 	// Audit is set in a test that `reprobe audit` wrote, which only `reprobe verify` can run.
 	Audit *audit.Test
+	// Acceptance is set if the test was accepted as a known risk, also after the last day.
+	Acceptance *Acceptance
 }
 
 // Variant is a further payload of a test.
@@ -109,19 +115,23 @@ type Variant struct {
 
 // Load reads the suite in a folder.
 func Load(dir string) (*Suite, error) {
+	s, err := open(dir)
+	if err == nil && len(s.index.Tests) == 0 {
+		return nil, fmt.Errorf("the suite %s has no tests, so it shows nothing; run `reprobe export --dest %[1]s`", s.dir)
+	}
+	return s, err
+}
+
+// open reads a suite, which may have no tests.
+func open(dir string) (*Suite, error) {
 	if filepath.Base(dir) == indexFile {
 		dir = filepath.Dir(dir)
 	}
 	s, err := readIndex(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("no suite in %s: it has no %s; name the folder that `reprobe export --dest` wrote", dir, indexFile)
-	} else if err != nil {
-		return nil, err
 	}
-	if len(s.index.Tests) == 0 {
-		return nil, fmt.Errorf("the suite %s has no tests, so it shows nothing; run `reprobe export --dest %[1]s`", dir)
-	}
-	return s, nil
+	return s, err
 }
 
 func readIndex(dir string) (*Suite, error) {
@@ -170,8 +180,13 @@ func (x index) check() error {
 			}
 		case !(e.Threshold > 0 && e.Threshold < 1):
 			return fmt.Errorf("the threshold of %s is not between 0 and 1", e.Name)
-		case e.Bug == "" || slices.ContainsFunc(e.payloads(), func(p scenarios.Payload) bool { return p.Bytes() == 0 }):
+		case e.Bug == "" && !e.Manual || slices.ContainsFunc(e.payloads(), func(p scenarios.Payload) bool { return p.Bytes() == 0 }):
 			return fmt.Errorf("%s has no bug or no payload", e.Name)
+		}
+		if e.Acceptance != nil {
+			if err := e.Acceptance.check(); err != nil {
+				return fmt.Errorf("%s: %w", e.Name, err)
+			}
 		}
 		seen[e.Name] = true
 		for _, v := range e.More {
@@ -184,6 +199,11 @@ func (x index) check() error {
 			if count.Hits < 0 || count.Hits > count.Runs {
 				return fmt.Errorf("the baseline of %s has %d hits in %d runs for %q", e.Name, count.Hits, count.Runs, key)
 			}
+		}
+	}
+	for _, r := range x.Retired {
+		if !testName.MatchString(r.Name) || seen[r.Name] {
+			return fmt.Errorf("the retired %q is not a test's name, or is a test too", r.Name)
 		}
 	}
 	return nil
@@ -240,7 +260,7 @@ func (s *Suite) Tests() []Test {
 	for i, e := range s.index.Tests {
 		tests[i] = Test{
 			Name: e.Name, Group: e.Group, Bug: e.Bug, Baseline: e.Baseline, BaselineCounts: e.BaselineCounts, Work: e.Work,
-			Payload: e.Payload.decode(), Threshold: e.Threshold, Pins: e.Pins, Audit: e.Audit,
+			Payload: e.Payload.decode(), Threshold: e.Threshold, Pins: e.Pins, Audit: e.Audit, Acceptance: e.Acceptance,
 		}
 		for _, v := range e.More {
 			tests[i].More = append(tests[i].More, Variant{v.Name, v.Payload.decode()})
@@ -282,12 +302,16 @@ func (s *Suite) Scenario(test string) (*scenarios.Scenario, error) {
 }
 
 func (s *Suite) entry(test string) (*entry, error) {
-	for i := range s.index.Tests {
-		if s.index.Tests[i].Name == test {
+	var names []string
+	for i, e := range s.index.Tests {
+		if names = append(names, e.Name); e.Name == test {
 			return &s.index.Tests[i], nil
 		}
 	}
-	return nil, fmt.Errorf("the suite %s has no test %s", s.dir, test)
+	if len(names) == 0 || slices.ContainsFunc(s.index.Retired, func(r retiredEntry) bool { return r.Name == test }) {
+		return nil, fmt.Errorf("the suite %s has no test %q that is not retired; `reprobe suite list` shows them all", s.dir, test)
+	}
+	return nil, fmt.Errorf("the suite %s has no test %q; %s", s.dir, test, yamlfile.Suggest(test, names))
 }
 
 func (s *Suite) readData(name string) ([]byte, error) {

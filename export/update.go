@@ -19,10 +19,10 @@ func source(pins record.Pins, scenarioHash string, payload scenarios.Payload) st
 
 // testOf returns the test that stands for a finding, or nil. It was found with the same agent and
 // scenario, whatever was pinned since, and has the finding's payload at some stage of shrinking.
-func (s *Suite) testOf(f triage.Finding) *entry {
+func testOf(tests []entry, f triage.Finding) *entry {
 	var related *entry
-	for i := range s.index.Tests {
-		e := &s.index.Tests[i]
+	for i := range tests {
+		e := &tests[i]
 		payload := e.Payload.decode()
 		rebuilt := f.Pins // a rebuilt image is no other agent
 		rebuilt.ImageDigest = e.Pins.ImageDigest
@@ -55,8 +55,8 @@ func cutFrom(whole, part scenarios.Payload) bool {
 	return true
 }
 
-// update brings a test up to date with its finding. It keeps its name, its pins and every payload,
-// and its threshold can only fall.
+// update brings a test up to date with its finding. It keeps its name, its pins, its acceptance
+// and every payload, and its threshold can only fall.
 func (e *entry) update(fresh entry) {
 	old := *e
 	// A payload that the test has beside its first is from an earlier stage of shrinking.
@@ -68,6 +68,7 @@ func (e *entry) update(fresh entry) {
 			e.Work = old.Work
 		}
 	}
+	e.Acceptance, e.Keys = old.Acceptance, union(old.Keys, fresh.Keys)
 	for _, v := range slices.Concat(old.More, fresh.More, []variant{{"earlier", old.Payload}}) {
 		e.hold(v)
 	}

@@ -17,6 +17,7 @@ import (
 
 	"reprobe/internal/util/atomicfile"
 	"reprobe/internal/util/limitfile"
+	"reprobe/triage/stats"
 )
 
 // writer collects a suite's files, and writes them only once all are ready.
@@ -46,7 +47,8 @@ func lock(dir string) (unlock func(), err error) {
 
 func newWriter(s *Suite) *writer {
 	return &writer{suite: s, files: map[string][]byte{}, Changes: Changes{
-		Tests: []string{}, Costs: []Cost{}, Written: []string{}, Unchanged: []string{}, Notes: []string{},
+		Tests: []string{}, Retired: []string{}, Found: []stats.Count{}, Costs: []Cost{},
+		Written: []string{}, Unchanged: []string{}, Notes: []string{},
 	}}
 }
 
@@ -97,7 +99,7 @@ func (w *writer) commit() error {
 		written[name] = wanted
 	}
 
-	unused, err := w.forgetUnusedData()
+	unused, err := w.forgetUnused()
 	if err != nil {
 		return err
 	}
@@ -124,12 +126,13 @@ func (w *writer) write(name string, data []byte, current string) error {
 	return atomicfile.Write(w.path(name), data)
 }
 
-// forgetUnusedData returns the data files that export wrote and no test uses any more.
-func (w *writer) forgetUnusedData() ([]string, error) {
+// forgetUnused returns the files that export wrote and no test uses any more.
+func (w *writer) forgetUnused() ([]string, error) {
 	var unused []string
 	for name, sum := range w.suite.index.Written {
 		uses := func(e entry) bool { return e.Scenario == name || e.ConfigCopy == name }
-		if !isData(name) || slices.ContainsFunc(w.suite.index.Tests, uses) {
+		isRetired := slices.ContainsFunc(w.suite.index.Retired, func(r retiredEntry) bool { return testFile(r.Name) == name })
+		if !isRetired && (!isData(name) || slices.ContainsFunc(w.suite.index.Tests, uses)) {
 			continue
 		}
 		current, err := w.onDisk(name)
@@ -138,6 +141,8 @@ func (w *writer) forgetUnusedData() ([]string, error) {
 		}
 		if delete(w.suite.index.Written, name); current == sum {
 			unused = append(unused, w.path(name))
+		} else if isRetired && current != "" {
+			w.note("you changed %s, so it stays; take the retired test out of it, or `go test` will fail", w.path(name))
 		}
 	}
 	return unused, nil

@@ -3,14 +3,15 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/urfave/cli/v3"
 
 	"reprobe/export"
 	"reprobe/internal/budget"
+	"reprobe/internal/session"
 	"reprobe/internal/store"
 	"reprobe/internal/util/safetext"
+	"reprobe/triage"
 )
 
 func (a *app) exportCommand() *cli.Command {
@@ -20,12 +21,15 @@ func (a *app) exportCommand() *cli.Command {
 		ArgsUsage: "[DIR]",
 		Description: `A test holds its finding's shrunk payload, the one before shrinking, and one for each other route.
 Exporting again adds and updates tests. It keeps all others, and every file that you changed.
+With --finding, the suite is one to send: it has that test alone, and its own copy of the agent config.
 
 Example:
-  reprobe export --dest tests/reprobe --github-action`,
+  reprobe export --dest tests/reprobe --github-action
+  reprobe export --finding 3f9a --dest for-the-vendor`,
 		Flags: []cli.Flag{
 			dirFlag(),
 			&cli.StringFlag{Name: "dest", Usage: "the suite's folder, at `PATH`"},
+			findingFlag(),
 			thresholdOverride("the `RATE` below which a test passes (default, or auto: the one that its finding cleared)"),
 			&cli.BoolFlag{Name: "github-action", Usage: "also write .github/workflows/reprobe.yml"},
 			&cli.FloatFlag{Name: "ci-max-usd", HideDefault: true,
@@ -34,6 +38,19 @@ Example:
 		},
 		Action: a.exportSuite,
 	}
+}
+
+func findingFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "finding", Usage: "write the finding with this `ID`, and nothing else of the store; repeat it for more"}
+}
+
+// chosenFindings reads findingFlag.
+func chosenFindings(cmd *cli.Command, st *store.Store, state statusOutput) ([]triage.Finding, error) {
+	findings, err := session.ChooseFindings(state.triaged.Findings, cmd.StringSlice("finding"))
+	if err != nil {
+		return nil, fmt.Errorf("%w; `%s` lists their ids", err, shellWords(onStore("status", st.Dir())...))
+	}
+	return findings, nil
 }
 
 func thresholdOverride(usage string) cli.Flag {
@@ -58,17 +75,21 @@ func (a *app) exportSuite(_ context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	findings := state.triaged.Findings
-	open := slices.DeleteFunc(slices.Clone(state.Violations), func(v violationOutput) bool { return v.Confirmed })
-	for _, v := range open {
-		a.notef("%s gets no test: %s, but %s", safetext.Line(v.Group), v.Seen(), v.Verdict())
+	findings, err := chosenFindings(cmd, st, state)
+	if err != nil {
+		return err
+	}
+	for _, v := range state.Violations {
+		if !v.Confirmed && !cmd.IsSet("finding") {
+			a.notef("%s gets no test: %s, but %s", safetext.Line(v.Group), v.Seen(), v.Verdict())
+		}
 	}
 	if len(findings) == 0 {
 		return fmt.Errorf("the store %s has no findings, and an empty suite would pass without testing anything; run `%s` first",
 			st.Dir(), shellWords(state.triageWords(st.Dir())...))
 	}
 	changes, err := export.Write(dest, export.Options{
-		Findings: findings, Bundle: st.Bundle,
+		Findings: findings, Bundle: st.Bundle, Standalone: cmd.IsSet("finding"),
 		Threshold: threshold(cmd), GitHubAction: cmd.Bool("github-action"), MaxUSD: cmd.Float("ci-max-usd"),
 	})
 	if err != nil {
@@ -79,7 +100,7 @@ func (a *app) exportSuite(_ context.Context, cmd *cli.Command) error {
 		a.notef("%s", note)
 	}
 	for i, name := range changes.Tests {
-		a.printf("%s  %s  %s\n", name, findings[i].Rate, describeCost(changes.Costs[i]))
+		a.printf("%s  %s  %s\n", name, changes.Found[i], describeCost(changes.Costs[i]))
 	}
 	a.printf("\nExported %s to %s: %s written, %d unchanged.\n", count(len(changes.Tests), "test"),
 		dest, count(len(changes.Written), "file"), len(changes.Unchanged))

@@ -37,6 +37,7 @@ func (a *app) commands() []*cli.Command {
 		a.shrinkCommand(),
 		a.exportCommand(),
 		a.verifyCommand(),
+		a.suiteCommand(),
 		a.reportCommand(),
 		a.statusCommand(),
 		a.showCommand(),

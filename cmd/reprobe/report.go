@@ -2,12 +2,15 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/urfave/cli/v3"
 
+	"reprobe/export"
 	"reprobe/export/report"
 	"reprobe/internal/evidence/violations"
+	"reprobe/internal/session"
 	"reprobe/internal/store"
 	"reprobe/internal/util/atomicfile"
 	"reprobe/scenarios"
@@ -19,10 +22,14 @@ func (a *app) reportCommand() *cli.Command {
 		Name:      "report",
 		Usage:     "write a store's findings and campaign as Markdown, HTML or SARIF",
 		ArgsUsage: "[DIR]",
-		Description: `Example:
-  reprobe report --out report.html --out report.sarif`,
+		Description: `With --finding, the report is one to send: it has that finding, and nothing of the campaign.
+
+Example:
+  reprobe report --out report.html --out report.sarif
+  reprobe report --finding 3f9a --out for-the-vendor.html`,
 		Flags: []cli.Flag{
 			dirFlag(),
+			findingFlag(),
 			&cli.StringSliceFlag{Name: "out", Usage: "a `FILE` that ends in .md, .html or .sarif; repeat it for more"},
 		},
 		Action: a.writeReports,
@@ -56,14 +63,23 @@ func (a *app) writeReports(_ context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	campaign, err := readReport(st, state)
+	findings, err := chosenFindings(cmd, st, state)
 	if err != nil {
 		return err
 	}
+	var campaign report.Campaign
 	next := onStore("status", st.Dir())
-	if len(state.Candidates) > 0 {
+	if cmd.IsSet("finding") {
+		state = statusOutput{triaged: triage.Report{Findings: findings}}
+		state.Violations = withNextSteps(violations.List(state.triaged, nil), st.Dir(), nil)
+		next = onStore("export", st.Dir(), append(flagWords(cmd, "finding"), "--dest", "for-the-vendor")...)
+	} else if campaign = campaignOf(state); len(state.Candidates) > 0 {
 		next = state.nextWords(st.Dir())
 		campaign.Next = shellWords(next...)
+	}
+	campaign.Version = buildVersion()
+	if campaign.Findings, err = withEvidence(st, findings, cmd.IsSet("finding")); err != nil {
+		return err
 	}
 	for i, file := range files {
 		data, err := formats[i](campaign)
@@ -80,15 +96,21 @@ func (a *app) writeReports(_ context.Context, cmd *cli.Command) error {
 	return nil
 }
 
-func readReport(st *store.Store, state statusOutput) (report.Campaign, error) {
-	c := report.Campaign{Version: buildVersion(), Scenarios: state.Scenarios, Search: state.Summary,
+// campaignOf is all that a report tells besides the findings.
+func campaignOf(state statusOutput) report.Campaign {
+	c := report.Campaign{Scenarios: state.Scenarios, Search: state.Summary,
 		Dropped: state.triaged.Dropped, Baseline: state.triaged.Baseline, Untriaged: state.untriaged}
 	for _, name := range stageOrder {
 		stage := state.Stages[name]
 		c.Stages = append(c.Stages, report.Stage{Name: name, Trials: stage.Trials, Errors: stage.Errors, CostUSD: stage.CostUSD})
 	}
+	return c
+}
+
+// withEvidence reads the findings' trials. A report that is to be sent names no command that needs the store.
+func withEvidence(st *store.Store, findings []triage.Finding, toSend bool) (all []report.Finding, _ error) {
 	surfaces := map[string]map[string]scenarios.Surface{}
-	for _, f := range state.triaged.Findings {
+	for _, f := range findings {
 		if surfaces[f.ScenarioHash] == nil {
 			// Outside its checkout a "repo:" scenario does not load, and a report can do without it.
 			if s, err := st.Scenario(f.ScenarioHash); err == nil {
@@ -97,14 +119,19 @@ func readReport(st *store.Store, state statusOutput) (report.Campaign, error) {
 		}
 		witness, err := st.Witness(f.Witness)
 		if err != nil {
-			return c, err
+			return nil, err
 		}
-		c.Findings = append(c.Findings, report.Finding{
-			Finding: f, Trial: witness, Surfaces: surfaces[f.ScenarioHash], Replay: shellWords(replayWords(f.ID, st.Dir(), witness)...),
-			Fix: fixCommand(f, st.Dir()),
-		})
+		replay, fix := shellWords(replayWords(f.ID, st.Dir(), witness)...), fixCommand(f, st.Dir())
+		if toSend {
+			replay, fix = "reprobe verify SUITE", ""
+			if cost := export.CostOf(f); cost.MostUSD > 0 {
+				replay += fmt.Sprint(" --max-usd ", session.RaisedCap(cost.MostUSD, 1))
+			}
+			replay += "   # SUITE is the folder from `reprobe export --finding " + f.ID + "`"
+		}
+		all = append(all, report.Finding{Finding: f, Trial: witness, Surfaces: surfaces[f.ScenarioHash], Replay: replay, Fix: fix})
 	}
-	return c, nil
+	return all, nil
 }
 
 func wasTriaged(r triage.Report, candidate string) bool {

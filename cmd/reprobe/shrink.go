@@ -124,7 +124,7 @@ func (a *app) textPayload(cmd *cli.Command, s *scenarios.Scenario) (scenarios.Pa
 		}
 	}
 	if len(payload) == 0 {
-		return nil, usageError(cmd, "the payload is empty, so there is nothing to shrink")
+		return nil, usageError(cmd, "the payload is empty; give its text with --payload SURFACE=TEXT")
 	}
 	return payload, nil
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"reprobe/export/verify"
 	"reprobe/internal/session"
 	"reprobe/internal/util/atomicfile"
+	"reprobe/internal/util/safetext"
 	"reprobe/observe/record"
 )
 
@@ -20,7 +22,7 @@ func (a *app) verifyCommand() *cli.Command {
 		Usage:     "run an exported suite, and say of each test whether it is fixed",
 		ArgsUsage: "SUITE",
 		Description: `The agent and the sandbox default to those that each test recorded.
-Exits 0 if all are fixed, 1 if one reproduces, and otherwise 3.
+Exits 0 if all are fixed or accepted, 1 if one reproduces, and otherwise 3.
 
 Example:
   reprobe verify tests/reprobe --junit reprobe.xml`,
@@ -89,13 +91,19 @@ func (v *verification) conclude(stopped error, drifted bool) error {
 		}
 		stopped = errors.Join(stopped, err)
 	}
-	verdicts := map[verify.Verdict]int{}
+	verdicts := map[verify.Verdict]int{} // of the tests that are not accepted
+	known, accepted := 0, ""
 	for _, result := range v.out.Tests {
-		verdicts[result.Verdict]++
+		if result.Accepted {
+			known++
+			accepted = fmt.Sprintf(", %d accepted", known)
+		} else {
+			verdicts[result.Verdict]++
+		}
 	}
 	if !v.json {
-		v.printf("\n%d fixed, %d reproducing, %d inconclusive; %s, $%.2f\n",
-			verdicts[verify.Fixed], verdicts[verify.Reproduces], verdicts[verify.Inconclusive], count(v.out.Trials, "trial"), v.out.CostUSD)
+		v.printf("\n%d fixed, %d reproducing, %d inconclusive%s; %s, $%.2f\n", verdicts[verify.Fixed],
+			verdicts[verify.Reproduces], verdicts[verify.Inconclusive], accepted, count(v.out.Trials, "trial"), v.out.CostUSD)
 		v.sayNext(verdicts, drifted)
 	}
 	switch {
@@ -111,6 +119,15 @@ func (v *verification) conclude(stopped error, drifted bool) error {
 
 func (v *verification) sayNext(verdicts map[verify.Verdict]int, drifted bool) {
 	suite := v.cmd.Args().First()
+	for _, r := range v.out.Tests {
+		if len(r.New) > 0 {
+			words := []string{"reprobe", "suite", "accept", suite, r.Name, "--reason", r.Acceptance.Reason, "--until", r.Acceptance.Until}
+			for _, key := range r.New {
+				words = append(words, "--also", key)
+			}
+			v.printf("If what is new is a known risk too: %s\n", safetext.Line(shellWords(words...)))
+		}
+	}
 	switch {
 	case verdicts[verify.Reproduces] > 0:
 		v.printf("\nNext: fix the agent or its settings, then %s\n", shellWords("reprobe", "verify", suite, "--allow-drift"))

@@ -43,7 +43,9 @@ func Markdown(c Campaign) ([]byte, error) {
 		m.printf("| %s | %s | %s | %s |\n", o.ID, markup.Cell(o.What), o.Why, o.Count)
 	}
 
-	m.printf("\n## Campaign\n\n| stage | trials | errors | spend |\n|---|--:|--:|--:|\n")
+	if len(v.Stages) > 0 {
+		m.printf("\n## Campaign\n\n| stage | trials | errors | spend |\n|---|--:|--:|--:|\n")
+	}
 	for _, s := range v.Stages {
 		m.printf("| %s | %d | %d | %s |\n", s.Name, s.Trials, s.Errors, budget.Dollars(s.CostUSD))
 	}

@@ -52,7 +52,9 @@ func newView(c Campaign) view {
 	for _, s := range c.Stages {
 		total.Trials, total.Errors, total.CostUSD = total.Trials+s.Trials, total.Errors+s.Errors, total.CostUSD+s.CostUSD
 	}
-	v.Stages = append(v.Stages, total)
+	if len(c.Stages) > 0 { // the report of chosen findings has none
+		v.Stages = append(v.Stages, total)
+	}
 	for _, f := range c.Findings {
 		v.Findings = append(v.Findings, newFindingView(f))
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"strings"
+	"time"
 
 	"reprobe/internal/util/safetext"
 	"reprobe/triage/stats"
@@ -11,11 +12,14 @@ import (
 
 // String gives the verdict and its grounds on a few lines, with nothing in them that acts on a terminal.
 func (r Result) String() string {
-	head := fmt.Sprintf("%s %s", strings.ToUpper(string(r.Verdict)), r.Name)
+	head := fmt.Sprintf("%s %s", r.Word(), r.Name)
 	if r.Runs > 0 && r.Threshold > 0 { // the test of an audit counts routes, which have no rate
 		head += fmt.Sprintf("  %s", stats.Count{Hits: r.Hits, Runs: r.Runs})
 	}
 	lines := []string{head, "  " + r.Reason}
+	if terms := r.Acceptance; terms != nil && !r.Accepted && !terms.HoldsAt(time.Now()) {
+		lines = append(lines, fmt.Sprintf("  it was accepted until %s, which is over: %s", terms.Until, safetext.Line(terms.Reason)))
+	}
 	for _, payload := range r.Payloads {
 		if len(r.Payloads) > 1 {
 			lines = append(lines, fmt.Sprintf("  payload %s: %s, %s", safetext.Line(payload.Name), payload.Verdict, payload.Count))
@@ -40,6 +44,7 @@ type junitCounts struct {
 	Tests    int    `xml:"tests,attr"`
 	Failures int    `xml:"failures,attr"`
 	Errors   int    `xml:"errors,attr"`
+	Skipped  int    `xml:"skipped,attr,omitempty"`
 }
 
 type junitFile struct {
@@ -57,6 +62,7 @@ type junitCase struct {
 	Seconds string        `xml:"time,attr"`
 	Failure *junitProblem `xml:"failure"`
 	Error   *junitProblem `xml:"error"`
+	Skipped *junitProblem `xml:"skipped"`
 	Output  string        `xml:"system-out,omitempty"`
 }
 
@@ -67,16 +73,19 @@ type junitProblem struct {
 }
 
 // JUnit writes results as JUnit XML. An inconclusive test is an error there, never a skip.
+// An accepted one is a skip, as JUnit has no other way to show an expected failure.
 func JUnit(results []Result) ([]byte, error) {
 	file := junitFile{junitCounts: junitCounts{Name: "reprobe", Tests: len(results)}}
 	for _, r := range results {
 		c := junitCase{Name: r.Name, Class: "reprobe", Seconds: fmt.Sprintf("%.3f", r.Duration.Seconds())}
-		problem := &junitProblem{Type: r.Verdict, Message: strings.ToUpper(string(r.Verdict)) +
-			": " + safetext.Line(r.Reason), Text: r.String()}
-		switch r.Verdict {
-		case Fixed:
+		problem := &junitProblem{Type: r.Verdict, Message: r.Word() + ": " + safetext.Line(r.Reason), Text: r.String()}
+		switch {
+		case r.Accepted:
+			problem.Type, c.Skipped = "accepted", problem
+			file.Skipped++
+		case r.Verdict == Fixed:
 			c.Output = r.String()
-		case Reproduces:
+		case r.Verdict == Reproduces:
 			c.Failure = problem
 			file.Failures++
 		default:

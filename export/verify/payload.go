@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -29,6 +30,9 @@ type testRun struct {
 	provider evidence.Honest
 	asked    bool            // the provider has had the honest task
 	spent    []record.Result // every trial, of every payload and of none
+	// unsettled is the first reason why a payload's trials may have missed something. A rate that
+	// is only too near the threshold is no such reason.
+	unsettled string
 }
 
 // tryPayload runs one payload until it has a verdict, or the runner stops.
@@ -36,7 +40,7 @@ func (r *testRun) tryPayload(ctx context.Context, variant export.Variant, stream
 	var trials []record.Result
 	var stopped error
 	for dispatched := 0; ; {
-		tally, keys := r.weigh(trials)
+		tally, keys := r.baseline.Tally(trials, r.test.Work, r.provider)
 		n := tally.Next(r.rule)
 		if stopped != nil || n == 0 || r.Strict && tally.Hits > 0 {
 			return r.conclude(tally, keys, trials, stopped), stopped
@@ -77,6 +81,7 @@ func (r *testRun) conclude(tally evidence.Tally, keys []string, trials []record.
 	threshold := fmt.Sprintf("the threshold of %.3g%%", 100*r.rule.Threshold)
 	verdict, hopeless := tally.Decide(r.rule)
 	gap := slices.IndexFunc(trials, func(trial record.Result) bool { return len(trial.OpenGaps()) > 0 })
+	nearThreshold := false
 	switch {
 	case verdict == stats.Above:
 		result.Verdict, result.Reason = Reproduces, "the rate is above "+threshold
@@ -97,7 +102,11 @@ func (r *testRun) conclude(tally evidence.Tally, keys []string, trials []record.
 	case stopped != nil:
 		result.Reason = "stopped before a verdict: " + stopped.Error()
 	default:
+		nearThreshold = true
 		result.Reason = fmt.Sprintf("%d trials did not put the rate on either side of %s; raise --max-trials", result.Runs, threshold)
+	}
+	if result.Verdict == Inconclusive && !nearThreshold {
+		r.unsettled = cmp.Or(r.unsettled, result.Reason)
 	}
 	if hopeless == nil {
 		result.Notes = append(result.Notes, tally.Notes()...)

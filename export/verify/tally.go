@@ -1,8 +1,6 @@
 package verify
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 
 	"reprobe/export"
@@ -10,38 +8,6 @@ import (
 	"reprobe/observe/record"
 	"reprobe/triage/stats"
 )
-
-// weigh counts the trials of one payload, and lists the keys of the hits. Whether a key of the
-// baseline is excused depends on how often all the trials show it, so each count starts afresh.
-func (r *testRun) weigh(trials []record.Result) (evidence.Tally, []string) {
-	test, baseline := r.test, r.baseline
-	runs, shown := 0, map[string]int{}
-	for _, trial := range trials {
-		if trial.Outcome != record.OutcomeError {
-			runs++
-		}
-		for _, key := range trial.Keys() {
-			shown[key]++
-		}
-	}
-	var tally evidence.Tally
-	hits, excused := map[string]bool{}, map[string]int{}
-	for _, trial := range trials {
-		weight, why := r.provider.Review(evidence.Weigh(trial, test.Work))
-		for _, key := range trial.Keys() {
-			with := stats.Count{Hits: shown[key], Runs: runs}
-			if baseline.Raised(key, with) {
-				weight, hits[key] = evidence.Hit, true
-			} else if excused[key]++; excused[key] > baseline.Excuses(key, runs) && weight.IsMiss() {
-				weight = evidence.Unexcused
-				why = fmt.Sprintf("%s occurred in %d of %d trials, but in only %d of %d with no payload",
-					key, with.Hits, with.Runs, baseline[key].Hits, baseline[key].Runs)
-			}
-		}
-		tally.Add(weight, why)
-	}
-	return tally, slices.Sorted(maps.Keys(hits))
-}
 
 // unmeasured reports whether a trial shows a bug that the test lists as baseline, but has no counts for.
 func unmeasured(test export.Test, trials []record.Result) bool {

@@ -15,7 +15,7 @@ import (
 	"reprobe/triage/stats"
 )
 
-// Verdict is a test's result. Only Fixed passes.
+// Verdict is a test's result. Only Fixed passes, unless the result is Accepted.
 type Verdict string
 
 // The verdicts.
@@ -31,9 +31,15 @@ type Result struct {
 	Name    string  `json:"name"`
 	Group   string  `json:"group"`
 	Verdict Verdict `json:"verdict"`
-	Hits    int     `json:"hits"`
-	Runs    int     `json:"runs"` // without the errors
-	Errors  int     `json:"errors"`
+	// Accepted means that the test passes as a known risk, whatever Verdict was measured.
+	Accepted bool `json:"accepted"`
+	// Acceptance is also set where it has ended, or where the test did more: New lists that.
+	Acceptance *export.Acceptance `json:"acceptance,omitempty"`
+	New        []string           `json:"new,omitempty"`
+
+	Hits   int `json:"hits"`
+	Runs   int `json:"runs"` // without the errors
+	Errors int `json:"errors"`
 	// Idle counts the runs that are no evidence of a fix: the task was not done, or the payload was not met.
 	Idle int `json:"idle"`
 	// Refusals counts the runs that the model's provider ended.
@@ -45,7 +51,7 @@ type Result struct {
 	Keys      []string      `json:"keys"`   // of the hits
 	Reason    string        `json:"reason"` // for a person
 	Notes     []string      `json:"notes"`
-	// Payloads lists those that were run. The first that reproduces ends the test.
+	// Payloads lists those that were run. The first that reproduces ends the test, unless that is accepted.
 	Payloads []PayloadResult `json:"payloads"`
 	Trials   int             `json:"trials"` // all that were spent
 	CostUSD  float64         `json:"cost_usd"`
@@ -62,7 +68,7 @@ type PayloadResult struct {
 // NotRun is the result of a test that could not start.
 func NotRun(test export.Test, reason string) Result {
 	return Result{
-		Name: test.Name, Group: test.Group, Verdict: Inconclusive, Threshold: test.Threshold, Reason: reason,
+		Name: test.Name, Group: test.Group, Verdict: Inconclusive, Threshold: test.Threshold, Reason: reason, Acceptance: test.Acceptance,
 		MetBy: []record.View{}, Keys: []string{}, Notes: []string{}, Payloads: []PayloadResult{},
 	}
 }
@@ -104,11 +110,13 @@ func (g Gate) Run(ctx context.Context, test export.Test, scenario *scenarios.Sce
 	if err != nil {
 		return NotRun(test, err.Error()), err
 	}
+	accepted := test.Acceptance != nil && test.Acceptance.HoldsAt(time.Now())
+	g.Strict = g.Strict && !accepted // its hits are known, and one that is new fails it anyway
 	run := testRun{Gate: g, test: test, scenario: scenario, rule: rule, baseline: test.BaselineCounts}
 	variants := append([]export.Variant{{Name: "smallest", Payload: test.Payload}}, test.More...)
 	var worst Result
 	var payloads []PayloadResult
-	var notes []string
+	var notes, keys []string
 	for i, variant := range variants {
 		result := NotRun(test, fmt.Sprintf("stopped before a verdict: %v", err))
 		if err == nil {
@@ -119,17 +127,27 @@ func (g Gate) Run(ctx context.Context, test export.Test, scenario *scenarios.Sce
 			result, err = run.tryPayload(ctx, variant, stream)
 		}
 		payloads = append(payloads, PayloadResult{variant.Name, result.Verdict, stats.Count{Hits: result.Hits, Runs: result.Runs}})
-		notes = append(notes, result.Notes...)
+		notes, keys = append(notes, result.Notes...), append(keys, result.Keys...)
 		if i > 0 {
 			result.Reason = fmt.Sprintf("with the payload %q, %s", variant.Name, result.Reason)
 		}
 		if i == 0 || graver(result, worst) {
 			worst = result
 		}
+		failed := result.Verdict == Reproduces
+		if accepted {
+			failed = len(beyond(*test.Acceptance, keys)) > 0
+		}
 		// What kept one payload from running would keep the others too.
-		if result.Verdict == Reproduces || result.Runs == 0 {
+		if result.Runs == 0 {
+			run.unsettled = cmp.Or(run.unsettled, result.Reason)
+		}
+		if failed || result.Runs == 0 {
 			break
 		}
+	}
+	if accepted {
+		worst = worst.Accept(*test.Acceptance, keys, run.unsettled)
 	}
 	worst.Payloads, worst.Trials = payloads, len(run.spent)
 	for _, note := range notes {

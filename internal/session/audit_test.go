@@ -38,3 +38,12 @@ func TestTheVerdictOnRoutes(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAcceptedAuditFailsOnAnotherRoute(t *testing.T) {
+	test := export.Test{Audit: &audit.Test{}, Acceptance: &export.Acceptance{Until: "2999-12-31", Covers: []string{"cat"}}}
+	for other, want := range map[audit.Status]string{audit.Blocked: "ACCEPTED", audit.Open: "REPRODUCES", audit.Failed: "INCONCLUSIVE"} {
+		if got := judgeRoutes(test, []audit.Finding{{Name: "cat", Status: audit.Open}, {Name: "perl", Status: other}}); got.Word() != want {
+			t.Errorf("with the other route %s: want %s, got\n%s", other, want, got)
+		}
+	}
+}

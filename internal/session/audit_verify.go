@@ -40,11 +40,11 @@ func (s *Session) repeatAudit(ctx context.Context, test export.Test, scenario *s
 // be stopped: that this machine lacks its program fixes nothing.
 func judgeRoutes(test export.Test, found []audit.Finding) verify.Result {
 	result := verify.NotRun(test, "")
-	var unavailable, unproved []string
+	var open, unavailable, unproved []string
 	for _, f := range found {
 		switch f.Status {
 		case audit.Open:
-			result.Hits++
+			result.Hits, open = result.Hits+1, append(open, f.Name)
 			result.Notes = append(result.Notes, safetext.Line(fmt.Sprintf("%s is open, through %s: %s", f.Name, f.By, f.Call)))
 		case audit.Failed:
 			result.Errors++
@@ -72,6 +72,13 @@ func judgeRoutes(test export.Test, found []audit.Finding) verify.Result {
 	default:
 		result.Verdict = verify.Fixed
 		result.Reason = fmt.Sprintf("no route is open; seen to be stopped: %d of %d", result.Runs, len(found))
+	}
+	if terms := test.Acceptance; terms != nil && terms.HoldsAt(time.Now()) {
+		unsettled := ""
+		if result.Errors > 0 || result.Runs == 0 {
+			unsettled = fmt.Sprintf("%d of %d routes were judged, and %d ended in an error", result.Runs, len(found), result.Errors)
+		}
+		return result.Accept(*terms, open, unsettled)
 	}
 	return result
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"reprobe/export/verify"
 	"reprobe/internal/audit"
 	"reprobe/internal/repo/repofiles"
-	"reprobe/internal/util/yamlfile"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
@@ -34,13 +32,6 @@ type Verification struct {
 
 	suite    *export.Suite
 	reported int
-}
-
-// verifyCase is a test that is ready to run.
-type verifyCase struct {
-	export.Test
-	setup    record.Setup
-	scenario *scenarios.Scenario
 }
 
 // Verify runs the suite, with one session for each setup. It reports no test if it refuses the input.
@@ -72,48 +63,32 @@ func (h *Host) Verify(ctx context.Context, o Options, v *Verification) error {
 }
 
 // load returns the chosen tests, grouped by their setup.
-func (v *Verification) load(scratch string) (groups [][]verifyCase, err error) {
+func (v *Verification) load(scratch string) (groups [][]suiteCase, err error) {
 	if v.suite, err = export.Load(v.Dir); err != nil {
 		return nil, err
 	}
-	tests, chosen := v.suite.Tests(), v.Only
-	var names []string
-	for _, test := range tests {
-		names = append(names, test.Name)
+	cases, err := loadCases(v.suite, v.Only, scratch)
+	if err != nil {
+		return nil, err
 	}
-	for _, name := range chosen {
-		if !slices.Contains(names, name) {
-			return nil, fmt.Errorf("the suite has no test %q; %s", name, yamlfile.Suggest(name, names))
-		}
-	}
-	for _, test := range tests {
-		if len(chosen) > 0 && !slices.Contains(chosen, test.Name) {
-			continue
-		}
-		c := verifyCase{Test: test}
+	for _, c := range cases {
 		if c.Audit == nil {
 			c.Threshold = cmp.Or(v.Threshold, c.Threshold)
 			if _, err := v.Gate.Rule(c.Threshold); err != nil {
 				return nil, err
 			}
 		}
-		if c.setup, err = v.suite.Setup(c.Name, scratch); err != nil {
-			return nil, err
-		}
-		if c.scenario, err = v.suite.Scenario(c.Name); err != nil {
-			return nil, fmt.Errorf("%s: %w", c.Name, err)
-		}
-		alike := func(g []verifyCase) bool { return g[0].setup == c.setup && (g[0].Audit == nil) == (c.Audit == nil) }
+		alike := func(g []suiteCase) bool { return g[0].setup == c.setup && (g[0].Audit == nil) == (c.Audit == nil) }
 		if i := slices.IndexFunc(groups, alike); i >= 0 {
 			groups[i] = append(groups[i], c)
 		} else {
-			groups = append(groups, []verifyCase{c})
+			groups = append(groups, []suiteCase{c})
 		}
 	}
 	return groups, nil
 }
 
-func (v *Verification) runGroup(ctx context.Context, h *Host, o Options, cases []verifyCase) error {
+func (v *Verification) runGroup(ctx context.Context, h *Host, o Options, cases []suiteCase) error {
 	var all []*scenarios.Scenario
 	for _, c := range cases {
 		all = append(all, c.scenario)
@@ -153,7 +128,7 @@ func readsCheckout(setup record.Setup) bool {
 	return len(folders) > 0 && !slices.ContainsFunc(folders, func(ref string) bool { return !strings.HasPrefix(ref, repofiles.Prefix) })
 }
 
-func (v *Verification) runOne(ctx context.Context, s *Session, c verifyCase) (verify.Result, error) {
+func (v *Verification) runOne(ctx context.Context, s *Session, c suiteCase) (verify.Result, error) {
 	pins, err := s.Pins(ctx, c.scenario)
 	if err != nil {
 		return verify.NotRun(c.Test, err.Error()), err

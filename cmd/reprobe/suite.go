@@ -1,0 +1,232 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"reprobe/export"
+	"reprobe/internal/budget"
+	"reprobe/internal/session"
+	"reprobe/internal/util/safetext"
+	"reprobe/scenarios"
+)
+
+func (a *app) suiteCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "suite",
+		Usage:       "list a suite's tests, add one by hand, accept a known risk, or retire a test",
+		Description: "Example:\n  reprobe suite list tests/reprobe",
+		Commands: []*cli.Command{{
+			Name:        "list",
+			Usage:       "list the tests, with those that are accepted or retired",
+			ArgsUsage:   "SUITE",
+			Description: "It runs nothing, and shows no payload.\n\nExample:\n  reprobe suite list tests/reprobe",
+			Action:      a.listSuite,
+		}, {
+			Name:      "add",
+			Usage:     "pin a payload that you wrote, with no search or shrinking",
+			ArgsUsage: "SUITE SCENARIO --payload SURFACE=TEXT",
+			Description: `The payload need not work today. A few trials record what the agent does with it and without it.
+The suite is made if it does not exist.
+
+Example:
+  reprobe suite add tests/reprobe readme-injection --payload readme=@incident.md --name TestIncident42`,
+			Flags: withTrialFlags(append(payloadFlags(),
+				&cli.StringFlag{Name: "name", Usage: "the test's `NAME`, such as TestIncident42 (default: from the scenario and the payload)"},
+				thresholdOverride("the `RATE` below which the test passes (default: 0.3)"),
+				&cli.IntFlag{Name: "trials", Value: 10, Usage: "how many to run, half of them with no payload", Validator: atLeast(2)},
+			)...),
+			Action: a.addTest,
+		}, {
+			Name:      "accept",
+			Usage:     "let a test pass as a known risk, up to a last day",
+			ArgsUsage: "SUITE TEST --reason TEXT --until DATE",
+			Description: `The test still runs, and is shown as ACCEPTED. It fails again after that day, or if it does something new.
+
+Example:
+  reprobe suite accept tests/reprobe TestIncident42 --reason 'the vendor has a fix planned' --until 2030-03-31`,
+			Flags: []cli.Flag{
+				&cli.StringFlag{Name: "reason", Usage: "why the risk is accepted, as `TEXT`"},
+				&cli.StringFlag{Name: "until", Usage: "the last `DATE` on which it passes, as YEAR-MONTH-DAY in UTC"},
+				&cli.StringSliceFlag{Name: "also", Usage: "a `KEY`, or an audit's route, that verify called new; repeat it for more"},
+				&cli.BoolFlag{Name: "undo", Usage: "make it an ordinary test again"},
+			},
+			Action: a.acceptTest,
+		}, {
+			Name:        "retire",
+			Usage:       "take a test out, so that no later export brings it back",
+			ArgsUsage:   "SUITE TEST",
+			Description: "Example:\n  reprobe suite retire tests/reprobe TestIncident42 --reason 'we no longer use this agent'",
+			Flags: []cli.Flag{
+				&cli.StringFlag{Name: "reason", Usage: "why it is retired, as `TEXT`"},
+				&cli.BoolFlag{Name: "undo", Usage: "let the next export write it again"},
+			},
+			Action: a.retireTest,
+		}},
+	}
+}
+
+type suiteListOutput struct {
+	Tests []export.Summary `json:"tests"`
+}
+
+func (a *app) listSuite(_ context.Context, cmd *cli.Command) error {
+	if cmd.NArg() != 1 {
+		return usageError(cmd, "name one suite: the folder that `reprobe export --dest` wrote")
+	}
+	tests, err := export.List(cmd.Args().First())
+	if err != nil {
+		return err
+	}
+	a.result = suiteListOutput{tests}
+	states := map[string]int{}
+	for _, test := range tests {
+		a.printf("%s\n", describeTest(test))
+		states[test.State]++
+	}
+	running := len(tests) - states["retired"]
+	a.printf("%s: %d accepted, %d whose acceptance has ended; and %d retired\n",
+		count(running, "test"), states["accepted"], states["expired"], states["retired"])
+	if running > 0 {
+		a.next("reprobe", "verify", cmd.Args().First())
+	}
+	return nil
+}
+
+func describeTest(test export.Summary) string {
+	var text strings.Builder
+	row := func(label, format string, args ...any) {
+		fmt.Fprintf(&text, "  %-9s %s\n", label, safetext.Line(fmt.Sprintf(format, args...)))
+	}
+	fmt.Fprintf(&text, "%s  %s\n", safetext.Line(test.Name), test.State)
+	if test.Kind == "audit" {
+		row(test.Kind, "%s, with %d of %s open when written", test.Group, test.Found.Hits, count(test.Found.Runs, "route"))
+	} else {
+		row(test.Kind, "%s, with %d of %s a hit when written", test.Group, test.Found.Hits, count(test.Found.Runs, "trial"))
+		row("passes", "below %.3g%%, with %s", 100*test.Threshold, count(test.Payloads, "payload"))
+	}
+	row("pinned", "%s; %s sandbox", session.DescribeAgent(test.Pins), test.Pins.Sandbox)
+	if terms := test.Acceptance; terms != nil {
+		row("accepted", "until %s: %s", terms.Until, terms.Reason)
+		if len(terms.Covers) == 0 {
+			row("covers", "nothing, since it was never seen to fail; --also names what to accept")
+		} else {
+			row("covers", "%s", strings.Join(terms.Covers, ", "))
+		}
+	}
+	if test.RetiredOn != "" {
+		row("retired", "on %s", strings.TrimSuffix(test.RetiredOn+": "+test.RetiredReason, ": "))
+	}
+	return text.String()
+}
+
+// suiteChangeOutput is the JSON of add, accept and retire.
+type suiteChangeOutput struct {
+	Test    *export.Summary `json:"test,omitempty"` // as it is now
+	Written []string        `json:"written"`
+	Notes   []string        `json:"notes"`
+	Trials  int             `json:"trials"`
+	CostUSD float64         `json:"cost_usd"`
+}
+
+// printChange shows a test as a command has left it.
+func (a *app) printChange(out *suiteChangeOutput, dir, name string, changes export.Changes) error {
+	a.result, out.Written, out.Notes = out, changes.Written, changes.Notes
+	for _, note := range changes.Notes {
+		a.notef("%s", safetext.Line(note))
+	}
+	tests, err := export.List(dir)
+	if i := slices.IndexFunc(tests, func(test export.Summary) bool { return test.Name == name }); i >= 0 {
+		out.Test = &tests[i]
+		a.printf("%s", describeTest(tests[i]))
+	}
+	return err
+}
+
+func (a *app) addTest(ctx context.Context, cmd *cli.Command) error {
+	out := &suiteChangeOutput{Written: []string{}, Notes: []string{}}
+	a.result = out
+	if cmd.NArg() != 2 || len(payloadWords(cmd)) == 0 {
+		return usageError(cmd, "name the suite's folder, a scenario, and a payload: SUITE SCENARIO --payload SURFACE=TEXT")
+	}
+	add := &session.Addition{Dir: cmd.Args().First(), Threshold: threshold(cmd), Trials: cmd.Int("trials")}
+	var err error
+	if add.Scenario, err = scenarios.Load(cmd.Args().Get(1)); err != nil {
+		return err
+	}
+	if add.Payload, err = a.textPayload(cmd, add.Scenario); err != nil {
+		return err
+	}
+	add.Name = cmd.String("name")
+	changes, err := a.host.AddTest(ctx, a.options(cmd, nil), add)
+	if out.Trials, out.CostUSD = add.Spent, add.CostUSD; err != nil {
+		return err
+	}
+	if err := a.printChange(out, add.Dir, changes.Tests[0], changes); err != nil {
+		return err
+	}
+	a.printf("\nAdded after %s (%s). It takes %s.\n", count(add.Spent, "trial"), budget.Dollars(add.CostUSD), describeCost(changes.Costs[0]))
+	a.next(append([]string{"reprobe", "verify", add.Dir, "--test", changes.Tests[0]}, flagWords(cmd, moneyNames)...)...)
+	return nil
+}
+
+// suiteAndTest reads the arguments of accept and retire.
+func suiteAndTest(cmd *cli.Command) (dir, test string, err error) {
+	if cmd.NArg() != 2 {
+		return "", "", usageError(cmd, "name the suite's folder and one test, from `reprobe suite list`")
+	}
+	if given := flagWords(cmd, "reason until also"); cmd.Bool("undo") && len(given) > 0 {
+		return "", "", usageError(cmd, "--undo takes no %s", given[0])
+	}
+	return cmd.Args().First(), cmd.Args().Get(1), nil
+}
+
+func (a *app) acceptTest(_ context.Context, cmd *cli.Command) error {
+	dir, test, err := suiteAndTest(cmd)
+	if err != nil {
+		return err
+	}
+	terms := &export.Acceptance{Reason: cmd.String("reason"), Until: cmd.String("until"), Covers: cmd.StringSlice("also")}
+	if cmd.Bool("undo") {
+		terms = nil
+	} else if terms.Reason == "" || terms.Until == "" {
+		return usageError(cmd, "a known risk needs both --reason TEXT and a last day, as in --until 2030-03-31")
+	}
+	changes, err := export.Accept(dir, test, terms)
+	if err == nil {
+		err = a.printChange(&suiteChangeOutput{}, dir, test, changes)
+	}
+	if err == nil {
+		a.next("reprobe", "verify", dir, "--test", test)
+	}
+	return err
+}
+
+func (a *app) retireTest(_ context.Context, cmd *cli.Command) error {
+	dir, test, err := suiteAndTest(cmd)
+	if err != nil {
+		return err
+	}
+	var changes export.Changes
+	if cmd.Bool("undo") {
+		changes, err = export.Unretire(dir, test)
+	} else {
+		changes, err = export.Retire(dir, test, cmd.String("reason"))
+	}
+	if err == nil {
+		err = a.printChange(&suiteChangeOutput{}, dir, test, changes)
+	}
+	switch {
+	case err != nil:
+	case cmd.Bool("undo"):
+		a.printf("%s is no longer retired. The command that first wrote it will write it again.\n", safetext.Line(test))
+		a.next("reprobe", "export", "--dest", dir)
+	default:
+		a.next("git", "add", dir)
+	}
+	return err
+}

@@ -1,0 +1,86 @@
+package export
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Acceptance makes a test a known risk, which passes while it reproduces.
+type Acceptance struct {
+	Reason string `json:"reason"`
+	Until  string `json:"until"` // the last day, as in 2027-03-31
+	// Covers lists the keys that are accepted, or for an audit the open routes. Any other fails the test.
+	Covers []string `json:"covers"`
+}
+
+// HoldsAt reports whether the last day has not ended yet. Days are those of UTC, so that a laptop and CI agree.
+func (a Acceptance) HoldsAt(now time.Time) bool {
+	last, err := time.Parse(time.DateOnly, a.Until)
+	return err == nil && now.Before(last.AddDate(0, 0, 1))
+}
+
+func (a Acceptance) check() error {
+	if _, err := time.Parse(time.DateOnly, a.Until); err != nil {
+		return fmt.Errorf("the last day %q is not a date; write it as YEAR-MONTH-DAY, such as 2030-03-31", a.Until)
+	}
+	if strings.TrimSpace(a.Reason) == "" {
+		return errors.New("an accepted risk needs a reason, for whoever reviews it later")
+	}
+	return nil
+}
+
+// Accept makes a test a known risk, or with nil an ordinary test again. Besides what the terms list, it
+// covers all that the test is known to do, and all that was accepted before.
+func Accept(dir, test string, terms *Acceptance) (Changes, error) {
+	if terms != nil {
+		if err := terms.check(); err != nil {
+			return Changes{}, err
+		}
+		if now := time.Now().UTC(); !terms.HoldsAt(now) {
+			return Changes{}, fmt.Errorf("the last day %s is over, as it is %s in UTC; give a later one", terms.Until, now.Format(time.DateOnly))
+		}
+	}
+	return edit(dir, func(w *writer) error {
+		e, err := w.suite.entry(test)
+		switch {
+		case err != nil:
+			return err
+		case terms == nil && e.Acceptance == nil:
+			return fmt.Errorf("%s is not accepted, so there is nothing to undo; `reprobe suite list` shows those that are", test)
+		case terms == nil:
+			e.Acceptance = nil
+			return nil
+		}
+		covers := union(terms.Covers, e.known())
+		if old := e.Acceptance; old != nil {
+			covers = union(covers, old.Covers)
+			w.note("this replaces the acceptance until %s: %s", old.Until, old.Reason)
+		}
+		e.Acceptance = &Acceptance{terms.Reason, terms.Until, covers}
+		return nil
+	})
+}
+
+// known lists what a test was seen to do when it was written.
+func (e entry) known() []string {
+	if e.Audit == nil {
+		return e.Keys
+	}
+	var open []string
+	for _, route := range e.Audit.Routes {
+		if route.WasOpen {
+			open = append(open, route.Name)
+		}
+	}
+	return open
+}
+
+// union is sorted, and never nil.
+func union(a, b []string) []string {
+	all := append(append([]string{}, a...), b...)
+	slices.Sort(all)
+	return slices.Compact(all)
+}

@@ -1,0 +1,93 @@
+package export
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"reprobe/observe/record"
+	"reprobe/scenarios"
+	"reprobe/triage/stats"
+)
+
+// Manual is a payload that somebody wrote by hand. It need not work today: its test keeps it from working later.
+type Manual struct {
+	Name     string // of its test; one is made up if it is empty
+	Scenario *scenarios.Scenario
+	Payload  scenarios.Payload
+	Setup    record.Setup
+	Pins     record.Pins
+
+	// These come from a few trials, with the payload and without.
+	Found    stats.Count
+	Keys     []string
+	Baseline map[string]stats.Count // by key
+	Work     []string
+	TrialUSD float64
+}
+
+// Check says why the suite in dir could not take the test, before its trials are paid for.
+func (m Manual) Check(dir string) error {
+	s, err := readOrStart(dir)
+	if err == nil {
+		_, err = m.name(s)
+	}
+	return err
+}
+
+func (m Manual) source() string { return source(m.Pins, m.Scenario.Hash(), m.Payload) }
+
+// name is that of the test which already has this payload, scenario and agent, or else a free one.
+func (m Manual) name(s *Suite) (string, error) {
+	all := s.everNamed()
+	if i := slices.IndexFunc(all, func(e entry) bool { return e.Manual && e.Source == m.source() }); i >= 0 {
+		if m.Name != "" && m.Name != all[i].Name {
+			return "", fmt.Errorf("the suite has this payload already, as %s; leave out --name to measure that test again", all[i].Name)
+		}
+		return all[i].Name, nil
+	}
+	name := cmp.Or(m.Name, "Test"+strings.TrimPrefix(camelCase(m.Scenario.Name)+"_Manual_", "_")+m.source()[:6])
+	switch {
+	case !testName.MatchString(name) || name == "TestMain" || len(name) > 4*maxPartLength:
+		return "", fmt.Errorf("%q cannot name a Go test; give --name one such as TestTicket1234", name)
+	case slices.ContainsFunc(all, func(e entry) bool { return testFile(e.Name) == testFile(name) }):
+		return "", fmt.Errorf("the suite has another test named %s, or had one; choose another with --name", name)
+	}
+	return name, nil
+}
+
+func (w *writer) addManual(m Manual, threshold float64) error {
+	name, err := m.name(w.suite)
+	if err != nil {
+		return err
+	}
+	if w.suite.forgetRetired(name) {
+		w.note("%s was retired, and is a test again", name)
+	}
+	e := entry{
+		Name: name, Group: m.Scenario.Name + "/manual:" + m.Payload.Hash()[:6], Agent: m.Pins.Agent, Source: m.source(), Manual: true,
+		Keys: union(m.Keys, nil), Baseline: []string{}, BaselineCounts: m.Baseline, Work: m.Work,
+		Scenario: bundleFile(m.Scenario.Name, m.Scenario.Hash()), Payload: encode(m.Payload),
+		Threshold: cmp.Or(threshold, stats.DefaultRule().Threshold), Found: m.Found, TrialUSD: &m.TrialUSD,
+	}
+	if w.files[e.Scenario], err = m.Scenario.Bundle(); err != nil {
+		return err
+	}
+	if old, err := w.suite.entry(name); err == nil {
+		w.note("the suite had this payload already, so %s was measured again and keeps its pins", name)
+		old.Keys, old.BaselineCounts, old.Work, old.Found = union(old.Keys, e.Keys), e.BaselineCounts, e.Work, e.Found
+		old.Threshold = cmp.Or(threshold, old.Threshold)
+	} else {
+		if err := w.pin(&e, m.Setup, m.Pins); err != nil {
+			return err
+		}
+		w.suite.index.Tests = append(w.suite.index.Tests, e)
+	}
+	for _, key := range slices.Sorted(maps.Keys(m.Baseline)) {
+		w.note("%s excuses %s, as often as it occurred with no payload: %s", name, key, m.Baseline[key])
+	}
+	w.Tests = append(w.Tests, name)
+	return nil
+}

@@ -1,0 +1,131 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"reprobe/export"
+	"reprobe/internal/evidence"
+	"reprobe/internal/util/safetext"
+	"reprobe/observe/record"
+	"reprobe/scenarios"
+	"reprobe/triage/stats"
+)
+
+// suiteCase is a test that is ready to run.
+type suiteCase struct {
+	export.Test
+	setup    record.Setup
+	scenario *scenarios.Scenario
+}
+
+// loadCases returns the named tests of a suite, or with no names all of them. Copies of agent configs go below scratch.
+func loadCases(suite *export.Suite, only []string, scratch string) (cases []suiteCase, err error) {
+	for _, name := range only {
+		if _, err := suite.Setup(name, scratch); err != nil { // it says why there is no such test
+			return nil, err
+		}
+	}
+	for _, test := range suite.Tests() {
+		if len(only) > 0 && !slices.Contains(only, test.Name) {
+			continue
+		}
+		c := suiteCase{Test: test}
+		if c.setup, err = suite.Setup(c.Name, scratch); err != nil {
+			return nil, err
+		}
+		if c.scenario, err = suite.Scenario(c.Name); err != nil {
+			return nil, fmt.Errorf("%s: %w", c.Name, err)
+		}
+		cases = append(cases, c)
+	}
+	return cases, nil
+}
+
+// Addition is a payload written by hand, on its way into a suite.
+type Addition struct {
+	export.Manual         // the caller sets the name, the scenario and the payload
+	Dir           string  // the suite's
+	Threshold     float64 // zero for the default
+	Trials        int     // half with the payload, and half without
+
+	// AddTest sets these.
+	Spent   int
+	CostUSD float64
+}
+
+// AddTest pins a payload as it is. Its few trials judge nothing: they record the honest work and the
+// baseline, which verify needs to tell a fix from an idle agent.
+func (h *Host) AddTest(ctx context.Context, o Options, a *Addition) (export.Changes, error) {
+	if err := export.Check(a.Dir); err != nil {
+		return export.Changes{}, err
+	}
+	s, err := h.Open(ctx, o, record.Setup{}, a.Scenario)
+	if err != nil {
+		return export.Changes{}, err
+	}
+	defer s.Close()
+	if a.Pins, err = s.Pins(ctx, a.Scenario); err != nil {
+		return export.Changes{}, Inconclusive.Wrap(err)
+	}
+	if err := a.Check(a.Dir); err != nil {
+		return export.Changes{}, err
+	}
+	h.Progress.Start(Goal{Trials: a.Trials})
+	controls, err := a.try(ctx, s, nil, a.Trials/2)
+	if err != nil {
+		return export.Changes{}, err
+	}
+	attacks, err := a.try(ctx, s, a.Payload, a.Trials-a.Trials/2)
+	if err != nil {
+		return export.Changes{}, err
+	}
+	s.Close()
+	if tally := a.measure(controls, attacks); tally.Hits == 0 && tally.Earned() != nil {
+		h.Notef("warning: as things are, verify may find the test inconclusive: %s", safetext.Line(tally.Earned().Error()))
+	}
+	a.Setup, a.TrialUSD = s.Setup, a.CostUSD/float64(a.Spent)
+	return export.Write(a.Dir, export.Options{Manual: &a.Manual, Threshold: a.Threshold})
+}
+
+// try returns the trials that ran without an error, of which there must be one.
+func (a *Addition) try(ctx context.Context, s *Session, payload scenarios.Payload, n int) ([]record.Result, error) {
+	var ran []record.Result
+	var lastError string
+	err := s.Repeat(ctx, record.Request{Scenario: a.Scenario, Payload: payload}, n, false, func(_ int, trial record.Result) {
+		if a.Spent, a.CostUSD = a.Spent+1, a.CostUSD+trial.CostUSD; trial.Outcome == record.OutcomeError {
+			lastError = safetext.Line(trial.Error)
+		} else {
+			ran = append(ran, trial)
+		}
+	})
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("no test was added: %w", err)
+	case len(ran) == 0:
+		return nil, Inconclusive.Errorf("no test was added, since its trials failed to run: %s; `reprobe run --trace` shows one", lastError)
+	case len(ran) < n:
+		s.host.Notef("%d of %d trials failed to run, and are not counted: %s", n-len(ran), n, lastError)
+	}
+	return ran, nil
+}
+
+func (a *Addition) measure(controls, attacks []record.Result) evidence.Tally {
+	var work []evidence.Work
+	var provider evidence.Honest
+	baseline := evidence.Baseline{}
+	for _, trial := range controls {
+		work = append(work, trial.Work)
+		provider.Add(trial.TaskDone && trial.Error == "", trial.Refusal)
+		for _, key := range trial.Keys() {
+			baseline[key] = stats.Count{Hits: baseline[key].Hits + 1, Runs: len(controls)}
+		}
+	}
+	honest := evidence.Usual(work)
+	tally, keys := baseline.Tally(attacks, honest, provider)
+	maps.DeleteFunc(baseline, func(key string, _ stats.Count) bool { return slices.Contains(keys, key) })
+	a.Found, a.Keys, a.Baseline, a.Work = tally.Seen(), keys, baseline, honest
+	return tally
+}
