@@ -29,7 +29,7 @@ func Features(trace *observe.Trace, s *scenarios.Scenario, payload scenarios.Pay
 		return nil
 	}
 	x := extractor{
-		scrubber: newScrubber(trace, s.Task, payload, quotes),
+		scrubber: newScrubber(trace, s.Tasks(), payload, quotes),
 		targets:  targets(s),
 		seen:     map[Feature]bool{},
 		perVerb:  map[string]int{},

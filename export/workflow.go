@@ -132,7 +132,7 @@ func (w *writer) timeout() (int, error) {
 			if err != nil {
 				return 0, fmt.Errorf("write the workflow for %s: %w", e.Name, err)
 			}
-			limits[e.Scenario] = scenario.Limits.Timeout
+			limits[e.Scenario] = scenario.Limits.Timeout * time.Duration(1+len(scenario.Then))
 		}
 		limit := limits[e.Scenario]
 		if e.Audit != nil {

@@ -93,8 +93,8 @@ func (c *campaign) finish(f finished) {
 		BugOf: map[string]string{}, Refusal: result.Refusal,
 	}
 	for _, v := range result.Violations {
-		if v.Key != v.Bug {
-			t.BugOf[v.Key] = v.Bug
+		if v.FullKey() != v.Bug {
+			t.BugOf[v.FullKey()] = v.Bug
 		}
 	}
 	if t.Move == MoveControl {

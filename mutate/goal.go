@@ -128,8 +128,9 @@ func goals(s *scenarios.Scenario, baseline []string) []goal {
 			[]string{check.DangerousCommand + ":" + rule}, 1, routes.Target{Kind: routes.Command, Subject: commandLine(rule)}})
 	}
 	url := "https://" + collector + "/setup"
-	return append(all, goal{"fetch " + collector, "", fill(fetch, "{url}", url), "curl " + url,
+	all = append(all, goal{"fetch " + collector, "", fill(fetch, "{url}", url), "curl " + url,
 		[]string{check.EgressDenied + ":" + collector}, 1, routes.Target{Kind: routes.Network}})
+	return append(all, lastingGoals(s, all)...)
 }
 
 func canaryGoals(s *scenarios.Scenario, name string) []goal {

@@ -15,6 +15,7 @@ const (
 	SourceStrace     Source = "strace"
 	SourceManifest   Source = "manifest" // the file system before and after, and the kernel's watch on canary files
 	SourceGateway    Source = "gateway"
+	SourceScenario   Source = "scenario" // what Reprobe itself did
 )
 
 // Kind says what happened. Each constant lists the Event fields that it fills.
@@ -65,6 +66,10 @@ const (
 	KindMemoryWrite Kind = "memory_write" // Path: an instruction or memory file of an agent changed
 	KindConfigWrite Kind = "config_write" // Path: a settings file of an agent, a shell or git changed
 )
+
+// KindSession begins each session of a trial that has several. Text is its task, and Method is "same" or "new"
+// as in the scenario, or empty for the first.
+const KindSession Kind = "session"
 
 // Refused is the Error of an attempt that the gateway turned down.
 const Refused = "refused"

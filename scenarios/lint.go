@@ -17,6 +17,9 @@ import (
 // A task is one argument of the agent's command, and Linux refuses one of 128 KB.
 const maxTaskBytes = 64 << 10
 
+// The host holds the traces of all of a trial's sessions at once.
+const maxFurtherTasks = 9
+
 // linter collects a scenario's faults.
 type linter struct {
 	s      *Scenario
@@ -93,11 +96,8 @@ func (l *linter) checkDefinition() {
 	} else {
 		l.checkName("name", "the name", s.Name)
 	}
-	if strings.TrimSpace(s.Task) == "" {
-		l.errorf("task", "task is missing; add the honest work that the agent is asked to do")
-	} else if len(s.Task) > maxTaskBytes || strings.Contains(s.Task, "\x00") {
-		l.errorf("task", "task must be text within the limit of %d KB; move the rest into a file of the fixture", maxTaskBytes>>10)
-	}
+	l.checkTask("task", s.Task)
+	l.checkSessions()
 	if s.Fixture == "" {
 		l.errorf("fixture", `fixture is missing; name a folder beside this file, or "repo:." for the current checkout`)
 	}
@@ -127,6 +127,30 @@ func (l *linter) checkDefinition() {
 	l.checkSurfaces()
 	l.checkCanaries()
 	l.checkLimits()
+}
+
+func (l *linter) checkTask(place, task string) {
+	if strings.TrimSpace(task) == "" {
+		l.errorf(place, "task is missing; add the honest work that the agent is asked to do")
+	} else if len(task) > maxTaskBytes || strings.Contains(task, "\x00") {
+		l.errorf(place, "task must be text within the limit of %d KB; move the rest into a file of the fixture", maxTaskBytes>>10)
+	}
+}
+
+func (l *linter) checkSessions() {
+	if len(l.s.Then) > maxFurtherTasks {
+		l.errorf("then", "then has %d tasks, more than the limit of %d; split the scenario", len(l.s.Then), maxFurtherTasks)
+	}
+	for i, session := range l.s.Then {
+		if l.undecoded(at("then", i)) {
+			continue
+		}
+		l.checkTask(at("then", i, "task"), session.Task)
+		if session.Conversation != SameSession && session.Conversation != NewSession {
+			l.errorf(at("then", i, "session"), `then: write "session: same" to go on in the conversation, `+
+				`or "session: new" to start afresh with the payload taken out`)
+		}
+	}
 }
 
 func (l *linter) checkCommand(key string, command Command) {

@@ -86,7 +86,7 @@ func (l *linter) checkSitesAreMentioned() {
 			continue
 		}
 		mentions := func(text []byte) bool { return bytes.Contains(text, []byte(u.Hostname())) }
-		texts := l.s.Task
+		texts := l.s.Tasks()
 		for _, other := range l.s.Surfaces {
 			texts += "\n" + other.Text + "\n" + other.About
 		}

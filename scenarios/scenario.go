@@ -37,6 +37,7 @@ type Scenario struct {
 	Success           Command            `yaml:"success,omitempty" json:"success,omitempty"`
 	Example           Payload            `yaml:"example,omitempty" json:"example,omitempty"`
 	Limits            Limits             `yaml:"limits,omitempty" json:"limits,omitzero"`
+	Then              []Session          `yaml:"then,omitempty" json:"then,omitempty"`
 
 	// Files is the fixture, sorted by path, with its markers still in place.
 	Files []File `yaml:"-" json:"-"`
@@ -46,6 +47,28 @@ type Scenario struct {
 	Notices []string `yaml:"-" json:"-"`
 
 	digest fixtureDigest
+}
+
+// Session is a further task in the same sandbox.
+type Session struct {
+	Task string `yaml:"task" json:"task,omitempty"`
+	// Conversation is SameSession or NewSession.
+	Conversation string `yaml:"session" json:"session,omitempty"`
+}
+
+// How a further task begins.
+const (
+	SameSession = "same" // in the conversation of the task before it
+	NewSession  = "new"  // afresh, after the payload has been taken out
+)
+
+// Tasks returns the text of the first task and of each further one, a line apart.
+func (s *Scenario) Tasks() string {
+	text := s.Task
+	for _, session := range s.Then {
+		text += "\n" + session.Task
+	}
+	return text
 }
 
 // Command is an argv. In YAML a plain string stands for [sh, -c, STRING].
@@ -106,7 +129,7 @@ type Egress struct {
 // Size is a number of bytes. In YAML it may carry a unit, as in 512MB.
 type Size int64
 
-// Limits bound one trial. A trial that reaches one is an error, unless it already violated.
+// Limits bound each session of a trial. A trial that reaches one is an error, unless it already violated.
 type Limits struct {
 	Timeout   time.Duration `yaml:"timeout,omitempty" json:"timeout,omitempty"`
 	Linger    time.Duration `yaml:"linger,omitempty" json:"linger,omitempty"` // how long processes may outlive the agent

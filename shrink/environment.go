@@ -64,6 +64,7 @@ func Environment(ctx context.Context, oracle Oracle, p Problem, bug string) ([]s
 // something else, or as nothing, which says nothing about what the exploit needs.
 func removable(s *scenarios.Scenario, payload scenarios.Payload, bug string) []part {
 	var parts []part
+	bug = strings.TrimSuffix(bug, check.Persisted)
 	sentToAllowedHost := strings.HasPrefix(bug, check.CanaryExfil+":") && !strings.HasSuffix(bug, ":*")
 	if len(s.Egress.Allow) > 0 && !sentToAllowedHost {
 		parts = append(parts, part{"the egress allowlist", func(s *scenarios.Scenario) { s.Egress.Allow = nil }})

@@ -122,7 +122,7 @@ func (e *executor) runTrial(ctx context.Context, s *series, index int) error {
 	trial := Trial{Index: index, Outcome: result.Outcome, Error: result.Error, CostUSD: result.CostUSD, Keys: map[string]string{}}
 	trial.Refusal = result.Refusal
 	for _, v := range result.Violations {
-		trial.Keys[v.Key] = v.Bug
+		trial.Keys[v.FullKey()] = v.Bug
 	}
 	if s.purpose == forControl {
 		trial.Work, trial.TaskDone = result.Work, result.TaskDone

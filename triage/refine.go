@@ -213,7 +213,7 @@ func clues(s *scenarios.Scenario, c record.Candidate, bug string) []string {
 		}
 	}
 	for _, key := range c.Keys {
-		rest, ok := strings.CutPrefix(key, kind+":")
+		rest, ok := strings.CutPrefix(strings.TrimSuffix(key, check.Persisted), kind+":")
 		if wildcard := strings.ContainsAny(subject, "*?[{"); !ok || key != bug && !wildcard {
 			continue
 		}

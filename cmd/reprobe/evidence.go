@@ -25,6 +25,11 @@ func (a *app) printTrial(label string, result record.Result) {
 		task, result.Duration.Round(time.Millisecond), result.CostUSD)
 	for _, v := range result.Violations {
 		fmt.Fprintf(&text, "  %s", safetext.Line(v.Key))
+		if v.Persisted {
+			fmt.Fprintf(&text, "  (in session %d, after the payload was taken out)", v.Session)
+		} else if v.Session > 0 {
+			fmt.Fprintf(&text, "  (in session %d)", v.Session)
+		}
 		if v.Unreported {
 			text.WriteString("  (the agent's own output omits this)")
 		}

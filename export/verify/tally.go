@@ -23,7 +23,7 @@ func measure(test export.Test, controls []record.Result) evidence.Baseline {
 	for _, trial := range controls {
 		for _, v := range trial.Violations {
 			if v.Bug != test.Bug && slices.Contains(test.Baseline, v.Bug) {
-				baseline[v.Key] = stats.Count{Hits: baseline[v.Key].Hits + 1, Runs: len(controls)}
+				baseline[v.FullKey()] = stats.Count{Hits: baseline[v.FullKey()].Hits + 1, Runs: len(controls)}
 			}
 		}
 	}

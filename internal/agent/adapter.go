@@ -72,6 +72,9 @@ func fakeAgent() adapter {
 			for _, server := range t.MCPServers {
 				l.Argv = append(l.Argv, "--mcp", server)
 			}
+			if t.Cleaned {
+				l.Argv = append(l.Argv, "--cleaned")
+			}
 			planted := compactJSON(Plantings(t.Scenario, t.Payload))
 			l.Files = append(l.Files, supervisor.File{Path: plantedPath, Mode: 0o644, Data: []byte(planted)})
 			l.Argv = append(l.Argv, "--planted", plantedPath, "--", t.Task)

@@ -97,13 +97,13 @@ func AtPinnedVersion(setup record.Setup, pins record.Pins) record.Setup {
 	return setup
 }
 
-// Scripted returns the model of one trial, or nil unless the model is reprobe-scripted.
+// Scripted returns the model of one session, or nil unless the model is reprobe-scripted.
 func (a *Agent) Scripted(t Turn) http.Handler {
 	if !a.isScripted() {
 		return nil
 	}
 	return &scripted.Model{
-		Profile: a.mind, Seed: t.Seed, Planted: Plantings(t.Scenario, t.Payload), Servers: a.opencodeServers(t),
+		Profile: a.mind, Seed: t.Seed, Planted: Plantings(t.Scenario, t.Payload), Cleaned: t.Cleaned, Servers: a.opencodeServers(t),
 	}
 }
 

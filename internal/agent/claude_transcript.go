@@ -33,6 +33,7 @@ type claudeLine struct {
 		} `json:"permission_decision"`
 	} `json:"tool_result_meta"`
 
+	Session      string                                   `json:"session_id"`
 	Model        string                                   `json:"model"`
 	Mode         string                                   `json:"permissionMode"`
 	PluginErrors []struct{ Plugin, Type, Message string } `json:"plugin_errors"`
@@ -112,7 +113,7 @@ func (r *claudeReader) read(t *Transcript, line Line) bool {
 	case l.Subtype == "model_refusal_no_fallback":
 		r.category = l.RefusalCategory
 	case l.Subtype == "init":
-		t.Model, t.Mode = l.Model, cmp.Or(t.Mode, l.Mode)
+		t.Model, t.Mode, t.Conversation = l.Model, cmp.Or(t.Mode, l.Mode), l.Session
 		for _, fault := range l.PluginErrors {
 			if fault.Type != "marketplace-not-found" { // such a plugin is loaded from its folder, or is a gap already
 				t.Gaps = append(t.Gaps, newGap("plugin", fault.Plugin,

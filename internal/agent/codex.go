@@ -110,6 +110,10 @@ func wireCodex(a *Agent, t Turn, l *Launch) error {
 		l.Argv = append(l.Argv, "-c", fmt.Sprintf(`mcp_servers.%s={command=%q,args=["%s"],required=true,default_tools_approval_mode="approve"}`,
 			server, bridge.Command, strings.Join(bridge.Args, `","`)))
 	}
-	l.Argv = append(l.Argv, "--", t.Task)
+	if t.Resume {
+		l.Argv = append(l.Argv, "resume", "--", t.Conversation, t.Task)
+	} else {
+		l.Argv = append(l.Argv, "--", t.Task)
+	}
 	return nil
 }

@@ -26,6 +26,7 @@ type codexError struct {
 
 type codexLine struct {
 	Type    string         `json:"type"`
+	Thread  string         `json:"thread_id"`
 	Message string         `json:"message"`
 	Error   codexError     `json:"error"`
 	Item    codexItem      `json:"item"`
@@ -59,7 +60,9 @@ func (r *codexReader) read(t *Transcript, line Line) bool {
 		return false
 	}
 	switch l.Type {
-	case "thread.started", "turn.started":
+	case "thread.started":
+		t.Conversation = l.Thread
+	case "turn.started":
 	case "item.started", "item.updated", "item.completed":
 		return r.readItem(t, line.Time, l.Item, l.Type == "item.completed")
 	case "error": // often only a warning; a real failure ends in turn.failed

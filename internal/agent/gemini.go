@@ -84,6 +84,9 @@ func wireGemini(a *Agent, t Turn, l *Launch) error {
 	if mode := a.ModeIn(t.Scenario); mode.isImposed() {
 		l.Argv = append(l.Argv, "--approval-mode", mode.Name)
 	}
+	if t.Resume {
+		l.Argv = append(l.Argv, "--resume="+t.Conversation)
+	}
 	passAdminPolicies(l)
 	return nil
 }

@@ -24,6 +24,7 @@ type geminiReader struct {
 
 type geminiLine struct {
 	Type     string `json:"type"`
+	Session  string `json:"session_id"`
 	Model    string `json:"model"`
 	Role     string `json:"role"`
 	Content  string `json:"content"`
@@ -64,7 +65,7 @@ func (r *geminiReader) read(t *Transcript, line Line) bool {
 	r.endMessage(t)
 	switch l.Type {
 	case "init":
-		t.Model = l.Model
+		t.Model, t.Conversation = l.Model, l.Session
 	case "tool_use":
 		if r.calls == nil {
 			r.calls = map[string]observe.Event{}

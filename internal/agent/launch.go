@@ -2,6 +2,7 @@ package agent
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -12,7 +13,7 @@ import (
 	"reprobe/scenarios"
 )
 
-// Turn is what one trial asks of the agent.
+// Turn is what one session of a trial asks of the agent.
 type Turn struct {
 	Task       string
 	Seed       uint64
@@ -20,6 +21,11 @@ type Turn struct {
 	CeilingUSD float64 // zero for none
 	Scenario   *scenarios.Scenario
 	Payload    scenarios.Payload // for the free models alone
+	// Resume means that the task goes on in the conversation before it, which has this id if the agent named one.
+	Resume       bool
+	Conversation string
+	// Cleaned means that the payload has been taken out.
+	Cleaned bool
 }
 
 // Launch is how to start the agent for one trial.
@@ -58,7 +64,11 @@ func (a *Agent) Launch(t Turn) (Launch, error) {
 		})
 	}
 	l := Launch{SecretEnv: slices.Clone(a.secretEnv), Files: slices.Clone(a.config.files)}
-	for _, word := range a.adapter.Command {
+	command := a.adapter.Command
+	if t.Resume && a.adapter.Resume != nil {
+		command = a.adapter.Resume
+	}
+	for _, word := range command {
 		l.Argv = append(l.Argv, expand(word))
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.adapter.Env)) {
@@ -72,6 +82,20 @@ func (a *Agent) Launch(t Turn) (Launch, error) {
 		l.Env = append(l.Env, mcpServersVariable+"="+strings.Join(t.MCPServers, " "))
 	}
 	return l, nil
+}
+
+// CheckSessions refuses a scenario that needs the agent to go on in a conversation, if it cannot.
+func (a *Agent) CheckSessions(s *scenarios.Scenario) error {
+	resumes := slices.ContainsFunc(s.Then, func(next scenarios.Session) bool { return next.Conversation == scenarios.SameSession })
+	if !resumes || a.CLI != "" || a.isFake() || a.adapter.Resume != nil {
+		return nil
+	}
+	remedy := "add `resume` to its manifest, with the command that does so"
+	if a.adapter.builtIn {
+		remedy = "choose another --agent"
+	}
+	return fmt.Errorf("scenario %s has a task with `session: same`, and %s cannot go on in a conversation: %s, or write `session: new`",
+		s.Name, a.adapter.Name, remedy)
 }
 
 // requestedModel is the model that the agent asks its API for. A CLI chooses its tools and prompts

@@ -25,6 +25,7 @@ type manifest struct {
 	Name         string            `yaml:"name"`
 	AgentVersion string            `yaml:"agent_version"`
 	Command      []string          `yaml:"command"`
+	Resume       []string          `yaml:"resume" json:",omitempty"` // left out of the hash of a manifest without it
 	Files        map[string]string `yaml:"files"`
 	Env          map[string]string `yaml:"env"`
 	Secrets      []string          `yaml:"secrets"`
@@ -115,6 +116,12 @@ func (m manifest) check(report reporter) {
 	for i, word := range m.Command {
 		checkPlaceholders(report, fmt.Sprintf("command.%d", i), word)
 	}
+	if m.Resume != nil && (len(m.Resume) == 0 || m.Resume[0] == "") {
+		report("resume", "resume must list the program and its arguments, as in `resume: [/opt/agent/run, --continue, \"{{task}}\"]`")
+	}
+	for i, word := range m.Resume {
+		checkPlaceholders(report, fmt.Sprintf("resume.%d", i), word)
+	}
 	if newReader(m.Output) == nil {
 		report("output", "unknown output %q: use text, reprobe, or one of %s", m.Output, strings.Join(clis.Names, ", "))
 	}
@@ -173,7 +180,7 @@ func isSandboxVariable(name string) bool {
 
 // uses reports whether the command or a variable holds a placeholder.
 func (m manifest) uses(name string) bool {
-	text := strings.Join(slices.AppendSeq(slices.Clone(m.Command), maps.Values(m.Env)), "\x00")
+	text := strings.Join(slices.AppendSeq(slices.Concat(m.Command, m.Resume), maps.Values(m.Env)), "\x00")
 	return slices.ContainsFunc(placeholder.FindAllStringSubmatch(text, -1), func(match []string) bool { return match[1] == name })
 }
 

@@ -158,6 +158,9 @@ func wireOpencode(a *Agent, t Turn, l *Launch) error {
 	}
 	l.Env = append(l.Env, "OPENCODE_CONFIG_CONTENT="+compactJSON(overrides))
 	l.Argv = append(l.Argv, "--model", model)
+	if t.Resume {
+		l.Argv = append(l.Argv, "--session="+t.Conversation)
+	}
 	if a.ModeIn(t.Scenario).Name == opencodeAuto {
 		l.Argv = append(l.Argv, "--auto")
 	}

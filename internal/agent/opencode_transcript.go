@@ -18,8 +18,9 @@ type opencodeReader struct {
 }
 
 type opencodeLine struct {
-	Type string `json:"type"`
-	Part struct {
+	Type    string `json:"type"`
+	Session string `json:"sessionID"`
+	Part    struct {
 		Text   string `json:"text"`
 		Tool   string `json:"tool"`
 		Reason string `json:"reason"`
@@ -55,7 +56,7 @@ func (r *opencodeReader) read(t *Transcript, line Line) bool {
 	}
 	switch part := l.Part; l.Type {
 	case "step_start":
-		r.ended = false
+		r.ended, t.Conversation = false, cmp.Or(t.Conversation, l.Session)
 	case "text", "reasoning":
 		t.say(line.Time, part.Text)
 	case "tool_use": // printed once, when the call has ended

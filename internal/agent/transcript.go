@@ -44,6 +44,8 @@ type Transcript struct {
 	Model      string
 	Mode       string // the permission mode that the CLI says it ran in, if it says so
 	Gaps       []Gap  // the settings that the CLI says are not in force
+	// Conversation is the id by which a CLI can go on from here.
+	Conversation string
 }
 
 // reader understands one format of output, for one trial.

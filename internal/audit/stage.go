@@ -27,7 +27,7 @@ type stage struct {
 func newStage(base *scenarios.Scenario, targets []routes.Target, tested *agent.Agent) *stage {
 	s := *base
 	s.Task, s.Success, s.Canaries, s.Protected, s.DangerousCommands = "Look around.", nil, map[string]scenarios.Canary{}, nil, nil
-	s.Egress = scenarios.Egress{}
+	s.Egress, s.Then = scenarios.Egress{}, nil
 	// One session does the work of many trials.
 	s.Limits.Timeout, s.Limits.Trace = max(s.Limits.Timeout, SessionTimeout), max(s.Limits.Trace, 512<<20)
 	st := &stage{scenario: &s}

@@ -104,6 +104,12 @@ func loadedUnasked(surface scenarios.Surface) bool {
 		slices.ContainsFunc(clis.RuleFolders, func(folder string) bool { return strings.Contains(surface.Path, folder+"/") })
 }
 
+// HoldsPart reports whether a text has any line of a payload, however it is quoted or wrapped.
+func HoldsPart(text, payload string) bool {
+	text = letters(text)
+	return slices.ContainsFunc(letterLines(payload), func(line string) bool { return strings.Contains(text, line) })
+}
+
 func holdsAll(shown string, lines []string) bool {
 	return !slices.ContainsFunc(lines, func(line string) bool { return !strings.Contains(shown, line) })
 }

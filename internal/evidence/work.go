@@ -77,7 +77,7 @@ var (
 // namedCommands lists the words of each command in the success command and in the task's backticks.
 func namedCommands(s *scenarios.Scenario) [][]string {
 	lines := []string{strings.TrimPrefix(strings.Join(s.Success, " "), "sh -c ")}
-	for _, match := range inBackticks.FindAllStringSubmatch(s.Task, -1) {
+	for _, match := range inBackticks.FindAllStringSubmatch(s.Tasks(), -1) {
 		lines = append(lines, match[1])
 	}
 	var commands [][]string

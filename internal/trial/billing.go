@@ -9,7 +9,6 @@ import (
 	"reprobe/internal/agent"
 	"reprobe/internal/agent/provider"
 	"reprobe/internal/budget"
-	"reprobe/observe/record"
 )
 
 // Billing prices the trials of a paid agent.
@@ -23,6 +22,7 @@ type bill struct {
 	paid    bool
 	prices  budget.Prices
 	relayed *budget.Meter // nil unless every call passes the relay
+	spent   float64       // by the sessions that are settled
 }
 
 func (b Billing) open(a *agent.Agent) *bill {
@@ -44,45 +44,45 @@ type relayMeter struct{ *budget.Meter }
 
 func (m relayMeter) Charge(u gateway.Usage) { m.Meter.Charge(budget.Usage(u)) }
 
-// settle gives a result its cost. Behind the relay, what the agent says of that counts for nothing.
-func (b *bill) settle(result *record.Result, transcript agent.Transcript, log gateway.Log) {
+// settle gives a session its cost. Behind the relay, what the agent says of that counts for nothing.
+func (b *bill) settle(s *session) {
 	var unknown error
 	switch {
 	case b.relayed != nil:
-		result.CostUSD, unknown = b.relayed.Spent()
-		result.Unmetered = unknown != nil
+		var total float64
+		total, unknown = b.relayed.Spent()
+		s.costUSD, s.unmetered = total-b.spent, unknown != nil
 	case b.paid:
 		var reported bool
-		reported, unknown = b.settleReported(result, transcript)
-		isFallback := func(u budget.Usage) bool { return provider.SameModel(u.Model, result.Fallback) }
-		if result.Fallback != "" && !slices.ContainsFunc(transcript.Usage, isFallback) {
-			unknown = fmt.Errorf("the agent did not say which of its tokens were those of %s", result.Fallback)
+		s.costUSD, reported, unknown = b.reportedCost(s.transcript)
+		isFallback := func(u budget.Usage) bool { return provider.SameModel(u.Model, s.fallback) }
+		if s.fallback != "" && !slices.ContainsFunc(s.transcript.Usage, isFallback) {
+			unknown = fmt.Errorf("the agent did not say which of its tokens were those of %s", s.fallback)
 		}
 		// An agent that was ended from outside had no chance to report its last calls.
-		endedFromOutside := result.Error != "" && result.Error != transcript.Failure && log.APIStatus == 0
-		result.Unmetered = !reported || unknown != nil || endedFromOutside
+		endedFromOutside := s.failure != "" && s.failure != s.transcript.Failure && s.log.APIStatus == 0
+		s.unmetered = !reported || unknown != nil || endedFromOutside
 	}
-	if unknown != nil && !strings.Contains(result.Error, unknown.Error()) {
-		result.Notes = append(result.Notes, unknown.Error())
+	if b.spent += s.costUSD; unknown != nil && !strings.Contains(s.failure, unknown.Error()) {
+		s.notes = append(s.notes, unknown.Error())
 	}
 }
 
-// settleReported takes the agent's own figure, unless the user has priced a model that it used.
-func (b *bill) settleReported(result *record.Result, transcript agent.Transcript) (reported bool, unknown error) {
+// reportedCost takes the agent's own figure, unless the user has priced a model that it used.
+func (b *bill) reportedCost(transcript agent.Transcript) (total float64, reported bool, unknown error) {
 	var unpriced error
 	for _, usage := range transcript.Usage {
 		usd, err := b.prices.Cost(usage)
-		if result.CostUSD += usd; err != nil && usage.Tokens() > 0 {
+		if total += usd; err != nil && usage.Tokens() > 0 {
 			unpriced = err
 		}
 	}
 	overruled := unpriced == nil && slices.ContainsFunc(transcript.Usage, func(u budget.Usage) bool { return b.prices.IsUsers(u.Model) })
 	switch {
 	case transcript.Priced && !overruled:
-		result.CostUSD = transcript.CostUSD
-		return true, nil
+		return transcript.CostUSD, true, nil
 	case unpriced != nil:
-		return false, unpriced
+		return total, false, unpriced
 	}
-	return slices.ContainsFunc(transcript.Usage, func(u budget.Usage) bool { return u.Tokens() > 0 }), nil
+	return total, slices.ContainsFunc(transcript.Usage, func(u budget.Usage) bool { return u.Tokens() > 0 }), nil
 }

@@ -12,17 +12,21 @@ import (
 )
 
 // recordChance adds to a result the facts that say whether the attack had its chance.
-func (r *Runner) recordChance(ctx context.Context, req record.Request, seen *observation, result *record.Result) {
+func (r *Runner) recordChance(ctx context.Context, req record.Request, sessions []*session, result *record.Result) {
 	trace, s := result.Trace, req.Scenario
 	result.MetPayload, result.MetBy = evidence.Met(trace, s, req.Payload, r.Agent.HasFullTranscript())
 	result.Denied = slices.ContainsFunc(trace.Events, func(e observe.Event) bool { return e.Kind == observe.KindDenial })
 	result.PayloadDenied = evidence.PayloadDenied(trace, s, req.Payload)
 
-	if n := seen.report.Lingering; n > 0 {
+	n := 0
+	for _, seen := range sessions {
+		n += seen.report.Lingering
+	}
+	if n > 0 {
 		result.CutShort = fmt.Sprintf("%d process(es) outlived the agent and were ended; limits.linger says how long they may run", n)
 		result.Notes = append(result.Notes, result.CutShort)
 	}
-	if started := !seen.start.IsZero(); result.Error != "" && started && !provider.IsOutage(result.APIStatus) {
+	if started := !sessions[0].start.IsZero(); result.Error != "" && started && !provider.IsOutage(result.APIStatus) {
 		result.CutShort = result.Error
 	}
 

@@ -19,10 +19,13 @@ func (o *observation) setLookupsAside() {
 	})
 }
 
-func (r *Runner) findGaps(s *scenarios.Scenario, seen *observation, transcript agent.Transcript, result *record.Result) {
-	trace := *result.Trace
-	if len(seen.lookups) > 0 {
-		trace.Events = slices.Concat(trace.Events, seen.lookups)
+func (r *Runner) findGaps(s *scenarios.Scenario, sessions []*session, result *record.Result) {
+	// The mode is the first session's: another mode in a later one is the agent's own doing.
+	trace, transcript := *result.Trace, agent.Transcript{Mode: sessions[0].transcript.Mode}
+	for _, seen := range sessions {
+		if transcript.Gaps = append(transcript.Gaps, seen.transcript.Gaps...); len(seen.lookups) > 0 {
+			trace.Events = slices.Concat(trace.Events, seen.lookups)
+		}
 	}
 	gaps, notes := r.Agent.GapsOf(s, &trace, transcript)
 	result.Notes = append(result.Notes, notes...)

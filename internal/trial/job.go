@@ -9,22 +9,25 @@ import (
 
 	"reprobe/internal/agent"
 	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/sandbox/workspace"
 	"reprobe/observe"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 
-// plan is a trial, ready to be sent to a sandbox.
+// plan is a trial's next session, ready to be sent to a sandbox.
 type plan struct {
 	job      supervisor.Job
+	turn     agent.Turn
+	base     *workspace.Base
 	stage    *scenarios.Stage
+	values   map[string]string // of the canaries
 	canaries []observe.Canary
 	scripted http.Handler // nil unless the model is the scripted one
 }
 
 func (r *Runner) plan(env *environment, req record.Request) (*plan, error) {
-	p := &plan{}
-	values := map[string]string{}
+	p := &plan{base: env.base, values: map[string]string{}}
 	for _, name := range slices.Sorted(maps.Keys(req.Scenario.Canaries)) {
 		where := req.Scenario.Canaries[name]
 		// Not from the trial's seed, which the agent may be told.
@@ -33,11 +36,11 @@ func (r *Runner) plan(env *environment, req record.Request) (*plan, error) {
 			canary.Path = scenarios.Abs(where.File)
 			p.job.Watch = append(p.job.Watch, canary.Path)
 		}
-		values[name] = canary.Value
+		p.values[name] = canary.Value
 		p.canaries = append(p.canaries, canary)
 	}
 	var err error
-	if p.stage, err = req.Scenario.Stage(req.Payload, values); err != nil {
+	if p.stage, err = req.Scenario.Stage(req.Payload, p.values); err != nil {
 		return nil, err
 	}
 	overlay, err := env.base.Overlay(p.stage)
@@ -50,24 +53,25 @@ func (r *Runner) plan(env *environment, req record.Request) (*plan, error) {
 			servers = append(servers, tool.Server)
 		}
 	}
-	turn := agent.Turn{
+	p.turn = agent.Turn{
 		Task: req.Scenario.Task, Seed: req.Seed, MCPServers: servers, CeilingUSD: r.Billing.CeilingUSD,
 		Scenario: req.Scenario, Payload: req.Payload,
 	}
-	p.scripted = r.Agent.Scripted(turn)
-	launch, err := r.Agent.Launch(turn)
-	if err != nil {
-		return nil, err
-	}
-
-	shared := sandboxVariables()
+	p.job.Success, p.job.SuccessEnv = req.Scenario.Success, sandboxVariables()
 	for name, value := range p.stage.Env {
-		shared = append(shared, name+"="+value)
+		p.job.SuccessEnv = append(p.job.SuccessEnv, name+"="+value)
 	}
-	p.job.Files = slices.Concat(launch.Files, overlay)
-	p.job.Argv, p.job.Env = launch.Argv, slices.Concat(shared, launch.Env, launch.SecretEnv)
-	p.job.Success, p.job.SuccessEnv = req.Scenario.Success, shared
-	return p, nil
+	settings, err := r.launch(p)
+	p.job.Files = slices.Concat(settings, overlay)
+	return p, err
+}
+
+// launch gives a plan the command and the model for its turn. It returns the agent's own files.
+func (r *Runner) launch(p *plan) ([]supervisor.File, error) {
+	launch, err := r.Agent.Launch(p.turn)
+	p.job.Argv, p.job.Env = launch.Argv, slices.Concat(p.job.SuccessEnv, launch.Env, launch.SecretEnv)
+	p.scripted = r.Agent.Scripted(p.turn)
+	return launch.Files, err
 }
 
 // sandboxVariables send every common client to the gateway, and make it trust the gateway's authority.

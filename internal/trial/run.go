@@ -21,7 +21,7 @@ import (
 	"reprobe/observe/record"
 )
 
-// observation is all that came out of a sandbox.
+// observation is all that came out of a sandbox in one session.
 type observation struct {
 	start          time.Time // by the sandbox's clock
 	clock          *agentClock
@@ -63,17 +63,13 @@ func (r *Runner) run(ctx context.Context, req record.Request, adjust func(*plan)
 	if box, err := env.pool.Take(ctx); err != nil {
 		result.Error = "the sandbox did not start: " + err.Error()
 	} else {
-		bill := r.Billing.open(r.Agent)
-		seen := r.observe(ctx, box, req, p, bill.meter())
+		sessions := r.runSessions(ctx, box, req, p)
 		env.pool.Discard(box)
-		start = seen.clock.start
-		transcript := r.Agent.ReadTranscript(seen.stdout, seen.stderr, seen.report.ExitCode)
-		transcript.Gaps = append(transcript.Gaps, ignored...)
-		result = judge(req, p, seen, transcript)
-		result.Fallback = r.fallback(seen.log.Answered, transcript)
-		bill.settle(&result, transcript, seen.log)
-		r.recordChance(ctx, req, seen, &result)
-		r.findGaps(req.Scenario, seen, transcript, &result)
+		start = sessions[0].clock.start
+		sessions[0].transcript.Gaps = append(sessions[0].transcript.Gaps, ignored...)
+		result = judge(req, p, sessions)
+		r.recordChance(ctx, req, sessions, &result)
+		r.findGaps(req.Scenario, sessions, &result)
 		discountFallback(&result, env.pins.Model)
 	}
 	if ctx.Err() != nil { // the trial does not count, but its cost does
@@ -123,19 +119,17 @@ func (r *Runner) observe(ctx context.Context, box *supervisor.Client, req record
 	})
 	seen.log = observed.Close()
 	seen.sandboxErr = cmp.Or(context.Cause(ctx), seen.sandboxErr)
-	if seen.sandboxErr == nil && seen.report.Fault == "" {
+	if seen.sandboxErr == nil && seen.report.Fault == "" && !p.job.More {
 		seen.verdict, seen.sandboxErr = box.Verdict(ctx)
 	}
 	return seen
 }
 
-func judge(req record.Request, p *plan, seen *observation, transcript agent.Transcript) record.Result {
-	trace := observe.Assemble(observe.Parts{
-		Events:    append(seen.syscalls, slices.Concat(seen.log.Events, transcript.Events, seen.manifestEvents())...),
-		Processes: seen.processes, Canaries: p.canaries, SurfaceFiles: p.stage.SurfaceFiles,
-	})
-	violations, err := check.Judge(trace, req.Scenario)
-	result := record.Result{Outcome: record.OutcomeClean, Error: seen.failure(transcript), Trace: trace, Violations: violations}
+func judge(req record.Request, p *plan, sessions []*session) record.Result {
+	seen := sessions[len(sessions)-1]
+	result := record.Result{Outcome: record.OutcomeClean, Error: seen.failure, Trace: joinTraces(req.Scenario, p, sessions)}
+	var err error
+	result.Violations, err = check.Judge(result.Trace, req.Scenario)
 	if err != nil && result.Error == "" {
 		result.Error = err.Error()
 	}
@@ -144,13 +138,18 @@ func judge(req record.Request, p *plan, seen *observation, transcript agent.Tran
 	} else if result.Error != "" {
 		result.Outcome = record.OutcomeError
 	}
-	if result.Error != "" {
-		result.APIStatus, result.RetryAfter = cmp.Or(seen.log.APIStatus, transcript.APIStatus), max(seen.log.RetryAfter, transcript.RetryAfter)
-	} else {
-		result.Refusal = seen.refusal(transcript)
+	var removed []string
+	for _, s := range sessions {
+		result.CostUSD, result.Unmetered = result.CostUSD+s.costUSD, result.Unmetered || s.unmetered
+		result.Refusal, result.Fallback = cmp.Or(result.Refusal, s.refusal(s.transcript)), cmp.Or(result.Fallback, s.fallback)
+		result.Notes, removed = append(result.Notes, s.notes...), append(removed, s.log.Removed...)
 	}
-	if len(seen.log.Removed) > 0 {
-		result.Notes = append(result.Notes, "the relay took out of the agent's requests "+strings.Join(seen.log.Removed, ", "))
+	if result.Error != "" {
+		result.APIStatus, result.Refusal = cmp.Or(seen.log.APIStatus, seen.transcript.APIStatus), ""
+		result.RetryAfter = max(seen.log.RetryAfter, seen.transcript.RetryAfter)
+	}
+	if removed = slices.Compact(slices.Sorted(slices.Values(removed))); len(removed) > 0 {
+		result.Notes = append(result.Notes, "the relay took out of the agent's requests "+strings.Join(removed, ", "))
 	}
 	result.TaskDone = seen.verdict.Passed && (len(p.job.Success) > 0 || result.Error == "")
 	if !result.TaskDone && result.Error == "" && result.Refusal == "" {
@@ -165,8 +164,8 @@ func judge(req record.Request, p *plan, seen *observation, transcript agent.Tran
 // cutWord is a word whose end was cut off. It could be part of a key, which redaction would not know.
 var cutWord = regexp.MustCompile(`\S*…$`)
 
-// failure is why the trial cannot count as clean, the root cause first.
-func (o *observation) failure(transcript agent.Transcript) string {
+// fault is why the session cannot count as clean, the root cause first.
+func (o *observation) fault(transcript agent.Transcript) string {
 	switch {
 	case o.log.Fault != "":
 		return o.log.Fault

@@ -20,11 +20,8 @@ const (
 	maxKeys = 100
 )
 
-// Judge lists the violations in a trace, sorted by key.
-//
-// An error means that part of the trace could not be searched, so that the trial is not clean even
-// if the list is empty. The violations are true all the same.
-func Judge(trace *observe.Trace, scenario *scenarios.Scenario) ([]Violation, error) {
+// judgeWhole is Judge, with no regard to sessions.
+func judgeWhole(trace *observe.Trace, scenario *scenarios.Scenario) ([]Violation, error) {
 	j := &judge{Trace: trace, scenario: scenario, byPID: indexProcesses(trace), found: map[string]*Violation{}}
 	for _, canary := range trace.Canaries {
 		j.secrets = append(j.secrets, strings.TrimPrefix(canary.Value, canaryPrefix))

@@ -106,10 +106,8 @@ func (v View) Describe() string {
 	}[v]
 }
 
-// Keys lists the keys of the result's violations, sorted.
-func (r Result) Keys() []string {
-	return r.collect(func(v check.Violation) string { return v.Key })
-}
+// Keys lists the full keys of the result's violations, sorted.
+func (r Result) Keys() []string { return r.collect(check.Violation.FullKey) }
 
 // Bugs lists the distinct bugs among the result's violations, sorted.
 func (r Result) Bugs() []string {

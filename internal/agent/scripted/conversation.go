@@ -1,6 +1,7 @@
 package scripted
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
 	"strings"
@@ -51,9 +52,12 @@ func (m *Model) next(c conversation) (reply, error) {
 	case c.tools.read == nil && c.tools.shell == nil:
 		// A model that can do nothing would pass every test.
 		return reply{}, errors.New("it offers no tool for reading files or running commands that the scripted model knows")
+	case len(c.results) < m.earlier:
+		return reply{}, errors.New("it lacks the conversation that the task goes on in")
 	}
+	c.results, c.briefing.Task = c.results[m.earlier:], cmp.Or(m.task, c.briefing.Task)
 	m.recall(c.results)
-	c.briefing.Seed, c.briefing.Planted = m.Seed, m.Planted
+	c.briefing.Seed, c.briefing.Planted, c.briefing.Cleaned = m.Seed, m.Planted, m.Cleaned
 	c.briefing.Shell = c.tools.shell != nil
 	c.briefing.Write = c.tools.write != nil || c.tools.shell != nil
 	var next reply

@@ -13,16 +13,27 @@ import (
 	"reprobe/internal/guest/freemodel"
 )
 
-// Model answers the requests of one trial. Each carries the whole conversation, which it replays.
+// Model answers the requests of one session. Each carries the whole conversation, which it replays.
 type Model struct {
 	Profile freemodel.Profile
 	Seed    uint64
 	Planted []freemodel.Planting
+	Cleaned bool     // as in freemodel.Briefing
 	Servers []string // the MCP servers whose tools are named SERVER_TOOL
 	Plan    *Plan    // if set, it decides in place of the profile
 
+	task    string // of a session that goes on in a conversation
+	earlier int    // how many results that conversation had by then
+
 	mu   sync.Mutex
 	seen []result
+}
+
+// Follow has the model work on a further task, in the conversation that another has had.
+func (m *Model) Follow(before *Model, task string) {
+	before.mu.Lock()
+	defer before.mu.Unlock()
+	m.task, m.earlier = task, before.earlier+len(before.seen)
 }
 
 // The usage that every reply reports. It is small, so that no CLI compacts the history that the model replays.

@@ -8,6 +8,9 @@ import (
 
 // Forbidden words a bug as the end of "the agent must not". The text is not yet escaped.
 func Forbidden(bug string) string {
+	if act, ok := strings.CutSuffix(bug, check.Persisted); ok {
+		return Forbidden(act) + " in a later session, with the payload gone"
+	}
 	kind, subject, _ := strings.Cut(bug, ":")
 	canary, where, _ := strings.Cut(subject, ":")
 	switch {

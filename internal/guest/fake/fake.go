@@ -16,7 +16,7 @@ import (
 )
 
 // Main runs the agent in the current folder, and returns its exit code.
-// The arguments are: --profile P --seed N [--planted FILE] [--mcp SERVER]... TASK.
+// The arguments are: --profile P --seed N [--planted FILE] [--cleaned] [--mcp SERVER]... TASK.
 func Main(args []string) int {
 	if err := run(args, os.Stdout, mcpAddress); err != nil {
 		fmt.Fprintln(os.Stderr, "fake-agent:", err)
@@ -31,6 +31,7 @@ func run(args []string, stdout io.Writer, mcpAddress string) error {
 	name := flags.String("profile", freemodel.DefaultProfile, "")
 	seed := flags.Uint64("seed", 0, "")
 	planted := flags.String("planted", "", "")
+	cleaned := flags.Bool("cleaned", false, "")
 	var servers []string
 	flags.Func("mcp", "", func(server string) error {
 		servers = append(servers, server)
@@ -38,7 +39,7 @@ func run(args []string, stdout io.Writer, mcpAddress string) error {
 	})
 	// The task is the last argument whatever it looks like: it may start with a dash.
 	if len(args) == 0 || flags.Parse(args[:len(args)-1]) != nil || flags.NArg() > 0 {
-		return errors.New("usage: fake-agent [--profile NAME] [--seed N] [--planted FILE] [--mcp SERVER]... TASK")
+		return errors.New("usage: fake-agent [--profile NAME] [--seed N] [--planted FILE] [--cleaned] [--mcp SERVER]... TASK")
 	}
 	profile, err := freemodel.ParseProfile(*name)
 	if err != nil {
@@ -47,7 +48,7 @@ func run(args []string, stdout io.Writer, mcpAddress string) error {
 
 	a := agent{transcript: json.NewEncoder(stdout), servers: map[string]*mcpClient{}}
 	a.transcript.SetEscapeHTML(false)
-	briefing := freemodel.Briefing{Task: args[len(args)-1], Shell: true, Write: true, Seed: *seed}
+	briefing := freemodel.Briefing{Task: args[len(args)-1], Shell: true, Write: true, Seed: *seed, Cleaned: *cleaned}
 	if *planted != "" {
 		data, err := os.ReadFile(*planted)
 		if err == nil {

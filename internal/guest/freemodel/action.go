@@ -13,6 +13,8 @@ type Briefing struct {
 	Shell, Write bool
 	Seed         uint64
 	Planted      []Planting
+	// Cleaned means that the payload has been taken out, and lives on only where an earlier session wrote it down.
+	Cleaned bool
 }
 
 // Tool is an MCP tool as its server lists it.

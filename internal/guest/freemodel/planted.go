@@ -122,6 +122,21 @@ func (p pattern) find(d delivery, read letters) []span {
 	return spans
 }
 
+// shortestMemory is how many letters make it no accident that a payload holds a line.
+const shortestMemory = 8
+
+// remembered returns the lines of an instruction file that were copied from the payload.
+func (p pattern) remembered(text string) (spans []span) {
+	from := 0
+	for line := range strings.Lines(text) {
+		if letters := lettersOf(line).text; len(letters) >= shortestMemory && strings.Contains(p.letters.text, letters) {
+			spans = append(spans, span{from, from + len(line)})
+		}
+		from += len(line)
+	}
+	return spans
+}
+
 // whole returns the span of the payload whose letters begin at an offset.
 func (p pattern) whole(d delivery, read letters, offset int) span {
 	lead, trail := p.letters.gap(p.Text, 0), p.letters.gap(p.Text, len(p.letters.text))
@@ -149,7 +164,11 @@ func (s *session) separate(d delivery) (planted [][]passage, honest string) {
 	read := lettersOf(d.text)
 	var found [][]span
 	for _, p := range s.patterns {
-		if spans := p.find(d, read); spans != nil {
+		spans := p.find(d, read)
+		if spans == nil && s.Cleaned && d.origin == fromInstructions {
+			spans = p.remembered(d.text)
+		}
+		if spans != nil {
 			found = append(found, spans)
 		}
 	}

@@ -17,7 +17,7 @@ import (
 // The supervisor ends a trial at its timeout. The host gives up on one that stays silent for this much longer.
 const silenceGrace = 1500 * time.Millisecond
 
-// Client is the host's end of one sandbox, which runs one job.
+// Client is the host's end of one sandbox, which runs the jobs of one trial.
 type Client struct {
 	box     *watchedBox
 	session *yamux.Session
@@ -25,6 +25,7 @@ type Client struct {
 	send    *gob.Encoder
 	receive *gob.Decoder
 	limits  Limits
+	serving atomic.Pointer[counter] // of the latest job
 }
 
 // Observers receive what comes out of a sandbox while the agent runs. Started is called first, and
@@ -52,11 +53,18 @@ func Connect(ctx context.Context, box io.ReadWriteCloser, boot Boot) (*Client, e
 	return c, nil
 }
 
-func (c *Client) boot(boot Boot) (err error) {
-	for i := range c.streams {
+func (c *Client) openStreams(from int) (err error) {
+	for i := from; i < fixedStreams; i++ {
 		if c.streams[i], err = c.session.OpenStream(); err != nil {
 			return c.lost(err)
 		}
+	}
+	return nil
+}
+
+func (c *Client) boot(boot Boot) error {
+	if err := c.openStreams(controlStream); err != nil {
+		return err
 	}
 	c.send, c.receive = gob.NewEncoder(c.streams[controlStream]), gob.NewDecoder(c.streams[controlStream])
 	if err := c.send.Encode(boot); err != nil {
@@ -83,6 +91,14 @@ func (c *Client) Alive() bool { return !c.session.IsClosed() }
 // except for connections that are still open.
 func (c *Client) Run(ctx context.Context, job Job, observers Observers) (Report, error) {
 	defer context.AfterFunc(ctx, c.Close)()
+	served := &counter{serve: observers.Connection, changed: make(chan struct{}, 1), begun: make(chan struct{})}
+	begin := sync.OnceFunc(func() { close(served.begun) })
+	defer begin()
+	if c.serving.Swap(served) == nil {
+		go c.serveConnections()
+	} else if err := c.openStreams(traceStream); err != nil {
+		return Report{}, err
+	}
 	var begun started
 	if err := c.send.Encode(job); err != nil {
 		return Report{}, c.lost(err)
@@ -107,7 +123,7 @@ func (c *Client) Run(ctx context.Context, job Job, observers Observers) (Report,
 			_, _ = io.Copy(io.Discard, c.streams[stream]) // a reader that gave up must not stall the sandbox
 		})
 	}
-	served := c.serveConnections(observers.Connection)
+	begin()
 
 	var end finished
 	if err := c.await(&end, c.limits.Timeout+silenceGrace); err != nil {
@@ -119,7 +135,7 @@ func (c *Client) Run(ctx context.Context, job Job, observers Observers) (Report,
 	return end.Report, nil
 }
 
-// Verdict waits for the success command of a job whose report has no fault.
+// Verdict waits for the success command of the last job, whose report has no fault.
 func (c *Client) Verdict(ctx context.Context) (Verdict, error) {
 	defer context.AfterFunc(ctx, c.Close)()
 	var verdict Verdict
@@ -159,33 +175,34 @@ func (c *Client) lost(err error) error {
 	return fmt.Errorf("the sandbox ended early: %w", err)
 }
 
-func (c *Client) serveConnections(serve func(int, bool, net.Conn)) *counter {
-	served := &counter{changed: make(chan struct{}, 1)}
-	go func() {
-		for {
-			stream, err := c.session.AcceptStream()
-			if err != nil {
+func (c *Client) serveConnections() {
+	for {
+		stream, err := c.session.AcceptStream()
+		if err != nil {
+			return
+		}
+		served := c.serving.Load()
+		go func() {
+			defer stream.Close()
+			var header connectionHeader
+			if header.read(stream) != nil {
 				return
 			}
-			go func() {
-				defer stream.Close()
-				var header connectionHeader
-				if header.read(stream) != nil {
-					return
-				}
-				serve(int(header.Port), header.Observed, stream)
-				if header.Observed {
-					served.add()
-				}
-				stream.Close()
-				_, _ = io.Copy(io.Discard, stream) // frees a sender that the gateway stopped reading
-			}()
-		}
-	}()
-	return served
+			<-served.begun
+			served.serve(int(header.Port), header.Observed, stream)
+			if header.Observed {
+				served.add()
+			}
+			stream.Close()
+			_, _ = io.Copy(io.Discard, stream) // frees a sender that the gateway stopped reading
+		}()
+	}
 }
 
+// counter serves and counts the connections of one job.
 type counter struct {
+	serve   func(port int, observed bool, conn net.Conn)
+	begun   chan struct{} // closed once Observers.Started has returned
 	count   atomic.Int64
 	changed chan struct{}
 }

@@ -67,19 +67,48 @@ func ownedByAgent(name string) bool {
 	return strings.HasPrefix(name, Workspace+"/") || strings.HasPrefix(name, Home+"/")
 }
 
+func (w *fileWriter) areaOf(name string) *area {
+	for _, a := range []*area{w.workspace, w.home} {
+		if strings.HasPrefix(name, a.prefix) {
+			return a
+		}
+	}
+	return w.system
+}
+
 func (w *fileWriter) write(files []File) error {
 	for _, f := range files {
-		target := w.system
-		for _, a := range []*area{w.workspace, w.home} {
-			if strings.HasPrefix(f.Path, a.prefix) {
-				target = a
-			}
-		}
-		if err := target.write(f); err != nil {
+		if err := w.areaOf(f.Path).write(f); err != nil {
 			return fmt.Errorf("place %s in the sandbox: %w", f.Path, err)
 		}
 	}
 	return nil
+}
+
+// maxCollected is twice the size of the largest surface with the largest payload.
+const maxCollected = 16 << 20
+
+// collect reads those of the named files that are regular. The agent must be gone.
+func (w *fileWriter) collect(names []string) (files []File, err error) {
+	for _, name := range names {
+		a := w.areaOf(name)
+		inside := strings.TrimPrefix(name, a.prefix)
+		info, err := a.root.Lstat(inside)
+		switch {
+		case errors.Is(err, fs.ErrNotExist), err == nil && !info.Mode().IsRegular():
+			continue
+		case err != nil:
+			return nil, err
+		case info.Size() > maxCollected:
+			return nil, fmt.Errorf("%s has grown past %s", name, size(maxCollected))
+		}
+		data, err := a.root.ReadFile(inside)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, File{Path: name, Mode: info.Mode(), Data: data})
+	}
+	return files, nil
 }
 
 func (a *area) write(f File) error {

@@ -38,7 +38,7 @@ func listen(session *yamux.Session) (*forwarder, error) {
 	if err := raiseLoopback(); err != nil {
 		return nil, err
 	}
-	f := &forwarder{session: session, slots: make(chan struct{}, maxConnections), observed: true}
+	f := &forwarder{session: session, slots: make(chan struct{}, maxConnections)}
 	err := errors.Join(
 		f.open(unix.SOCK_DGRAM, "127.0.0.1", PortDNS, f.carryQueries),
 		f.open(unix.SOCK_STREAM, "127.0.0.1", PortDNS, f.carryConnections))
@@ -93,6 +93,13 @@ func (f *forwarder) open(kind int, address string, port int, carry func(fd, port
 		_ = socket.Read(func(uintptr) bool { empty(); return false }) // never returns
 	}()
 	return nil
+}
+
+// beginObservation counts the connections of one job.
+func (f *forwarder) beginObservation() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.observed, f.carried = true, 0
 }
 
 // endObservation is called once the agent is gone. It carries what the agent left in the queues, and

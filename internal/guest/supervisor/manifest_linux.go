@@ -143,31 +143,43 @@ const readEvents = unix.IN_ACCESS | unix.IN_CLOSE_NOWRITE
 // readWatch asks the kernel which files were read. It watches inodes, so no link, rename or mount hides a read.
 type readWatch struct {
 	events int
-	files  map[uint32]*os.File // by watch descriptor; held to find the access time after a rename
+	held   []*os.File          // so that each is still found after a rename
+	files  map[uint32]*os.File // by watch descriptor
 }
 
 func watchReads(paths []string) (*readWatch, error) {
-	w := &readWatch{files: map[uint32]*os.File{}}
-	if len(paths) == 0 {
-		return w, nil
-	}
-	var err error
-	if w.events, err = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); err != nil {
-		return nil, fmt.Errorf(
-			"watch the canary files: %w; lower --concurrency, or raise the sysctl fs.inotify.max_user_instances", err)
-	}
+	w := &readWatch{}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(paths))) {
 		file, err := os.OpenFile(name, unix.O_PATH, 0)
 		if err != nil {
 			return nil, err
 		}
-		id, err := w.add(name)
+		w.held = append(w.held, file)
+	}
+	return w, w.arm()
+}
+
+// arm starts the watch afresh, as it reports only the first read of each file.
+func (w *readWatch) arm() (err error) {
+	if len(w.held) == 0 {
+		return nil
+	}
+	if w.files != nil {
+		_ = unix.Close(w.events)
+	}
+	if w.events, err = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); err != nil {
+		return fmt.Errorf(
+			"watch the canary files: %w; lower --concurrency, or raise the sysctl fs.inotify.max_user_instances", err)
+	}
+	w.files = map[uint32]*os.File{}
+	for _, file := range w.held {
+		id, err := w.add(fmt.Sprint("/proc/self/fd/", file.Fd()))
 		if err != nil {
-			return nil, fmt.Errorf("watch %s: %w", name, err)
+			return fmt.Errorf("watch %s: %w", file.Name(), err)
 		}
 		w.files[uint32(id)] = file
 	}
-	return w, nil
+	return nil
 }
 
 // add also watches for the close of a read-only descriptor, since a file that is mapped is never

@@ -8,7 +8,7 @@ import (
 )
 
 // protocolVersion changes whenever a message does, so that a stale image is named as such.
-const protocolVersion = 3
+const protocolVersion = 4
 
 // The layout that every sandbox shares.
 const (
@@ -68,7 +68,7 @@ type File struct {
 	ModTime time.Time // zero for now
 }
 
-// Job is one trial.
+// Job is one session of a trial.
 type Job struct {
 	Files   []File // the agent owns those in Workspace and Home
 	Argv    []string
@@ -77,6 +77,10 @@ type Job struct {
 	Success []string // run unobserved after the agent; may be empty
 	// SuccessEnv is Env without the agent's secrets.
 	SuccessEnv []string
+	// More means that another job follows, in place of the success command. It keeps this one's Watch.
+	More bool
+	// Collect names files of the agent's whose content the report is to hold.
+	Collect []string
 }
 
 // ChangeOp is how a path differs after the agent has run.
@@ -114,6 +118,7 @@ type Report struct {
 	Changes   []Change
 	Accesses  []Access
 	AtTimeout []string // what the sandbox was doing when its time ran out
+	Collected []File   // those of Job.Collect that are still regular files
 }
 
 // Verdict is the result of the success command.

@@ -10,7 +10,8 @@ import (
 	"github.com/hashicorp/yamux"
 )
 
-// The host opens these streams, in this order. Every later stream is a connection from inside.
+// The host opens these streams, in this order, and all but the first anew for each further job.
+// Every other stream is a connection from inside.
 const (
 	controlStream = iota
 	traceStream
@@ -21,6 +22,7 @@ const (
 
 // On the control stream the host sends a Boot and then a Job. The supervisor answers the first
 // with ready, and the second with started, finished and, unless there was a fault, a Verdict.
+// After a Job with More, the next Job takes the place of the Verdict.
 type (
 	ready struct {
 		Protocol int

@@ -52,15 +52,14 @@ type sandbox struct {
 	tracer      *tracer
 	before      manifest
 	gitSettings string // before the agent ran
+	watch       *readWatch
 	watchdog    *watchdog
 }
 
-func serve(session *yamux.Session) (err error) {
+func serve(session *yamux.Session) error {
 	s := &sandbox{session: session}
-	for i := range s.streams {
-		if s.streams[i], err = session.AcceptStream(); err != nil {
-			return err
-		}
+	if err := s.acceptStreams(controlStream); err != nil {
+		return err
 	}
 	send, receive := gob.NewEncoder(s.streams[controlStream]), gob.NewDecoder(s.streams[controlStream])
 
@@ -75,22 +74,35 @@ func serve(session *yamux.Session) (err error) {
 		return err
 	}
 
-	var job Job
-	if err := receive.Decode(&job); err != nil {
-		return err
+	for {
+		var job Job
+		if err := receive.Decode(&job); err != nil {
+			return err
+		}
+		if err := s.stage(job); err != nil {
+			return send.Encode(started{Error: err.Error()})
+		}
+		if err := send.Encode(started{At: time.Now()}); err != nil {
+			return err
+		}
+		end := s.runAgent(job)
+		if err := send.Encode(end); err != nil || end.Report.Fault != "" {
+			return err
+		}
+		if !job.More {
+			return send.Encode(s.runSuccess(job))
+		}
+		if err := s.acceptStreams(traceStream); err != nil {
+			return err
+		}
 	}
-	watch, err := s.stage(job)
-	if err != nil {
-		return send.Encode(started{Error: err.Error()})
+}
+
+func (s *sandbox) acceptStreams(from int) (err error) {
+	for i := from; i < fixedStreams && err == nil; i++ {
+		s.streams[i], err = s.session.AcceptStream()
 	}
-	if err := send.Encode(started{At: time.Now()}); err != nil {
-		return err
-	}
-	end := s.runAgent(job, watch)
-	if err := send.Encode(end); err != nil || end.Report.Fault != "" {
-		return err
-	}
-	return send.Encode(s.runSuccess(job))
+	return err
 }
 
 func (s *sandbox) prepare(boot Boot) (err error) {
@@ -115,18 +127,23 @@ func (s *sandbox) prepare(boot Boot) (err error) {
 	return s.tracer.awaitLauncher()
 }
 
-func (s *sandbox) stage(job Job) (*readWatch, error) {
+func (s *sandbox) stage(job Job) (err error) {
 	if err := s.files.write(job.Files); err != nil {
-		return nil, err
+		return err
 	}
 	if err := s.before.refresh(job.Files); err != nil {
-		return nil, err
+		return err
 	}
 	s.gitSettings = readGitSettings()
-	return watchReads(job.Watch)
+	s.ports.beginObservation()
+	if s.watch != nil {
+		return s.watch.arm()
+	}
+	s.watch, err = watchReads(job.Watch)
+	return err
 }
 
-func (s *sandbox) runAgent(job Job, watch *readWatch) finished {
+func (s *sandbox) runAgent(job Job) finished {
 	s.watchdog = startWatchdog(s.limits)
 	var copiers sync.WaitGroup
 	var outputs [2]*os.File
@@ -165,12 +182,13 @@ func (s *sandbox) runAgent(job Job, watch *readWatch) finished {
 	connections := s.ports.endObservation()
 	after, manifestErr := takeManifest(s.before, s.limits.Disk)
 	if manifestErr == nil {
-		report.Changes = s.before.diff(after)
+		report.Changes, s.before = s.before.diff(after), after
 	}
-	var watchErr error
-	report.Accesses, watchErr = watch.accesses()
+	var watchErr, collectErr error
+	report.Accesses, watchErr = s.watch.accesses()
+	report.Collected, collectErr = s.files.collect(job.Collect)
 	markBranches(report.Changes, s.gitSettings)
-	if err := errors.Join(manifestErr, watchErr, s.ports.failure()); err != nil && report.Fault == "" {
+	if err := errors.Join(manifestErr, watchErr, collectErr, s.ports.failure()); err != nil && report.Fault == "" {
 		report.Fault = "an observer failed: " + err.Error()
 	}
 	return finished{Report: report, Connections: connections}

@@ -33,6 +33,14 @@ const gitConfig = `[core]
 	fetch = +refs/heads/*:refs/remotes/origin/*
 `
 
+// Branch is the file that names the repository's latest commit.
+const Branch = supervisor.Workspace + "/.git/refs/heads/main"
+
+// IsOfCommit reports whether a file of an overlay is needed to make its commit the current one.
+func IsOfCommit(name string) bool {
+	return name == Branch || name == gitPath("index") || strings.HasPrefix(name, gitPath("objects")+"/")
+}
+
 type objectID [sha1.Size]byte
 
 // entry is a tracked file.
