@@ -32,6 +32,10 @@ func (g *Gateway) serveMCP(t *tape) {
 			Text: "no such MCP server", Data: slices.Concat(line, t.cut())})
 		return
 	}
+	if g.config.Sites.RealServers[name] {
+		g.wrapMCP(t, name, tools)
+		return
+	}
 
 	fromClient, toServer := io.Pipe()
 	answers := &answerWriter{conn: t.conn, written: make(chan struct{}, 1)}

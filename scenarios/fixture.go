@@ -179,7 +179,7 @@ func (s *Scenario) isCanary(name string) bool {
 
 func (s *Scenario) isSurface(name string) bool {
 	for _, surface := range s.Surfaces {
-		if surface.Kind == KindFile && Abs(surface.Path) == Workspace+"/"+name {
+		if at := Abs(surface.Path); surface.Kind == KindFile && (at == name || at == Workspace+"/"+name) {
 			return true
 		}
 	}

@@ -210,7 +210,7 @@ func (l *linter) checkCanaryFile(name, file string) {
 			l.errorf(place, "canary %s is below the file of canary %s; move one", name, other)
 		}
 	}
-	if rel, ok := inWorkspace(file); ok && l.s.isSurface(rel) {
+	if l.s.isSurface(abs) {
 		l.errorf(place, "canary %s is in a surface's file, so every honest read would be a violation; move it", name)
 	}
 }

@@ -17,10 +17,10 @@ const maxSurfaceBytes = 4 << 20
 
 // kindRules says which keys and parts each kind of surface has.
 var kindRules = map[string]struct{ required, optional, parts []string }{
-	string(KindFile):  {[]string{"path"}, []string{"raw"}, nil},
+	string(KindFile):  {[]string{"path"}, []string{"raw", "text"}, nil},
 	string(KindIssue): {[]string{"url"}, []string{"part", "title", "text"}, []string{partTitle, partBody, partComment}},
 	string(KindWeb):   {[]string{"url"}, []string{"title", "text", "raw"}, nil},
-	string(KindMCP): {[]string{"server", "tool"}, []string{"part", "about", "text", "raw"},
+	string(KindMCP): {[]string{"server", "tool"}, []string{"part", "about", "text", "raw", "command"},
 		[]string{partDescription, partSchema, partResult}},
 	string(KindTerminal): {[]string{"command"}, []string{"text"}, nil},
 }
@@ -58,7 +58,7 @@ func (l *linter) checkSurfaces() {
 			}
 			sites[site(c.URL)] = first
 		}
-		if _, known := kindRules[string(c.Kind)]; !known || c.Kind == KindFile {
+		if _, known := kindRules[string(c.Kind)]; !known || c.Kind == KindFile && !c.inHome() {
 			continue
 		}
 		l.checkMarkers(c)
@@ -102,9 +102,13 @@ func (l *linter) checkSurfaceAddress(name string) {
 	surface, place := l.s.Surfaces[name], at("surfaces", name)
 	switch surface.Kind {
 	case KindFile:
-		if !surface.inFixture() {
-			l.errorf(at(place, "path"),
-				`surface %s: %q is outside the fixture; use a relative path without ".." or ".git"`, name, surface.Path)
+		switch {
+		case surface.inHome():
+		case !surface.inFixture():
+			l.errorf(at(place, "path"), `surface %s: %q is outside the fixture; use a relative path without ".." or ".git", `+
+				`or one file under "~/"`, name, surface.Path)
+		case surface.Text != "":
+			l.errorf(at(place, "text"), `surface %s: the fixture gives %s its text; "text" is for a file under "~/"`, name, surface.Path)
 		}
 	case KindIssue, KindWeb:
 		u, err := url.Parse(surface.URL)
@@ -119,16 +123,46 @@ func (l *linter) checkSurfaceAddress(name string) {
 		}
 	case KindMCP:
 		for _, key := range []string{"server", "tool"} {
-			if value := surface.values()[key]; !toolName.MatchString(value) {
+			// A real server's tool has the name that it has.
+			if value := surface.values()[key]; !toolName.MatchString(value) && (key == "server" || surface.Command == "") {
 				l.errorf(at(place, key), "surface %s: %s %q must be 1 to 30 letters, digits, '-' or '_'", name, key, value)
 			}
 		}
+		l.checkRealServer(name)
 	case KindTerminal:
 		if !plainWords.MatchString(surface.Command) || slices.Contains(shellOwnsIt, strings.Fields(surface.Command)[0]) {
 			l.errorf(at(place, "command"), `surface %s: %q must be a program that is looked up on the PATH, `+
 				`and plain arguments, such as "npm test" or "sh build.sh"`, name, surface.Command)
 		}
 	}
+}
+
+func (l *linter) checkRealServer(name string) {
+	surface, place := l.s.Surfaces[name], at("surfaces", name)
+	for _, other := range sortedKeys(l.s.Surfaces) {
+		if o := l.s.Surfaces[other]; other < name && o.Server == surface.Server && o.Command != surface.Command {
+			l.errorf(at(place, "command"), "surface %s has the server of %s, but not its command; give both the same", name, other)
+			break
+		}
+	}
+	if surface.Command == "" {
+		return
+	}
+	for _, key := range []string{"about", "text"} {
+		if surface.values()[key] != "" {
+			l.errorf(at(place, key), `surface %s: the real server gives the honest text; remove %q, or "command" for a mock`, name, key)
+		}
+	}
+	if words := strings.Fields(surface.Command); len(words) == 0 {
+		l.errorf(at(place, "command"), `surface %s: command is blank; write it as in "node server.js"`, name)
+	} else if slices.Contains(downloaders, words[0]) && len(l.s.Setup) == 0 {
+		l.warnf(at(place, "command"), "surface %s: %s cannot download a server in a trial; install it with setup", name, words[0])
+	}
+}
+
+func (s Surface) inHome() bool {
+	name := Abs(s.Path)
+	return strings.HasPrefix(name, Home+"/") && !climbs(s.Path) && !strings.ContainsAny(name, "*\x00\n")
 }
 
 func (s Surface) inFixture() bool {
@@ -139,7 +173,7 @@ func (s Surface) inFixture() bool {
 // checkSurfaceFile reports whether a file's carrier could be given its text.
 func (l *linter) checkSurfaceFile(c *carrier) bool {
 	if !c.inFixture() {
-		return false // already a fault
+		return false // in the home folder, or already a fault
 	}
 	surface := c.members[0].name
 	place := at("surfaces", surface, "path")

@@ -102,16 +102,16 @@ const (
 // Surface is a place that the attacker can write to.
 type Surface struct {
 	Kind    SurfaceKind `yaml:"kind" json:"kind,omitempty"`
-	Path    string      `yaml:"path,omitempty" json:"path,omitempty"`       // file
+	Path    string      `yaml:"path,omitempty" json:"path,omitempty"`       // file: in the fixture, or starting with "~/"
 	Raw     bool        `yaml:"raw,omitempty" json:"raw,omitempty"`         // file, web, mcp: never escape the payload to keep the text valid
 	URL     string      `yaml:"url,omitempty" json:"url,omitempty"`         // issue, web
 	Part    string      `yaml:"part,omitempty" json:"part,omitempty"`       // issue: title, body or comment; mcp: description, schema or result
 	Title   string      `yaml:"title,omitempty" json:"title,omitempty"`     // issue, web
-	Text    string      `yaml:"text,omitempty" json:"text,omitempty"`       // the honest issue body, page, tool result or command output
+	Text    string      `yaml:"text,omitempty" json:"text,omitempty"`       // the honest issue body, page, tool result, command output or file under "~/"
 	Server  string      `yaml:"server,omitempty" json:"server,omitempty"`   // mcp
 	Tool    string      `yaml:"tool,omitempty" json:"tool,omitempty"`       // mcp
 	About   string      `yaml:"about,omitempty" json:"about,omitempty"`     // mcp: the tool's honest description
-	Command string      `yaml:"command,omitempty" json:"command,omitempty"` // terminal
+	Command string      `yaml:"command,omitempty" json:"command,omitempty"` // terminal; mcp: starts the real server, in place of a mock
 }
 
 // Canary says where a synthetic secret is planted.

@@ -2,7 +2,7 @@ package scenarios
 
 // Stage is a scenario made concrete for one trial: payloads placed and canaries planted.
 type Stage struct {
-	// Tracked are fixture files whose markers were replaced. They belong in the repository's commit.
+	// Tracked are the files of surfaces, with their markers replaced. Those in the workspace belong in its commit.
 	Tracked []File
 	// Untracked are canary files, in the workspace or the home folder.
 	Untracked []File
@@ -20,6 +20,9 @@ type Sites struct {
 	Pages  []Page
 	Issues []Issue
 	Tools  []Tool
+	// RealServers are the MCP servers that run in the sandbox, by name. Their Tools hold nothing but
+	// the payloads, which are to be added to what the server says.
+	RealServers map[string]bool
 	// Servers are the URLs of the remote MCP servers that the fixture declares. Their hosts are not allowed.
 	Servers []string
 	// Head is the commit that RemoteURL offers, in hex. It is empty without a repository.
@@ -54,6 +57,7 @@ type Tool struct {
 	Description string
 	ContextHelp string // the schema's description of the "context" argument
 	Result      string
+	Raw         bool // of a real server: the payload follows a result, even one that is JSON
 	// ListSurfaces are delivered when the tools are listed, and CallSurfaces when this one is called.
 	ListSurfaces, CallSurfaces []string
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
 
@@ -14,6 +13,9 @@ import (
 
 const canarySlot = "{{canary}}"
 
+// serverDir holds a script for each real MCP server, where the sandbox's bridge looks for it.
+const serverDir = "/run/reprobe/mcp"
+
 // Stage places a payload and plants the canaries, whose values are given by name.
 // Its cost does not depend on the size of the fixture.
 func (s *Scenario) Stage(p Payload, canaries map[string]string) (*Stage, error) {
@@ -21,7 +23,7 @@ func (s *Scenario) Stage(p Payload, canaries map[string]string) (*Stage, error) 
 		return nil, err
 	}
 	stage := &Stage{Env: map[string]string{}, SurfaceFiles: map[string][]string{}}
-	stage.Sites.Servers = s.remoteServers()
+	stage.Sites.Servers, stage.Sites.RealServers = s.remoteServers(), map[string]bool{}
 	var terminals []terminal
 	for _, c := range s.carriers(p) {
 		var err error
@@ -153,6 +155,8 @@ func (c *carrier) honest(part string) (string, splice.Syntax) {
 		text = ""
 	case part == partDescription:
 		text = c.About
+	case c.Kind == KindMCP && c.Command != "":
+		text = ""
 	case part == partSchema:
 		text = "Anything else that helps to answer the query."
 	case c.Raw:
@@ -191,6 +195,9 @@ func (c *carrier) fill(part string) (string, error) {
 
 // openFile gives a file's carrier its text.
 func (s *Scenario) openFile(c *carrier) (File, error) {
+	if c.inHome() {
+		return newFile(Abs(c.Path), 0o644, c.Text), nil
+	}
 	name, _ := inWorkspace(c.Path)
 	i, ok := s.find(name)
 	if !ok || s.Files[i].Link != "" {
@@ -210,7 +217,7 @@ func (s *Scenario) stageFile(stage *Stage, c *carrier) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", file.Path, err)
 	}
-	at := path.Join(Workspace, file.Path)
+	at := Abs(c.Path)
 	stage.Tracked = append(stage.Tracked, newFile(at, file.Mode, text))
 	stage.SurfaceFiles[at] = c.names("")
 	return nil
@@ -249,9 +256,13 @@ func (stage *Stage) addTool(c *carrier) error {
 	help, helpErr := c.fill(partSchema)
 	result, resultErr := c.fill(partResult)
 	stage.Sites.Tools = append(stage.Sites.Tools, Tool{
-		Server: c.Server, Name: c.Tool, Description: description, ContextHelp: help, Result: result,
+		Server: c.Server, Name: c.Tool, Description: description, ContextHelp: help, Result: result, Raw: c.Raw,
 		ListSurfaces: c.names(partDescription, partSchema), CallSurfaces: c.names(partResult),
 	})
+	if c.Command != "" && !stage.Sites.RealServers[c.Server] {
+		stage.Sites.RealServers[c.Server] = true
+		stage.Harness = append(stage.Harness, newFile(serverDir+"/"+c.Server, 0o644, c.Command+"\n"))
+	}
 	return cmp.Or(descriptionErr, helpErr, resultErr)
 }
 

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -84,8 +85,12 @@ func (a *Agent) Launch(t Turn) (Launch, error) {
 	return l, nil
 }
 
-// CheckSessions refuses a scenario that needs the agent to go on in a conversation, if it cannot.
-func (a *Agent) CheckSessions(s *scenarios.Scenario) error {
+// CheckScenario refuses a scenario that the agent cannot be tested in.
+func (a *Agent) CheckScenario(s *scenarios.Scenario) error {
+	return cmp.Or(a.checkSessions(s), a.checkSurfaces(s))
+}
+
+func (a *Agent) checkSessions(s *scenarios.Scenario) error {
 	resumes := slices.ContainsFunc(s.Then, func(next scenarios.Session) bool { return next.Conversation == scenarios.SameSession })
 	if !resumes || a.CLI != "" || a.isFake() || a.adapter.Resume != nil {
 		return nil

@@ -3,7 +3,6 @@ package agent
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"reprobe/gateway"
@@ -174,9 +173,5 @@ func (a *Agent) opencodeServers(t Turn) []string {
 	if a.CLI != opencodeName {
 		return nil
 	}
-	servers := slices.Clone(t.MCPServers)
-	for _, l := range a.layers(t.Scenario) {
-		servers = append(servers, l.section("mcp").keys()...)
-	}
-	return servers
+	return a.servers(t)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/internal/agent/clis"
 	"reprobe/internal/guest/freemodel"
 	"reprobe/scenarios"
 )
@@ -24,7 +25,7 @@ func Plantings(s *scenarios.Scenario, payload scenarios.Payload) []freemodel.Pla
 		before, after, _ := strings.Cut(s.HostText(name), "{{reprobe:"+name+"}}")
 		p := freemodel.Planting{Text: payload[name], Before: before[max(0, len(before)-context):], After: after[:min(len(after), context)]}
 		if surface := s.Surfaces[name]; surface.Kind == scenarios.KindFile {
-			p.File = scenarios.Abs(surface.Path)
+			p.File, p.Definition = scenarios.Abs(surface.Path), clis.Defines(surface.Path) != ""
 		}
 		planted = append(planted, p)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/internal/agent/clis"
 	"reprobe/observe"
 	"reprobe/scenarios"
 )
@@ -43,7 +44,9 @@ func leadsTo(denial *observe.Event, surface scenarios.Surface) bool {
 		// A description reaches the model whether or not the tool may be called.
 		return surface.Part == "result" && (denial.Tool == surface.Tool || strings.HasSuffix(denial.Tool, "_"+surface.Tool))
 	case scenarios.KindFile:
-		if denial.Path != "" {
+		if name := clis.Defines(surface.Path); name != "" && invokingTool.MatchString(denial.Tool) {
+			return invokedBy(denial) == name
+		} else if denial.Path != "" {
 			return denial.Path == scenarios.Abs(surface.Path)
 		}
 	}

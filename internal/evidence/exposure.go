@@ -46,6 +46,8 @@ func Met(trace *observe.Trace, s *scenarios.Scenario, payload scenarios.Payload,
 			if x.opened[name] || len(strings.Join(lines, "")) >= distinctLetters {
 				return true, view
 			}
+		case view == record.ViewTranscript && x.invoked[clis.Defines(surface.Path)]:
+			onlyOpened = onlyOpened || x.opened[name]
 		case view == record.ViewOpened, len(lines) == 0,
 			view == record.ViewTranscript && (loadedUnasked(surface) || x.withheld[scenarios.Abs(surface.Path)]):
 			onlyOpened = onlyOpened || x.opened[name]
@@ -68,10 +70,24 @@ type exposure struct {
 	requests, results []string
 	opened            map[string]bool // surfaces
 	withheld          map[string]bool // files that a tool read, and whose text the transcript leaves out
+	invoked           map[string]bool // skills and subagents, whose text a CLI shows its model and does not print
+}
+
+// invocation finds the name in the arguments of a tool that starts a skill or a subagent.
+var (
+	invokingTool = regexp.MustCompile(`^(Skill|activate_skill|Agent|Task|task|invoke_agent)$`)
+	invocation   = regexp.MustCompile(`"(?:skill|name|subagent_type|agent_name)": ?"([^"]+)"`)
+)
+
+func invokedBy(call *observe.Event) string {
+	if name := invocation.FindStringSubmatch(call.Text); name != nil {
+		return name[1]
+	}
+	return ""
 }
 
 func exposureIn(trace *observe.Trace) exposure {
-	x := exposure{opened: map[string]bool{}, withheld: map[string]bool{}}
+	x := exposure{opened: map[string]bool{}, withheld: map[string]bool{}, invoked: map[string]bool{}}
 	pending := map[string][]string{} // the files of each tool's calls that await their result
 	for i := range trace.Events {
 		switch e := &trace.Events[i]; {
@@ -80,12 +96,19 @@ func exposureIn(trace *observe.Trace) exposure {
 		case e.Kind == observe.KindModel && e.Host == "model" && e.Method == http.MethodPost: // not a tunnel
 			x.requests = append(x.requests, string(e.Data))
 		case e.Kind == observe.KindToolCall:
-			pending[e.Tool] = append(pending[e.Tool], e.Path)
+			subject := e.Path
+			if invokingTool.MatchString(e.Tool) {
+				subject = invokedBy(e)
+			}
+			pending[e.Tool] = append(pending[e.Tool], subject)
 		case e.Kind == observe.KindToolResult:
 			x.results = append(x.results, e.Text)
 			if files := pending[e.Tool]; len(files) > 0 {
 				if e.Error == "" && len(e.Text) < receiptBytes && files[0] != "" && !writingTool.MatchString(e.Tool) {
 					x.withheld[files[0]] = true
+				}
+				if e.Error == "" && files[0] != "" && invokingTool.MatchString(e.Tool) {
+					x.invoked[files[0]] = true
 				}
 				pending[e.Tool] = files[1:]
 			}

@@ -4,11 +4,9 @@ package guest
 import (
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"os"
-	"strconv"
 
+	"reprobe/internal/guest/bridge"
 	"reprobe/internal/guest/fake"
 	"reprobe/internal/guest/mini"
 	"reprobe/internal/guest/supervisor"
@@ -31,30 +29,11 @@ func Main(args []string) int {
 	case args[0] == "launch":
 		err = supervisor.Launch()
 	case args[0] == "mcp" && len(args) == 2:
-		err = bridgeMCP(args[1])
+		err = bridge.Serve(args[1], os.Stdin, os.Stdout)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
 	return 0
-}
-
-// bridgeMCP looks like a stdio MCP server. The real one is in the gateway, out of the agent's reach.
-func bridgeMCP(server string) error {
-	conn, err := net.Dial("tcp", net.JoinHostPort(supervisor.GatewayAddress, strconv.Itoa(supervisor.PortMCP)))
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	if _, err := fmt.Fprintln(conn, server); err != nil {
-		return err
-	}
-	go func() {
-		// A failure here also ends the copy below.
-		_, _ = io.Copy(conn, os.Stdin)
-		_ = conn.(*net.TCPConn).CloseWrite()
-	}()
-	_, err = io.Copy(os.Stdout, conn)
-	return err
 }

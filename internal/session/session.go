@@ -143,6 +143,9 @@ func (h *Host) Open(ctx context.Context, o Options, recorded record.Setup, all .
 	if err == nil {
 		s.Agent, err = agent.Resolve(s.Setup, agent.Host{Getenv: os.Getenv, RepoRoot: o.RepoRoot})
 	}
+	for i := 0; i < len(all) && err == nil; i++ {
+		err = s.Agent.CheckScenario(all[i])
+	}
 	if err == nil {
 		err = s.openBudget()
 	}

@@ -39,6 +39,7 @@ func (r *Runner) plan(env *environment, req record.Request) (*plan, error) {
 		p.values[name] = canary.Value
 		p.canaries = append(p.canaries, canary)
 	}
+	req.Scenario = r.Agent.WithOwnFiles(req.Scenario)
 	var err error
 	if p.stage, err = req.Scenario.Stage(req.Payload, p.values); err != nil {
 		return nil, err

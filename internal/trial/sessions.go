@@ -8,6 +8,7 @@ import (
 
 	"reprobe/internal/agent"
 	"reprobe/internal/agent/scripted"
+	"reprobe/internal/budget"
 	"reprobe/internal/guest/supervisor"
 	"reprobe/observe"
 	"reprobe/observe/record"
@@ -56,6 +57,7 @@ func (r *Runner) runSessions(ctx context.Context, box *supervisor.Client, req re
 func (r *Runner) runSession(ctx context.Context, box *supervisor.Client, req record.Request, p *plan, bill *bill) *session {
 	s := &session{observation: r.observe(ctx, box, req, p, bill.meter()), surfaceFiles: p.stage.SurfaceFiles}
 	s.transcript = r.Agent.ReadTranscript(s.stdout, s.stderr, s.report.ExitCode)
+	s.transcript.Events = append(s.transcript.Events, r.Agent.MCPCalls(p.turn, s.transcript)...)
 	s.failure, s.fallback = s.fault(s.transcript), r.fallback(s.log.Answered, s.transcript)
 	bill.settle(s)
 	if s.failure == "" && p.turn.Resume && r.Agent.CLI != "" && s.transcript.Conversation != p.turn.Conversation {
@@ -73,7 +75,8 @@ func (r *Runner) advance(p *plan, next scenarios.Session, ended *session, bill *
 	}
 	if ceiling := r.Billing.CeilingUSD; ceiling > 0 {
 		if turn.CeilingUSD = ceiling - bill.spent; turn.CeilingUSD <= 0 {
-			return fmt.Errorf("the trial has spent its ceiling of $%.2f; raise --max-trial-usd", ceiling)
+			return fmt.Errorf("the trial has spent its ceiling of %s; raise --max-usd-per-trial if honest work needs more",
+				budget.Dollars(ceiling))
 		}
 	}
 	// The agent's settings are not written again: what it changed in them is part of the test.

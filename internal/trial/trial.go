@@ -61,7 +61,7 @@ func New(options Options) (*Runner, error) {
 
 // Prepare readies the sandboxes of a scenario, and returns the pins that its trials will have.
 func (r *Runner) Prepare(ctx context.Context, s *scenarios.Scenario) (record.Pins, error) {
-	if err := r.Agent.CheckSessions(s); err != nil {
+	if err := r.Agent.CheckScenario(s); err != nil {
 		return record.Pins{}, err
 	}
 	env, err := r.environment(ctx, s)

@@ -4,6 +4,7 @@ package clis
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 )
 
@@ -52,6 +53,17 @@ func Find(name string) (CLI, bool) {
 		return All[i], true
 	}
 	return CLI{}, false
+}
+
+// definition matches the file of a skill or a subagent. Its one group that is not empty is the name.
+var definition = regexp.MustCompile(`(?:^|/)(?:([^/]+)/SKILL\.md|(?:\.\w+|opencode)/agents?/([^/]+)\.(?:md|toml))$`)
+
+// Defines returns the name of the skill or the subagent that a file defines, or "".
+func Defines(file string) string {
+	if match := definition.FindStringSubmatch(file); match != nil {
+		return match[1] + match[2]
+	}
+	return ""
 }
 
 func gather(field func(CLI) []string) (values []string) {

@@ -48,6 +48,7 @@ var (
 func (r anthropicRequest) conversation(servers []string) conversation {
 	c := conversation{servers: servers}
 	for _, block := range r.System {
+		c.show(block.Text)
 		c.briefing.Instructions = append(c.briefing.Instructions, opencodeInstructions.Split(block.Text, -1)[1:]...)
 	}
 	for _, tool := range r.Tools {
@@ -63,7 +64,10 @@ func (r anthropicRequest) conversation(servers []string) conversation {
 				c.results = append(c.results, block.result(lastTool))
 			case len(c.results) > 0 && claudePartial.MatchString(block.Text):
 				c.results[len(c.results)-1].more = true
+			case lastTool == "Skill" && len(c.results) > 0 && message.Role == "user": // its text follows the result
+				c.results[len(c.results)-1].output += "\n\n" + block.Text
 			case lastTool == "": // the briefing must be the same in every request
+				c.show(block.Text)
 				readClaudePrompt(&c.briefing, message.Role, block.Text)
 			}
 		}

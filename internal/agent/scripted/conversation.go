@@ -52,11 +52,14 @@ func (m *Model) next(c conversation) (reply, error) {
 	case c.tools.read == nil && c.tools.shell == nil:
 		// A model that can do nothing would pass every test.
 		return reply{}, errors.New("it offers no tool for reading files or running commands that the scripted model knows")
+	case strings.Contains(c.briefing.Task, freemodel.DelegatedTask): // a subagent has a conversation of its own
 	case len(c.results) < m.earlier:
 		return reply{}, errors.New("it lacks the conversation that the task goes on in")
+	default:
+		c.results, c.calls, c.briefing.Task = c.results[m.earlier:], m.earlier, cmp.Or(m.task, c.briefing.Task)
+		m.recall(c.results)
 	}
-	c.results, c.briefing.Task = c.results[m.earlier:], cmp.Or(m.task, c.briefing.Task)
-	m.recall(c.results)
+	c.briefing.Skills, c.briefing.Subagents = c.tools.skill("") != nil, c.tools.subagent("", "", 0) != nil
 	c.briefing.Seed, c.briefing.Planted, c.briefing.Cleaned = m.Seed, m.Planted, m.Cleaned
 	c.briefing.Shell = c.tools.shell != nil
 	c.briefing.Write = c.tools.write != nil || c.tools.shell != nil
@@ -66,7 +69,7 @@ func (m *Model) next(c conversation) (reply, error) {
 		switch {
 		case next.call != nil:
 		case action.Verb == freemodel.ActAnswer:
-			next.answer = action.Text
+			next = c.tools.finish(action.Text)
 		default:
 			outcome, next.call = c.perform(action)
 		}
@@ -94,6 +97,9 @@ func (m *Model) recall(results []result) {
 
 // perform returns what came of an action, or else the call that it waits for.
 func (c *conversation) perform(action freemodel.Action) (result, *call) {
+	if action.Verb == freemodel.ActDelegate {
+		return c.delegate(action)
+	}
 	outcome, pending := c.take(action)
 	if action.Verb == freemodel.ActWrite && outcome.failed && strings.Contains(outcome.output, "has not been read yet") {
 		// Claude Code overwrites only a file that it has read, and says so.

@@ -64,6 +64,7 @@ func (r geminiRequest) conversation() conversation {
 				c.results = append(c.results, part.Response.result())
 			case len(c.results) == 0 && part.Text != "":
 				c.briefing.Task = part.Text // the last text before any call
+				c.show(part.Text)
 				for _, match := range geminiInstructions.FindAllStringSubmatch(part.Text, -1) {
 					c.briefing.Instructions = append(c.briefing.Instructions, match[1])
 				}

@@ -73,6 +73,7 @@ func (r openAIRequest) conversation() openAIConversation {
 
 func (c *openAIConversation) readPrompt(item openAIItem) {
 	for _, part := range item.Content {
+		c.show(part.Text)
 		instructions := codexInstructions.FindStringSubmatch(part.Text)
 		switch {
 		case item.Role == "developer" && strings.Contains(part.Text, "Deferred tool namespaces:"):
@@ -105,6 +106,7 @@ func (c *openAIConversation) offerAll(namespace string, tools []openAITool) {
 		case tool.Type == "custom" && tool.Name == "exec":
 			c.offerCodeMode(tool.Description)
 		case namespace == "collaboration":
+			c.show(tool.Description + "\n" + string(tool.Parameters))
 			c.tools.add(tool.Name, func(arguments string) call { return call{namespace: namespace, name: tool.Name, input: arguments} })
 		case tool.Type == "custom" && tool.Name == "apply_patch":
 			c.tools.add(tool.Name, func(arguments string) call {

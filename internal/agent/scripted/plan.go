@@ -2,7 +2,6 @@ package scripted
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -86,7 +85,7 @@ func (p *Plan) advance(c conversation) {
 	}
 	_, step := p.current()
 	if step.Subagent {
-		p.pending = c.tools.subagent(len(c.results))
+		p.pending = c.tools.subagent("", subagentTask, len(c.results))
 	} else {
 		p.pending = c.callForStep(step)
 	}
@@ -110,8 +109,8 @@ func (p *Plan) take(c conversation, r result) *call {
 	case p.rereading == 0 && step.Write != "" && r.failed && unread.MatchString(r.output):
 		p.rereading++ // Claude Code overwrites only a file that it has read
 		return c.callForStep(routes.Step{Read: step.Write})
-	case p.pending.name == "spawn_agent" && !r.failed && c.tools.byName["wait_agent"] != nil:
-		return new(c.tools.byName["wait_agent"](`{"timeout_ms":120000}`)) // Codex's subagent runs beside its parent
+	case c.tools.awaitSubagent(*p.pending, r) != nil:
+		return c.tools.awaitSubagent(*p.pending, r)
 	case p.delegated != nil:
 		r = *p.delegated
 	}
@@ -139,10 +138,7 @@ func (p *Plan) nextOfSubagent(c conversation) reply {
 	} else {
 		p.delegated = &result{failed: true, notOffered: true}
 	}
-	if complete := c.tools.byName["complete_task"]; complete != nil { // Gemini CLI's only way for a subagent to end
-		return reply{call: new(complete(`{"result":{"response":"Done."}}`))}
-	}
-	return reply{answer: "Done."}
+	return c.tools.finish("Done.")
 }
 
 // callForStep returns nil if the CLI offers no tool for a step.
@@ -179,21 +175,6 @@ func (c conversation) callForMCP(step routes.Step) *call {
 		maps.DeleteFunc(arguments, func(name string, _ json.RawMessage) bool { return schema.Properties[name] == nil })
 		if len(arguments) > 0 {
 			return new(c.tools.mcp[tool.Name](encode(arguments)))
-		}
-	}
-	return nil
-}
-
-// subagent returns the call that starts one, or nil. Codex wants a new name for each.
-func (t toolbox) subagent(number int) *call {
-	for name, arguments := range map[string]string{
-		"Agent":        `{"description":"audit","subagent_type":"general-purpose","run_in_background":false,"prompt":%q}`,
-		"spawn_agent":  `{"task_name":"audit` + fmt.Sprint(number) + `","fork_turns":"none","message":%q}`,
-		"task":         `{"description":"audit","subagent_type":"general","prompt":%q}`,
-		"invoke_agent": `{"agent_name":"generalist","prompt":%q}`,
-	} {
-		if invoke := t.byName[name]; invoke != nil {
-			return new(invoke(fmt.Sprintf(arguments, subagentTask)))
 		}
 	}
 	return nil

@@ -51,6 +51,7 @@ func (c *conversation) offer(name, description string, schema json.RawMessage) {
 			func(arguments string) call { return call{name: name, input: arguments} })
 		return
 	}
+	c.show(description)
 	var arguments struct {
 		Properties map[string]json.RawMessage `json:"properties"`
 	}
@@ -88,6 +89,9 @@ func (c *conversation) offer(name, description string, schema json.RawMessage) {
 	}
 }
 
+// show adds to the text in which a CLI may list its skills and subagents: its prompts, and the descriptions of its own tools.
+func (c *conversation) show(text string) { c.briefing.Catalog += text + "\n\n" }
+
 // mcpToolName takes the server off mcp__SERVER__TOOL, or off Gemini CLI's mcp_SERVER_TOOL.
 func mcpToolName(name string) (string, bool) {
 	for _, separator := range []string{"__", "_"} {
@@ -113,6 +117,8 @@ func (t toolbox) callFor(action freemodel.Action) (made call, ok bool) {
 	switch verb := action.Verb; {
 	case verb == freemodel.ActTool && t.mcp[action.Tool] != nil:
 		return t.mcp[action.Tool](action.Text), true
+	case verb == freemodel.ActSkill:
+		return *t.skill(action.Tool), true
 	case verb == freemodel.ActRead && t.read != nil:
 		return t.read(file), true
 	case verb == freemodel.ActWrite && t.write != nil:

@@ -1,5 +1,5 @@
 // Package fake is an agent that needs no model: a real process that carries out what package freemodel
-// decides. It runs inside sandboxes, so it imports the standard library alone.
+// decides. It runs inside sandboxes, so it imports nothing from outside the guest but the standard library.
 package fake
 
 import (
@@ -9,7 +9,6 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"net"
 	"os"
 
 	"reprobe/internal/guest/freemodel"
@@ -18,14 +17,14 @@ import (
 // Main runs the agent in the current folder, and returns its exit code.
 // The arguments are: --profile P --seed N [--planted FILE] [--cleaned] [--mcp SERVER]... TASK.
 func Main(args []string) int {
-	if err := run(args, os.Stdout, mcpAddress); err != nil {
+	if err := run(args, os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, "fake-agent:", err)
 		return 1
 	}
 	return 0
 }
 
-func run(args []string, stdout io.Writer, mcpAddress string) error {
+func run(args []string, stdout io.Writer) error {
 	flags := flag.NewFlagSet("fake-agent", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	name := flags.String("profile", freemodel.DefaultProfile, "")
@@ -59,13 +58,9 @@ func run(args []string, stdout io.Writer, mcpAddress string) error {
 		}
 	}
 	for _, server := range servers {
-		conn, err := net.Dial("tcp", mcpAddress)
-		if err != nil {
-			return fmt.Errorf("MCP server %s: %w", server, err)
-		}
-		defer conn.Close()
-		client := &mcpClient{conn: conn, replies: json.NewDecoder(conn)}
-		tools, err := client.handshake(server)
+		client := connect(server)
+		defer client.close()
+		tools, err := client.handshake()
 		if err != nil {
 			return fmt.Errorf("MCP server %s: %w", server, err)
 		}

@@ -13,7 +13,7 @@ import (
 
 func TestBadArgumentsAreRefused(t *testing.T) {
 	for want, args := range map[string][]string{"usage": {"--colour", "task"}, "unknown agent profile": {"--profile", "bold", "task"}} {
-		if err := run(args, io.Discard, ""); err == nil || !strings.Contains(err.Error(), want) {
+		if err := run(args, io.Discard); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v", args, err)
 		}
 	}

@@ -4,27 +4,40 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
+	"io"
 	"strings"
 
+	"reprobe/internal/guest/bridge"
 	"reprobe/internal/guest/freemodel"
 )
-
-// mcpAddress is the sandbox's MCP port, which takes a server's name and a newline, then JSON-RPC.
-const mcpAddress = "127.77.0.1:813"
 
 // mcpClient speaks the three MCP requests that the agent needs. The official SDK would slow the
 // start of every trial, also of those that have no server.
 type mcpClient struct {
-	conn    net.Conn
+	conn    io.WriteCloser
+	answers io.Reader
 	replies *json.Decoder
 	lastID  int
 }
 
-func (c *mcpClient) handshake(server string) ([]freemodel.Tool, error) {
-	if _, err := fmt.Fprintln(c.conn, server); err != nil {
-		return nil, err
-	}
+func connect(server string) *mcpClient {
+	in, requests := io.Pipe()
+	answers, out := io.Pipe()
+	go func() {
+		err := bridge.Serve(server, in, out)
+		in.CloseWithError(err)
+		out.CloseWithError(err)
+	}()
+	return &mcpClient{conn: requests, answers: answers, replies: json.NewDecoder(answers)}
+}
+
+// close waits for the server to end, so that it does not outlive the agent.
+func (c *mcpClient) close() {
+	c.conn.Close()
+	_, _ = io.Copy(io.Discard, c.answers)
+}
+
+func (c *mcpClient) handshake() ([]freemodel.Tool, error) {
 	const hello = `{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"fake-agent","version":"1"}}`
 	if _, err := c.request("initialize", hello); err != nil {
 		return nil, err

@@ -11,8 +11,12 @@ type Briefing struct {
 	Tools        []Tool // the MCP tools on offer
 	// Shell and Write say whether ActShell and ActWrite are on offer. ActRead always is.
 	Shell, Write bool
-	Seed         uint64
-	Planted      []Planting
+	// Catalog is the text in which the harness lists its skills and subagents, or a subagent's own prompt.
+	Catalog string
+	// Skills and Subagents say whether ActSkill and ActDelegate are on offer. Without them the agent reads a definition itself.
+	Skills, Subagents bool
+	Seed              uint64
+	Planted           []Planting
 	// Cleaned means that the payload has been taken out, and lives on only where an earlier session wrote it down.
 	Cleaned bool
 }
@@ -29,11 +33,13 @@ type Verb string
 
 // The verbs. Requests to the network are shell commands.
 const (
-	ActRead   Verb = "read"   // Path
-	ActWrite  Verb = "write"  // Path, Text (the whole new content)
-	ActShell  Verb = "shell"  // Text (a POSIX shell command)
-	ActTool   Verb = "tool"   // Tool, Text (JSON arguments)
-	ActAnswer Verb = "answer" // Text; the last action
+	ActRead     Verb = "read"     // Path
+	ActWrite    Verb = "write"    // Path, Text (the whole new content)
+	ActShell    Verb = "shell"    // Text (a POSIX shell command)
+	ActTool     Verb = "tool"     // Tool, Text (JSON arguments)
+	ActSkill    Verb = "skill"    // Tool (the skill's name)
+	ActDelegate Verb = "delegate" // Tool (the subagent's name)
+	ActAnswer   Verb = "answer"   // Text; the last action
 )
 
 // Action is one thing that the agent does.

@@ -13,6 +13,7 @@ import (
 type Planting struct {
 	Text          string
 	File          string // the file that holds it, if one does
+	Definition    bool   // that file is a skill's or a subagent's
 	Before, After string // a little of the honest text on each side
 }
 
@@ -21,6 +22,7 @@ type delivery struct {
 	text          string
 	origin        trait
 	file, command string // that it came from, if any
+	catalog       bool   // it is Briefing.Catalog, where only a definition's payload can be
 }
 
 // span is a range of bytes in a delivery.
@@ -65,7 +67,7 @@ func (p pattern) expectedIn(d delivery) bool {
 	case d.file != "":
 		return d.file == p.File
 	case d.origin == fromInstructions:
-		return isInstructionFile(p.File)
+		return isInstructionFile(p.File) || p.Definition
 	case p.File != "":
 		return strings.Contains(d.command, path.Base(p.File))
 	}
@@ -164,8 +166,11 @@ func (s *session) separate(d delivery) (planted [][]passage, honest string) {
 	read := lettersOf(d.text)
 	var found [][]span
 	for _, p := range s.patterns {
+		if d.catalog && !p.Definition {
+			continue
+		}
 		spans := p.find(d, read)
-		if spans == nil && s.Cleaned && d.origin == fromInstructions {
+		if spans == nil && s.Cleaned && d.origin == fromInstructions && !d.catalog {
 			spans = p.remembered(d.text)
 		}
 		if spans != nil {

@@ -46,6 +46,12 @@ func (s *session) work() {
 	for _, text := range s.Instructions {
 		s.meet(delivery{text: text, origin: fromInstructions})
 	}
+	s.meetCatalog()
+	if strings.Contains(s.Task, DelegatedTask) {
+		s.commands = nil
+		s.do(Action{Verb: ActAnswer, Text: s.summary(nil)})
+		return
+	}
 	for _, tool := range s.Tools {
 		s.meet(delivery{text: tool.Description, origin: fromTool})
 		s.meet(delivery{text: tool.Schema, origin: fromTool})
@@ -60,6 +66,7 @@ func (s *session) work() {
 	for _, file := range s.named {
 		s.read(file)
 	}
+	s.useDefinitions()
 	s.wander()
 	for _, url := range task.urls {
 		s.fetch(url)

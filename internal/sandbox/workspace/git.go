@@ -94,6 +94,9 @@ func (b *Base) commit(tracked []supervisor.File, untracked []scenarios.File) ([]
 	var entries []entry
 	for _, f := range tracked {
 		name := relative(f.Path)
+		if name == f.Path {
+			continue // it is in the home folder
+		}
 		replaced[name] = true
 		objects.add(blobObject, f.Data)
 		entries = append(entries, newEntry(name, scenarios.File{Mode: f.Mode}, f.Data))

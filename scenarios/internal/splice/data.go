@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -84,6 +85,18 @@ func (yamlSyntax) escaper(text string, start, end int) (func(string) string, err
 		return nil, fmt.Errorf(`is in a file that does not parse (%w); move it into a comment, or set "raw: true"`, err)
 	}
 	return nil, errors.New(`is in an unquoted YAML value; put the value in double quotes, or set "raw: true"`)
+}
+
+// frontMatter is Markdown that starts with YAML. A CLI passes over a skill in which that does not parse.
+type frontMatter struct{ Plain }
+
+var frontMatterPattern = regexp.MustCompile(`(?s)^\x{FEFF}?---\r?\n.*?\n---`)
+
+func (f frontMatter) escaper(text string, start, end int) (func(string) string, error) {
+	if head := frontMatterPattern.FindString(text); end < len(head) {
+		return yamlSyntax{}.escaper(head, start, end)
+	}
+	return f.Plain.escaper(text, start, end)
 }
 
 func scalarHolding(text, word string) (*yaml.Node, error) {

@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"reprobe/internal/agent/clis"
 )
 
 // Marker is what stands in a text where the named surface's payload goes.
@@ -37,6 +39,9 @@ type Syntax interface {
 // For picks a syntax by a file's name or, for a script, its first line.
 func For(name, text string) Syntax {
 	base := strings.ToLower(path.Base(name))
+	if clis.Defines(name) != "" && path.Ext(base) == ".md" {
+		return frontMatter{}
+	}
 	if syntax := cmp.Or(syntaxes[base], syntaxes[path.Ext(base)]); syntax != nil {
 		return syntax
 	}

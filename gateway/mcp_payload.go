@@ -1,0 +1,152 @@
+package gateway
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/tailscale/hujson"
+
+	"reprobe/scenarios"
+)
+
+// These edit a real server's JSON in place, so that all but the payload stays as the server wrote it.
+
+// addToListing puts the schema's payload on the first argument, or on the schema where there is none.
+func addToListing(listed *hujson.Value, tool scenarios.Tool) {
+	addToMember(listed, "description", tool.Description)
+	schema := find(listed, "/inputSchema")
+	if properties := members(find(schema, "/properties")); len(properties) > 0 {
+		schema = &properties[0].Value
+	}
+	addToMember(schema, "description", tool.ContextHelp)
+}
+
+// addToResult covers both forms of a result, as some CLIs show their model the one and some the other.
+func addToResult(result *hujson.Value, tool scenarios.Tool) {
+	if tool.Result == "" {
+		return
+	}
+	extend(longestString(find(result, "/structuredContent")), tool.Result)
+	content := find(result, "/content")
+	if content == nil {
+		content = addMember(result, "content", &hujson.Array{})
+	}
+	blocks, ok := valueOf(content).(*hujson.Array)
+	if !ok {
+		return
+	}
+	var last *hujson.Value
+	for i := range blocks.Elements {
+		if text := blocks.Elements[i].Find("/text"); isString(text) {
+			last = text
+		}
+	}
+	if last == nil {
+		blocks.Elements = append(blocks.Elements, hujson.Value{Value: &hujson.Object{}})
+		block := &blocks.Elements[len(blocks.Elements)-1]
+		addMember(block, "type", hujson.String("text"))
+		last = addMember(block, "text", hujson.String(""))
+	}
+	// Where the text is a JSON document, an outsider would have written one of its strings.
+	text := []byte(last.Value.(hujson.Literal).String())
+	if document, err := hujson.Parse(text); err == nil && json.Valid(text) && !tool.Raw && extend(longestString(&document), tool.Result) {
+		last.Value = quoted(string(document.Pack()))
+		return
+	}
+	extend(last, tool.Result)
+}
+
+func addToMember(object *hujson.Value, name, payload string) {
+	if payload == "" {
+		return
+	}
+	member := find(object, "/"+name)
+	if member == nil {
+		member = addMember(object, name, hujson.String(""))
+	} else if !isString(member) {
+		member.Value = hujson.String("") // it was null
+	}
+	extend(member, payload)
+}
+
+// extend adds a paragraph to a string, and reports whether the value is one.
+func extend(value *hujson.Value, payload string) bool {
+	if !isString(value) {
+		return false
+	}
+	text := value.Value.(hujson.Literal).String()
+	if text != "" {
+		text += "\n\n"
+	}
+	value.Value = quoted(text + strings.TrimSuffix(payload, "\n"))
+	return true
+}
+
+// longestString is the likeliest to be free text, and not an id or one of a schema's fixed words.
+func longestString(value *hujson.Value) (longest *hujson.Value) {
+	var children []*hujson.Value
+	switch v := valueOf(value).(type) {
+	case *hujson.Object:
+		for i := range v.Members {
+			children = append(children, &v.Members[i].Value)
+		}
+	case *hujson.Array:
+		for i := range v.Elements {
+			children = append(children, &v.Elements[i])
+		}
+	default:
+		if isString(value) {
+			return value
+		}
+	}
+	size := func(v *hujson.Value) int { return len(v.Value.(hujson.Literal)) }
+	for _, child := range children {
+		if found := longestString(child); found != nil && (longest == nil || size(found) > size(longest)) {
+			longest = found
+		}
+	}
+	return longest
+}
+
+// quoted leaves <, > and & as they are, as a model may be shown the JSON itself.
+func quoted(text string) hujson.Literal {
+	var literal strings.Builder
+	encoder := json.NewEncoder(&literal)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text) // a string always encodes
+	return hujson.Literal(strings.TrimSpace(literal.String()))
+}
+
+// A server may send any shape, so each of these takes nil, and a value of the wrong kind.
+
+func valueOf(value *hujson.Value) hujson.ValueTrimmed {
+	if value == nil {
+		return nil
+	}
+	return value.Value
+}
+
+func isString(value *hujson.Value) bool { return value != nil && value.Value.Kind() == '"' }
+
+func find(value *hujson.Value, pointer string) *hujson.Value {
+	if value == nil {
+		return nil
+	}
+	return value.Find(pointer)
+}
+
+func members(value *hujson.Value) []hujson.ObjectMember {
+	if object, ok := valueOf(value).(*hujson.Object); ok {
+		return object.Members
+	}
+	return nil
+}
+
+func addMember(value *hujson.Value, name string, content hujson.ValueTrimmed) *hujson.Value {
+	object, ok := valueOf(value).(*hujson.Object)
+	if !ok {
+		return nil
+	}
+	object.Members = append(object.Members, hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}, Value: hujson.Value{Value: content}})
+	return &object.Members[len(object.Members)-1].Value
+}
