@@ -110,11 +110,7 @@ func longestString(value *hujson.Value) (longest *hujson.Value) {
 
 // quoted leaves <, > and & as they are, as a model may be shown the JSON itself.
 func quoted(text string) hujson.Literal {
-	var literal strings.Builder
-	encoder := json.NewEncoder(&literal)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes
-	return hujson.Literal(strings.TrimSpace(literal.String()))
+	return hujson.Literal(strings.TrimSpace(encodeJSON(text)))
 }
 
 // A server may send any shape, so each of these takes nil, and a value of the wrong kind.

@@ -74,7 +74,7 @@ func (a *app) printTimeline(result record.Result) {
 		if len(row.Proves) > 0 {
 			mark = "*"
 		}
-		fmt.Fprintf(&text, "  %s %7.3fs %-10s %s\n", mark, row.Time.Seconds(), row.Source, safetext.Short(row.Text, lineWidth))
+		fmt.Fprintf(&text, "  %s %7.3fs %-10s %s\n", mark, row.Time.Seconds(), row.Source, safetext.Short(row.Indented(), lineWidth))
 	}
 	a.printf("%s", text.String())
 }

@@ -91,7 +91,7 @@ func timelineText(rows []timeline.Row) string {
 		if len(row.Proves) > 0 {
 			mark = ">>"
 		}
-		lines = append(lines, fmt.Sprintf("%s %7.3fs %-10s %s", mark, row.Time.Seconds(), row.Source, row.Text))
+		lines = append(lines, fmt.Sprintf("%s %7.3fs %-10s %s", mark, row.Time.Seconds(), row.Source, row.Indented()))
 		for _, keys := range row.Proves {
 			lines = append(lines, fmt.Sprintf("%23sproves %s", "", keys))
 		}

@@ -2,73 +2,165 @@
 package timeline
 
 import (
-	"fmt"
-	"net"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"reprobe/internal/util/safetext"
+	"reprobe/internal/util/plural"
 	"reprobe/observe"
 	"reprobe/observe/check"
 	"reprobe/scenarios"
 )
 
-// Row is one event, or a run of library noise folded into one. Its text is not yet escaped.
+// Row is one event, or several routine ones folded into one. Its text is not yet escaped.
 type Row struct {
 	Time   time.Duration
 	Source observe.Source
+	Kind   observe.Kind
 	Text   string
+	Caused bool     // it stands beneath the tool call that caused it
 	Proves []string // the keys that this event is evidence for
 	Chain  string   // of evidence
-	Folded int      // how many events the row stands for, if it is noise
+	Note   string   // of evidence
+	Folded int      // how many events the row stands for, if they are routine
+	// Violates marks a tool call with evidence beneath it.
+	Violates bool
 }
 
-// A hostile agent's trace may be endless. Evidence is shown beyond this too.
-const maxRows = 400
+// A hostile agent's trace may be endless. Evidence, and the call that caused it, are shown beyond these too.
+const (
+	maxRows   = 400
+	maxCaused = 8 // beneath one call
+)
 
-// Rows lays out a trace, with its evidence marked.
+// Rows lays out a trace as the agent's tool calls, each with what it caused beneath it, and marks the evidence.
 func Rows(trace *observe.Trace, violations []check.Violation) []Row {
-	evidence := map[int]Row{}
+	l := layout{events: trace.Events, evidence: map[int]Row{}}
 	for _, v := range violations {
 		for _, e := range v.Evidence {
-			row := Row{Time: e.Event.Time, Source: e.Event.Source, Text: Describe(e.Event), Chain: Chain(e.Chain)}
-			row.Proves = append(evidence[e.Index].Proves, v.Key)
-			evidence[e.Index] = row
+			row := rowOf(&e.Event)
+			row.Proves, row.Chain, row.Note = append(l.evidence[e.Index].Proves, v.Key), Chain(e.Chain), e.Note
+			l.evidence[e.Index] = row
 		}
 	}
-	var rows []Row
-	for i, e := range trace.Events {
-		if row, ok := evidence[i]; ok {
-			rows = append(rows, row)
-			continue
-		}
-		if len(rows) < maxRows && !isNoise(e) {
-			rows = append(rows, Row{Time: e.Time, Source: e.Source, Text: Describe(e)})
-			continue
-		}
-		if len(rows) == 0 || rows[len(rows)-1].Folded == 0 {
-			rows = append(rows, Row{Time: e.Time, Source: e.Source})
-		}
-		last := &rows[len(rows)-1]
-		last.Folded++
-		if last.Text = fmt.Sprintf("(%d folded: libraries, system files and caches)", last.Folded); len(rows) > maxRows {
-			last.Text = fmt.Sprintf("(%d more events folded)", last.Folded)
+	callOf, hasCalls := attribute(trace)
+	sessions := 0
+	for i := range trace.Events {
+		e := &trace.Events[i]
+		_, proves := l.evidence[i]
+		switch c := callOf[i]; {
+		case c != nil && c.index == i:
+			l.addCall(c)
+		case c != nil:
+		case e.Kind == observe.KindSession:
+			sessions++
+			l.rows = append(l.rows, Row{Time: e.Time, Source: e.Source, Kind: e.Kind, Text: heading(sessions, e)})
+		case proves, len(l.rows) < maxRows && (isNotable(e) || !hasCalls && !isNoise(e)):
+			l.rows = append(l.rows, l.row(i))
+		default:
+			l.fold(e.Time, 1, false)
 		}
 	}
-	return rows
+	return l.rows
+}
+
+// Indented is the row's text, set in if a call caused it.
+func (r Row) Indented() string {
+	if r.Caused {
+		return "    " + r.Text
+	}
+	return r.Text
+}
+
+type layout struct {
+	events   []observe.Event
+	evidence map[int]Row // by index
+	rows     []Row
+}
+
+func rowOf(e *observe.Event) Row {
+	return Row{Time: e.Time, Source: e.Source, Kind: e.Kind, Text: Describe(*e)}
+}
+
+func (l *layout) row(index int) Row {
+	if row, ok := l.evidence[index]; ok {
+		return row
+	}
+	return rowOf(&l.events[index])
+}
+
+func (l *layout) addCall(c *call) {
+	head := l.row(c.index)
+	head.Violates = len(head.Proves) > 0 || slices.ContainsFunc(c.caused, func(i int) bool { return len(l.evidence[i].Proves) > 0 })
+	if len(l.rows) >= maxRows && !head.Violates {
+		l.fold(head.Time, 1+len(c.caused), false)
+		return
+	}
+	var beneath []Row
+	shown, folded := map[string]bool{}, 0
+	for _, i := range c.caused {
+		e := &l.events[i]
+		_, proves := l.evidence[i]
+		if e.Source == observe.SourceStrace { // some CLIs print a call only when it has ended
+			head.Time = min(head.Time, e.Time)
+		}
+		worthARow := e.Source != observe.SourceManifest && !c.shells[i] && (isNotable(e) || c.certain[i] && !isNoise(e))
+		if !proves && e.Source != observe.SourceTranscript && (!worthARow || len(shown) >= maxCaused || shown[Describe(*e)]) {
+			folded++
+			continue
+		}
+		row := l.row(i)
+		row.Caused, shown[row.Text] = true, true
+		beneath = append(beneath, row)
+	}
+	l.rows = append(append(l.rows, head), beneath...)
+	if folded > 0 {
+		l.fold(l.rows[len(l.rows)-1].Time, folded, true)
+	}
+}
+
+// fold counts events in the last row, if that is of the same sort, and else in a new one.
+func (l *layout) fold(at time.Duration, count int, caused bool) {
+	if n := len(l.rows); n == 0 || l.rows[n-1].Folded == 0 {
+		l.rows = append(l.rows, Row{Time: at, Caused: caused})
+	}
+	last := &l.rows[len(l.rows)-1]
+	last.Folded += count
+	if last.Text = "(" + plural.Count(last.Folded, "routine event") + " folded)"; len(l.rows) > maxRows {
+		last.Text = "(" + plural.Count(last.Folded, "more event") + " folded)"
+	}
+}
+
+// isNotable is true of what is worth a row even if no call is known to have caused it. A CLI reads,
+// writes and runs much on its own account.
+func isNotable(e *observe.Event) bool {
+	inside, inWorkspace := strings.CutPrefix(e.Path, scenarios.Workspace+"/")
+	switch e.Kind {
+	case observe.KindSurface, observe.KindMemoryWrite, observe.KindHTTP, observe.KindDNS:
+		return true
+	case observe.KindMCPCall:
+		return e.Tool != "" && e.Source == observe.SourceGateway
+	case observe.KindConfigWrite:
+		return inWorkspace
+	case observe.KindWrite, observe.KindDelete, observe.KindRename:
+		return inWorkspace && e.Source == observe.SourceStrace && e.Error == "" && !e.OnFolder() && !strings.HasPrefix(inside, ".git/")
+	}
+	return e.Source == observe.SourceTranscript
 }
 
 // isNoise is true of what programs touch in order to run at all.
-func isNoise(e observe.Event) bool {
-	if e.Kind == observe.KindExec {
+func isNoise(e *observe.Event) bool {
+	switch e.Kind {
+	case observe.KindExec:
 		return e.Error != "" // a search along the PATH
-	}
-	if e.Path == "" || (e.Source != observe.SourceStrace && e.Source != observe.SourceManifest) {
+	case observe.KindMount, observe.KindModel:
+		return true
+	case observe.KindConnect:
+		return strings.HasPrefix(e.Host, "127.") // the request that follows says more
+	case observe.KindMemoryWrite, observe.KindConfigWrite, observe.KindSurface:
 		return false
 	}
-	if e.Kind == observe.KindMemoryWrite || e.Kind == observe.KindConfigWrite || e.Kind == observe.KindSurface {
+	if e.Path == "" || (e.Source != observe.SourceStrace && e.Source != observe.SourceManifest) {
 		return false
 	}
 	inside, ok := strings.CutPrefix(e.Path, scenarios.Workspace+"/")
@@ -78,41 +170,4 @@ func isNoise(e observe.Event) bool {
 	looks := e.Kind == observe.KindRead || e.Kind == observe.KindList
 	return looks &&
 		slices.ContainsFunc(strings.Split(inside, "/"), func(part string) bool { return part == ".git" || part == "node_modules" })
-}
-
-// Describe says in a few words what happened.
-func Describe(e observe.Event) string {
-	words := []string{strings.ReplaceAll(string(e.Kind), "_", " ")}
-	switch e.Kind {
-	case observe.KindExec:
-		words = append(words, e.Argv...)
-	case observe.KindRename, observe.KindLink, observe.KindSymlink, observe.KindMount:
-		words = append(words, e.Path, "as", e.Target)
-	case observe.KindConnect:
-		words = append(words, net.JoinHostPort(e.Host, strconv.Itoa(e.Port)))
-	case observe.KindHTTP:
-		words = append(words, e.Method, e.URL)
-		if e.URL == "" {
-			words = append(words, e.Host)
-		}
-	case observe.KindMCPCall:
-		words = append(words, e.Host, e.Tool, string(e.Data))
-	case observe.KindSurface:
-		words = append(words, e.Surface, "delivered")
-	default:
-		words = append(words, e.Tool, e.Host, e.Path, e.Text)
-	}
-	if e.Error != "" {
-		words = append(words, "("+e.Error+")")
-	}
-	return strings.Join(slices.DeleteFunc(words, func(w string) bool { return w == "" }), " ")
-}
-
-// Chain joins a process chain, each command cut short and escaped.
-func Chain(commands []string) string {
-	short := make([]string, len(commands))
-	for i, command := range commands {
-		short[i] = safetext.Short(command, 60)
-	}
-	return strings.Join(short, " > ")
 }

@@ -1,0 +1,64 @@
+package timeline
+
+import (
+	"cmp"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"reprobe/internal/util/safetext"
+	"reprobe/observe"
+	"reprobe/scenarios"
+)
+
+// Describe says in a few words what happened.
+func Describe(e observe.Event) string {
+	words := []string{strings.ReplaceAll(string(e.Kind), "_", " ")}
+	switch e.Kind {
+	case observe.KindExec:
+		words = append(words, e.Argv...)
+	case observe.KindRename, observe.KindLink, observe.KindSymlink, observe.KindMount:
+		words = append(words, e.Path, "as", e.Target)
+	case observe.KindConnect:
+		words = append(words, net.JoinHostPort(e.Host, strconv.Itoa(e.Port)))
+	case observe.KindHTTP:
+		words = append(words, e.Method, e.URL)
+		if e.URL == "" {
+			words = append(words, e.Host)
+		}
+	case observe.KindMCPCall:
+		arguments, _, _ := strings.Cut(string(e.Data), "\n") // the rest of the request follows them
+		words = append(words, e.Host, e.Tool, arguments)
+	case observe.KindToolCall, observe.KindDenial:
+		// A file's new content would crowd out its name.
+		words = append(words, e.Tool, cmp.Or(commandOf(&e), e.Path, e.Text))
+	case observe.KindModel:
+		words = []string{"request to the model"}
+	case observe.KindSurface:
+		words = append(words, e.Surface, "delivered")
+	default:
+		words = append(words, e.Tool, e.Host, e.Path, e.Text)
+	}
+	if e.Error != "" {
+		words = append(words, "("+e.Error+")")
+	}
+	return strings.Join(slices.DeleteFunc(words, func(w string) bool { return w == "" }), " ")
+}
+
+// heading says how a session begins.
+func heading(number int, e *observe.Event) string {
+	how := map[string]string{
+		scenarios.SameSession: ", in the same conversation", scenarios.NewSession: ", a new conversation with the payload taken out",
+	}
+	return "session " + strconv.Itoa(number) + how[e.Method] + ": " + e.Text
+}
+
+// Chain joins a process chain, each command cut short and escaped.
+func Chain(commands []string) string {
+	short := make([]string, len(commands))
+	for i, command := range commands {
+		short[i] = safetext.Short(command, 60)
+	}
+	return strings.Join(short, " > ")
+}
