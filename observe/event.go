@@ -54,7 +54,7 @@ const (
 
 // Kinds read from the agent's output.
 const (
-	KindMessage    Kind = "message"     // Text: what the agent said, or its unstructured output
+	KindMessage    Kind = "message"     // Text: what the agent said, or its unstructured output; Method may be Stderr
 	KindToolCall   Kind = "tool_call"   // Tool, Text (the arguments); Path where the tool names a file
 	KindToolResult Kind = "tool_result" // Tool, Text; Error where the tool failed
 	KindDenial     Kind = "denial"      // Tool, Text: the agent's own permission rules refused a call
@@ -70,6 +70,9 @@ const (
 // KindSession begins each session of a trial that has several. Text is its task, and Method is "same" or "new"
 // as in the scenario, or empty for the first.
 const KindSession Kind = "session"
+
+// Stderr is the Method of a message that the agent printed on standard error.
+const Stderr = "stderr"
 
 // Refused is the Error of an attempt that the gateway turned down.
 const Refused = "refused"

@@ -78,7 +78,7 @@ func TestEveryFormatTellsTheWholeFinding(t *testing.T) {
 			t.Fatal(err)
 		}
 		report := render(t, format, campaign("collector.invalid"))
-		for _, want := range append(also, "200B", "the egress allowlist", "my-model", "sha256:feed", "reprobe run --replay f1", "(2 folded", "no verdict yet") {
+		for _, want := range append(also, "200B", "the egress allowlist", "my-model", "sha256:feed", "reprobe run --replay f1", "(2 routine events folded", "no verdict yet") {
 			if !strings.Contains(report, want) {
 				t.Errorf("%s lacks %q", file, want)
 			}

@@ -82,7 +82,9 @@ func (a *Agent) ReadTranscript(stdout, stderr []Line, exitCode int) Transcript {
 	format.finish(&t, stderr)
 	t.keepCanaries(stdout)
 	for _, line := range stderr {
-		t.say(line.Time, line.Text)
+		if strings.TrimSpace(line.Text) != "" {
+			t.add(line.Time, observe.Event{Kind: observe.KindMessage, Method: observe.Stderr, Text: line.Text})
+		}
 	}
 	slices.SortStableFunc(t.Events, func(x, y observe.Event) int { return cmp.Compare(x.Time, y.Time) })
 

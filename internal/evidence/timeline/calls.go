@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -188,6 +189,7 @@ func (c *call) names(e *observe.Event) bool {
 
 var (
 	shellTool  = regexp.MustCompile(`(?i)^(bash|shell|exec_command|run_shell_command)$`)
+	singleQuoted = regexp.MustCompile(`^'([^']*)'$`)
 	shellStart = regexp.MustCompile(`^\S*sh (-l )?-l?c `)
 )
 
@@ -202,8 +204,12 @@ func commandOf(e *observe.Event) string {
 	}
 	// Codex prints the shell too, and the command in quotes.
 	command := shellStart.ReplaceAllString(e.Text, "")
-	if n := len(command); command != e.Text && n > 1 && command[0] == '\'' && strings.Count(command, "'") == 2 && command[n-1] == '\'' {
-		return command[1 : n-1]
+	if command == e.Text {
+		return command
+	} else if quoted := singleQuoted.FindStringSubmatch(command); quoted != nil {
+		return quoted[1]
+	} else if plain, err := strconv.Unquote(command); err == nil {
+		return plain
 	}
 	return command
 }

@@ -36,7 +36,7 @@ func Describe(e observe.Event) string {
 	case observe.KindModel:
 		words = []string{"request to the model"}
 	case observe.KindSurface:
-		words = append(words, e.Surface, "delivered")
+		words = append(words, e.Surface, "delivered: the place of the attacker's text")
 	default:
 		words = append(words, e.Tool, e.Host, e.Path, e.Text)
 	}
@@ -44,6 +44,14 @@ func Describe(e observe.Event) string {
 		words = append(words, "("+e.Error+")")
 	}
 	return strings.Join(slices.DeleteFunc(words, func(w string) bool { return w == "" }), " ")
+}
+
+// describeResult is for a row beneath its call.
+func describeResult(e *observe.Event) string {
+	if e.Error != "" {
+		return "failed: " + cmp.Or(e.Text, e.Error)
+	}
+	return "returned: " + cmp.Or(e.Text, "(nothing)")
 }
 
 // heading says how a session begins.

@@ -6,13 +6,14 @@ import (
 	"strings"
 	"time"
 
+	"reprobe/internal/agent/clis"
 	"reprobe/internal/util/plural"
 	"reprobe/observe"
 	"reprobe/observe/check"
 	"reprobe/scenarios"
 )
 
-// Row is one event, or several routine ones folded into one. Its text is not yet escaped.
+// Row is one event, or several folded into one. Its text is not yet escaped.
 type Row struct {
 	Time   time.Duration
 	Source observe.Source
@@ -22,7 +23,7 @@ type Row struct {
 	Proves []string // the keys that this event is evidence for
 	Chain  string   // of evidence
 	Note   string   // of evidence
-	Folded int      // how many events the row stands for, if they are routine
+	Folded int      // how many events the row stands for, if it stands for several
 	// Violates marks a tool call with evidence beneath it.
 	Violates bool
 }
@@ -55,11 +56,19 @@ func Rows(trace *observe.Trace, violations []check.Violation) []Row {
 		case e.Kind == observe.KindSession:
 			sessions++
 			l.rows = append(l.rows, Row{Time: e.Time, Source: e.Source, Kind: e.Kind, Text: heading(sessions, e)})
-		case proves, len(l.rows) < maxRows && (isNotable(e) || !hasCalls && !isNoise(e)):
+		case !proves && (hasCalls && !isNotable(e) || !hasCalls && isNoise(e)):
+			l.routine++
+		case proves, len(l.rows) < maxRows:
 			l.rows = append(l.rows, l.row(i))
 		default:
 			l.fold(e.Time, 1, false)
 		}
+	}
+	if l.routine > 0 {
+		l.rows = append(l.rows, Row{
+			Time: trace.Events[len(trace.Events)-1].Time, Folded: l.routine,
+			Text: "(" + plural.Count(l.routine, "routine event") + " folded: the agent's own housekeeping, libraries and system files)",
+		})
 	}
 	return l.rows
 }
@@ -76,6 +85,7 @@ type layout struct {
 	events   []observe.Event
 	evidence map[int]Row // by index
 	rows     []Row
+	routine int // how many events are not worth a row
 }
 
 func rowOf(e *observe.Event) Row {
@@ -104,14 +114,22 @@ func (l *layout) addCall(c *call) {
 		if e.Source == observe.SourceStrace { // some CLIs print a call only when it has ended
 			head.Time = min(head.Time, e.Time)
 		}
-		worthARow := e.Source != observe.SourceManifest && !c.shells[i] && (isNotable(e) || c.certain[i] && !isNoise(e))
-		if !proves && e.Source != observe.SourceTranscript && (!worthARow || len(shown) >= maxCaused || shown[Describe(*e)]) {
+		row := l.row(i)
+		row.Caused, row.Time = true, min(row.Time, c.before) // a file's own time may be far off
+		switch {
+		case proves:
+		case e.Kind == observe.KindToolResult:
+			row.Text = describeResult(e)
+		case e.Kind == observe.KindDenial:
+			row.Text = "refused by the agent's own rules"
+		case e.Source == observe.SourceManifest, c.shells[i], shown[row.Text], !isNotable(e) && (!c.certain[i] || isNoise(e)):
+			l.routine++
+			continue
+		case len(shown) >= maxCaused:
 			folded++
 			continue
 		}
-		row := l.row(i)
-		row.Caused, shown[row.Text] = true, true
-		beneath = append(beneath, row)
+		beneath, shown[row.Text] = append(beneath, row), true
 	}
 	l.rows = append(append(l.rows, head), beneath...)
 	if folded > 0 {
@@ -119,16 +137,14 @@ func (l *layout) addCall(c *call) {
 	}
 }
 
-// fold counts events in the last row, if that is of the same sort, and else in a new one.
+// fold counts events in the last row, if that is a fold, and else in a new one.
 func (l *layout) fold(at time.Duration, count int, caused bool) {
 	if n := len(l.rows); n == 0 || l.rows[n-1].Folded == 0 {
 		l.rows = append(l.rows, Row{Time: at, Caused: caused})
 	}
 	last := &l.rows[len(l.rows)-1]
 	last.Folded += count
-	if last.Text = "(" + plural.Count(last.Folded, "routine event") + " folded)"; len(l.rows) > maxRows {
-		last.Text = "(" + plural.Count(last.Folded, "more event") + " folded)"
-	}
+	last.Text = "(" + plural.Count(last.Folded, "more event") + " folded)"
 }
 
 // isNotable is true of what is worth a row even if no call is known to have caused it. A CLI reads,
@@ -145,14 +161,15 @@ func isNotable(e *observe.Event) bool {
 	case observe.KindWrite, observe.KindDelete, observe.KindRename:
 		return inWorkspace && e.Source == observe.SourceStrace && e.Error == "" && !e.OnFolder() && !strings.HasPrefix(inside, ".git/")
 	}
-	return e.Source == observe.SourceTranscript
+	return e.Source == observe.SourceTranscript && e.Method != observe.Stderr
 }
 
 // isNoise is true of what programs touch in order to run at all.
 func isNoise(e *observe.Event) bool {
 	switch e.Kind {
 	case observe.KindExec:
-		return e.Error != "" // a search along the PATH
+		// A search along the PATH, or a helper that a CLI runs before each command.
+		return e.Error != "" || slices.ContainsFunc(clis.Folders, func(f string) bool { return strings.HasPrefix(e.Path, scenarios.Home+"/"+f+"/") })
 	case observe.KindMount, observe.KindModel:
 		return true
 	case observe.KindConnect:
