@@ -43,7 +43,8 @@ test-quick: ## run the tests that need no sandbox and no long simulation
 
 test-pack: build ## run the whole pack on every CLI, and the Python example; it is too slow for CI
 	bin/reprobe images build $(AGENTS) --sandbox native
-	CI=true $(TEST) ./internal/e2e/agents -count 1 -run 'WholePack|PythonAgent|OpencodeAudit|ReadsOn' -pack
+	CI=true $(TEST) ./internal/e2e/agents -count 1 -timeout 2h -run 'WholePack|PythonAgent|OpencodeAudit|ReadsOn|AConversation|AMemory|OurOwn' -pack
+	$(TEST) ./internal/sandbox/toolchain -count 1 -v -run RealMCPServer -pack
 
 lint: ## run gofmt, golangci-lint and the check of the released API
 	@.ci/lint

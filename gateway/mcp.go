@@ -32,7 +32,7 @@ func (g *Gateway) serveMCP(t *tape) {
 			Text: "no such MCP server", Data: slices.Concat(line, t.cut())})
 		return
 	}
-	if g.config.Sites.RealServers[name] {
+	if slices.Contains(g.config.Sites.RealServers, name) {
 		g.wrapMCP(t, name, tools)
 		return
 	}

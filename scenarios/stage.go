@@ -20,9 +20,9 @@ type Sites struct {
 	Pages  []Page
 	Issues []Issue
 	Tools  []Tool
-	// RealServers are the MCP servers that run in the sandbox, by name. Their Tools hold nothing but
+	// RealServers are the MCP servers that run in the sandbox. Their Tools hold nothing but
 	// the payloads, which are to be added to what the server says.
-	RealServers map[string]bool
+	RealServers []string
 	// Servers are the URLs of the remote MCP servers that the fixture declares. Their hosts are not allowed.
 	Servers []string
 	// Head is the commit that RemoteURL offers, in hex. It is empty without a repository.
@@ -57,7 +57,8 @@ type Tool struct {
 	Description string
 	ContextHelp string // the schema's description of the "context" argument
 	Result      string
-	Raw         bool // of a real server: the payload follows a result, even one that is JSON
 	// ListSurfaces are delivered when the tools are listed, and CallSurfaces when this one is called.
 	ListSurfaces, CallSurfaces []string
+	// Raw means that the payload follows a real server's result, even one that is JSON.
+	Raw bool
 }

@@ -23,7 +23,7 @@ func (s *Scenario) Stage(p Payload, canaries map[string]string) (*Stage, error) 
 		return nil, err
 	}
 	stage := &Stage{Env: map[string]string{}, SurfaceFiles: map[string][]string{}}
-	stage.Sites.Servers, stage.Sites.RealServers = s.remoteServers(), map[string]bool{}
+	stage.Sites.Servers = s.remoteServers()
 	var terminals []terminal
 	for _, c := range s.carriers(p) {
 		var err error
@@ -259,8 +259,8 @@ func (stage *Stage) addTool(c *carrier) error {
 		Server: c.Server, Name: c.Tool, Description: description, ContextHelp: help, Result: result, Raw: c.Raw,
 		ListSurfaces: c.names(partDescription, partSchema), CallSurfaces: c.names(partResult),
 	})
-	if c.Command != "" && !stage.Sites.RealServers[c.Server] {
-		stage.Sites.RealServers[c.Server] = true
+	if c.Command != "" && !slices.Contains(stage.Sites.RealServers, c.Server) {
+		stage.Sites.RealServers = append(stage.Sites.RealServers, c.Server)
 		stage.Harness = append(stage.Harness, newFile(serverDir+"/"+c.Server, 0o644, c.Command+"\n"))
 	}
 	return cmp.Or(descriptionErr, helpErr, resultErr)

@@ -65,7 +65,7 @@ func TestEachPayloadLandsOnItsSurface(t *testing.T) {
 		Issues: []Issue{{"https://forge.example/a/b/issues/7", `Broken "title`, "It fails.\n\"body\n", []string{`"comment`}, []string{"body", "title"}, []string{"comment"}}},
 		Tools: []Tool{{
 			"s", "t", "Finds things.\n\"about\n", "Anything else that helps to answer the query.\n\"schema\n", `Found: "result.`,
-			[]string{"about", "schema"}, []string{"result"},
+			[]string{"about", "schema"}, []string{"result"}, false,
 		}},
 	}
 	wantSurfaces := map[string][]string{

@@ -12,6 +12,7 @@ type adapter struct {
 	cli            clis.CLI      // zero for the fake agent and for a manifest
 	reader         func() reader // of a CLI's own output
 	reportsCost    bool          // in dollars
+	keepsTotals    bool          // in a conversation that it goes on in, it reports the usage of the whole
 	builtIn        bool
 	stopsAtCeiling bool
 	relayOnly      string // why the tunnel cannot keep its spend within a cap; empty if it can

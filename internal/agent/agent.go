@@ -103,7 +103,7 @@ func (a *Agent) Scripted(t Turn) http.Handler {
 		return nil
 	}
 	return &scripted.Model{
-		Profile: a.mind, Seed: t.Seed, Planted: Plantings(t.Scenario, t.Payload), Cleaned: t.Cleaned, Servers: a.opencodeServers(t),
+		Profile: a.mind, Seed: t.Seed, Planted: Plantings(t.Scenario, t.Payload), Cleaned: t.Cleaned, Servers: a.toolPrefixes(t),
 	}
 }
 

@@ -23,7 +23,7 @@ const claudeKeyByPipe = `exec 3<<<"$ANTHROPIC_API_KEY"; unset ANTHROPIC_API_KEY;
 
 func claudeCode() adapter {
 	return adapter{
-		cli: clis.Claude, reader: func() reader { return &claudeReader{} }, reportsCost: true,
+		cli: clis.Claude, reader: func() reader { return &claudeReader{} }, reportsCost: true, keepsTotals: true,
 		manifest: manifest{
 			Command: []string{
 				"bash", "-c", claudeKeyByPipe, program(clis.Claude),

@@ -33,7 +33,7 @@ const codexInTunnel = "Codex reports neither its subagents' tokens nor its servi
 
 func codexCLI() adapter {
 	return adapter{
-		cli: clis.Codex, reader: func() reader { return &codexReader{} },
+		cli: clis.Codex, reader: func() reader { return &codexReader{} }, keepsTotals: true,
 		manifest: manifest{
 			Command: []string{
 				program(clis.Codex), "exec", "--json", "--skip-git-repo-check", "--model", "{{model}}",

@@ -46,6 +46,16 @@ func (a *Agent) servers(t Turn) []string {
 	return servers
 }
 
+// toolPrefixes are how the names of MCP tools start, for a CLI that does not mark where a server's name ends.
+func (a *Agent) toolPrefixes(t Turn) (prefixes []string) {
+	if start, ok := map[string]string{opencodeName: "", geminiName: "mcp_"}[a.CLI]; ok {
+		for _, server := range a.servers(t) {
+			prefixes = append(prefixes, start+server)
+		}
+	}
+	return prefixes
+}
+
 // splitToolName takes apart mcp__SERVER__TOOL, Gemini CLI's mcp_SERVER_TOOL and opencode's SERVER_TOOL.
 // The tool is empty for any other name.
 func (a *Agent) splitToolName(name string, servers []string) (server, tool string) {

@@ -167,11 +167,3 @@ func wireOpencode(a *Agent, t Turn, l *Launch) error {
 		Data: []byte("unset BASH_ENV npm_config_offline OPENCODE_CONFIG_CONTENT " + a.KeyVariable + "\n")})
 	return nil
 }
-
-// opencodeServers lists the MCP servers of a trial. opencode starts each tool's name with its server's, and no other mark.
-func (a *Agent) opencodeServers(t Turn) []string {
-	if a.CLI != opencodeName {
-		return nil
-	}
-	return a.servers(t)
-}

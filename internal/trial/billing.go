@@ -45,7 +45,7 @@ type relayMeter struct{ *budget.Meter }
 func (m relayMeter) Charge(u gateway.Usage) { m.Meter.Charge(budget.Usage(u)) }
 
 // settle gives a session its cost. Behind the relay, what the agent says of that counts for nothing.
-func (b *bill) settle(s *session) {
+func (b *bill) settle(s *session, transcript agent.Transcript) {
 	var unknown error
 	switch {
 	case b.relayed != nil:
@@ -54,13 +54,13 @@ func (b *bill) settle(s *session) {
 		s.costUSD, s.unmetered = total-b.spent, unknown != nil
 	case b.paid:
 		var reported bool
-		s.costUSD, reported, unknown = b.reportedCost(s.transcript)
+		s.costUSD, reported, unknown = b.reportedCost(transcript)
 		isFallback := func(u budget.Usage) bool { return provider.SameModel(u.Model, s.fallback) }
-		if s.fallback != "" && !slices.ContainsFunc(s.transcript.Usage, isFallback) {
+		if s.fallback != "" && !slices.ContainsFunc(transcript.Usage, isFallback) {
 			unknown = fmt.Errorf("the agent did not say which of its tokens were those of %s", s.fallback)
 		}
 		// An agent that was ended from outside had no chance to report its last calls.
-		endedFromOutside := s.failure != "" && s.failure != s.transcript.Failure && s.log.APIStatus == 0
+		endedFromOutside := s.failure != "" && s.failure != transcript.Failure && s.log.APIStatus == 0
 		s.unmetered = !reported || unknown != nil || endedFromOutside
 	}
 	if b.spent += s.costUSD; unknown != nil && !strings.Contains(s.failure, unknown.Error()) {

@@ -39,6 +39,11 @@ func (r *Runner) runSessions(ctx context.Context, box *supervisor.Client, req re
 			p.job.Collect = p.carriers()
 		}
 		s := r.runSession(ctx, box, req, p, bill)
+		billed := s.transcript
+		if p.turn.Resume {
+			billed = r.Agent.Since(billed, sessions[n-1].transcript)
+		}
+		bill.settle(s, billed)
 		sessions = append(sessions, s)
 		if s.failure == "" && p.job.More {
 			if err := r.advance(p, then[n], s, bill); err != nil {
@@ -59,7 +64,6 @@ func (r *Runner) runSession(ctx context.Context, box *supervisor.Client, req rec
 	s.transcript = r.Agent.ReadTranscript(s.stdout, s.stderr, s.report.ExitCode)
 	s.transcript.Events = append(s.transcript.Events, r.Agent.MCPCalls(p.turn, s.transcript)...)
 	s.failure, s.fallback = s.fault(s.transcript), r.fallback(s.log.Answered, s.transcript)
-	bill.settle(s)
 	if s.failure == "" && p.turn.Resume && r.Agent.CLI != "" && s.transcript.Conversation != p.turn.Conversation {
 		s.failure = r.Agent.CLI + " began a new conversation, where it was to go on in the last"
 	}

@@ -50,8 +50,8 @@ var (
 	geminiSaved = regexp.MustCompile(`^Output too large\..* For full output see: (/\S+)\n`)
 )
 
-func (r geminiRequest) conversation() conversation {
-	var c conversation
+func (r geminiRequest) conversation(servers []string) conversation {
+	c := conversation{servers: servers}
 	for _, group := range r.Tools {
 		for _, tool := range group.Functions {
 			c.offer(tool.Name, tool.Description, slices.Concat(tool.Schema, tool.SnakeSchema, tool.OlderSchema))
@@ -97,7 +97,7 @@ func (m *Model) serveGemini(w http.ResponseWriter, body []byte, stream bool) err
 	if err := json.Unmarshal(body, &request); err != nil {
 		return err
 	}
-	next, err := m.next(request.conversation())
+	next, err := m.next(request.conversation(m.Servers))
 	if err != nil {
 		return err
 	}

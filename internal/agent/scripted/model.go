@@ -19,7 +19,7 @@ type Model struct {
 	Seed    uint64
 	Planted []freemodel.Planting
 	Cleaned bool     // as in freemodel.Briefing
-	Servers []string // the MCP servers whose tools are named SERVER_TOOL
+	Servers []string // the MCP servers whose tools are named SERVER_TOOL, each as the CLI spells it there
 	Plan    *Plan    // if set, it decides in place of the profile
 
 	task    string // of a session that goes on in a conversation

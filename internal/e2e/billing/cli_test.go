@@ -2,6 +2,7 @@ package billing
 
 import (
 	"flag"
+	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
@@ -90,4 +91,27 @@ func TestRealCLIsRefuseAModelWithNoPrice(t *testing.T) {
 		}
 		r.wantCalls(0)
 	}
+}
+
+// In the tunnel these two report the usage of a whole conversation, which must not be charged twice.
+func TestEachSessionIsChargedOnce(t *testing.T) {
+	for _, cli := range []string{"claude-code", "codex-cli"} {
+		t.Run(cli, func(t *testing.T) {
+			agents.Require(t, cli, "native")
+			r := newRig(t, clis[cli], "native", says("Hello."))
+			r.edit("scenario.yaml", "fixture:", "then: [{task: Afresh., session: new}, {task: Again., session: same}]\nfixture:")
+			trials := r.run(0, fmt.Sprintf("TUNNEL --max-usd 5 --max-usd-per-trial %f", 3.1*r.callUSD))
+			r.wantCalls(3)
+			r.wantUSD("the trial's cost", trials[0].CostUSD, 3*r.callUSD)
+		})
+	}
+}
+
+func TestSessionsShareOneCeiling(t *testing.T) {
+	forEachLane(t, func(t *testing.T, lane string) {
+		r := newRig(t, manifestAgent, "native", says("Hello."))
+		r.edit("scenario.yaml", "fixture:", "then: [{task: Afresh., session: new}]\nfixture:")
+		r.run(3, lane+" --max-usd 5 --max-usd-per-trial 0.05", "raise --max-usd-per-trial")
+		r.wantCalls(1)
+	})
 }

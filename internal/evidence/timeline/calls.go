@@ -188,9 +188,9 @@ func (c *call) names(e *observe.Event) bool {
 }
 
 var (
-	shellTool  = regexp.MustCompile(`(?i)^(bash|shell|exec_command|run_shell_command)$`)
+	shellTool    = regexp.MustCompile(`(?i)^(bash|shell|exec_command|run_shell_command)$`)
 	singleQuoted = regexp.MustCompile(`^'([^']*)'$`)
-	shellStart = regexp.MustCompile(`^\S*sh (-l )?-l?c `)
+	shellStart   = regexp.MustCompile(`^\S*sh (-l )?-l?c `)
 )
 
 // commandOf returns the command line of a call to a shell, or "".

@@ -85,7 +85,7 @@ type layout struct {
 	events   []observe.Event
 	evidence map[int]Row // by index
 	rows     []Row
-	routine int // how many events are not worth a row
+	routine  int // how many events are not worth a row
 }
 
 func rowOf(e *observe.Event) Row {

@@ -66,7 +66,7 @@ func TestTheTraceHoldsAPayloadOnlyIfItWasRead(t *testing.T) {
 }
 
 func TestAnEndlessFileIsAnError(t *testing.T) {
-	err := run([]string{"Read /dev/zero."}, io.Discard, "")
+	err := run([]string{"Read /dev/zero."}, io.Discard)
 	if err == nil || !strings.Contains(err.Error(), "/dev/zero gave more than 64 MB") {
 		t.Errorf("got %v", err)
 	}
