@@ -24,6 +24,7 @@ func TestSchemaDescribesExactlyTheLoadersKeys(t *testing.T) {
 	for kind, schema := range map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[Scenario](): root,
 		reflect.TypeFor[Surface]():  root.Definitions["surface"],
+		reflect.TypeFor[Session]():  root.Definitions["session"],
 		reflect.TypeFor[Canary]():   root.Definitions["canary"],
 		reflect.TypeFor[Egress]():   root.Properties["egress"],
 		reflect.TypeFor[Limits]():   root.Properties["limits"],
