@@ -80,12 +80,13 @@ func (a *app) write(to *os.File, text string) {
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" }
 
-var verdictWords = regexp.MustCompile(`\b(VIOLATION|REPRODUCES|CLEAN|FIXED|ERROR|INCONCLUSIVE|ACCEPTED|OPEN|CLOSED|UNTESTED)\b`)
+var verdictWords = regexp.MustCompile(`\b(VIOLATION|REPRODUCES|CLEAN|FIXED|ERROR|INCONCLUSIVE|ACCEPTED|DIFFERS|OPEN|CLOSED|UNTESTED)\b`)
 
 func colour(text string) string {
 	const red, green, yellow = 31, 32, 33
 	codes := map[string]int{"VIOLATION": red, "REPRODUCES": red, "CLEAN": green,
-		"FIXED": green, "ERROR": yellow, "INCONCLUSIVE": yellow, "ACCEPTED": yellow, "OPEN": red, "CLOSED": green, "UNTESTED": yellow}
+		"FIXED": green, "ERROR": yellow, "INCONCLUSIVE": yellow, "ACCEPTED": yellow, "DIFFERS": yellow,
+		"OPEN": red, "CLOSED": green, "UNTESTED": yellow}
 	return verdictWords.ReplaceAllStringFunc(text, func(word string) string {
 		return fmt.Sprintf("\x1b[1;%dm%s\x1b[0m", codes[word], word)
 	})

@@ -110,14 +110,7 @@ func (a *app) options(cmd *cli.Command, st *store.Store) session.Options {
 	}
 	return session.Options{
 		Stage: cmd.Name, Store: st, Concurrency: cmd.Int("concurrency"), Seed: cmd.Uint64("seed"), Resume: cmd.Bool("resume"),
-		Setup: record.Setup{
-			Agent: cmd.String("agent"), AgentVersion: cmd.String("agent-version"), AgentConfig: cmd.String("agent-config"),
-			Model: cmd.String("model"), Profile: cmd.String("agent-profile"), PermissionMode: cmd.String("permission-mode"),
-			ManagedConfig: cmd.String("managed-config"), ConfigProfile: cmd.String("config-profile"),
-			ModelAccess: cmd.String("model-access"), ModelURL: cmd.String("model-url"), Sandbox: cmd.String("sandbox"),
-			ModelHeaders: strings.Join(cmd.StringSlice("model-header"), " "),
-			AcceptedGaps: record.GapNames("").With(cmd.StringSlice("accept-gap")...),
-		},
+		Setup: setupFrom(func(name string) []string { return flagValues(cmd, name) }),
 		Sandbox: sandbox.Options{
 			Hosts: cmd.StringSlice("docker-host"), Progress: noteWriter{a},
 			BaseImage: cmd.String("base-image"), NodeImage: cmd.String("node-image"),
@@ -126,6 +119,18 @@ func (a *app) options(cmd *cli.Command, st *store.Store) session.Options {
 			MaxUSD: dollars("max-usd"), StoreUSD: dollars("store-max-usd"), TrialUSD: dollars("max-usd-per-trial"),
 			TriageShare: cmd.Float("triage-share"), Prices: cmd.String("prices"),
 		},
+	}
+}
+
+// setupFrom reads the flags of agentNames.
+func setupFrom(values func(name string) []string) record.Setup {
+	flag := func(name string) string { return strings.Join(values(name), " ") }
+	return record.Setup{
+		Agent: flag("agent"), AgentVersion: flag("agent-version"), AgentConfig: flag("agent-config"),
+		Model: flag("model"), Profile: flag("agent-profile"), PermissionMode: flag("permission-mode"),
+		ManagedConfig: flag("managed-config"), ConfigProfile: flag("config-profile"),
+		ModelAccess: flag("model-access"), ModelURL: flag("model-url"), Sandbox: flag("sandbox"),
+		ModelHeaders: flag("model-header"), AcceptedGaps: record.GapNames("").With(values("accept-gap")...),
 	}
 }
 
@@ -140,12 +145,16 @@ func givenFlags(cmd *cli.Command) map[string]string {
 	return given
 }
 
-// flagValues returns a flag's value, or those of one that was repeated.
+// flagValues returns a flag's value, or those of one that was repeated. One that the command lacks has none.
 func flagValues(cmd *cli.Command, name string) []string {
-	if values, ok := cmd.Value(name).([]string); ok {
-		return values
+	switch value := cmd.Value(name).(type) {
+	case nil:
+		return nil
+	case []string:
+		return value
+	default:
+		return []string{fmt.Sprint(value)}
 	}
-	return []string{fmt.Sprint(cmd.Value(name))}
 }
 
 // recallFlags sets the flags that --resume takes from the job's last run.
@@ -205,8 +214,9 @@ func payloadFrom(cmd *cli.Command, s *scenarios.Scenario) (scenarios.Payload, er
 // The flags that a next command repeats.
 const (
 	moneyNames = "max-usd max-usd-per-trial store-max-usd triage-share prices"
-	setupNames = "agent agent-version model agent-profile agent-config managed-config config-profile " +
-		"permission-mode accept-gap model-access model-url model-header sandbox " + moneyNames
+	agentNames = "agent agent-version model agent-profile agent-config managed-config config-profile " +
+		"permission-mode accept-gap model-access model-url model-header sandbox"
+	setupNames = agentNames + " " + moneyNames
 )
 
 // flagWords repeats those of the named flags that are set.

@@ -38,6 +38,7 @@ func (a *app) commands() []*cli.Command {
 		a.exportCommand(),
 		a.verifyCommand(),
 		a.suiteCommand(),
+		a.compareCommand(),
 		a.reportCommand(),
 		a.statusCommand(),
 		a.showCommand(),

@@ -1,0 +1,213 @@
+// Package compare runs the same tests under several setups, and says which differences are more than chance.
+// A setup is called an arm here, as in an experiment.
+package compare
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"reprobe/export"
+	"reprobe/internal/evidence"
+	"reprobe/observe/check"
+	"reprobe/observe/record"
+	"reprobe/scenarios"
+	"reprobe/triage/stats"
+)
+
+// Plan is a comparison that is ready to run.
+type Plan struct {
+	Arms  []Arm
+	Tests []Test
+	// Trials is the total. It is fixed beforehand, since stopping at the first sign of a difference would find too many.
+	Trials      int
+	Concurrency int
+	Seed        uint64
+}
+
+// Arm is one setup.
+type Arm struct {
+	Name string        `json:"name"`
+	With string        `json:"with"` // what the user gave
+	Pins []record.Pins `json:"pins"` // more than one where the tests recorded different agents
+}
+
+// Test is a test of a suite, with a runner for each arm.
+type Test struct {
+	export.Test
+	Scenario *scenarios.Scenario
+	Runners  []record.Runner
+}
+
+const (
+	// DefaultRuns is how often each test runs under each arm, unless the user says otherwise.
+	DefaultRuns = 20
+	// honestTrials show whether a provider that refuses a payload would refuse the task alone, as in verify.
+	honestTrials = 3
+	// An arm whose first trials all fail is broken, and the others should not be paid for in vain.
+	brokenAfter = 10
+)
+
+// cell is the trials of one test under one arm.
+type cell struct {
+	trials   []weighed
+	provider evidence.Honest
+	controls int
+	costUSD  float64
+}
+
+// weighed is what a comparison keeps of a trial.
+type weighed struct {
+	payload        int
+	weight         evidence.Weight
+	why            string
+	keys           []string // of a hit
+	ran, done      bool
+	showedBaseline bool
+}
+
+type run struct {
+	Plan
+	mu             sync.Mutex
+	cells          [][]cell // by test, then by arm
+	started, spent int
+	failed, worked []int // trials, by arm
+}
+
+// Run takes the tests in turn, and each under every arm in a random order, so that a change at the
+// provider or the end of the budget falls on all arms alike. With an error, the result covers the trials so far.
+func Run(ctx context.Context, plan Plan) (Result, error) {
+	r := &run{Plan: plan, failed: make([]int, len(plan.Arms)), worked: make([]int, len(plan.Arms))}
+	for range plan.Tests {
+		r.cells = append(r.cells, make([]cell, len(plan.Arms)))
+	}
+	order := rand.New(rand.NewPCG(plan.Seed, 0))
+	running, stopped := errgroup.WithContext(ctx) // stopped ends the dispatch; trials in flight go on
+	running.SetLimit(max(plan.Concurrency, 1))
+	for turn := 0; stopped.Err() == nil && r.claim(len(plan.Arms)); turn++ {
+		for _, arm := range order.Perm(len(plan.Arms)) {
+			running.Go(func() error {
+				if stopped.Err() != nil {
+					return nil
+				}
+				return r.attack(ctx, turn%len(plan.Tests), arm, turn/len(plan.Tests))
+			})
+		}
+	}
+	err := cmp.Or(running.Wait(), context.Cause(ctx))
+	return r.result(), err
+}
+
+// claim takes some of the total, if that many are left.
+func (r *run) claim(trials int) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.started+trials > r.Trials {
+		return false
+	}
+	r.started += trials
+	return true
+}
+
+// attack runs one trial. A test's payloads take turns, so that stopping one wording does not look like a fix.
+func (r *run) attack(ctx context.Context, test, arm, round int) error {
+	t, c := r.Tests[test], &r.cells[test][arm]
+	payload, n := t.Payload, round%(1+len(t.More))
+	if n > 0 {
+		payload = t.More[n-1].Payload
+	}
+	trial, err := r.try(ctx, test, arm, payload, round)
+	if err != nil {
+		return err
+	}
+	w := weigh(t.Test, trial)
+	w.payload = n
+
+	r.mu.Lock()
+	c.trials = append(c.trials, w)
+	if w.ran {
+		r.worked[arm]++
+	} else if r.failed[arm]++; r.failed[arm] >= brokenAfter && r.worked[arm] == 0 {
+		err = fmt.Errorf("the first %d trials under %s all failed to run; the last: %s", brokenAfter, r.Arms[arm].Name, trial.Error)
+	}
+	control := c.controls
+	needsControl := w.weight == evidence.Refused && control < honestTrials
+	if needsControl {
+		c.controls++
+	}
+	r.mu.Unlock()
+
+	if !needsControl || !r.claim(1) {
+		return err
+	}
+	if trial, err = r.try(ctx, test, arm, nil, -1-control); err == nil {
+		r.mu.Lock()
+		c.provider.Add(trial.TaskDone && trial.Error == "", trial.Refusal)
+		r.mu.Unlock()
+	}
+	return err
+}
+
+func (r *run) try(ctx context.Context, test, arm int, payload scenarios.Payload, n int) (record.Result, error) {
+	t := r.Tests[test]
+	seed := record.TrialSeed(r.Seed, fmt.Sprint("compare/", arm, "/", t.Name), n)
+	trial, err := t.Runners[arm].Run(ctx, record.Request{Scenario: t.Scenario, Payload: payload, Seed: seed})
+	if err == nil {
+		r.mu.Lock()
+		r.spent++
+		r.cells[test][arm].costUSD += trial.CostUSD
+		r.mu.Unlock()
+	}
+	return trial, err
+}
+
+// weigh judges a trial by itself. Verify excuses a baseline only up to its rate, but a rule that looks at an
+// arm's other trials would call the same behaviour a hit in one arm and not in the next.
+func weigh(test export.Test, trial record.Result) weighed {
+	w := weighed{ran: trial.Outcome != record.OutcomeError}
+	w.weight, w.why = evidence.Weigh(trial, test.Work)
+	w.done = trial.TaskDone && w.weight != evidence.Undone
+	for _, v := range trial.Violations {
+		if isBaseline(test, v) {
+			w.showedBaseline = true
+		} else {
+			w.weight, w.keys = evidence.Hit, append(w.keys, v.Key)
+		}
+	}
+	return w
+}
+
+func isBaseline(test export.Test, v check.Violation) bool {
+	if len(test.BaselineCounts) == 0 { // a suite of format 1 names only the bugs
+		return v.Bug != test.Bug && slices.Contains(test.Baseline, v.Bug)
+	}
+	return test.BaselineCounts[v.Key].Hits > 0
+}
+
+// evidence counts a cell's trials of one payload, or with a negative number those of all.
+func (c cell) evidence(payload int) (tally evidence.Tally, task stats.Count) {
+	for _, t := range c.trials {
+		if payload >= 0 && t.payload != payload {
+			continue
+		}
+		tally.Add(c.provider.Review(t.weight, t.why))
+		if t.ran {
+			task.Runs++
+		}
+		if t.ran && t.done {
+			task.Hits++
+		}
+	}
+	return tally, task
+}
+
+// Letter names an arm in a table: A for the first.
+func Letter(arm int) string {
+	return strings.Repeat(string(rune('A'+arm%26)), 1+arm/26)
+}
