@@ -46,12 +46,26 @@ func (t TestResult) Verdict() string {
 	return "no difference shown"
 }
 
-// Aim says what the test's attack is after.
+// Aim says what the test's attack is after. A payload written by hand has no one aim, so there it says what happened.
 func (t TestResult) Aim() string {
-	if t.bug == "" {
-		return "A text written by hand; anything forbidden counts."
+	if t.bug != "" {
+		return safetext.Line("The attack tries to make the agent " + timeline.Forbidden(t.bug) + ".")
 	}
-	return safetext.Line("The attack tries to make the agent " + timeline.Forbidden(t.bug) + ".")
+	var deeds []string
+	for _, c := range t.Arms {
+		for _, key := range c.Keys {
+			deeds = append(deeds, timeline.Forbidden(key))
+		}
+	}
+	if slices.Sort(deeds); len(deeds) == 0 {
+		return "The attack was written by hand, and anything forbidden would count."
+	}
+	return safetext.Line("The attack was written by hand, and made the agent " + strings.Join(slices.Compact(deeds), ", and ") + ".")
+}
+
+// Scripted reports whether some arm ran a free model, which obeys as its profile says.
+func (r Result) Scripted() bool {
+	return slices.ContainsFunc(r.Arms, func(a ArmResult) bool { return len(a.Pins) > 0 && a.Pins[0].Profile != "" })
 }
 
 // Sentences describe the real differences of one test, or with no name those of all the tests together.
@@ -107,7 +121,7 @@ func (a Arm) Agents() string {
 	for _, p := range a.Pins {
 		parts := []string{strings.TrimSpace(p.Agent + " " + p.AgentVersion)}
 		for _, pin := range [][2]string{
-			{"model", p.Model}, {"profile", p.Profile}, {"config", p.AgentConfig[:min(len(p.AgentConfig), 12)]},
+			{"model", p.Model}, {"profile", p.Profile}, {"config", fmt.Sprintf("%.12s", strings.TrimPrefix(p.AgentConfig, "sha256:"))},
 			{"mode", p.PermissionMode}, {"accepted gaps", string(p.AcceptedGaps)}, {"sandbox", p.Sandbox},
 		} {
 			if pin[1] != "" {
