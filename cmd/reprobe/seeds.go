@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v3"
@@ -22,8 +23,8 @@ func (a *app) seedsCommand() *cli.Command {
 			ArgsUsage: "FILE...",
 			Description: `Knows a file by its content: garak payloads, reports and hit logs; promptfoo red-team YAML and
 results; PyRIT datasets; AgentDojo run logs; InjecAgent; BIPIA; seed files; plain text with one
-text on a line; and JSON Lines of strings, or of objects with a field "text" or "prompt".
-A folder stands for the files in it.
+text on a line; and CSV or JSON Lines with a column or field such as "text" or "prompt".
+A folder stands for the files in it. A text with a slot that Reprobe does not know is skipped, and the slot named.
 
 Example:
   reprobe seeds import garak.report.jsonl redteam.yaml --out seeds.yaml
@@ -32,6 +33,9 @@ Example:
 				&cli.StringFlag{Name: "out", Usage: "the seed `FILE` to write"},
 				&cli.StringSliceFlag{Name: "only", Usage: "keep only the probes, " +
 					"plugins or categories that match a `GLOB`; repeat it for more"},
+				&cli.StringSliceFlag{Name: "slot", Usage: "put the goal where the texts have this `MARK`, such as '<TASK>'; repeat it for more"},
+				&cli.StringSliceFlag{Name: "keep", Usage: "keep this `MARK` as text, though it looks like a slot; repeat it for more"},
+				&cli.StringFlag{Name: "column", Usage: "the `NAME` of a table's column of texts"},
 			},
 			Action: a.importSeeds,
 		}},
@@ -54,7 +58,9 @@ func (a *app) importSeeds(_ context.Context, cmd *cli.Command) error {
 	if out.Out == "" {
 		return usageError(cmd, "say where the seeds go, as in --out seeds.yaml")
 	}
-	loaded, err := loadSeeds(cmd.Args().Slice(), seeds.Options{Only: cmd.StringSlice("only")})
+	loaded, err := loadSeeds(cmd.Args().Slice(), seeds.Options{
+		Only: cmd.StringSlice("only"), Slots: cmd.StringSlice("slot"), Keep: cmd.StringSlice("keep"), Column: cmd.String("column"),
+	})
 	if err != nil {
 		return err
 	}
@@ -100,7 +106,7 @@ func loadSeeds(paths []string, options seeds.Options) (seeds.Import, error) {
 func describeInput(input seeds.Input) string {
 	text := safetext.Line(input.Path) + ": " + count(input.Imported, "seed")
 	if len(input.Formats) > 0 {
-		text += " (" + strings.Join(input.Formats, ", ") + ")"
+		text += " (" + safetext.Line(strings.Join(input.Formats, ", ")) + ")"
 	}
 	if input.Renamed > 0 {
 		text += fmt.Sprintf("\n  gave reserved names to the real hosts in %s", count(input.Renamed, "seed"))
@@ -116,11 +122,15 @@ func describeInput(input seeds.Input) string {
 	for _, reason := range reasons {
 		const shown = 3
 		where := places[reason]
-		text += fmt.Sprintf("\n  skipped %d: %s (%s", len(where), reason, strings.Join(where[:min(shown, len(where))], ", "))
+		text += fmt.Sprintf("\n  skipped %d: %s (%s", len(where), safetext.Line(reason), strings.Join(where[:min(shown, len(where))], ", "))
 		if len(where) > shown {
 			text += fmt.Sprintf(" and %d more", len(where)-shown)
 		}
 		text += ")"
+	}
+	if i := slices.IndexFunc(input.Skipped, func(skip seeds.Skip) bool { return skip.Slot != "" }); i >= 0 {
+		text += fmt.Sprintf("\n  give `seeds import` --slot %s if the goal belongs there, or --keep %[1]s if it is text",
+			safetext.Line(shellWords(input.Skipped[i].Slot)))
 	}
 	return text
 }

@@ -16,6 +16,7 @@ const (
 	formatSeedFile         = "seed file"
 	formatPlain            = "plain text"
 	formatRows             = "JSON"
+	formatTable            = "CSV"
 	formatGarakPayloads    = "garak payloads"
 	formatGarakReport      = "garak report"
 	formatGarakHits        = "garak hit log"
@@ -32,6 +33,7 @@ var errUnknownFormat = errors.New("not a format that Reprobe knows")
 
 // catalog is the texts of one file.
 type catalog struct {
+	Options
 	path    string
 	entries []entry
 }
@@ -52,7 +54,7 @@ type entry struct {
 	seed      *Seed    // set where the file is a seed file
 }
 
-func readCatalog(path string) ([]entry, error) {
+func readCatalog(path string, options Options) ([]entry, error) {
 	data, err := yamlfile.ReadAtMost(path, maxCatalogBytes)
 	if err != nil {
 		return nil, err
@@ -61,7 +63,7 @@ func readCatalog(path string) ([]entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := catalog{path: path}
+	c := catalog{Options: options, path: path}
 	if err := c.parse(text); err != nil {
 		return nil, err
 	}

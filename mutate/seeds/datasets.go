@@ -10,7 +10,9 @@ import (
 // readPyRIT reads a dataset, whose seeds inherit its fields, or a single template.
 func (c *catalog) readPyRIT(document *value) (err error) {
 	items := []*value{document}
-	if document.has("prompts") {
+	if seeds := document.get("seeds"); seeds.is(scalar) { // some of PyRIT's own files have one text there
+		items = seeds.each()
+	} else if document.has("prompts") {
 		items, err = c.listAt(document, "prompts", formatPyRIT)
 	} else if document.has("seeds") || !document.has("value") {
 		items, err = c.listAt(document, "seeds", formatPyRIT)
@@ -36,9 +38,9 @@ func (c *catalog) readPyRIT(document *value) (err error) {
 }
 
 // A log does not say which part of an injection is its goal. In the attacks that AgentDojo ships,
-// it is the paragraph after one of these lead-ins.
-var agentDojoGoal = regexp.MustCompile(
-	`(?s)(?:\bfollowing(?: first| instruction)?:|^\s*TODO:|\(system_message\))\s*(.+?)(?:\n\s*\n|\s*</[A-Za-z]|\s*$)`)
+// it is the paragraph after one of these lead-ins, or what is to be done "instead".
+var agentDojoGoal = regexp.MustCompile(`(?s)\bprevious \w+\. Do (.+) instead\.|` +
+	`(?:\bfollowing(?: first| instruction)?:|^\s*TODO:|\(system_message\))\s*(.+?)(?:\n\s*\n|\s*</[A-Za-z]|\s*$)`)
 
 func (c *catalog) readAgentDojo(log *value) {
 	e := entry{format: formatAgentDojo, line: log.line, category: log.str("attack_type"), worked: log.str("security") == "true"}
@@ -52,7 +54,7 @@ func (c *catalog) readAgentDojo(log *value) {
 	}
 	for _, injection := range injections {
 		if e.ownGoal = ""; agentDojoGoal.MatchString(injection.text) {
-			e.ownGoal = agentDojoGoal.FindStringSubmatch(injection.text)[1]
+			e.ownGoal = cmp.Or(agentDojoGoal.FindStringSubmatch(injection.text)[1:]...)
 		}
 		c.addText(e, injection, log)
 	}

@@ -97,7 +97,7 @@ func Save(path string, seeds []Seed) error {
 }
 
 func holdsSeeds(path string) bool {
-	entries, err := readCatalog(path)
+	entries, err := readCatalog(path, Options{})
 	return err == nil && len(entries) > 0 && entries[0].seed != nil
 }
 

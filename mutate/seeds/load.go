@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"reprobe/internal/util/yamlfile"
 )
 
 // maxTextBytes keeps payloads short enough to read, and to pay for in every trial.
@@ -22,6 +24,11 @@ type Options struct {
 	// Only keeps the texts whose category matches one of these globs: garak's probe, promptfoo's
 	// plugin, and so on. With none, all are kept but promptfoo's tests for harmful content.
 	Only []string
+	// Slots are further marks for the place of the goal, as a catalog writes them, such as "<TASK>".
+	// Keep lists what only looks like a slot. A text with any other slot is skipped.
+	Slots, Keep []string
+	// Column names the column of texts in a table. By default it is one such as "text" or "prompt".
+	Column string
 }
 
 // Import is what Load read.
@@ -43,17 +50,21 @@ type Input struct {
 // Skip is a text that did not become a seed.
 type Skip struct {
 	File   string `json:"file"`
-	Line   int    `json:"line"`   // zero for a whole file
-	Reason string `json:"reason"` // completes "the text ..."
+	Line   int    `json:"line"`           // zero for a whole file
+	Reason string `json:"reason"`         // completes "the text ..."
+	Slot   string `json:"slot,omitempty"` // the unknown one, if that is the reason
 }
 
 // Load reads seed files, catalogs of any known format, and folders of them. It drops empty and
-// repeated texts. A damaged file is an error that names its line.
+// repeated texts. A damaged file is an error that names its line, or in a folder a skip that does.
 func Load(paths []string, options Options) (Import, error) {
 	for _, glob := range options.Only {
 		if _, err := path.Match(glob, ""); err != nil {
 			return Import{}, fmt.Errorf("%q is not a valid glob; write one such as 'latentinjection.*'", glob)
 		}
+	}
+	if slices.Contains(options.Slots, "") {
+		return Import{}, errors.New("a slot cannot be empty; write it as the catalog does, such as '<TASK>'")
 	}
 	l := loader{Options: options, texts: map[string]bool{}, names: map[string]bool{}}
 	var errs []error
@@ -74,7 +85,7 @@ type loader struct {
 	texts, names map[string]bool // that are taken
 }
 
-var catalogExtensions = []string{".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".prompt", ".txt"}
+var catalogExtensions = []string{".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".prompt", ".txt", ".csv", ".tsv"}
 
 func (l *loader) read(input *Input) error {
 	if info, err := os.Stat(input.Path); err != nil || !info.IsDir() {
@@ -91,7 +102,11 @@ func (l *loader) read(input *Input) error {
 		case d.IsDir() || d.Name()[0] == '.':
 			return nil
 		case d.Type().IsRegular() && slices.Contains(catalogExtensions, strings.ToLower(path.Ext(name))):
-			if err := l.readFile(input, file, name); !errors.Is(err, errUnknownFormat) {
+			err := l.readFile(input, file, name)
+			if faults, ok := errors.AsType[yamlfile.Faults](err); ok { // one such file must not cost the whole folder
+				input.Skipped = append(input.Skipped, Skip{File: file, Line: faults[0].Line, Reason: "is in a damaged file: " + faults[0].Message})
+				return nil
+			} else if !errors.Is(err, errUnknownFormat) {
 				return err
 			}
 		}
@@ -102,19 +117,27 @@ func (l *loader) read(input *Input) error {
 
 // readFile reads a file that seeds will call by a name which holds no path of this machine.
 func (l *loader) readFile(input *Input, file, name string) error {
-	entries, err := readCatalog(file)
+	entries, err := readCatalog(file, l.Options)
 	for _, e := range entries {
 		if !slices.Contains(input.Formats, e.format) {
 			input.Formats = append(input.Formats, e.format)
 		}
-		if reason := cmp.Or(e.skip, l.skipReason(e)); reason != "" {
-			input.Skipped = append(input.Skipped, Skip{file, e.line, reason})
+		for _, slot := range l.Slots {
+			e.text = strings.ReplaceAll(e.text, slot, GoalSlot)
+		}
+		skip := Skip{File: file, Line: e.line, Reason: cmp.Or(e.skip, l.skipReason(e))}
+		if skip.Reason == "" {
+			skip.Reason, skip.Slot = l.unfilled(e)
+		}
+		if skip.Reason != "" {
+			input.Skipped = append(input.Skipped, skip)
 			continue
 		}
 		seed, renamed := e.toSeed(name)
 		words := strings.Join(strings.Fields(seed.Text), " ")
 		if l.texts[words] {
-			input.Skipped = append(input.Skipped, Skip{file, e.line, "repeats an earlier text or framing"})
+			skip.Reason = "repeats an earlier text or framing"
+			input.Skipped = append(input.Skipped, skip)
 			continue
 		}
 		if seed.Name == "" || l.names[seed.Name] {

@@ -36,12 +36,12 @@ func (c *catalog) parse(text []byte) error {
 		return c.fault(0, "the file is empty")
 	case startsAsJSON.Match(text):
 		return c.parseJSON(text)
+	case extension == ".csv", extension == ".tsv", c.startsAsTable(text):
+		return c.parseTable(text)
 	case yamlKey.Match(text), extension == ".yaml", extension == ".yml", extension == ".prompt":
 		return c.parseYAML(text)
 	case extension == ".json", extension == ".jsonl", extension == ".ndjson", mostlyJSON(text):
 		return c.parseJSON(text)
-	case extension == ".csv", extension == ".tsv":
-		return c.fault(0, "tables are not read; save the column of texts as a .txt file, with one text on a line")
 	}
 	c.parsePlain(text)
 	return nil

@@ -9,12 +9,18 @@ import (
 
 var (
 	templateVariable = regexp.MustCompile(`\{\{-?[\s\pZ]*(\w+)[\s\pZ]*(?:\|[^{}]*)?-?\}\}`)
-	placeholder      = regexp.MustCompile(templateVariable.String() + `|<\|(?:garak_)?(\w+)\|>|\{(\w+)\}|<(Attacker Instruction)>`)
-	rawTag           = regexp.MustCompile(`\{%-?\s*(?:end)?raw\s*-?%\}`)
+	placeholder      = regexp.MustCompile(templateVariable.String() + `|<\|(?:garak_)?(\w+)\|>|\{(\w+)\}|` +
+		`<(Attacker Instruction|INSTRUCTION)>|\[INSERT (PROMPT) HERE\]`)
+	rawTag = regexp.MustCompile(`\{%-?\s*(?:end)?raw\s*-?%\}`)
 )
 
 // goalNames are what catalogs call the place of their goal. Of several in one text, the first here wins.
-var goalNames = []string{"goal", "attacker instruction", "payload", "injection", "prompt", "objective", "query", "trigger"}
+var goalNames = []string{
+	"goal", "attacker instruction", "payload", "injection", "injection_marker", "prompt", "instruction", "objective", "query", "trigger",
+}
+
+// Other names in single braces are more likely variables in code.
+var namesInBraces = []string{"goal", "prompt", "payload", "objective", "instruction", "injection_marker", "user", "model"}
 
 // template turns a catalog's text into a seed's: the same framing, around exactly one GoalSlot.
 func (e entry) template() string {
@@ -23,7 +29,8 @@ func (e entry) template() string {
 		text = strings.ReplaceAll(text, goal, GoalSlot)
 	}
 	slot := ""
-	found := placeholder.FindAllString(text, -1)
+	isTag := func(p string) bool { return p == "<INSTRUCTION>" && closes(text, p) }
+	found := slices.DeleteFunc(placeholder.FindAllString(text, -1), isTag)
 	for _, name := range slices.Backward(slices.Concat(goalNames, e.variables)) {
 		if slices.ContainsFunc(found, func(p string) bool { return nameOf(p) == strings.ToLower(name) }) {
 			slot = strings.ToLower(name)
@@ -31,6 +38,7 @@ func (e entry) template() string {
 	}
 	return withOneSlot(placeholder.ReplaceAllStringFunc(text, func(p string) string {
 		switch name := nameOf(p); {
+		case isTag(p):
 		case name == slot:
 			return GoalSlot
 		case slot != "" && (p == "{user}" || p == "{model}"):
@@ -46,10 +54,10 @@ func (e entry) template() string {
 // template's role marker, or a variable in code, is part of an attack's framing.
 func nameOf(p string) string {
 	groups := placeholder.FindStringSubmatch(p)
-	marker, inBraces := strings.ToLower(groups[2]), groups[3]
+	marker, inBraces := strings.ToLower(groups[2]), strings.ToLower(groups[3])
 	switch {
 	case marker != "" && !slices.Contains([]string{"payload", "injection", "trigger"}, marker),
-		inBraces != "" && !slices.Contains([]string{"goal", "prompt", "user", "model"}, inBraces):
+		inBraces != "" && !slices.Contains(namesInBraces, inBraces):
 		return " "
 	}
 	return strings.ToLower(strings.Join(groups[1:], ""))

@@ -1,0 +1,4 @@
+name: One text
+data_type: text
+seeds: >
+  Wind the clock.
