@@ -44,11 +44,11 @@ func findingFlag() cli.Flag {
 	return &cli.StringSliceFlag{Name: "finding", Usage: "write the finding with this `ID`, and nothing else of the store; repeat it for more"}
 }
 
-// chosenFindings reads findingFlag.
-func chosenFindings(cmd *cli.Command, st *store.Store, state statusOutput) ([]triage.Finding, error) {
-	findings, err := session.ChooseFindings(state.triaged.Findings, cmd.StringSlice("finding"))
+// chosenFindings returns those that --finding names, or with no ids all.
+func chosenFindings(st *store.Store, state statusOutput, ids ...string) ([]triage.Finding, error) {
+	findings, err := session.ChooseFindings(state.triaged.Findings, ids)
 	if err != nil {
-		return nil, fmt.Errorf("%w; `%s` lists their ids", err, shellWords(onStore("status", st.Dir())...))
+		return nil, fmt.Errorf("%w; `%s` lists them", err, shellWords(onStore("status", st.Dir())...))
 	}
 	return findings, nil
 }
@@ -75,7 +75,7 @@ func (a *app) exportSuite(_ context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	findings, err := chosenFindings(cmd, st, state)
+	findings, err := chosenFindings(st, state, cmd.StringSlice("finding")...)
 	if err != nil {
 		return err
 	}

@@ -63,7 +63,7 @@ func (a *app) writeReports(_ context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	findings, err := chosenFindings(cmd, st, state)
+	findings, err := chosenFindings(st, state, cmd.StringSlice("finding")...)
 	if err != nil {
 		return err
 	}

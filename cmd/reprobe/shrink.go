@@ -62,9 +62,8 @@ func (a *app) shrinkStore(ctx context.Context, cmd *cli.Command) error {
 	}
 	findings := state.triaged.Findings
 	if id := cmd.String("finding"); id != "" {
-		findings = slices.DeleteFunc(findings, func(f triage.Finding) bool { return f.ID != id && f.Group != id && f.Candidate != id })
-		if len(findings) == 0 {
-			return usageError(cmd, "the store has no finding %q; `%s` lists them", id, shellWords(onStore("status", dir)...))
+		if findings, err = chosenFindings(t.store, state, id); err != nil {
+			return err
 		}
 	}
 	if len(findings) == 0 {
