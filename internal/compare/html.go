@@ -14,7 +14,7 @@ import (
 //go:embed compare.html.tmpl
 var page string
 
-// HTML is one file with no script, which loads nothing. It holds no payload.
+// HTML is one file with no script, which loads nothing.
 func HTML(r Result, version string) ([]byte, error) {
 	functions := template.FuncMap{
 		"style": markup.Style, "dollars": budget.Dollars, "line": safetext.Line, "letter": Letter, "version": func() string { return version },
