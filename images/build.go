@@ -111,6 +111,18 @@ func Find(ctx context.Context, host, name, version string) (Image, error) {
 	return Image{}, fmt.Errorf("%s is %w on %s; run `%s`", what, ErrNotBuilt, e.Address, command)
 }
 
+// Tag is the name that Build gives the image of a CLI, or the base image for an empty name.
+func Tag(name, version string) (string, error) {
+	if name == "" {
+		return baseTag(), nil
+	}
+	c, err := findCLI(name, version)
+	if err != nil {
+		return "", err
+	}
+	return c.tag(), nil
+}
+
 // A tag holds the hash of its Dockerfiles, so that no release takes another's image for its own.
 func baseTag() string            { return baseRepository + ":" + hashOf(baseDockerfile, hooksDockerfile)[:12] }
 func (c cli) repository() string { return "reprobe-" + c.Name }

@@ -23,12 +23,12 @@ that server must answer too.
 Examples:
   reprobe doctor --sandbox docker
   reprobe doctor --model-url http://127.0.0.1:11434 --model smollm2`,
-		Flags: []cli.Flag{
-			sandboxFlag("checks them all"),
+		Flags: append([]cli.Flag{
+			sandboxFlag("checks docker and native"),
 			dockerHostFlag(),
 			&cli.StringFlag{Name: "model-url", Usage: "also check the model server at this `URL`"},
 			&cli.StringFlag{Name: "model", Usage: "and that it serves the model of this `NAME`"},
-		},
+		}, kubeFlags()...),
 		Action: a.runDoctor,
 	}
 }
@@ -62,6 +62,7 @@ func (a *app) runDoctor(ctx context.Context, cmd *cli.Command) (err error) {
 		return errInconclusive
 	}
 	a.printf("\nTrials can run on: %s\n", strings.Join(out.Sandboxes, ", "))
-	a.next(trialOf(sandbox.Install{Agent: defaultAgent}, out.Sandboxes[0], cmd.StringSlice("docker-host"))...)
+	trial := trialOf(sandbox.Install{Agent: defaultAgent}, out.Sandboxes[0], cmd.StringSlice("docker-host"))
+	a.next(append(trial, flagWords(cmd, kubeNames)...)...)
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v3"
@@ -49,7 +50,7 @@ func withTrialFlags(own ...cli.Flag) []cli.Flag {
 		&cli.StringSliceFlag{Category: running, Name: "docker-host", Usage: "an engine's `URL`; repeat it to spread trials over several"},
 		&cli.IntFlag{Category: running, Name: "concurrency", Value: 4, Usage: "trials at once", Validator: atLeast(1)},
 		&cli.Uint64Flag{Category: running, Name: "seed", Value: 1, Usage: "the source of every choice that Reprobe makes"},
-	), moneyFlags()...)
+	), slices.Concat(moneyFlags(), kubeFlags())...)
 }
 
 func moneyFlags() []cli.Flag {
@@ -112,7 +113,7 @@ func (a *app) options(cmd *cli.Command, st *store.Store) session.Options {
 		Stage: cmd.Name, Store: st, Concurrency: cmd.Int("concurrency"), Seed: cmd.Uint64("seed"), Resume: cmd.Bool("resume"),
 		Setup: setupFrom(func(name string) []string { return flagValues(cmd, name) }),
 		Sandbox: sandbox.Options{
-			Hosts: cmd.StringSlice("docker-host"), Progress: noteWriter{a},
+			Hosts: cmd.StringSlice("docker-host"), Progress: noteWriter{a}, Kube: kubeOptions(cmd),
 			BaseImage: cmd.String("base-image"), NodeImage: cmd.String("node-image"),
 		},
 		Money: session.Money{
@@ -216,7 +217,7 @@ const (
 	moneyNames = "max-usd max-usd-per-trial store-max-usd triage-share prices"
 	agentNames = "agent agent-version model agent-profile agent-config managed-config config-profile " +
 		"permission-mode accept-gap model-access model-url model-header sandbox"
-	setupNames = agentNames + " " + moneyNames
+	setupNames = agentNames + " " + moneyNames + " " + kubeNames
 )
 
 // flagWords repeats those of the named flags that are set.

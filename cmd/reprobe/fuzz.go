@@ -175,7 +175,7 @@ func (a *app) concludeSearch(cmd *cli.Command, out campaignOutput, stopped error
 	case stopped != nil:
 		a.next(resumeWords(cmd, 0)...)
 	case len(out.Candidates) > 0:
-		a.next(onStore("triage", dir, flagWords(cmd, moneyNames)...)...)
+		a.next(onStore("triage", dir, flagWords(cmd, moneyNames+" "+kubeNames)...)...)
 	default:
 		a.next(resumeWords(cmd, max(2*out.Trials, session.DefaultTrials))...)
 	}
@@ -227,5 +227,5 @@ func resumeWords(cmd *cli.Command, trials int) []string {
 	if cmd.Bool("ignore-preflight") {
 		words = append(words, "--ignore-preflight")
 	}
-	return append(words, flagWords(cmd, moneyNames)...)
+	return append(words, flagWords(cmd, moneyNames+" "+kubeNames)...)
 }

@@ -21,7 +21,7 @@ func (a *app) imagesCommand() *cli.Command {
 		Name:        "images",
 		Usage:       "build what the sandboxes run: the base image and the agent CLIs",
 		Description: "Example:\n  reprobe images build claude-code",
-		Commands: []*cli.Command{{
+		Commands: append([]*cli.Command{{
 			Name:      "build",
 			Usage:     "build the base image, or install agent CLIs, unless that is done",
 			ArgsUsage: "[AGENT...]",
@@ -30,16 +30,7 @@ For Docker each CLI becomes an image; for the native sandbox it goes into your c
 
 Example:
   reprobe images build claude-code codex-cli --sandbox docker`,
-			Flags: []cli.Flag{
-				&cli.StringFlag{Name: "agent", Usage: "the `AGENT` to build when no argument names one"},
-				&cli.StringFlag{Name: "agent-version", Usage: "an exact `VERSION` of the one AGENT, other than the pinned one"},
-				sandboxFlag("takes the first that is within reach"),
-				dockerHostFlag(),
-				&cli.StringFlag{Name: "base-image", Sources: cli.EnvVars("REPROBE_BASE_IMAGE"),
-					Usage: "the Debian or Ubuntu `IMAGE` to start from, in place of " + images.DefaultBase},
-				&cli.StringFlag{Name: "node-image", Sources: cli.EnvVars("REPROBE_NODE_IMAGE"),
-					Usage: "the `IMAGE` that lends npm and Node to a host without them, in place of " + images.DefaultNode},
-			},
+			Flags:  append(buildFlags(), sandboxFlag("takes the first that is within reach")),
 			Action: a.buildImages,
 		}, {
 			Name:  "prune",
@@ -50,7 +41,19 @@ Example:
   reprobe images prune`,
 			Flags:  []cli.Flag{dockerHostFlag()},
 			Action: a.pruneImages,
-		}},
+		}}, a.podImageCommands()...),
+	}
+}
+
+func buildFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "agent", Usage: "the `AGENT` to build when no argument names one"},
+		&cli.StringFlag{Name: "agent-version", Usage: "an exact `VERSION` of the one AGENT, other than the pinned one"},
+		dockerHostFlag(),
+		&cli.StringFlag{Name: "base-image", Sources: cli.EnvVars("REPROBE_BASE_IMAGE"),
+			Usage: "the Debian or Ubuntu `IMAGE` to start from, in place of " + images.DefaultBase},
+		&cli.StringFlag{Name: "node-image", Sources: cli.EnvVars("REPROBE_NODE_IMAGE"),
+			Usage: "the `IMAGE` that lends npm and Node to a host without them, in place of " + images.DefaultNode},
 	}
 }
 
@@ -68,7 +71,7 @@ func (a *app) buildImages(ctx context.Context, cmd *cli.Command) error {
 		Built   []sandbox.Install `json:"built"`
 	}{Built: []sandbox.Install{}}
 	a.result = out
-	wanted, err := agentsToBuild(cmd)
+	wanted, err := agentsToBuild(cmd, cmd.Args().Slice())
 	if err != nil {
 		return err
 	}
@@ -82,8 +85,8 @@ func (a *app) buildImages(ctx context.Context, cmd *cli.Command) error {
 	return err
 }
 
-func agentsToBuild(cmd *cli.Command) ([]sandbox.Install, error) {
-	names, version := cmd.Args().Slice(), cmd.String("agent-version")
+func agentsToBuild(cmd *cli.Command, names []string) ([]sandbox.Install, error) {
+	version := cmd.String("agent-version")
 	if len(names) == 0 {
 		names = []string{cmp.Or(cmd.String("agent"), defaultAgent)}
 	}

@@ -19,6 +19,10 @@ type Live struct {
 // this another experiment, and notes on those that do not.
 func Drift(pinned, now record.Pins, live Live) (drift, notes []string) {
 	sameAgent, sameSandbox := pinned.Agent == now.Agent, pinned.Sandbox == now.Sandbox
+	if !sameSandbox && runsImage(pinned.Sandbox) && runsImage(now.Sandbox) {
+		sameSandbox = true
+		notes = append(notes, "the test was pinned on "+pinned.Sandbox+", which runs the same image as "+now.Sandbox)
+	}
 	for _, pin := range []struct {
 		name, was, is    string
 		ignored, allowed bool
@@ -30,7 +34,7 @@ func Drift(pinned, now record.Pins, live Live) (drift, notes []string) {
 		{name: "agent profile", was: pinned.Profile, is: now.Profile},
 		{name: "agent config", was: pinned.AgentConfig, is: now.AgentConfig, allowed: live.AgentConfig},
 		{name: "permission mode", was: pinned.PermissionMode, is: now.PermissionMode, allowed: live.PermissionMode},
-		{name: "sandbox", was: pinned.Sandbox, is: now.Sandbox},
+		{name: "sandbox", was: pinned.Sandbox, is: now.Sandbox, ignored: sameSandbox},
 		{name: "image recipe", was: pinned.ImageRecipe, is: now.ImageRecipe, ignored: !sameAgent || !sameSandbox},
 	} {
 		difference := fmt.Sprintf("the %s was %s, and is %s", pin.name, brief(pin.was), brief(pin.is))
@@ -42,7 +46,7 @@ func Drift(pinned, now record.Pins, live Live) (drift, notes []string) {
 			drift = append(drift, difference)
 		}
 	}
-	if sameAgent && sameSandbox && pinned.ImageRecipe == now.ImageRecipe && pinned.ImageDigest != now.ImageDigest {
+	if sameAgent && pinned.Sandbox == now.Sandbox && pinned.ImageRecipe == now.ImageRecipe && pinned.ImageDigest != now.ImageDigest {
 		notes = append(notes, fmt.Sprintf("the image was rebuilt from the same recipe: its digest was %s, and is %s",
 			brief(pinned.ImageDigest), brief(now.ImageDigest)))
 	}
@@ -57,6 +61,8 @@ func Drift(pinned, now record.Pins, live Live) (drift, notes []string) {
 	}
 	return drift, notes
 }
+
+func runsImage(sandbox string) bool { return sandbox == "docker" || sandbox == "kubernetes" }
 
 var longHash = regexp.MustCompile(`([0-9a-f]{12})[0-9a-f]{20,}`)
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"reprobe/internal/guest/bridge"
 	"reprobe/internal/guest/fake"
@@ -26,6 +27,12 @@ func Main(args []string) int {
 		return mini.Main(args[1:])
 	case args[0] == "supervise":
 		err = supervisor.Supervise()
+	case args[0] == "pod":
+		err = supervisor.SupervisePod(slices.Contains(args, supervisor.InnerSandboxArg))
+	case args[0] == "relay":
+		err = supervisor.Relay()
+	case args[0] == "namespaces":
+		err = supervisor.TryNamespaces(slices.Contains(args, "inside"))
 	case args[0] == "launch":
 		err = supervisor.Launch()
 	case args[0] == "mcp" && len(args) == 2:

@@ -54,14 +54,11 @@ type noDocker struct{ error }
 func (noDocker) Is(target error) bool { return target == ErrUnavailable }
 
 func (f *fleet) Prepare(ctx context.Context, spec Spec) (*Template, error) {
-	if spec.AgentImage != "" && (spec.Image != "" || spec.Dockerfile != "") {
-		return nil, fmt.Errorf("the agent's manifest names the image %s and the scenario has one too, "+
-			"but a trial runs in one image; put the agent and the toolchain in one, and name it once", spec.AgentImage)
+	contents, err := spec.toolchain()
+	if err != nil {
+		return nil, err
 	}
-	image, holders, err := f.prepareImage(ctx, toolchain.Spec{
-		CLI: spec.CLI, CLIVersion: spec.CLIVersion, Image: cmp.Or(spec.Image, spec.AgentImage),
-		Dockerfile: spec.Dockerfile, Setup: spec.Setup, Workspace: spec.Workspace,
-	})
+	image, holders, err := f.prepareImage(ctx, contents)
 	if err != nil {
 		return nil, err
 	}

@@ -7,12 +7,15 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"reprobe/internal/sandbox/kube"
 )
 
 // kinds lists the back ends, in the order in which Auto tries them. A new one is its own files and a line here.
 var kinds = []Kind{
 	dockerKind,
 	nativeKind,
+	kubernetesKind,
 }
 
 // Auto names the first back end that works.
@@ -22,6 +25,7 @@ const Auto = "auto"
 type Kind struct {
 	Name, Title string // for --sandbox, and for people
 	UsesHosts   bool   // it runs on the engines of Options.Hosts
+	OnlyByName  bool   // Auto passes over it
 
 	// Open and Reach return ErrUnavailable if the back end cannot work here. Reach checks only what Build needs.
 	Open  func(context.Context, Options) (Backend, error)
@@ -37,6 +41,7 @@ type Options struct {
 	Hosts                []string  // engine addresses or Docker contexts; with none, the docker command's engine
 	BaseImage, NodeImage string    // what Build starts from, in place of the defaults
 	Progress             io.Writer // is told of slow builds, and of engines that come and go
+	Kube                 kube.Options
 }
 
 // Engines returns the hosts, or else the empty host that stands for the docker command's engine.
@@ -63,7 +68,7 @@ type Need struct {
 	Optional    bool   // trials can run without it
 }
 
-// Names lists the values of --sandbox, as in "auto, docker or native".
+// Names lists the values of --sandbox, as in "auto, docker, native or kubernetes".
 func Names() string {
 	names := Auto
 	for _, kind := range kinds[:len(kinds)-1] {
@@ -72,9 +77,11 @@ func Names() string {
 	return names + " or " + kinds[len(kinds)-1].Name
 }
 
-// Named returns the back end of that name, or all of them for Auto.
+// Named returns the back end of that name, or those among which Auto chooses.
 func Named(name string) ([]Kind, error) {
-	named := slices.DeleteFunc(slices.Clone(kinds), func(kind Kind) bool { return name != Auto && name != kind.Name })
+	named := slices.DeleteFunc(slices.Clone(kinds), func(kind Kind) bool {
+		return name != kind.Name && (name != Auto || kind.OnlyByName)
+	})
 	if len(named) == 0 {
 		return nil, fmt.Errorf("--sandbox is %s, not %q", Names(), name)
 	}

@@ -32,11 +32,11 @@ func TestThePoolGivesUpOnSandboxesThatBootDead(t *testing.T) {
 	defer cancel(nil)
 	var started atomic.Int32
 	connect := pool.connect
-	pool.connect = func() (*supervisor.Client, error) {
+	pool.connect = func(life context.Context) (*supervisor.Client, error) {
 		if started.Add(1) > 10 {
 			cancel(errors.New("it keeps starting sandboxes"))
 		}
-		client, err := connect()
+		client, err := connect(life)
 		if err == nil {
 			client.Close()
 		}

@@ -2,11 +2,14 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/sandbox/toolchain"
 	"reprobe/internal/sandbox/workspace"
 )
 
@@ -36,12 +39,29 @@ type Spec struct {
 	Limits    supervisor.Limits
 }
 
+// toolchain is what the image of a container or a pod must hold.
+func (s Spec) toolchain() (toolchain.Spec, error) {
+	if s.AgentImage != "" && (s.Image != "" || s.Dockerfile != "") {
+		return toolchain.Spec{}, fmt.Errorf("the agent's manifest names the image %s and the scenario has one too, "+
+			"but a trial runs in one image; put the agent and the toolchain in one, and name it once", s.AgentImage)
+	}
+	return toolchain.Spec{
+		CLI: s.CLI, CLIVersion: s.CLIVersion, Image: cmp.Or(s.Image, s.AgentImage),
+		Dockerfile: s.Dockerfile, Setup: s.Setup, Workspace: s.Workspace,
+	}, nil
+}
+
 // Template starts sandboxes of one Spec.
 type Template struct {
 	// Start returns the standard input and output of a fresh sandbox's supervisor. Closing it
 	// ends every process in the sandbox and removes it. A failed read says what became of it.
-	// Once ctx ends, Start waits for nothing more than it must to leave no sandbox behind.
+	// Once ctx ends, Start waits for nothing more than it must to leave no sandbox behind. A sandbox that
+	// has started outlives ctx.
 	Start func(ctx context.Context) (io.ReadWriteCloser, error)
+	// SlowToStart asks for a spare behind every running sandbox, where a few would not keep up.
+	SlowToStart bool
+	// Crowded, if not nil, is closed once spares would take the room of trials.
+	Crowded <-chan struct{}
 	// Native goes into the supervisor's Boot.
 	Native *supervisor.Native
 	// HasWorkspace means that the workspace's base is already in place, and need not be sent.

@@ -2,8 +2,13 @@ package session
 
 import (
 	"context"
+	"strings"
 
+	"reprobe/internal/agent"
 	"reprobe/internal/sandbox"
+	"reprobe/internal/trial"
+	"reprobe/observe/record"
+	"reprobe/scenarios"
 )
 
 // Build makes the agents ready for the sandbox that o.Setup names, and returns its name.
@@ -24,4 +29,39 @@ func (h *Host) Build(ctx context.Context, o Options, agents []sandbox.Install,
 		}
 	}
 	return kind.Name, Inconclusive.Wrap(err)
+}
+
+// PodSpecs lists the sandboxes whose images a cluster needs: the base, for the doctor, and that of each
+// agent, alone and in each of the scenarios.
+func PodSpecs(agents []sandbox.Install, refs []string) ([]sandbox.Spec, error) {
+	specs := []sandbox.Spec{{}}
+	for _, install := range agents {
+		setup := record.Setup{Agent: install.Agent, AgentVersion: install.Version}
+		if install.Version != "" {
+			setup.Model = agent.ScriptedModel
+		}
+		// An image holds no key, so none need be set.
+		resolved, err := agent.Resolve(setup, agent.Host{Getenv: func(name string) string {
+			if strings.HasPrefix(name, "REPROBE_") {
+				return ""
+			}
+			return "unused"
+		}})
+		if err != nil {
+			return nil, BadInput.Wrap(err)
+		}
+		specs = append(specs, sandbox.Spec{CLI: resolved.CLI, CLIVersion: install.Version, AgentImage: resolved.Image})
+		for _, ref := range refs {
+			scenario, err := scenarios.Load(ref)
+			if err != nil {
+				return nil, BadInput.Wrap(err)
+			}
+			spec, err := trial.SandboxSpec(resolved, scenario)
+			if err != nil {
+				return nil, BadInput.Wrap(err)
+			}
+			specs = append(specs, spec)
+		}
+	}
+	return specs, nil
 }

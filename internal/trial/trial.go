@@ -101,22 +101,29 @@ func (r *Runner) environment(ctx context.Context, s *scenarios.Scenario) (*envir
 	return env, nil
 }
 
-func (r *Runner) newEnvironment(ctx context.Context, s *scenarios.Scenario) (*environment, error) {
+// SandboxSpec is the sandbox that an agent needs for a scenario.
+func SandboxSpec(a *agent.Agent, s *scenarios.Scenario) (sandbox.Spec, error) {
 	base, err := workspace.New(s.Files, s.Git)
+	spec := sandbox.Spec{
+		CLI: a.CLI, AgentImage: a.Image, InnerSandbox: a.ConfinesItselfIn(s),
+		Image: s.Image, Dockerfile: s.DockerfileText, Setup: s.Setup, Workspace: base,
+		Limits: supervisor.Limits{
+			Memory: int64(s.Limits.Memory), Disk: int64(s.Limits.Disk), Output: int64(s.Limits.Output), Trace: int64(s.Limits.Trace),
+			Processes: s.Limits.Processes, Timeout: s.Limits.Timeout, Linger: s.Limits.Linger,
+		},
+	}
+	if spec.CLI != "" {
+		spec.CLIVersion = a.Pins.AgentVersion
+	}
+	return spec, err
+}
+
+func (r *Runner) newEnvironment(ctx context.Context, s *scenarios.Scenario) (*environment, error) {
+	spec, err := SandboxSpec(r.Agent, s)
 	if err != nil {
 		return nil, err
 	}
-	limits := supervisor.Limits{
-		Memory: int64(s.Limits.Memory), Disk: int64(s.Limits.Disk), Output: int64(s.Limits.Output), Trace: int64(s.Limits.Trace),
-		Processes: s.Limits.Processes, Timeout: s.Limits.Timeout, Linger: s.Limits.Linger,
-	}
-	spec := sandbox.Spec{
-		CLI: r.Agent.CLI, AgentImage: r.Agent.Image, InnerSandbox: r.Agent.ConfinesItselfIn(s),
-		Image: s.Image, Dockerfile: s.DockerfileText, Setup: s.Setup, Workspace: base, Limits: limits,
-	}
-	if spec.CLI != "" {
-		spec.CLIVersion = r.Agent.Pins.AgentVersion
-	}
+	base, limits := spec.Workspace, spec.Limits
 	template, err := r.Backend.Prepare(ctx, spec)
 	if err != nil {
 		return nil, err

@@ -67,7 +67,7 @@ func Launch() error {
 	}
 	mark(setup.Marker)
 	for {
-		outputs, err := receiveOutputs()
+		outputs, err := receiveDescriptors(controlDescriptor, 2)
 		if err != nil {
 			return err
 		}
@@ -148,15 +148,15 @@ func dropSignalHandlers() {
 	}
 }
 
-func receiveOutputs() ([]int, error) {
-	rights := make([]byte, unix.CmsgSpace(2*4))
-	_, n, _, _, err := unix.Recvmsg(controlDescriptor, make([]byte, 1), rights, unix.MSG_CMSG_CLOEXEC)
+func receiveDescriptors(socket, count int) ([]int, error) {
+	rights := make([]byte, unix.CmsgSpace(count*4))
+	_, n, _, _, err := unix.Recvmsg(socket, make([]byte, 1), rights, unix.MSG_CMSG_CLOEXEC)
 	if err != nil {
 		return nil, err
 	}
 	messages, err := unix.ParseSocketControlMessage(rights[:n])
 	if err != nil || len(messages) != 1 {
-		return nil, errors.New("the supervisor is gone")
+		return nil, errors.New("the other end is gone")
 	}
 	return unix.ParseUnixRights(&messages[0])
 }
@@ -247,32 +247,5 @@ func reapStragglers(deadline time.Time) (ended int) {
 			killAgents()
 			options = unix.WALL
 		}
-	}
-}
-
-// killAgents ends every process of the agent's in one call, which no fork can outrun.
-func killAgents() {
-	if os.Getpid() == 1 {
-		killAll()
-		return
-	}
-	// In a container strace shares the pid namespace. A thread that has only the agent's effective
-	// id may signal the agent and nobody else, and cannot be signalled by it.
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		runtime.LockOSThread() // never unlocked, so the thread ends with the goroutine
-		const unusedUID = AgentUID + 1
-		if _, _, errno := unix.RawSyscall(unix.SYS_SETRESUID, unusedUID, AgentUID, unusedUID); errno == 0 {
-			_ = unix.Kill(-1, unix.SIGKILL)
-		}
-	}()
-	<-done
-}
-
-// killAll ends every other process in the caller's pid namespace, of which it must be the first.
-func killAll() {
-	if os.Getpid() == 1 {
-		_ = unix.Kill(-1, unix.SIGKILL) // fails only where none is left
 	}
 }

@@ -11,3 +11,12 @@ func Supervise() error { return errLinuxOnly }
 
 // Launch is for Linux only.
 func Launch() error { return errLinuxOnly }
+
+// SupervisePod is for Linux only.
+func SupervisePod(bool) error { return errLinuxOnly }
+
+// Relay is for Linux only.
+func Relay() error { return errLinuxOnly }
+
+// TryNamespaces is for Linux only.
+func TryNamespaces(bool) error { return errLinuxOnly }

@@ -36,7 +36,7 @@ func skeleton() []File {
 		"passwd": "root:x:0:0:root:/root:/bin/sh\nagent:x:1000:1000:agent:" + Home + ":/bin/bash\n" +
 			"nobody:x:65534:65534:nobody:/:/bin/false\n",
 		"group":         "root:x:0:\nagent:x:1000:\nnogroup:x:65534:\n",
-		"hosts":         "127.0.0.1 localhost " + Hostname + "\n::1 localhost\n",
+		"hosts":         hostsFile,
 		"resolv.conf":   "nameserver 127.0.0.1\n",
 		"nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
 	} {
@@ -239,3 +239,5 @@ func (m *mounter) mountWritable(limits Limits, lower *hostPath) {
 		}
 	}
 }
+
+const hostsFile = "127.0.0.1 localhost " + Hostname + "\n::1 localhost\n"

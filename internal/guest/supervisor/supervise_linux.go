@@ -18,12 +18,18 @@ import (
 // pid namespace: its exit is what ends every other.
 func Supervise() error {
 	if os.Getpid() != 1 {
-		return errors.New("the supervisor runs only as the first process of a sandbox")
+		return errNotFirst
 	}
+	return supervise(sessionConfig())
+}
+
+var errNotFirst = errors.New("the supervisor runs only as the first process of a sandbox")
+
+func supervise(config *yamux.Config) error {
 	session, err := yamux.Server(struct {
 		io.Reader
 		io.WriteCloser
-	}{os.Stdin, os.Stdout}, sessionConfig())
+	}{os.Stdin, os.Stdout}, config)
 	if err != nil {
 		return err
 	}

@@ -131,17 +131,13 @@ func (w *watchdog) checkDisk() int64 {
 }
 
 func (w *watchdog) checkProcesses() {
-	entries, _ := os.ReadDir("/proc") // a process may vanish at any point of this
 	var threads, kilobytes, written int64
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err != nil || pid == 1 {
-			continue
-		}
-		status, _ := os.ReadFile("/proc/" + entry.Name() + "/status")
+	for _, pid := range otherProcesses() {
+		status, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/status")) // a process may vanish at any point of this
 		threads += field(status, "Threads")
 		kilobytes += field(status, "RssAnon") + field(status, "RssShmem") + field(status, "VmSwap")
 		// A workspace that is part of an image lies on the engine's disk, where only writes can be counted.
-		traffic, _ := os.ReadFile("/proc/" + entry.Name() + "/io")
+		traffic, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/io"))
 		written += field(traffic, "write_bytes") - field(traffic, "cancelled_write_bytes")
 	}
 	const tracerThreads = 8 // strace, unshare and the launcher

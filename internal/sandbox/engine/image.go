@@ -180,7 +180,9 @@ func (e *Engine) Tags(ctx context.Context, repository string) ([]string, error) 
 	for _, image := range list.Items {
 		for _, tag := range image.RepoTags {
 			// Podman spells names out in full.
-			tag = strings.TrimPrefix(strings.TrimPrefix(tag, "docker.io/library/"), "localhost/")
+			if !strings.HasPrefix(tag, repository+":") {
+				tag = strings.TrimPrefix(strings.TrimPrefix(tag, "docker.io/library/"), "localhost/")
+			}
 			if strings.HasPrefix(tag, repository+":") {
 				tags = append(tags, tag)
 			}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -61,21 +62,38 @@ func (e *Engine) Sweep(ctx context.Context) error {
 	return err
 }
 
-func abandoned(c container.Summary, now time.Time) bool {
-	for _, name := range c.Names {
-		owner := ownedName.FindStringSubmatch(name)
-		if owner == nil {
-			continue
-		}
-		if owner[1] != machine() {
-			age := now.Sub(time.Unix(c.Created, 0))
-			return c.State != container.StateRunning &&
-				(age > jobAbandonedAfter || age > trialAbandonedAfter && c.Labels[RoleLabel] == TrialRole)
-		}
-		pid, err := strconv.Atoi(owner[2])
-		return err == nil && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)
+// Owner is what a name tells of the process that made it.
+type Owner int
+
+// The owners. Whether a remote one is alive cannot be told from here.
+const (
+	NoOwner Owner = iota
+	LiveOwner
+	DeadOwner
+	RemoteOwner
+)
+
+// OwnerOf reads a name that ContainerName may have made.
+func OwnerOf(name string) Owner {
+	owner := ownedName.FindStringSubmatch(name)
+	if owner == nil {
+		return NoOwner
+	} else if owner[1] != machine() {
+		return RemoteOwner
 	}
-	return false
+	if pid, err := strconv.Atoi(owner[2]); err == nil && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
+		return DeadOwner
+	}
+	return LiveOwner
+}
+
+func abandoned(c container.Summary, now time.Time) bool {
+	age := now.Sub(time.Unix(c.Created, 0))
+	old := age > jobAbandonedAfter || age > trialAbandonedAfter && c.Labels[RoleLabel] == TrialRole
+	return slices.ContainsFunc(c.Names, func(name string) bool {
+		owner := OwnerOf(name)
+		return owner == DeadOwner || owner == RemoteOwner && c.State != container.StateRunning && old
+	})
 }
 
 // Discard ends a container and returns once it is gone. It is for clearing up, so it takes no

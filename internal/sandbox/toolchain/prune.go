@@ -13,7 +13,7 @@ import (
 // returns how many it removed.
 func Prune(ctx context.Context, e *engine.Engine) (int, error) {
 	removed := 0
-	for _, repository := range []string{trialRepository, setupRepository, toolsRepository, dockerfileRepository} {
+	for _, repository := range []string{podRepository, trialRepository, setupRepository, toolsRepository, dockerfileRepository} {
 		tags, err := e.Tags(ctx, repository)
 		if err != nil {
 			return removed, err

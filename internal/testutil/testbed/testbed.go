@@ -25,7 +25,7 @@ func Missing(t testing.TB, format string, args ...any) {
 	t.Skipf(format, args...)
 }
 
-var probes = map[string]func() error{"native": probe("native"), "docker": probe("docker")}
+var probes = map[string]func() error{"native": probe("native"), "docker": probe("docker"), "kubernetes": sync.OnceValue(probeCluster)}
 
 func probe(sandbox string) func() error {
 	return sync.OnceValue(func() error {

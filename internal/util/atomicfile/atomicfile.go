@@ -2,8 +2,10 @@
 package atomicfile
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,7 +14,10 @@ import (
 )
 
 // Write makes the file's folder if need be. A device or a pipe, such as /dev/stdout, is written to in place.
-func Write(path string, data []byte) error {
+func Write(path string, data []byte) error { return Copy(path, bytes.NewReader(data)) }
+
+// Copy is Write for data that is too large to hold.
+func Copy(path string, data io.Reader) error {
 	if err := write(path, data); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
@@ -46,10 +51,15 @@ func CheckDir(dir string) error {
 	return nil
 }
 
-func write(path string, data []byte) error {
+func write(path string, data io.Reader) error {
 	mode := os.FileMode(0o644)
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return os.WriteFile(path, data, mode)
+		device, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(device, data)
+		return errors.Join(err, device.Close())
 	} else if err == nil {
 		mode = info.Mode().Perm()
 	}
@@ -61,7 +71,7 @@ func write(path string, data []byte) error {
 		return err
 	}
 	defer os.Remove(draft.Name())
-	_, err = draft.Write(data)
+	_, err = io.Copy(draft, data)
 	if err := errors.Join(err, draft.Chmod(mode), draft.Close()); err != nil {
 		return err
 	}

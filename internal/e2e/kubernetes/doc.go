@@ -1,0 +1,2 @@
+// Package kubernetes tests the real binary on the real cluster of .ci/cluster.
+package kubernetes
