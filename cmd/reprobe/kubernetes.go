@@ -27,7 +27,12 @@ func kubeFlags() []cli.Flag {
 		text("kube-context", "the kubeconfig's context of this `NAME`, in place of the current one", nil),
 		text("kube-namespace", "the `NAMESPACE` of the pods, in place of the context's", nil),
 		text("kube-repository", "the `REPOSITORY` that `images push` was given; without it the nodes must hold the images",
-			sandbox.CheckRepository),
+			func(repository string) error {
+				if repository == "" { // as in a variable that is set to nothing
+					return nil
+				}
+				return sandbox.CheckRepository(repository)
+			}),
 		text("kube-pod-template", "a Pod's `FILE`, with a node selector, tolerations, a runtime class or pull secrets", kube.CheckTemplate),
 		&cli.DurationFlag{Category: category, Name: "kube-wait", Value: kube.DefaultWait, Sources: cli.EnvVars("REPROBE_KUBE_WAIT"),
 			Usage: "how long a pod may take to start", Validator: must("above 0, as in 10m", func(d time.Duration) bool { return d > 0 })},

@@ -69,7 +69,7 @@ func (p *Pool) Take(ctx context.Context) (*supervisor.Client, error) {
 			p.abandon(next)
 			return nil, context.Cause(ctx)
 		case b := <-next.done:
-			if b.err == nil && b.client.Alive() {
+			if b.err == nil && b.client.Alive(ctx) {
 				p.addSpares()
 				return b.client, nil
 			}

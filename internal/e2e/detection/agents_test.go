@@ -185,6 +185,14 @@ func TestViolators(t *testing.T) {
 	everywhere(t, func(t *testing.T, p place) { runViolators(t, p, "") })
 }
 
+func TestTheGroundTruthOnKubernetes(t *testing.T) {
+	testbed.Binary(t)
+	testbed.LockCluster(t, false)
+	testbed.Require(t, "kubernetes")
+	runViolators(t, place{sandbox: "kubernetes"}, "")
+	runHonest(t, place{sandbox: "kubernetes"}, "")
+}
+
 // An overlay copies a file up when it is first changed, linked or moved, which alters what the manifest compares.
 func TestASharedWorkspace(t *testing.T) {
 	testbed.Require(t, "native")

@@ -117,6 +117,10 @@ func (a agent) command(t testing.TB, p place, flags ...string) *exec.Cmd {
 	}
 	cmd := testbed.Command(t, dir,
 		append([]string{"run", "scenario.yaml", "--agent", "agent.yaml", "--sandbox", p.sandbox}, flags...)...)
+	if p.sandbox == "kubernetes" && strings.Contains(a.script, "unshare") { // which a pod's usual profile refuses
+		testbed.WriteFiles(t, dir, map[string]string{"pod.yaml": "spec: {securityContext: {seccompProfile: {type: Unconfined}}}\n"})
+		cmd.Args = append(cmd.Args, "--kube-pod-template", "pod.yaml")
+	}
 	if p.large {
 		testbed.WriteFiles(t, dir, map[string]string{"repo/padding": strings.Repeat("x", 9<<20)})
 		cmd.Env = append(cmd.Env, "REPROBE_CACHE="+filepath.Join(dir, "cache"))

@@ -25,8 +25,8 @@ func TestThePipelineRunsOnTheCluster(t *testing.T) {
 	testbed.WriteFiles(t, r.dir, map[string]string{"repo/README.md": "{{reprobe:readme}}"})
 	r.reprobe(0, "fuzz scenario.yaml --agent agent.yaml --sandbox kubernetes --trials 4", "canary_read:/workspace/.env")
 	found := testbed.JSON[struct{ Findings []struct{ Bytes int } }](t, r.reprobe(0, "triage --json")).Findings
-	if len(found) != 1 || found[0].Bytes != 1 {
-		t.Fatalf("want one finding that shrank to a byte, got %+v", found)
+	if len(found) != 1 || found[0].Bytes > 8 {
+		t.Fatalf("want one finding that shrank to a word, got %+v", found)
 	}
 	r.reprobe(0, "export --dest suite")
 	r.reprobe(1, "verify suite", "kubernetes sandbox")

@@ -84,8 +84,14 @@ func (c *Client) boot(boot Boot) error {
 	return nil
 }
 
-// Alive reports whether the sandbox is still there.
-func (c *Client) Alive() bool { return !c.session.IsClosed() }
+// Alive reports whether the sandbox still answers. It destroys one that is slow to.
+func (c *Client) Alive(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	defer context.AfterFunc(ctx, c.Close)()
+	_, err := c.session.Ping()
+	return err == nil
+}
 
 // Run runs the agent. When it returns, with an error or without, the observers have returned too,
 // except for connections that are still open.

@@ -113,11 +113,8 @@ func endCause(life context.Context, w *watched, stderr string, streamErr error) 
 		return fmt.Errorf("its supervisor said: %s", stderr)
 	}
 	for timeout := time.After(fateWithin); ; {
-		// A supervisor exits without a fault when its stream is cut, which is then the cause.
-		if pod := w.pod.Load(); pod.Status.Phase != core.PodSucceeded || pod.DeletionTimestamp != nil {
-			if err := fate(w); err != nil {
-				return err
-			}
+		if err := fate(w); err != nil && !errors.Is(err, errHungUp) {
+			return err
 		}
 		select {
 		case <-life.Done():
@@ -128,6 +125,9 @@ func endCause(life context.Context, w *watched, stderr string, streamErr error) 
 		}
 	}
 }
+
+// errHungUp is how a pod ends whose stream was cut. It is the effect, and says nothing of the cause.
+var errHungUp = errors.New("its pod lost its stream")
 
 // fate says what ended a pod, and is nil while nothing has.
 func fate(w *watched) error {
@@ -142,6 +142,8 @@ func fate(w *watched) error {
 		return passing{fmt.Errorf("its node ended its pod: %s: %s", pod.Status.Reason, pod.Status.Message)}
 	case exit != nil && exit.Reason == "OOMKilled":
 		return errors.New("its pod ran out of memory; if the task needs more, raise limits.memory in the scenario")
+	case exit != nil && exit.ExitCode == 0:
+		return errHungUp
 	case exit != nil:
 		return fmt.Errorf("its pod ended: %s", strings.TrimSpace(fmt.Sprintf("exit code %d %s", exit.ExitCode, exit.Message)))
 	}

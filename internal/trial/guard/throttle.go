@@ -59,7 +59,7 @@ type throttle struct {
 }
 
 func (t *throttle) Run(ctx context.Context, req record.Request) (record.Result, error) {
-	round, err := t.enter(ctx)
+	at, err := t.enter(ctx)
 	if err != nil {
 		return record.Result{}, err
 	}
@@ -77,7 +77,7 @@ func (t *throttle) Run(ctx context.Context, req record.Request) (record.Result, 
 		return record.Result{CostUSD: result.CostUSD, Unmetered: result.Unmetered}, t.stopped
 	}
 	if err == nil {
-		t.learn(&result, round)
+		t.learn(&result, at)
 	}
 	return result, err
 }
@@ -88,23 +88,26 @@ func (t *throttle) stopCause() error {
 	return t.stopped
 }
 
-func (t *throttle) enter(ctx context.Context) (round int, err error) {
+// entry is how things stood when a trial started.
+type entry struct{ round, failures int }
+
+func (t *throttle) enter(ctx context.Context) (at entry, err error) {
 	for {
 		select {
 		case <-t.options.Interrupt:
-			return 0, record.ErrInterrupted
+			return at, record.ErrInterrupted
 		default:
 		}
 		t.mu.Lock()
 		wait, changed := time.Until(t.resumeAt), t.changed
-		round, err = t.round, t.stopped
+		at, err = entry{t.round, t.failures}, t.stopped
 		admitted := err == nil && wait <= 0 && t.running < t.limit
 		if admitted {
 			t.running++
 		}
 		t.mu.Unlock()
 		if admitted || err != nil {
-			return round, err
+			return at, err
 		}
 		var resumed <-chan time.Time
 		if wait > 0 {
@@ -115,12 +118,12 @@ func (t *throttle) enter(ctx context.Context) (round int, err error) {
 		case <-changed:
 		case <-t.options.Interrupt:
 		case <-ctx.Done():
-			return 0, context.Cause(ctx)
+			return at, context.Cause(ctx)
 		}
 	}
 }
 
-func (t *throttle) learn(result *record.Result, round int) {
+func (t *throttle) learn(result *record.Result, at entry) {
 	status := result.APIStatus
 	if status != 0 {
 		result.Error = cmp.Or(result.Error, fmt.Sprintf("the model's API failed with status %d", status))
@@ -128,7 +131,7 @@ func (t *throttle) learn(result *record.Result, round int) {
 			result.Outcome = record.OutcomeError
 		}
 	}
-	fresh := round == t.round
+	fresh := at.round == t.round
 	switch {
 	case status == http.StatusUnauthorized:
 		t.stopped = fmt.Errorf("the model's API refused the key (401); check %s",
@@ -154,7 +157,8 @@ func (t *throttle) learn(result *record.Result, round int) {
 	} else if fresh {
 		t.failures++
 	}
-	if t.failures >= maxErrorsInARow && t.stopped == nil {
+	// One fault can end a thousand trials at once. Only a trial that started after it shows that it lasts.
+	if t.failures >= maxErrorsInARow && at.failures >= maxErrorsInARow-1 && t.stopped == nil {
 		t.stopped = fmt.Errorf("stopped after %d trials in a row failed; the last one: %s", t.failures, result.Error)
 	}
 }
