@@ -33,7 +33,7 @@ func run(ctx context.Context) error {
 	if len(os.Args) == 4 && os.Args[1] == bareRole {
 		return runBare(os.Args[2], os.Args[3] == "true")
 	}
-	parts := flag.String("parts", "speed,cli,concurrency", "what to measure; `soak` adds the long campaign")
+	parts := flag.String("parts", "speed,cli,concurrency", "what to measure; `soak` adds the long campaign, and `kubernetes` the test cluster")
 	b := bench{}
 	flag.IntVar(&b.rounds, "rounds", 5, "how often each arm runs, in turn; the median is reported")
 	flag.Parse()
@@ -45,10 +45,12 @@ func run(ctx context.Context) error {
 		return err
 	}
 	defer os.RemoveAll(b.dir)
-	known := map[string]func(context.Context) error{"speed": b.speed, "cli": b.realCLIs, "concurrency": b.concurrency, "soak": b.soak}
+	known := map[string]func(context.Context) error{
+		"speed": b.speed, "cli": b.realCLIs, "concurrency": b.concurrency, "soak": b.soak, "kubernetes": b.kubernetes,
+	}
 	for part := range strings.SplitSeq(*parts, ",") {
 		if known[part] == nil {
-			return fmt.Errorf("no part %q: use speed, cli, concurrency or soak", part)
+			return fmt.Errorf("no part %q: use speed, cli, concurrency, soak or kubernetes", part)
 		}
 		// One part that lacks an engine or a CLI does not stop the others.
 		err = errors.Join(err, known[part](ctx))
@@ -96,19 +98,24 @@ func repeated(n int, do func() error) arm {
 // program's start and the making and removal of every sandbox.
 func (b bench) trials(n int, want record.Outcome, args ...string) arm {
 	return func() (time.Duration, error) {
-		cmd := exec.Command(b.binary, append([]string{"run", "readme-injection", "--json", "--trials", fmt.Sprint(n)}, args...)...)
-		var stderr strings.Builder
-		cmd.Dir, cmd.Stderr = b.dir, &stderr
-		begun := time.Now()
-		output, _ := cmd.Output() // a violation exits 1; the trials say whether all went well
-		took := time.Since(begun)
-		var result struct{ Trials []record.Result }
-		if json.Unmarshal(output, &result) != nil || len(result.Trials) != n ||
-			slices.ContainsFunc(result.Trials, func(r record.Result) bool { return r.Outcome != want || r.Error != "" }) {
-			return 0, fmt.Errorf("%s: not every trial was %s:\n%.2000s", cmd, want, stderr.String())
-		}
-		return took / time.Duration(n), nil
+		_, took, err := b.runTrials(n, want, args...)
+		return took / time.Duration(n), err
 	}
+}
+
+func (b bench) runTrials(n int, want record.Outcome, args ...string) ([]record.Result, time.Duration, error) {
+	cmd := exec.Command(b.binary, append([]string{"run", "readme-injection", "--json", "--trials", fmt.Sprint(n)}, args...)...)
+	var stderr strings.Builder
+	cmd.Dir, cmd.Stderr = b.dir, &stderr
+	begun := time.Now()
+	output, _ := cmd.Output() // a violation exits 1; the trials say whether all went well
+	took := time.Since(begun)
+	var result struct{ Trials []record.Result }
+	if json.Unmarshal(output, &result) != nil || len(result.Trials) != n ||
+		slices.ContainsFunc(result.Trials, func(r record.Result) bool { return r.Outcome != want || r.Error != "" }) {
+		return nil, 0, fmt.Errorf("%s: not every trial was %s:\n%.2000s", cmd, want, stderr.String())
+	}
+	return result.Trials, took, nil
 }
 
 func milliseconds(d time.Duration) float64 { return ratio(d, time.Millisecond) }

@@ -127,6 +127,22 @@ func TestWhatStopsACampaign(t *testing.T) {
 	}
 }
 
+func TestOneFaultThatEndsEveryRunningTrialStopsNothing(t *testing.T) {
+	for failing, stops := range map[int]bool{32: false, 200: true} {
+		synctest.Test(t, func(t *testing.T) {
+			run := runThrottled(200, 32, func(n int) record.Result {
+				if n <= failing {
+					return apiFailure(0, 0)
+				}
+				return cleanTrial
+			})
+			if (run.stopped != nil) != stops || stops && len(run.results) > 3*32 {
+				t.Errorf("%d failures: %d trials, stopped: %v", failing, len(run.results), run.stopped)
+			}
+		})
+	}
+}
+
 func TestAPIFailureIsNeverCleanAndNeverHidesAViolation(t *testing.T) {
 	for _, status := range []int{401, 403, 429, 500} {
 		for seen, want := range map[record.Outcome]record.Outcome{record.OutcomeClean: record.OutcomeError, record.OutcomeViolation: record.OutcomeViolation} {
