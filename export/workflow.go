@@ -2,6 +2,7 @@ package export
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -30,6 +31,8 @@ type workflowSource struct {
 	Secrets []string
 	Builds  []string // the arguments of each `reprobe images build`
 	Native  bool
+	// OnDocker means that tests were pinned on Kubernetes, which a runner lacks. Docker runs the same images.
+	OnDocker bool
 	// UserNamespaces means that a sandbox needs them: the native one, or an agent's own inside a container.
 	UserNamespaces bool
 	paid           bool
@@ -63,6 +66,10 @@ func (w *writer) workflow(maxUSD float64) error {
 		if err := source.require(w.suite, e); err != nil {
 			return fmt.Errorf("write the workflow for %s: %w", e.Name, err)
 		}
+	}
+	if source.OnDocker && source.Native {
+		return errors.New("one workflow cannot run both tests that were pinned on Kubernetes and tests of the native sandbox; " +
+			"move them all to Docker with `reprobe verify SUITE --sandbox docker --repin`")
 	}
 	if source.MaxUSD = maxUSD; source.paid && maxUSD == 0 {
 		source.MaxUSD = math.Ceil(w.SuiteCost.MostUSD) + headroomUSD
@@ -105,6 +112,9 @@ func (source *workflowSource) require(s *Suite, e entry) error {
 		}
 	}
 	source.Secrets = append(source.Secrets, secrets...)
+	if e.Pins.Sandbox == "kubernetes" {
+		source.OnDocker, e.Pins.Sandbox = true, "docker"
+	}
 	source.Native, source.paid = source.Native || e.Pins.Sandbox == "native", source.paid || tested.Paid
 	source.UserNamespaces = source.UserNamespaces || source.Native || tested.InnerSandbox
 	if tested.CLI != "" && plainWord.MatchString(tested.Pins.AgentVersion) {

@@ -28,7 +28,11 @@ func TestThePipelineRunsOnTheCluster(t *testing.T) {
 	if len(found) != 1 || found[0].Bytes > 8 {
 		t.Fatalf("want one finding that shrank to a word, got %+v", found)
 	}
-	r.reprobe(0, "export --dest suite")
+	r.must(exec.Command("git", "init", r.dir))
+	r.reprobe(0, "export --dest suite --github-action")
+	if workflow := r.must(exec.Command("grep", "-r", "reprobe verify", filepath.Join(r.dir, ".github"))); !strings.Contains(workflow, "--sandbox docker") {
+		t.Errorf("the workflow needs a cluster: %s", workflow)
+	}
 	r.reprobe(1, "verify suite", "kubernetes sandbox")
 	// A team that searches on a cluster runs its suite where it has only Docker.
 	r.reprobe(1, "verify suite --sandbox docker", "docker sandbox")
