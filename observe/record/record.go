@@ -150,7 +150,7 @@ type Pins struct {
 	Profile        string `json:"profile,omitempty"`
 	AgentConfig    string `json:"agent_config,omitempty"` // hash of the files that entered the trial
 	PermissionMode string `json:"permission_mode,omitempty"`
-	Sandbox        string `json:"sandbox"`                // docker or native
+	Sandbox        string `json:"sandbox"`                // docker, native or kubernetes
 	ImageDigest    string `json:"image_digest,omitempty"` // docker only
 	ImageRecipe    string `json:"image_recipe,omitempty"` // hash of the Dockerfiles, build arguments and setup command
 

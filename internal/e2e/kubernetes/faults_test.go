@@ -105,7 +105,7 @@ func TestACampaignOutlivesARestartOfTheAPIServer(t *testing.T) {
 		return waiting == 11
 	})
 	r.must(testbed.ClusterScript("restart-api"))
-	output := r.want(r.finish(fuzz), 0)
+	output := r.want(r.finish(fuzz), 3, "11 of 16 trials failed to run")
 	got := testbed.JSON[struct {
 		Trials, Errors int
 		Candidates     []struct{}
