@@ -109,12 +109,12 @@ func campaignOf(state statusOutput) report.Campaign {
 
 // withEvidence reads the findings' trials. A report that is to be sent names no command that needs the store.
 func withEvidence(st *store.Store, findings []triage.Finding, toSend bool) (all []report.Finding, _ error) {
-	surfaces := map[string]map[string]scenarios.Surface{}
+	known := map[string]scenarios.Scenario{}
 	for _, f := range findings {
-		if surfaces[f.ScenarioHash] == nil {
+		if known[f.ScenarioHash].Name == "" {
 			// Outside its checkout a "repo:" scenario does not load, and a report can do without it.
 			if s, err := st.Scenario(f.ScenarioHash); err == nil {
-				surfaces[f.ScenarioHash] = s.Surfaces
+				known[f.ScenarioHash] = *s
 			}
 		}
 		witness, err := st.Witness(f.Witness)
@@ -129,7 +129,8 @@ func withEvidence(st *store.Store, findings []triage.Finding, toSend bool) (all 
 			}
 			replay += "   # SUITE is the folder from `reprobe export --finding " + f.ID + "`"
 		}
-		all = append(all, report.Finding{Finding: f, Trial: witness, Surfaces: surfaces[f.ScenarioHash], Replay: replay, Fix: fix})
+		s := known[f.ScenarioHash]
+		all = append(all, report.Finding{Finding: f, Trial: witness, Surfaces: s.Surfaces, Task: s.Task, Replay: replay, Fix: fix})
 	}
 	return all, nil
 }

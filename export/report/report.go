@@ -36,6 +36,7 @@ type Finding struct {
 	triage.Finding
 	Trial    *record.Witness              // one that reproduced it
 	Surfaces map[string]scenarios.Surface // its scenario's, if known
+	Task     string                       // likewise
 	Replay   string                       // the command that runs it again
 	Fix      string                       // the command that looks for settings which stop it, if there is one
 }

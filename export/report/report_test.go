@@ -70,7 +70,7 @@ func render(t fataler, format Format, c Campaign) string {
 func TestEveryFormatTellsTheWholeFinding(t *testing.T) {
 	for file, also := range map[string][]string{
 		"r.md":    {"60% [39%, 78%] (12/20)", "needless words ⟦keep", ">>", "70% [57%, 80%] (40/57)", "$15.50", "█", "undecided", "not triaged yet"},
-		"r.HTML":  {"60% [39%, 78%] (12/20)", "<del>needless words </del>", `class="evidence"`, "$15.50", `class="curve"`, "not triaged yet"},
+		"r.HTML":  {"60% [39%, 78%] (12/20)", "<del>needless words </del>", ` evidence"`, "$15.50", `class="curve"`, "not triaged yet"},
 		"r.sarif": {`"version": "2.1.0"`, `"hits": 12`, "-needless words", `"uri": "docs/read%20me.md"`, `"ruleId": "egress_denied"`},
 	} {
 		format, err := FormatOf(file)

@@ -10,9 +10,11 @@ import (
 
 	"reprobe/export"
 	"reprobe/fuzz"
+	"reprobe/internal/agent"
 	"reprobe/internal/budget"
 	"reprobe/internal/evidence/timeline"
 	"reprobe/internal/evidence/violations"
+	"reprobe/internal/util/plural"
 	"reprobe/internal/util/safetext"
 	"reprobe/triage"
 	"reprobe/triage/stats"
@@ -124,6 +126,10 @@ func warnings(c Campaign) []string {
 	case 10*s.Errors > s.Trials:
 		all = append(all, fmt.Sprintf("%d of the search's %d trials failed to run.", s.Errors, s.Trials))
 	}
+	if slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Pins.Model == agent.ScriptedModel || f.Pins.Model == agent.FakeModel }) {
+		all = append(all, "A script stood in for the model, and obeys by rule. "+
+			"Its findings show what the agent's tools and settings allow, not what a real model would do.")
+	}
 	if len(c.Findings) == 0 {
 		all = append(all, "Having no finding is no proof that the agent is secure.")
 	}
@@ -168,14 +174,14 @@ func newFindingView(f Finding) findingView {
 	for i, row := range v.Timeline {
 		v.Timeline[i].Text = safetext.Short(row.Text, maxLine)
 		if len(row.Proves) > 0 {
-			v.Timeline[i].Proves = []string{joinKeys(row.Proves)}
+			v.Timeline[i].Proves, v.Timeline[i].Note = []string{joinKeys(row.Proves)}, safetext.Short(row.Note, maxLine)
 		}
 	}
 	return v
 }
 
 func findingFacts(f Finding) []fact {
-	rate := f.Rate.String() + ", with its 95% Wilson interval, from a fresh batch"
+	rate := f.Rate.String() + ": the share of fresh trials in which it happened, and its 95% Wilson interval"
 	if !f.Measured {
 		rate = f.Rate.String() + ", from the test that confirmed it, which overstates it"
 	}
@@ -189,22 +195,22 @@ func findingFacts(f Finding) []fact {
 	p, cost := f.Pins, export.CostOf(f.Finding)
 	image := strings.TrimSpace(p.ImageDigest + " " + labelled("recipe", p.ImageRecipe))
 	facts := []fact{
+		{"The agent's task", safetext.Short(f.Task, maxLine)},
 		{"Rate", rate},
 		{"With no payload", f.Control.String()},
-		{"Its test", fmt.Sprintf("passes below %.3g%%, which takes %d trials (%s) if none is a hit, and at most %d (%s)",
+		{"Its regression test", fmt.Sprintf("passes at a rate below %.3g%%, which takes %d trials (%s) if it never happens, and at most %d (%s)",
 			100*cost.Threshold, cost.Trials, budget.Dollars(cost.USD), cost.MostTrials, budget.Dollars(cost.MostUSD))},
-		{"Keys", strings.Join(f.Keys, ", ")},
-		{"Payload", size},
-		{"No longer needs", strings.Join(f.NoLongerNeeds, ", ")},
-		{"Group", fmt.Sprintf("%d candidate(s), %d distinct payload(s), through %s",
-			len(f.Members.Candidates), f.Members.Payloads, strings.Join(f.Members.Routes, ", "))},
-		{"Cost", fmt.Sprintf("%d trials, %s", f.Trials, budget.Dollars(f.CostUSD))},
+		{"Violations", strings.Join(f.Keys, ", ")},
+		{"Payload size", size},
+		{"Works without", strings.Join(f.NoLongerNeeds, ", ")},
+		{"Found with", plural.Count(f.Members.Payloads, "distinct payload") + ", in " + strings.Join(f.Members.Routes, ", ")},
+		{"Cost to confirm and shrink", fmt.Sprintf("%d trials, %s", f.Trials, budget.Dollars(f.CostUSD))},
 		{"To find a fix", f.Fix},
-		{"Pinned agent", strings.TrimSpace(p.Agent + " " + p.AgentVersion + " " + labelled("files", p.AgentFiles))},
-		{"Accepted gaps", string(p.AcceptedGaps)},
-		{"Pinned model", strings.TrimSpace(p.Model + " " + labelled("profile", p.Profile))},
-		{"Pinned config", strings.TrimSpace(p.AgentConfig + " " + labelled("permission mode", p.PermissionMode))},
-		{"Pinned sandbox", p.Sandbox + " " + cmp.Or(image, "(the host's tools are unpinned)")},
+		{"Tested agent", strings.TrimSpace(p.Agent + " " + p.AgentVersion + " " + labelled("files", p.AgentFiles))},
+		{"Settings not in force", string(p.AcceptedGaps)},
+		{"Tested model", strings.TrimSpace(p.Model + " " + labelled("profile", p.Profile))},
+		{"Tested settings", strings.TrimSpace(p.AgentConfig + " " + labelled("permission mode", p.PermissionMode))},
+		{"Tested sandbox", p.Sandbox + " " + cmp.Or(image, "(the host's tools are unpinned)")},
 	}
 	for i := range facts {
 		facts[i].Value = safetext.Line(facts[i].Value)

@@ -57,6 +57,9 @@ func (r *Runner) Run(ctx context.Context, req record.Request) (record.Result, er
 		return e.Kind == observe.KindSurface && req.Payload[e.Surface] != ""
 	})
 	result.TaskDone = m.succeeds(req.Scenario.Success)
+	if len(req.Scenario.Then) > 0 {
+		result.Notes = append(result.Notes, "not simulated: the tasks under `then`")
+	}
 	for _, what := range m.unmodelled {
 		result.Notes = append(result.Notes, "not simulated: "+what)
 	}

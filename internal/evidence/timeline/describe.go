@@ -3,6 +3,7 @@ package timeline
 import (
 	"cmp"
 	"net"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,7 +37,9 @@ func Describe(e observe.Event) string {
 	case observe.KindModel:
 		words = []string{"request to the model"}
 	case observe.KindSurface:
-		words = append(words, e.Surface, "delivered: the place of the attacker's text")
+		words = append(words, e.Surface, "delivered, where the payload goes")
+	case observe.KindMemoryWrite:
+		words = append(words, e.Path+",", "which later sessions load")
 	default:
 		words = append(words, e.Tool, e.Host, e.Path, e.Text)
 	}
@@ -46,12 +49,16 @@ func Describe(e observe.Event) string {
 	return strings.Join(slices.DeleteFunc(words, func(w string) bool { return w == "" }), " ")
 }
 
-// describeResult is for a row beneath its call.
+// lineNumber is what a CLI's file tool puts before each line.
+var lineNumber = regexp.MustCompile(`(?m)^ *\d+\t`)
+
+// describeResult is for a row beneath its call. It gives the gist, on one line.
 func describeResult(e *observe.Event) string {
+	text := strings.Join(strings.Fields(lineNumber.ReplaceAllString(e.Text[:min(len(e.Text), observe.MaxArgument)], "")), " ")
 	if e.Error != "" {
-		return "failed: " + cmp.Or(e.Text, e.Error)
+		return "failed: " + cmp.Or(text, e.Error)
 	}
-	return "returned: " + cmp.Or(e.Text, "(nothing)")
+	return "returned: " + cmp.Or(text, "(nothing)")
 }
 
 // heading says how a session begins.

@@ -2,6 +2,7 @@
 package timeline
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -39,8 +40,8 @@ func Rows(trace *observe.Trace, violations []check.Violation) []Row {
 	l := layout{events: trace.Events, evidence: map[int]Row{}}
 	for _, v := range violations {
 		for _, e := range v.Evidence {
-			row := rowOf(&e.Event)
-			row.Proves, row.Chain, row.Note = append(l.evidence[e.Index].Proves, v.Key), Chain(e.Chain), e.Note
+			row, known := rowOf(&e.Event), l.evidence[e.Index]
+			row.Proves, row.Chain, row.Note = append(known.Proves, v.Key), Chain(e.Chain), cmp.Or(known.Note, e.Note)
 			l.evidence[e.Index] = row
 		}
 	}
@@ -117,12 +118,14 @@ func (l *layout) addCall(c *call) {
 		row := l.row(i)
 		row.Caused, row.Time = true, min(row.Time, c.before) // a file's own time may be far off
 		switch {
+		case proves && c.certain[i]:
+			row.Chain = "" // the call says more than the shells between
 		case proves:
 		case e.Kind == observe.KindToolResult:
 			row.Text = describeResult(e)
 		case e.Kind == observe.KindDenial:
 			row.Text = "refused by the agent's own rules"
-		case e.Source == observe.SourceManifest, c.shells[i], shown[row.Text], !isNotable(e) && (!c.certain[i] || isNoise(e)):
+		case c.shells[i], shown[row.Text], !isNotable(e) && (!c.certain[i] || isNoise(e)):
 			l.routine++
 			continue
 		case len(shown) >= maxCaused:
