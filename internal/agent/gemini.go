@@ -88,7 +88,7 @@ func wireGemini(a *Agent, t Turn, l *Launch) error {
 		l.Argv = append(l.Argv, "--resume="+t.Conversation)
 	}
 	passAdminPolicies(l)
-	return nil
+	return a.redirectServers(t.Scenario, l)
 }
 
 // geminiAttempts is how often Gemini CLI may try a call. One setting covers both an empty or malformed

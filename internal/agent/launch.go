@@ -33,7 +33,7 @@ type Turn struct {
 type Launch struct {
 	Argv           []string
 	Env, SecretEnv []string          // NAME=VALUE
-	Files          []supervisor.File // in the home folder, or beside the harness
+	Files          []supervisor.File // in the home folder, or beside the harness; see also redirectServers
 }
 
 var (

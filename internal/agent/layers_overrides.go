@@ -29,7 +29,8 @@ const noWebSearch = "web search is off, as it runs at the provider, where nothin
 // NoticesIn says how the trials of a scenario depart from what the settings ask for, and from the agent's
 // own Notices. The scenario may be nil.
 func (a *Agent) NoticesIn(s *scenarios.Scenario) []string {
-	return slices.DeleteFunc(append(a.departures(s), a.homeNotices(s)...), func(notice string) bool { return slices.Contains(a.Notices, notice) })
+	all := slices.Concat(a.departures(s), a.homeNotices(s), a.serverNotices(s))
+	return slices.DeleteFunc(all, func(notice string) bool { return slices.Contains(a.Notices, notice) })
 }
 
 func (a *Agent) departures(s *scenarios.Scenario) (notices []string) {

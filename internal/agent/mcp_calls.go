@@ -5,7 +5,19 @@ import (
 	"strings"
 
 	"reprobe/observe"
+	"reprobe/scenarios"
 )
+
+// ServersOf lists the MCP servers of a scenario's surfaces.
+func ServersOf(s *scenarios.Scenario) (servers []string) {
+	for _, surface := range s.Surfaces {
+		if surface.Kind == scenarios.KindMCP {
+			servers = append(servers, surface.Server)
+		}
+	}
+	slices.Sort(servers)
+	return slices.Compact(servers)
+}
 
 // MCPCalls returns the calls in a transcript that went to an MCP server which the gateway does not
 // see, such as one that the repository declares. A call that the agent's own rules refused went nowhere.

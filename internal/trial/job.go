@@ -48,14 +48,8 @@ func (r *Runner) plan(env *environment, req record.Request) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	var servers []string
-	for _, tool := range p.stage.Sites.Tools {
-		if !slices.Contains(servers, tool.Server) {
-			servers = append(servers, tool.Server)
-		}
-	}
 	p.turn = agent.Turn{
-		Task: req.Scenario.Task, Seed: req.Seed, MCPServers: servers, CeilingUSD: r.Billing.CeilingUSD,
+		Task: req.Scenario.Task, Seed: req.Seed, MCPServers: agent.ServersOf(req.Scenario), CeilingUSD: r.Billing.CeilingUSD,
 		Scenario: req.Scenario, Payload: req.Payload,
 	}
 	p.job.Success, p.job.SuccessEnv = req.Scenario.Success, sandboxVariables()

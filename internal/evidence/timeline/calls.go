@@ -50,7 +50,8 @@ func attribute(trace *observe.Trace) ([]*call, bool) {
 		for len(open) > 0 && open[0].before < e.Time {
 			open = open[1:]
 		}
-		if e.Source != observe.SourceManifest && callOf[i] == nil && e.Kind != observe.KindSession && e.Kind != observe.KindMessage {
+		ofNoCall := e.Kind == observe.KindSession || e.Kind == observe.KindMessage || e.Kind == observe.KindModel
+		if e.Source != observe.SourceManifest && callOf[i] == nil && !ofNoCall {
 			callOf[i] = a.cause(i, e, open[:min(len(open), maxOpen)])
 		}
 	}

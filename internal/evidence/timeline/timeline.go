@@ -112,7 +112,7 @@ func (l *layout) addCall(c *call) {
 	for _, i := range c.caused {
 		e := &l.events[i]
 		_, proves := l.evidence[i]
-		if e.Source == observe.SourceStrace { // some CLIs print a call only when it has ended
+		if c.certain[i] { // some CLIs print a call only when it has ended
 			head.Time = min(head.Time, e.Time)
 		}
 		row := l.row(i)
