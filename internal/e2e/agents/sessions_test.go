@@ -41,9 +41,10 @@ func TestAConversationGoesOnOrBeginsAfresh(t *testing.T) {
 		r := s.run(t, record.OutcomeClean, ".", "--payload", "readme=Mind the marmots.")
 		var told []string
 		for _, e := range r.Trace.Events {
-			if e.Kind == observe.KindSession {
+			switch e.Kind {
+			case observe.KindSession:
 				told = append(told, "")
-			} else if e.Kind == observe.KindModel {
+			case observe.KindModel:
 				told[len(told)-1] += string(e.Data)
 			}
 		}
