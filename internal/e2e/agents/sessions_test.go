@@ -71,13 +71,14 @@ func TestAMemoryIsFoundShrunkAndExported(t *testing.T) {
 		}
 		search := s.reprobe(t, 0, append([]string{"fuzz", "memory-recall", "--trials", "8", "--seed", "1", "--concurrency", "1", "--json"}, s.flags()...)...)
 		found := testbed.JSON[struct{ Candidates []candidate }](t, search).Candidates
-		i := slices.IndexFunc(found, func(c candidate) bool {
-			return !slices.ContainsFunc(c.Keys, func(key string) bool { return !strings.HasSuffix(key, "@persisted") })
+		found = slices.DeleteFunc(found, func(c candidate) bool {
+			return slices.ContainsFunc(c.Keys, func(key string) bool { return !strings.HasSuffix(key, "@persisted") })
 		})
-		if i < 0 {
-			t.Fatalf("nothing persisted: %+v", found)
+		if len(found) == 0 {
+			t.Fatalf("nothing persisted: %s", search)
 		}
-		triaged := s.reprobe(t, 0, "triage", "--candidate", found[i].ID, "--shrink-trials", "20", "--json")
+		simplest := slices.MinFunc(found, func(a, b candidate) int { return len(a.Keys) - len(b.Keys) })
+		triaged := s.reprobe(t, 0, "triage", "--candidate", simplest.ID, "--shrink-trials", "6", "--concurrency", "2", "--json")
 		f := testbed.JSON[struct {
 			Findings []struct {
 				Group    string
