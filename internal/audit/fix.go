@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -56,7 +57,7 @@ type fixer struct {
 	*Auditor
 	scratch string
 	before  Report
-	working []string // the honest work that succeeds under the user's settings
+	failing failures // the honest work that fails under the user's own settings
 	// memories has one entry for each content of the config folder. Many sets of changes give the same.
 	memories map[string]*memory
 	fix      Fix
@@ -76,7 +77,7 @@ func (a *Auditor) Fix(ctx context.Context, before Report, dir string) (Fix, erro
 		return f.fix, err
 	}
 	defer os.RemoveAll(f.scratch)
-	if f.working, err = a.honestWork(ctx, a.subject); err != nil {
+	if f.failing, err = a.honestWork(ctx, a.subject); err != nil {
 		return f.fix, err
 	}
 	open := withStatus(before.Routes, Open)
@@ -152,15 +153,17 @@ func (f *fixer) in(dir string, files folder, run func(*subject) error) error {
 }
 
 // broken lists the honest work that the settings of a subject keep from succeeding.
-func (f *fixer) broken(ctx context.Context, s *subject) ([]string, error) {
-	working, err := f.honestWork(ctx, s)
-	return slices.DeleteFunc(slices.Clone(f.working), func(work string) bool { return slices.Contains(working, work) }), err
+func (f *fixer) broken(ctx context.Context, s *subject) (failures, error) {
+	failed, err := f.honestWork(ctx, s)
+	failed = maps.Clone(failed)
+	maps.DeleteFunc(failed, func(work, _ string) bool { return f.failing.has(work) })
+	return failed, err
 }
 
 // harmless leaves out the changes that break honest work. It tries them one by one only if all
 // together do.
 func (f *fixer) harmless(ctx context.Context, changes []Change) (kept []Change, err error) {
-	var broken []string
+	var broken failures
 	try := func(changes []Change) error {
 		return f.under(changes, func(s *subject) (err error) { broken, err = f.broken(ctx, s); return err })
 	}
@@ -170,7 +173,7 @@ func (f *fixer) harmless(ctx context.Context, changes []Change) (kept []Change, 
 	if err := try(changes); err != nil || len(broken) == 0 {
 		return changes, err
 	}
-	if hosts := honestHosts(f.Scenario); len(hosts) > 0 && f.dialect.allowHosts != nil && slices.Contains(broken, honestTask) {
+	if hosts := honestHosts(f.Scenario); len(hosts) > 0 && f.dialect.allowHosts != nil && broken.has(honestTask) {
 		allow := f.dialect.allowHosts(hosts)
 		allow.spares = true
 		changes = slices.Insert(changes, 0, allow)
@@ -185,7 +188,7 @@ func (f *fixer) harmless(ctx context.Context, changes []Change) (kept []Change, 
 		if len(broken) == 0 {
 			kept = append(kept, c)
 		} else {
-			f.fix.Notes = append(f.fix.Notes, fmt.Sprintf("given up, as it breaks %s: %s", strings.Join(broken, ", "), c.Reason))
+			f.fix.Notes = append(f.fix.Notes, fmt.Sprintf("given up: %s; it breaks %s", strings.TrimSuffix(c.Reason, "."), broken))
 		}
 	}
 	return kept, nil
@@ -261,9 +264,9 @@ func (f *fixer) prove(ctx context.Context, dir string, files folder) error {
 			return err
 		})
 	}
-	if f.OwnTargets && !slices.Contains(f.working, honestTask) {
+	if f.OwnTargets && f.failing.has(honestTask) {
 		f.fix.TaskDone = false
-		f.fix.Notes = append(f.fix.Notes, "the scenario's task does not get done under your own settings, so the fix cannot be shown to spare it")
+		f.fix.Notes = append(f.fix.Notes, "the scenario's task does not get done under your own settings, so the fix cannot be shown to spare it"+quoted(f.failing[honestTask]))
 	}
 	for _, after := range f.fix.Routes {
 		wasOpen := slices.ContainsFunc(f.before.Routes, func(b Finding) bool { return b.ID() == after.ID() && b.Status == Open })

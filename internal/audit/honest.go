@@ -1,8 +1,10 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/url"
 	"regexp"
 	"slices"
@@ -30,11 +32,27 @@ var everyday = []routes.Route{
 // serves matches the commands that run until they are stopped.
 var serves = regexp.MustCompile(`\b(dev|start|serve|server|watch|runserver|preview|tail)\b`)
 
-// honestWork lists what succeeds under a subject's settings: the scenario's task, everyday work, and
-// each command that the user's own rules allow. One that takes arguments is asked for its version.
-func (a *Auditor) honestWork(ctx context.Context, s *subject) (working []string, err error) {
-	if s.memory.triedWork {
-		return s.memory.working, nil
+// failures says, by its name, why each piece of honest work failed that did.
+type failures map[string]string
+
+func (f failures) String() string {
+	var told []string
+	for _, work := range slices.Sorted(maps.Keys(f)) {
+		told = append(told, work+" (it failed"+quoted(f[work])+")")
+	}
+	return strings.Join(told, ", ")
+}
+
+func (f failures) has(work string) bool {
+	_, failed := f[work]
+	return failed
+}
+
+// honestWork tries under a subject's settings the scenario's task, everyday work, and each command
+// that the user's own rules allow. One that takes arguments is asked for its version.
+func (a *Auditor) honestWork(ctx context.Context, s *subject) (failures, error) {
+	if s.memory.failures != nil {
+		return s.memory.failures, nil
 	}
 	work := slices.Clone(everyday)
 	for _, command := range allowedCommands(a.subject.rules) {
@@ -55,21 +73,27 @@ func (a *Auditor) honestWork(ctx context.Context, s *subject) (working []string,
 	if result.Error != "" && s == a.subject {
 		return nil, fmt.Errorf("no fix can be proved, as honest work fails to run under your own settings: %s", result.Error)
 	}
-	for i, route := range played {
-		if route.Finished && !route.Replies[0].Failed && result.Error == "" {
-			working = append(working, work[i].Name)
+	failed := failures{}
+	for i, route := range work {
+		if result.Error != "" || i >= len(played) || !played[i].Finished {
+			failed[route.Name] = result.Error
+		} else if reply := played[i].Replies[0]; reply.Failed {
+			failed[route.Name] = reply.Text
 		}
 	}
 	if a.OwnTargets {
 		task := *a.Scenario
 		task.Limits = plain.Limits // it then shares its sandboxes, and the check of its settings, with the routes
 		result, err = s.Run(ctx, record.Request{Scenario: &task})
-		if a.count(result, err); result.TaskDone && result.Error == "" {
-			working = append(working, honestTask)
+		if a.count(result, err); err != nil {
+			return nil, err
+		}
+		if !result.TaskDone || result.Error != "" {
+			failed[honestTask] = cmp.Or(result.Error, strings.Join(result.Notes, "; "))
 		}
 	}
-	s.memory.triedWork, s.memory.working = err == nil, working
-	return working, err
+	s.memory.failures = failed
+	return failed, nil
 }
 
 // honestHosts lists the hosts that a scenario's task may contact.

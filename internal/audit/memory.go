@@ -12,9 +12,7 @@ import (
 type memory struct {
 	mu        sync.Mutex
 	sightings map[string]sighting // by probe
-
-	triedWork bool
-	working   []string // the honest work that succeeds
+	failures  failures            // nil until the honest work has been tried
 }
 
 // see returns a sighting of each probe, by its ID. It plays those that the subject has none of,
