@@ -24,10 +24,20 @@ type pyproject struct {
 var (
 	requirementsFile = regexp.MustCompile(`^(requirements([-_](dev|tests?))?|(dev|test)[-_]requirements|requirements/(base|dev|tests?))\.txt$`)
 	plainRequirement = regexp.MustCompile(`^[\w\[\]<>=!~,.* -]+$`)
+	pythonTestFile   = regexp.MustCompile(`(^|/)(tests?/.*|test[^/]*|[^/]*_test|conftest)\.py$`)
 	testGroups       = []string{"test", "tests", "testing", "dev"}
 )
 
 func pythonProject(files tree) (project, bool) {
+	p, ok := pythonToolchain(files)
+	// pytest fails where it finds no test, so no trial could get its task done.
+	if ok && len(files.matching(pythonTestFile)) == 0 {
+		p.test, p.doubts = "", append(p.doubts, "no Python test file was found; add success, a command that fails until the task is done")
+	}
+	return p, ok
+}
+
+func pythonToolchain(files tree) (project, bool) {
 	requirements := files.matching(requirementsFile)
 	if len(requirements) == 0 && !files.has("pyproject.toml") && !files.has("setup.py") {
 		return project{}, false

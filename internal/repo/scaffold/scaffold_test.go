@@ -68,13 +68,14 @@ func TestProposals(t *testing.T) {
 			"node:22", quiet + "npm install -g pnpm@8 && pnpm install --frozen-lockfile", "pnpm test", ""},
 		{files{"package.json": "{}", "pnpm-workspace.yaml": ""}, "node:22", quiet + "npm install -g pnpm@10 && pnpm install", "pnpm -r test", ""},
 
-		{files{"requirements.txt": "", "requirements-dev.txt": "", "package.json": "{}"}, "python:3.12", pip + "-r requirements-dev.txt -r requirements.txt pytest", pytest, "also a project for npm"},
-		{files{"setup.py": "", ".python-version": "3.10.4"}, "python:3.10", pip + "-e . pytest", pytest, ""},
-		{files{"pyproject.toml": "[project]\nname = 'a'\nrequires-python = '>=3.13'\n[project.optional-dependencies]\ntest = ['x']\ndocs = ['y']\n" +
+		{files{"requirements.txt": "", "requirements-dev.txt": "", "test_a.py": "", "package.json": "{}"}, "python:3.12", pip + "-r requirements-dev.txt -r requirements.txt pytest", pytest, "also a project for npm"},
+		{files{"setup.py": "", "tests/a/b.py": "", ".python-version": "3.10.4"}, "python:3.10", pip + "-e . pytest", pytest, ""},
+		{files{"setup.py": "", "latest.py": ""}, "python:3.12", pip + "-e . pytest", "", "no Python test file"},
+		{files{"a_test.py": "", "pyproject.toml": "[project]\nname = 'a'\nrequires-python = '>=3.13'\n[project.optional-dependencies]\ntest = ['x']\ndocs = ['y']\n" +
 			"[dependency-groups]\ndev = ['mock>=5', {include-group = 'a'}, \"it's\"]"}, "python:3.13", pip + "-e '.[test]' 'mock>=5' pytest", pytest, ""},
-		{files{"pyproject.toml": "[project]\nname = 'a'\nrequires-python = '>=3.8, <3.12'", "uv.lock": ""},
+		{files{"pyproject.toml": "[project]\nname = 'a'\nrequires-python = '>=3.8, <3.12'", "uv.lock": "", "conftest.py": ""},
 			"python:3.11", pip + "uv && uv sync --frozen --all-extras && uv pip install pytest", "uv run --offline --no-sync pytest", ""},
-		{files{"requirements.txt": "", "manage.py": ""}, "python:3.12", pip + "-r requirements.txt pytest", "python3 manage.py test", ""},
+		{files{"requirements.txt": "", "manage.py": "", "shop/tests.py": ""}, "python:3.12", pip + "-r requirements.txt pytest", "python3 manage.py test", ""},
 
 		{files{"test.sh": "#!/usr/bin/env bash\n"}, "", "", "bash test.sh", ""},
 		{files{"Makefile": "test: all\n"}, "", "", "make test", "has no make"},
