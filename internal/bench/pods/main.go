@@ -31,7 +31,7 @@ func main() {
 }
 
 func run() error {
-	loads := flag.String("loads", "100x30s,1000x30s,1000x5s,4000x120s", "trials at once, and how long each agent takes")
+	loads := flag.String("loads", "100x30s,1000x30s,1000x5s,2000x30s", "trials at once, and how long each agent takes")
 	waves := flag.Int("waves", 3, "trials for each that runs at once")
 	flag.Parse()
 	klog.SetLogger(klog.Logger{})
