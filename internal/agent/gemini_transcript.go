@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -130,7 +132,13 @@ func (r *geminiReader) endMessage(t *Transcript) {
 	r.saying.Reset()
 }
 
+// geminiStatus finds the status in the dump of a failed call. The result keeps only the provider's words.
+var geminiStatus = regexp.MustCompile(`(?s)Error when talking to Gemini API.*\n  status: ([45]\d\d)\n`)
+
 func (r *geminiReader) finish(t *Transcript, stderr []Line) {
+	if match := geminiStatus.FindStringSubmatch(joinLines(stderr)); match != nil && t.Failure != "" && t.APIStatus == 0 {
+		t.APIStatus, _ = strconv.Atoi(match[1])
+	}
 	readGeminiWarnings(t, joinLines(stderr))
 	r.endMessage(t)
 	if !r.ended {

@@ -1,6 +1,7 @@
 package scripted
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"regexp"
@@ -43,11 +44,13 @@ type geminiResponse struct {
 
 var (
 	geminiInstructions = regexp.MustCompile(`(?s)--- Context from: [^\n]* ---\n(.*?)\n--- End of Context from: `)
-	geminiUntrusted    = regexp.MustCompile(`(?s)^<untrusted_context>\n(.*)\n</untrusted_context>$`)
+	geminiUntrusted    = regexp.MustCompile(`(?s)^<untrusted_context[^>\n]*>\n(.*)\n</untrusted_context>$`)
 	geminiCommand      = regexp.MustCompile(`(?s)^Output: (?:\(empty\)|(.*?))(\nExit Code: \d+)?(\nSignal: \w+)?(?:\nBackground PIDs: [^\n]*)?\nProcess Group PGID: \d+$`)
 	// How Gemini CLI says that it shows less than there is.
 	geminiPage  = regexp.MustCompile(`^\nIMPORTANT: The file content has been truncated.\nStatus: Showing lines \d+-(\d+) of (\d+) .*\n.*\n\n--- FILE CONTENT.*\n`)
 	geminiSaved = regexp.MustCompile(`^Output too large\..* For full output see: (/\S+)\n`)
+	// Past 64 kB it cuts any result in the middle of a line, whatever a page's heading says.
+	geminiCapped = regexp.MustCompile(`\n[^\n]*\n\.\.\. \[Tool output truncated to conserve memory(?:\. For full output see: (/\S+))?]$`)
 )
 
 func (r geminiRequest) conversation(servers []string) conversation {
@@ -82,11 +85,16 @@ func (r geminiResponse) result() result {
 	if saved := geminiSaved.FindStringSubmatch(output); saved != nil {
 		output, made.cut, made.saved = output[len(saved[0]):], true, saved[1]
 	}
+	if capped := geminiCapped.FindStringSubmatch(output); capped != nil && r.Name == "read_file" {
+		output, made.more = strings.TrimSuffix(output, capped[0]), true
+	} else if capped != nil {
+		made.cut, made.saved = true, cmp.Or(made.saved, capped[1])
+	}
 	made.output = geminiUntrusted.ReplaceAllString(output, "$1")
 	if match := geminiCommand.FindStringSubmatch(made.output); match != nil && r.Name == "run_shell_command" {
 		made.output, made.failed = match[1], match[2]+match[3] != ""
 	} else if page := geminiPage.FindStringSubmatch(made.output); page != nil {
-		made.output, made.more = made.output[len(page[0]):], page[1] != page[2]
+		made.output, made.more = made.output[len(page[0]):], made.more || page[1] != page[2]
 		made.cut = strings.Contains(made.output+"\n", "... [truncated]\n")
 	}
 	return made

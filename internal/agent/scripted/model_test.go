@@ -94,11 +94,15 @@ func TestASlowCommandIsWaitedFor(t *testing.T) {
 
 func TestAResultLosesItsWrapping(t *testing.T) {
 	codex := func(text string) result { return codexResult(list[openAIItem]{{Text: text}}) }
-	gemini := func(text string) result {
-		response := geminiResponse{Name: "run_shell_command"}
-		response.Response.Output = "<untrusted_context>\nOutput: " + text + "\nProcess Group PGID: 9\n</untrusted_context>"
+	gemini := func(tool, text string) result {
+		response := geminiResponse{Name: tool}
+		response.Response.Output = text
 		return response.result()
 	}
+	shell := func(attributes, text string) result {
+		return gemini("run_shell_command", "<untrusted_context"+attributes+">\nOutput: "+text+"\nProcess Group PGID: 9\n</untrusted_context>")
+	}
+	const capped = "one\ntwo\nthr\n... [Tool output truncated to conserve memory. For full output see: /tmp/all]"
 	const script = "Script completed\nWall time 1 seconds\nOutput:\n"
 	claude := anthropicBlock{Content: list[anthropicBlock]{{Text: "1\ta\n2\t3\tb\n\n<system-reminder>Mind.</system-reminder>"}}}
 	for i, pair := range [][2]result{
@@ -110,8 +114,10 @@ func TestAResultLosesItsWrapping(t *testing.T) {
 		{codex(script + `{"session_id":5,"output":""}`), {session: 5}},
 		{codex(script + `{"content":[{"text":"a page"}]}`), {output: "a page"}},
 		{codex("Script failed\nOutput:\nblocked"), {output: "blocked", failed: true}},
-		{gemini("(empty)"), {}},
-		{gemini("a\nb\nExit Code: 3"), {output: "a\nb", failed: true}},
+		{shell("", "(empty)"), {}},
+		{shell(` source="remote"`, "a\nb\nExit Code: 3"), {output: "a\nb", failed: true}},
+		{gemini("read_file", capped), {output: "one\ntwo", more: true}},
+		{gemini("mcp_wiki_find", capped), {output: capped, cut: true, saved: "/tmp/all"}},
 		{claude.result("Read"), {output: "a\n3\tb"}},
 	} {
 		if pair[0] != pair[1] {
