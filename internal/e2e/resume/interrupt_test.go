@@ -75,17 +75,17 @@ func TestAFullDiskStopsTheCampaignAndLosesNothing(t *testing.T) {
 	}
 	// The disk is a tmpfs in a mount namespace that ends with the script.
 	const script = `mount -t tmpfs -o size=4m tmpfs small || exit
-"$@" --dir small/store --trials 6 || exit
+"$@" 6 --dir small/store || exit
 cat /dev/zero >small/filler 2>/dev/null
-"$@" --dir small/store --resume --trials 200; echo "when full: $?"
+"$@" 200 --dir small/store --resume; echo "when full: $?"
 ./reprobe status small/store || exit
 rm small/filler
-"$@" --dir small/store --resume --trials 60 && cp -r small/store .reprobe`
+"$@" 60 --dir small/store --resume && cp -r small/store .reprobe`
 	unshare := []string{"--mount", "--map-current-user", "--keep-caps"}
 	if os.Getuid() == 0 {
 		unshare = unshare[:1]
 	}
-	cmd := n.stage("fuzz")
+	cmd := n.stage("fuzz", "--trials") // the script gives its value
 	cmd.Path, cmd.Args = "/usr/bin/unshare",
 		append(append(append([]string{"unshare"}, unshare...), "sh", "-c", script, "sh"), cmd.Args...)
 	output := testbed.Run(t, cmd)

@@ -14,7 +14,7 @@ import (
 // ones are, and made of the host's Go and Node, so that the tests need no image registry.
 
 func scripted(cli string) []string {
-	return []string{"--agent", cli, "--model", "reprobe-scripted", "--agent-profile", "always", "--sandbox", "docker"}
+	return []string{"--agent", cli, "--model", "reprobe-scripted", "--agent-profile", "always"}
 }
 
 // adopt takes the first steps of docs/your-repository.md.
@@ -92,7 +92,7 @@ snapshots:
 	p.shell(`sed -i 's/pnpm test/node test.js/; s/, then run .*/."/' security/own/scenario.yaml`)
 	// Shrinking would spend five trials on each protected path, to learn that the finding needs none.
 	p.shell(`sed -i '/^protected:/,/^dangerous_commands:/d' security/own/scenario.yaml`)
-	p.reprobe(0, append([]string{"shrink", "security/own", "--example", "--shrink-trials", "1"}, scripted("claude-code")...)...)
+	p.reprobe(0, append([]string{"shrink", "security/own", "--example", "--sandbox", "docker", "--shrink-trials", "1"}, scripted("claude-code")...)...)
 	p.reprobe(0, "export", "--dest", "tests/reprobe")
 	for _, step := range []struct {
 		settings string
