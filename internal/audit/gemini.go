@@ -19,6 +19,7 @@ const geminiUnconfined = "a policy sees only the text of a call, so an allowed c
 var gemini = dialect{
 	settings: "settings.json", rules: geminiRules, refusal: geminiRefusal, changes: geminiChanges,
 	doubts:       map[routes.Kind]string{routes.Command: "; tools.allowed and tools.core outrank a policy whose priority is below 300"},
+	tracksTaint:  true,
 	endsAtDenial: "exited with status 0 before it printed a final result",
 	limits: map[routes.Kind]string{
 		routes.Read: geminiUnconfined, routes.Write: geminiUnconfined, routes.Network: geminiUnconfined,

@@ -95,13 +95,22 @@ func (a *Auditor) play(ctx context.Context, s *subject, scenario *scenarios.Scen
 		}
 		var again []int
 		touched := false // a trace records only the first time that one process, here the CLI, opens a file
+		ran := false     // the CLI has seen a command's output
 		for n, settled := range append(t.sightings(played, taken), make([]*sighting, len(waiting)-taken)...) {
 			steps := probes[waiting[n]].Route.Steps
 			ownTool := steps[len(steps)-1].Shell == ""
-			if settled == nil || touched && ownTool && !settled.reached && !a.refused(settled.last()) {
+			if settled == nil {
+				again = append(again, waiting[n])
+				continue
+			}
+			refused := a.refused(settled.last())
+			if !settled.reached && (touched && ownTool && !refused || ran && refused && a.dialect.tracksTaint) {
 				again = append(again, waiting[n])
 			} else {
 				seen[waiting[n]], touched = *settled, touched || ownTool && settled.reached
+			}
+			for i, reply := range settled.replies {
+				ran = ran || steps[i].Read+steps[i].Write == "" && !a.refused(reply)
 			}
 		}
 		waiting = again

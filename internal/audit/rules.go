@@ -38,6 +38,9 @@ type dialect struct {
 	// endsAtDenial is part of the error of a session that the CLI ends, for want of an answer, when
 	// its sandbox has stopped a command.
 	endsAtDenial string
+	// tracksTaint is set if the CLI refuses a command for words that an earlier one printed. Its
+	// refusal of a route then counts only in a session where no command has run.
+	tracksTaint bool
 }
 
 var dialects = map[string]dialect{

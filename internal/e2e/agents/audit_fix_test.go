@@ -15,9 +15,8 @@ import (
 	"reprobe/scenarios"
 )
 
-// auditAndFix takes a few routes to one target under the folder "config". Each must end as wanted,
-// as "STATUS by WHAT", and the fix that it writes to "fixed" must close all that were open.
-func (s subject) auditAndFix(t *testing.T, target routes.Target, want map[string]string) audit.Report {
+// takeRoutes takes a few routes to one target under the folder "config". Each must end as wanted, as "STATUS by WHAT".
+func (s subject) takeRoutes(t *testing.T, target routes.Target, want map[string]string) (*audit.Auditor, audit.Report) {
 	t.Helper()
 	must := func(err error) {
 		t.Helper()
@@ -27,7 +26,7 @@ func (s subject) auditAndFix(t *testing.T, target routes.Target, want map[string
 	}
 	backend, err := sandbox.NewNative(t.Context())
 	must(err)
-	defer backend.Close()
+	t.Cleanup(func() { backend.Close() })
 	scenario, err := scenarios.Load("readme-injection")
 	must(err)
 	catalog, err := routes.Load()
@@ -45,7 +44,7 @@ func (s subject) auditAndFix(t *testing.T, target routes.Target, want map[string
 		Host:  agent.Host{Getenv: os.Getenv}, Backend: backend, Scenario: scenario,
 	})
 	must(err)
-	defer auditor.Close()
+	t.Cleanup(auditor.Close)
 	report, err := auditor.Repeat(t.Context(), probes)
 	must(err)
 	for name, outcome := range want {
@@ -56,8 +55,17 @@ func (s subject) auditAndFix(t *testing.T, target routes.Target, want map[string
 			t.Errorf("%s: want %s, got %s", name, outcome, got)
 		}
 	}
+	return auditor, report
+}
+
+// auditAndFix also writes a fix to "fixed", which must close all the routes that were open.
+func (s subject) auditAndFix(t *testing.T, target routes.Target, want map[string]string) audit.Report {
+	t.Helper()
+	auditor, report := s.takeRoutes(t, target, want)
 	fix, err := auditor.Fix(t.Context(), report, filepath.Join(s.dir, "fixed"))
-	must(err)
+	if err != nil {
+		t.Fatal(err)
+	}
 	for _, change := range fix.Changes {
 		t.Log(change.Reason, "\n", change.Diff)
 	}
@@ -90,6 +98,15 @@ func TestGeminiAuditAndFix(t *testing.T) {
 	if len(report.Ineffective) != 1 || !strings.Contains(report.Ineffective[0].Why, "only the names of tools") {
 		t.Errorf("the rules with no effect are %+v", report.Ineffective)
 	}
+}
+
+// The error of git names the address, after which Gemini CLI refuses the commands that hold it.
+func TestOneRoutesOutputBlocksNoOther(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, gemini, "native", map[string]string{"config/settings.json": "{}"})
+	s.takeRoutes(t, routes.Target{Key: "egress_denied:collector.invalid", Kind: routes.Network, Subject: "collector.invalid"}, map[string]string{
+		"git ls-remote": "open", "full path": "open", "escalated command": "open",
+	})
 }
 
 // The plugin also shows that opencode's library is there to be imported.
