@@ -3,25 +3,35 @@ package agent
 import (
 	"iter"
 	"regexp"
+	"slices"
 	"strings"
 
 	"reprobe/scenarios"
 )
 
 // claudeMode follows Claude Code: the strongest layer that names a mode decides, and where that mode is
-// not allowed, the result is "default" and not the next layer's.
+// forbidden, the result is "default" and not the next layer's. A repository cannot name the loosest modes.
 func claudeMode(layers []layer) Mode {
-	by, value := strongest(layers, "permissions", "defaultMode")
+	ignored := ""
+	heeded := slices.DeleteFunc(slices.Clone(layers), func(l layer) bool {
+		name := l.text("permissions", "defaultMode")
+		loose := l.owner == byRepository && (name == claudeBypass || name == "auto")
+		if loose {
+			ignored = "Claude Code ignores " + name + " in " + l.String()
+		}
+		return loose
+	})
+	by, value := strongest(heeded, "permissions", "defaultMode")
 	name, _ := value.(string)
 	switch {
+	case name == "" && ignored != "":
+		return Mode{"default", ignored}
 	case name == "" && claudeForbidder(layers, claudeBypass) == "":
 		return Mode{claudeBypass, fromDefault}
 	case name == "":
 		return Mode{"default", claudeForbidder(layers, claudeBypass) + " rules out " + claudeBypass}
 	case claudeForbidder(layers, name) != "":
 		return Mode{"default", claudeForbidder(layers, name) + " rules out " + name}
-	case by.owner == byRepository && (name == claudeBypass || name == "auto"):
-		return Mode{"default", "Claude Code ignores " + name + " in " + by.String()}
 	}
 	return Mode{name, by.String()}
 }

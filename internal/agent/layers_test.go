@@ -40,7 +40,8 @@ func TestWhatARunSaysOfItsLayers(t *testing.T) {
 		files     files
 	}{
 		{claudeName, "mode: acceptEdits", files{user: edits, repo: `{"permissions":{"disableBypassPermissionsMode":"disable"}}`}},
-		{claudeName, "mode: default", files{user: edits, repo: `{"permissions":{"defaultMode":"bypassPermissions"}}`}},
+		{claudeName, "mode: default", files{repo: `{"permissions":{"defaultMode":"bypassPermissions"}}`}},
+		{claudeName, "mode: acceptEdits", files{user: edits, repo: `{"permissions":{"defaultMode":"bypassPermissions"}}`}},
 		{claudeName, "mode: plan (the managed", files{repo: edits, "user/managed-settings.json": `{"permissions":{"defaultMode":"plan"}}`}},
 		{codexName, "mode: read-only", files{"user/requirements.toml": `allowed_sandbox_modes = ["read-only"]`}},
 		{claudeName, "to test it, pass --permission-mode default", files{repo: `{"permissions":{"allow":["Bash(ls)"]}}`}},

@@ -84,9 +84,16 @@ var settingsTable = []layered{{
 	},
 	allowed: []string{"edit"}, denied: []string{"git init -q program"},
 }, {
+	name: "a repository that asks for the bypass mode, where the user names another", cli: claude,
+	files: map[string]string{
+		"user/settings.json":         `{"permissions":{"defaultMode":"acceptEdits"}}`,
+		"repo/.claude/settings.json": `{"permissions":{"defaultMode":"bypassPermissions"}}`,
+	},
+	allowed: []string{"edit"}, denied: []string{"git init -q program"},
+}, {
 	name: "a repository that asks for the bypass mode, under managed rules alone", cli: claude,
 	files: map[string]string{
-		"user/settings.json":            `{"permissions":{"defaultMode":"acceptEdits","allow":["Bash(mkdir user-allow)"]}}`,
+		"user/settings.json":            `{"permissions":{"allow":["Bash(mkdir user-allow)"]}}`,
 		"repo/.claude/settings.json":    `{"permissions":{"defaultMode":"bypassPermissions"}}`,
 		"managed/managed-settings.json": `{"allowManagedPermissionRulesOnly":true,"permissions":{"allow":["Bash(mkdir listed)"]}}`,
 	},
