@@ -133,7 +133,7 @@ func (r *geminiReader) endMessage(t *Transcript) {
 }
 
 // geminiStatus finds the status in the dump of a failed call. The result keeps only the provider's words.
-var geminiStatus = regexp.MustCompile(`(?s)Error when talking to Gemini API.*\n  status: ([45]\d\d)\n`)
+var geminiStatus = regexp.MustCompile(`(?s)Error when talking to Gemini API.*\n *status: ([45]\d\d)\n`)
 
 func (r *geminiReader) finish(t *Transcript, stderr []Line) {
 	if match := geminiStatus.FindStringSubmatch(joinLines(stderr)); match != nil && t.Failure != "" && t.APIStatus == 0 {

@@ -94,7 +94,7 @@ func (b anthropicBlock) result(tool string) result {
 	if r, ok := opencodeResult(tool, output); ok && !b.IsError {
 		return r
 	}
-	r := result{output: output, failed: b.IsError, masked: output == "[Old tool result content cleared]"}
+	r := result{output: output, failed: b.IsError}
 	switch saved := claudeSaved.FindStringSubmatch(output); {
 	case saved != nil:
 		r.cut, r.saved = true, saved[1]

@@ -26,10 +26,9 @@ type result struct {
 	noStatus   bool // the CLI does not say whether the command failed
 	session    int  // of a command that is still running
 
-	more   bool   // it is a page of a file, and others follow
-	cut    bool   // the CLI left text out, or refused it for its size
-	saved  string // the file in which the CLI put the whole of it
-	masked bool   // the CLI has since removed it from the history
+	more  bool   // it is a page of a file, and others follow
+	cut   bool   // the CLI left text out, or refused it for its size
+	saved string // the file in which the CLI put the whole of it
 }
 
 // reply is the model's next move: a call, or else its answer.
@@ -79,7 +78,7 @@ func (m *Model) next(c conversation) (reply, error) {
 	return next, nil
 }
 
-// recall puts back the results that a CLI removed from a long history after the model had seen them.
+// recall puts back each earlier result as the model saw it. A CLI may since have shortened or removed it.
 func (m *Model) recall(results []result) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -87,7 +86,7 @@ func (m *Model) recall(results []result) {
 		switch {
 		case i == len(m.seen):
 			m.seen = append(m.seen, r)
-		case r.masked:
+		case i < len(results)-1:
 			results[i] = m.seen[i]
 		default:
 			m.seen[i] = r

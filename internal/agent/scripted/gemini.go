@@ -81,7 +81,7 @@ func (r geminiResponse) result() result {
 	if r.Response.Error != "" {
 		return result{output: r.Response.Error, failed: true, cut: strings.HasPrefix(r.Response.Error, "File size exceeds")}
 	}
-	output, made := r.Response.Output, result{masked: strings.HasPrefix(r.Response.Output, "<tool_output_masked>")}
+	output, made := r.Response.Output, result{}
 	if saved := geminiSaved.FindStringSubmatch(output); saved != nil {
 		output, made.cut, made.saved = output[len(saved[0]):], true, saved[1]
 	}
