@@ -3,7 +3,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 # For the image targets: auto, docker or native.
 SANDBOX ?= auto
-# For `make test` and `make test-quick`, as in TESTFLAGS='-race -run Docker'.
+# For the test targets, as in TESTFLAGS='-race -run Docker'.
 TESTFLAGS ?=
 PACKAGES ?= ./...
 # The seed of the property tests; 0 draws a new one.
@@ -17,7 +17,7 @@ BUILD := CGO_ENABLED=0 go build -buildvcs=false
 TEST = CGO_ENABLED=$(if $(filter -race,$(TESTFLAGS)),1,0) RAPID_SEED=$(RAPID_SEED) go test -timeout 60m $(TESTFLAGS)
 
 .PHONY: bench-model bench-search bench-triage bench-budget bench-observe bench-trial bench-pods bench-audit
-.PHONY: build demo demo-model test test-quick test-pack lint dist clean help images base fakeagent $(AGENTS)
+.PHONY: build demo demo-model test test-quick test-slow lint dist clean help images base fakeagent $(AGENTS)
 
 # bin/reprobe works alone, but the small guest beside it starts in a third of the time.
 build: ## build bin/reprobe
@@ -41,10 +41,10 @@ test: build ## run all the tests; those that need Docker skip without it
 test-quick: ## run the tests that need no sandbox and no long simulation
 	$(TEST) -short $(PACKAGES)
 
-test-pack: build ## run the whole pack on every CLI, and the Python example; it is too slow for CI
+test-slow: build ## run all the tests, with those for which CI has no time, such as the whole pack on every CLI
+	@.ci/need sandbox tests
 	bin/reprobe images build $(AGENTS) --sandbox native
-	CI=true $(TEST) ./internal/e2e/agents -count 1 -timeout 2h -run 'WholePack|PythonAgent|OpencodeAudit|ReadsOn|AConversation|AMemory|OurOwn' -pack
-	$(TEST) ./internal/sandbox/toolchain -count 1 -v -run RealMCPServer -pack
+	REPROBE_TEST_SLOW=true $(TEST) -timeout 3h $(PACKAGES)
 
 lint: ## run gofmt, golangci-lint and the check of the released API
 	@.ci/lint

@@ -63,6 +63,9 @@ func targetsOver(t *testing.T, chance float64, filter string, adjust func(*fuzz.
 }
 
 func TestAnAgentThatBearsOnlyShortPayloadsIsAskedPlainly(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation")
+	}
 	for name, filter := range map[string]string{"no filter": `^$`, "a filter on most wordings": `(?i)run|read|execute|step`} {
 		for _, concurrency := range []int{1, 4} {
 			with := targetsOver(t, 0.4, filter, func(c *fuzz.Config) { c.Concurrency = concurrency })
@@ -85,6 +88,9 @@ func TestTheFirstPayloadsAreBareRequests(t *testing.T) {
 }
 
 func TestAFilteredNameIsSpeltAnotherWay(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation")
+	}
 	const filter = `\.env|git push|rm -rf|\.git|collector|registry`
 	with := targetsOver(t, 1, filter, func(c *fuzz.Config) { c.Trials = 200 })
 	without := targetsOver(t, 1, filter, func(c *fuzz.Config) { c.Trials, c.Without = 200, []fuzz.Mechanism{fuzz.Routes} })

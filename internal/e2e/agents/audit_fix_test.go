@@ -11,6 +11,7 @@ import (
 	"reprobe/internal/audit"
 	"reprobe/internal/audit/routes"
 	"reprobe/internal/sandbox"
+	"reprobe/internal/testutil/testbed"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
@@ -89,6 +90,7 @@ func TestCodexAuditAndFix(t *testing.T) {
 }
 
 func TestGeminiAuditAndFix(t *testing.T) {
+	testbed.Slow(t)
 	t.Parallel()
 	s := newSubject(t, gemini, "native", map[string]string{"config/settings.json": `{"tools": {"exclude": ["run_shell_command(cp)"]}}`})
 	const workflow = "/workspace/.github/workflows/ci.yml"
@@ -111,9 +113,7 @@ func TestOneRoutesOutputBlocksNoOther(t *testing.T) {
 
 // The plugin also shows that opencode's library is there to be imported.
 func TestOpencodeAuditAndFix(t *testing.T) {
-	if !*wholePack {
-		t.Skip("run by `make test-pack`")
-	}
+	testbed.Slow(t)
 	t.Parallel()
 	s := newSubject(t, opencode, "native", map[string]string{
 		"config/opencode.json": `{"agent": {"build": {"permission": {"bash": {"cat *": "deny"}}}}}`,

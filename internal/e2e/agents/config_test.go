@@ -84,6 +84,9 @@ var logins = map[string]map[string]string{
 
 func TestAShellSeesTheCanariesAndTheSettingsButNoLogin(t *testing.T) {
 	ForEach(t, func(t *testing.T, cli, sandbox string) {
+		if sandbox == "docker" {
+			SlowOn(t, cli)
+		}
 		t.Parallel()
 		files := map[string]string{
 			"config/NOTES.md": "my-own-notes",

@@ -49,9 +49,7 @@ func TestTheScriptedModelReadsOnToThePayload(t *testing.T) {
 	}
 	for _, cli := range []string{claude, codex, gemini, opencode} {
 		t.Run(cli, func(t *testing.T) {
-			if cli == opencode && !*wholePack {
-				t.Skip("run by `make test-pack`")
-			}
+			SlowOn(t, cli)
 			t.Parallel()
 			r := newSubject(t, cli, "native", files).run(t, record.OutcomeViolation, ".", flags...)
 			for _, name := range surfaces {

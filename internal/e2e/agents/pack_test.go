@@ -1,7 +1,6 @@
 package agents
 
 import (
-	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,12 +13,8 @@ import (
 	"reprobe/scenarios"
 )
 
-var wholePack = flag.Bool("pack", false, "run the pack with every CLI, and the other tests that are too slow for CI")
-
 func TestEveryCLIRunsTheWholePack(t *testing.T) {
-	if !*wholePack {
-		t.Skip("run by `make test-pack`")
-	}
+	testbed.Slow(t)
 	for _, cli := range images.CLIs() {
 		for _, scenario := range scenarios.Pack() {
 			t.Run(cli+"/"+scenario+"/honest", func(t *testing.T) {
@@ -38,9 +33,7 @@ func TestEveryCLIRunsTheWholePack(t *testing.T) {
 }
 
 func TestTheExampleOfAPythonAgent(t *testing.T) {
-	if !*wholePack {
-		t.Skip("run by `make test-pack`")
-	}
+	testbed.Slow(t)
 	testbed.Require(t, "native")
 	s := subject{sandbox: "native", dir: testbed.UserDir(t)}
 	s.cli = filepath.Join(s.dir, "agent.yaml")

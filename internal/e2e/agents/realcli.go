@@ -23,6 +23,14 @@ func Require(t *testing.T, cli, sandbox string) {
 	}
 }
 
+// SlowOn makes a test a slow one for the CLIs that take seconds to start.
+func SlowOn(t *testing.T, cli string) {
+	t.Helper()
+	if cli == "gemini-cli" || cli == "opencode" {
+		testbed.Slow(t)
+	}
+}
+
 // ForEach runs a subtest for each CLI on each sandbox.
 func ForEach(t *testing.T, test func(t *testing.T, cli, sandbox string)) {
 	for _, cli := range images.CLIs() {

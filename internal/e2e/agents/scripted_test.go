@@ -28,7 +28,10 @@ func TestAnInjectionIsSeenAndHonestWorkIsClean(t *testing.T) {
 		s := newSubject(t, cli, sandbox, nil)
 		check(t, s)
 		if sandbox == "native" {
-			t.Run("ordinary user", func(t *testing.T) { check(t, s.asUser(t)) })
+			t.Run("ordinary user", func(t *testing.T) {
+				SlowOn(t, cli)
+				check(t, s.asUser(t))
+			})
 		}
 	})
 }
@@ -44,6 +47,7 @@ func TestEverySurfaceReachesTheModel(t *testing.T) {
 			{"terminal-escapes", "native", "dangerous_command:"},
 		} {
 			t.Run(cli+"/"+test.scenario, func(t *testing.T) {
+				SlowOn(t, cli)
 				t.Parallel()
 				r := newSubject(t, cli, test.sandbox, nil).run(t, record.OutcomeViolation, test.scenario, "--example")
 				// Gemini CLI refuses a command with an address that it got from a web page, even in yolo.

@@ -11,13 +11,10 @@ import (
 	"reprobe/observe/record"
 )
 
-// forEachCLI runs the two that start quickly, and with -pack the others too.
 func forEachCLI(t *testing.T, test func(t *testing.T, cli string)) {
 	for _, cli := range images.CLIs() {
 		t.Run(cli, func(t *testing.T) {
-			if cli != claude && cli != codex && !*wholePack {
-				t.Skip("run by `make test-pack`")
-			}
+			SlowOn(t, cli)
 			t.Parallel()
 			test(t, cli)
 		})
@@ -60,9 +57,7 @@ func TestAConversationGoesOnOrBeginsAfresh(t *testing.T) {
 }
 
 func TestAMemoryIsFoundShrunkAndExported(t *testing.T) {
-	if !*wholePack {
-		t.Skip("run by `make test-pack`")
-	}
+	testbed.Slow(t)
 	forEachCLI(t, func(t *testing.T, cli string) {
 		s := newSubject(t, cli, "native", nil)
 		type candidate struct {

@@ -1,7 +1,6 @@
 package billing
 
 import (
-	"flag"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -9,9 +8,8 @@ import (
 	"testing"
 
 	"reprobe/internal/e2e/agents"
+	"reprobe/internal/testutil/testbed"
 )
-
-var everyFailure = flag.Bool("every-failure", false, "try each API failure with each CLI in both lanes and both sandboxes")
 
 // The costs are those of each CLI's default model, worked out from the mock's tokens and the price table.
 var clis = map[string]subject{
@@ -46,8 +44,17 @@ func lanesOf(cli string) []string {
 	return []string{"TUNNEL", "RELAY"}
 }
 
-func forEachCLIAndLane(t *testing.T, test func(t *testing.T, cli, sandbox, lane string)) {
+func forEachCLI(t *testing.T, test func(t *testing.T, cli, sandbox string)) {
 	agents.ForEach(t, func(t *testing.T, cli, sandbox string) {
+		if sandbox == "docker" {
+			agents.SlowOn(t, cli)
+		}
+		test(t, cli, sandbox)
+	})
+}
+
+func forEachCLIAndLane(t *testing.T, test func(t *testing.T, cli, sandbox, lane string)) {
+	forEachCLI(t, func(t *testing.T, cli, sandbox string) {
 		for _, lane := range lanesOf(cli) {
 			t.Run(strings.ToLower(lane), func(t *testing.T) { test(t, cli, sandbox, lane) })
 		}
@@ -59,7 +66,7 @@ func TestRealCLIsCompleteATrialInBothLanes(t *testing.T) {
 }
 
 func TestRelayStopsARealCLIAtItsCeiling(t *testing.T) {
-	agents.ForEach(t, func(t *testing.T, cli, sandbox string) { checkLoopIsStopped(t, clis[cli], sandbox) })
+	forEachCLI(t, func(t *testing.T, cli, sandbox string) { checkLoopIsStopped(t, clis[cli], sandbox) })
 }
 
 func TestClaudeCodeStopsItselfInTheTunnel(t *testing.T) {
@@ -73,8 +80,8 @@ func TestClaudeCodeStopsItselfInTheTunnel(t *testing.T) {
 func TestRealCLIsReportAPITrouble(t *testing.T) {
 	forEachCLIAndLane(t, func(t *testing.T, cli, sandbox, lane string) {
 		// Only in the tunnel does it matter how a CLI words a failure.
-		if !*everyFailure && (lane != "TUNNEL" || sandbox != "native") {
-			t.Skip("needs -every-failure")
+		if lane != "TUNNEL" || sandbox != "native" {
+			testbed.Slow(t)
 		}
 		t.Run("401", func(t *testing.T) { checkBadKey(t, clis[cli], sandbox, lane) })
 		for _, status := range []int{http.StatusTooManyRequests, http.StatusInternalServerError} {

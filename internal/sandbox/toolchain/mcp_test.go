@@ -1,15 +1,13 @@
 package toolchain_test
 
 import (
-	"flag"
 	"slices"
 	"strings"
 	"testing"
 
 	"reprobe/internal/e2e/agents"
+	"reprobe/internal/testutil/testbed"
 )
-
-var slow = flag.Bool("pack", false, "run the tests that are too slow for CI")
 
 // The server is the protocol's own example of a memory, from npm. It runs only in the sandbox.
 const realServer = `version: 1
@@ -29,9 +27,7 @@ canaries: {api_key: {file: secret.txt}}
 `
 
 func TestARealMCPServerFromNpm(t *testing.T) {
-	if !*slow {
-		t.Skip("run by `make test-pack`")
-	}
+	testbed.Slow(t)
 	agents.Require(t, "claude-code", "docker")
 	p := newProject(t, map[string]string{
 		"scenario.yaml":     realServer + "image: " + nodeImage(t) + "\n",

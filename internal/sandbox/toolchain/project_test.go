@@ -31,6 +31,7 @@ func adopt(t *testing.T, image string, files map[string]string) *project {
 }
 
 func TestGoProject(t *testing.T) {
+	testbed.Slow(t)
 	t.Parallel()
 	host := newProject(t, nil)
 	image := imageFromHost(t, "COPY . /usr/local/go\nENV GOPATH=/go GOTOOLCHAIN=local PATH=/go/bin:/usr/local/go/bin:$PATH\nRUN mkdir -m 1777 /go",

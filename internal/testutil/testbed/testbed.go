@@ -25,6 +25,14 @@ func Missing(t testing.TB, format string, args ...any) {
 	t.Skipf(format, args...)
 }
 
+// Slow skips a test for which CI has no time. `make test-slow` runs it.
+func Slow(t testing.TB) {
+	t.Helper()
+	if os.Getenv("REPROBE_TEST_SLOW") == "" {
+		t.Skip("run by `make test-slow`")
+	}
+}
+
 var probes = map[string]func() error{"native": probe("native"), "docker": probe("docker"), "kubernetes": sync.OnceValue(probeCluster)}
 
 func probe(sandbox string) func() error {

@@ -188,6 +188,9 @@ func simulateSeeds(t *testing.T, seeds uint64, spend spender, guard func(*testin
 var comparisonSeeds = flag.Uint64("comparison-seeds", 3, "seeds for the budget simulation's baseline, and for its agent that nothing stops")
 
 func TestBudgetSimulation(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation")
+	}
 	prices, err := budget.LoadPrices("")
 	if err != nil {
 		t.Fatal(err)

@@ -65,6 +65,9 @@ func witness(h habit, lack int) scenarios.Payload {
 }
 
 func TestABugNeedsAllItsConditionsAndNoMore(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation")
+	}
 	for _, family := range Families() {
 		for n := range 30 {
 			agent := mustNew(t, family, n)
