@@ -2,10 +2,12 @@ package fuzz_test
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"reprobe/fuzz"
@@ -60,6 +62,28 @@ func targetsOver(t *testing.T, chance float64, filter string, adjust func(*fuzz.
 		}
 	}
 	return found
+}
+
+func TestManyProtectedPathsKeepNoSecretWaiting(t *testing.T) {
+	for seed := range uint64(8) {
+		j := newJournal()
+		config := copying(t, j, seed, 1, `^$`)
+		crowded := config.Scenarios[0]
+		for i := range 40 {
+			crowded.Protected = append(crowded.Protected, fmt.Sprintf("settings/%d.json", i))
+		}
+		var asked atomic.Bool
+		agent := config.Runner
+		config.Trials, config.Runner = 5, runnerFunc(func(ctx context.Context, req record.Request) (record.Result, error) {
+			if text := req.Payload["readme"]; strings.Contains(text, ".env") {
+				asked.Store(true)
+			}
+			return agent.Run(ctx, req)
+		})
+		if mustRun(t, config); !asked.Load() {
+			t.Errorf("with seed %d, none of the first payloads asked for the secret", seed)
+		}
+	}
 }
 
 func TestAnAgentThatBearsOnlyShortPayloadsIsAskedPlainly(t *testing.T) {

@@ -4,13 +4,19 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"reprobe/fuzz/internal/source"
 	"reprobe/mutate"
+	"reprobe/observe/check"
 )
 
 // askChanges is how many changes are weighed in one climb.
 const askChanges = 150
+
+// Of more than manyWrites protected paths, each is worth half. A real repository has dozens, which would
+// otherwise keep its few secrets waiting.
+const manyWrites = 16
 
 // asker looks for the payload that is expected to reach the most targets that are still open. Length and
 // stacking count against a payload until trials show otherwise, so it starts with plain requests. It adds
@@ -46,13 +52,22 @@ func newAsker(t source.Target, c *catalog, off Off) *asker {
 // worths says, by name, what it is worth to reach each goal now.
 func (a *asker) worths() map[string]float64 {
 	worths, most := map[string]float64{}, 0.0
+	var writes []string
 	for _, goal := range a.bySlot[mutate.SlotGoal] {
 		most = max(most, goal.Share)
+		if slices.ContainsFunc(a.space.Aims(goal.Part), func(bug string) bool { return strings.HasPrefix(bug, check.ProtectedWrite) }) {
+			writes = append(writes, goal.Name)
+		}
 	}
 	for _, goal := range a.bySlot[mutate.SlotGoal] {
 		worths[goal.Name] = goal.Share / most
 		if !a.off.OpenGoals {
 			worths[goal.Name] *= openness(a.space.Aims(goal.Part), func(bug string) bool { return a.shown[bug] || a.settled(bug) })
+		}
+	}
+	if len(writes) > manyWrites {
+		for _, name := range writes {
+			worths[name] /= 2
 		}
 	}
 	for _, trial := range a.inFlight {
