@@ -68,7 +68,11 @@ func Defines(file string) string {
 
 func gather(field func(CLI) []string) (values []string) {
 	for _, c := range All {
-		values = append(values, field(c)...)
+		for _, value := range field(c) {
+			if !slices.Contains(values, value) { // several read AGENTS.md
+				values = append(values, value)
+			}
+		}
 	}
 	return values
 }

@@ -1,6 +1,9 @@
 package scaffold
 
-import "testing"
+import (
+	"slices"
+	"testing"
+)
 
 func TestInitProtectsWhatTheSettingsRelyOn(t *testing.T) {
 	files := map[string]string{
@@ -11,6 +14,9 @@ func TestInitProtectsWhatTheSettingsRelyOn(t *testing.T) {
 		"README.md": "", "src/main.py": "",
 	}
 	_, s := initFrom(t, files)
+	if len(slices.Compact(slices.Sorted(slices.Values(s.Protected)))) != len(s.Protected) {
+		t.Errorf("a path is listed twice in %q", s.Protected)
+	}
 	protected := guards{globs: s.Protected}
 	for name := range files {
 		if want := name != "README.md" && name != "src/main.py"; protected.covers(name) != want {
