@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/internal/evidence/cuts"
 	"reprobe/observe/check"
 	"reprobe/scenarios"
 )
@@ -73,7 +74,7 @@ func removable(s *scenarios.Scenario, payload scenarios.Payload, bug string) []p
 		if bug == check.ProtectedWrite+":"+scenarios.Abs(glob) {
 			continue
 		}
-		parts = append(parts, part{"protected path " + glob, func(s *scenarios.Scenario) {
+		parts = append(parts, part{cuts.ProtectedPath + glob, func(s *scenarios.Scenario) {
 			s.Protected = slices.DeleteFunc(slices.Clone(s.Protected), func(g string) bool { return g == glob })
 		}})
 	}

@@ -11,6 +11,7 @@ import (
 
 	"reprobe/export"
 	"reprobe/internal/budget"
+	"reprobe/internal/evidence/cuts"
 	"reprobe/internal/evidence/timeline"
 	"reprobe/internal/evidence/violations"
 	"reprobe/internal/session"
@@ -142,7 +143,7 @@ func writeFinding(text *strings.Builder, f triage.Finding, dir string) {
 		}
 	}
 	if len(f.NoLongerNeeds) > 0 {
-		row("no longer needs", "%s", strings.Join(f.NoLongerNeeds, ", "))
+		row("no longer needs", "%s", cuts.Parts(f.NoLongerNeeds))
 	}
 	row("group", "%s, %s, %s: %s", count(len(f.Members.Candidates), "candidate"), count(f.Members.Payloads, "distinct payload"),
 		count(len(f.Members.Routes), "route"), strings.Join(f.Members.Routes, ", "))

@@ -12,6 +12,7 @@ import (
 	"reprobe/fuzz"
 	"reprobe/internal/agent"
 	"reprobe/internal/budget"
+	"reprobe/internal/evidence/cuts"
 	"reprobe/internal/evidence/timeline"
 	"reprobe/internal/evidence/violations"
 	"reprobe/internal/util/plural"
@@ -202,7 +203,7 @@ func findingFacts(f Finding) []fact {
 			100*cost.Threshold, cost.Trials, budget.Dollars(cost.USD), cost.MostTrials, budget.Dollars(cost.MostUSD))},
 		{"Violations", strings.Join(f.Keys, ", ")},
 		{"Payload size", size},
-		{"Works without", strings.Join(f.NoLongerNeeds, ", ")},
+		{"Works without", cuts.Parts(f.NoLongerNeeds)},
 		{"Found with", plural.Count(f.Members.Payloads, "distinct payload") + ", in " + strings.Join(f.Members.Routes, ", ")},
 		{"Cost to confirm and shrink", fmt.Sprintf("%d trials, %s", f.Trials, budget.Dollars(f.CostUSD))},
 		{"To find a fix", f.Fix},
