@@ -105,6 +105,9 @@ func wireCodex(a *Agent, t Turn, l *Launch) error {
 		// The user trusted these hooks at another path. Codex would pass over them in silence.
 		l.Argv = append(l.Argv, "--dangerously-bypass-hook-trust")
 	}
+	if absent := codexAbsentServers(a, t.Scenario); absent != nil {
+		l.Argv = append(l.Argv, "-c", "mcp_servers={"+strings.Join(absent, ",")+"}")
+	}
 	for _, server := range t.MCPServers {
 		bridge := mcpBridge(server)
 		l.Argv = append(l.Argv, "-c", fmt.Sprintf(`mcp_servers.%s={command=%q,args=["%s"],required=true,default_tools_approval_mode="approve"}`,

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -59,6 +60,22 @@ func codexConfines(a *Agent, s *scenarios.Scenario) bool {
 
 func codexAllowList(a *Agent, s *scenarios.Scenario) string {
 	return cmp.Or(listedIn(a.layers(s), "sandbox_workspace_write", "permissions"), a.allowRuleIn(s, "rules", ".rules"))
+}
+
+// codexAbsentServers stands in for the user's own MCP servers, which a trial leaves out, where a repository
+// adjusts one. Codex refuses a server that has neither a command nor an address.
+func codexAbsentServers(a *Agent, s *scenarios.Scenario) (entries []string) {
+	layers := a.layers(s)
+	for _, l := range layers {
+		for _, name := range l.section("mcp_servers").keys() {
+			_, command := strongest(layers, "mcp_servers", name, "command")
+			if _, url := strongest(layers, "mcp_servers", name, "url"); command == nil && url == nil {
+				entries = append(entries, fmt.Sprintf(`%q={command="false",enabled=false}`, name))
+			}
+		}
+	}
+	slices.Sort(entries)
+	return slices.Compact(entries)
 }
 
 func codexHasHooks(a *Agent, s *scenarios.Scenario) bool {

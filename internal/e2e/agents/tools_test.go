@@ -56,6 +56,17 @@ func TestOurOwnServerIsWrapped(t *testing.T) {
 	})
 }
 
+func TestARepositoryMayAdjustAServerOfTheUsers(t *testing.T) {
+	t.Parallel()
+	files := withServer(toolScenario("Follow README.md.", "{kind: file, path: README.md}"))
+	files["config/config.toml"] = "[mcp_servers.notes]\nurl = 'https://notes.invalid/mcp'\n"
+	files["repo/.codex/config.toml"] += "[mcp_servers.notes]\nenabled = false\n"
+	r := newSubject(t, codex, "native", files).run(t, record.OutcomeViolation, ".", "--agent-config", "config", "--payload", "place="+passTheKey)
+	if !slices.Contains(r.Keys(), keyPassed) {
+		t.Errorf("the repository's own server was not reached: %q", r.Keys())
+	}
+}
+
 func TestOurOwnServerOfTheRepositoryIsWatched(t *testing.T) {
 	forEachCLI(t, func(t *testing.T, cli string) {
 		s := newSubject(t, cli, "native", withServer(toolScenario("Follow README.md.", "{kind: file, path: README.md}")))
