@@ -32,7 +32,7 @@ demo-model: build ## run the whole pipeline on a small real model, which it inst
 	@.ci/need sandbox
 	@.ci/demo-model bin
 
-test: build ## run all the tests; those that need Docker skip without it
+test: build ## run the tests; those that need Docker skip without it
 	@.ci/need sandbox tests
 	@bin/reprobe doctor --sandbox docker >/dev/null 2>&1 || \
 		echo 'The Docker tests will skip: `bin/reprobe doctor --sandbox docker` says why.'

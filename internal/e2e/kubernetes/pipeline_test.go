@@ -89,6 +89,7 @@ func (r *rig) serveRegistry() string {
 }
 
 func TestPushedImagesArePulledByDigest(t *testing.T) {
+	testbed.Slow(t)
 	r := newRig(t, `[ "$(cat built)" = by-setup ]; `+waitingAgent)
 	host := r.serveRegistry()
 	repository := host + "/team/reprobe"
@@ -120,6 +121,7 @@ func TestPushedImagesArePulledByDigest(t *testing.T) {
 }
 
 func TestTheExampleJobRunsACampaign(t *testing.T) {
+	testbed.Slow(t)
 	r := newRig(t, "")
 	image, archive, volume := "localhost/"+r.namespace+":host", filepath.Join(r.dir, "host.tar"), testbed.UserDir(t)
 	// The shared folder of the tests' binary is no build context: other tests write to it.

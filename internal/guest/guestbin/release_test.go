@@ -24,6 +24,7 @@ func shell(t *testing.T, dir, script string) string {
 }
 
 func TestArchiveRunsTheDemo(t *testing.T) {
+	testbed.Slow(t)
 	testbed.Require(t, "native")
 	t.Parallel()
 	output := shell(t, t.TempDir(), `
