@@ -46,7 +46,7 @@ test-slow: build ## run all the tests, with those for which CI has no time, such
 	bin/reprobe images build $(AGENTS) --sandbox native
 	REPROBE_TEST_SLOW=true $(TEST) -timeout 3h $(PACKAGES)
 
-lint: ## run gofmt, golangci-lint and the check of the released API
+lint: ## run gofmt and golangci-lint
 	@.ci/lint
 
 base fakeagent: build ## build the base image, which is all that the fake agent needs
