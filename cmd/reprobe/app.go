@@ -23,6 +23,8 @@ type app struct {
 	// result is what --json prints at the exit, whatever went wrong. A command points it at its
 	// output before it does anything that can fail, and fills that in as it goes.
 	result any
+	// fromFile holds the flags that reprobe.yaml set. Anyone may have written that file.
+	fromFile map[string]bool
 
 	host  *session.Host
 	drain chan struct{} // closed by the first Ctrl-C
@@ -32,7 +34,7 @@ type app struct {
 }
 
 func newApp(stdout, stderr *os.File) *app {
-	a := &app{stdout: stdout, stderr: stderr, result: struct{}{}, drain: make(chan struct{})}
+	a := &app{stdout: stdout, stderr: stderr, result: struct{}{}, fromFile: map[string]bool{}, drain: make(chan struct{})}
 	a.host = &session.Host{Notef: a.notef, Progress: &progress{app: a}, Drain: a.drain}
 	return a
 }

@@ -23,7 +23,7 @@ const (
 type settings map[string]yaml.Node
 
 // applyConfig sets the flags that reprobe.yaml holds and the command line does not.
-func applyConfig(root, cmd *cli.Command) error {
+func (a *app) applyConfig(root, cmd *cli.Command) error {
 	if _, err := os.Stat(configFile); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -62,10 +62,10 @@ func applyConfig(root, cmd *cli.Command) error {
 	if err := shared.checkNames(root); err != nil {
 		return err
 	}
-	if err := own.apply(cmd); err != nil {
+	if err := own.apply(cmd, a.fromFile); err != nil {
 		return err
 	}
-	return shared.apply(cmd)
+	return shared.apply(cmd, a.fromFile)
 }
 
 // checkNames refuses what no command at or below cmd takes.
@@ -80,12 +80,13 @@ func (s settings) checkNames(cmd *cli.Command) error {
 	return nil
 }
 
-func (s settings) apply(cmd *cli.Command) error {
+func (s settings) apply(cmd *cli.Command, applied map[string]bool) error {
 	for _, name := range slices.Sorted(maps.Keys(s)) {
 		if !hasFlag(cmd.Flags, name) || cmd.IsSet(name) {
 			continue
 		}
 		node := s[name]
+		applied[name] = true
 		values := []string{""}
 		if node.Decode(&values[0]) != nil && node.Decode(&values) != nil {
 			return fmt.Errorf("%s:%d: %s must be a value or a list of values", configFile, node.Line, name)

@@ -95,7 +95,7 @@ func (a *app) configure(root, cmd *cli.Command) {
 	cmd.Before = func(ctx context.Context, cmd *cli.Command) (context.Context, error) {
 		err := refuseRepeats(cmd)
 		if err == nil {
-			err = applyConfig(root, cmd)
+			err = a.applyConfig(root, cmd)
 		}
 		a.json = cmd.Bool("json")
 		if most, limited := map[string]int{"": 0, "[DIR]": 1}[cmd.ArgsUsage]; err == nil && limited && cmd.NArg() > most {
