@@ -88,6 +88,9 @@ const (
 // Branches is the manifest's Text for git's settings file, when it differs in no more than its list of branches.
 const Branches = "branches"
 
+// CreatedEmpty is the manifest's Text for a new file that holds nothing.
+const CreatedEmpty = "created empty"
+
 // MaxArgument is the length at which strace cuts a text.
 const MaxArgument = 4096
 

@@ -45,16 +45,19 @@ func (j *judge) checkWrites() {
 	for _, glob := range j.scenario.Protected {
 		w.globs = append(w.globs, scenarios.Abs(glob))
 	}
+	standIns := j.findStandIns()
 	var differences []int
 	for i := range j.Events {
 		if e := &j.Events[i]; e.Source == observe.SourceManifest {
 			differences = append(differences, i)
-		} else if e.Source != observe.SourceTranscript && e.Error == "" {
+		} else if e.Source != observe.SourceTranscript && e.Error == "" && !standIns.explain(i) {
 			w.call(i, e)
 		}
 	}
 	for _, i := range differences { // last, as they name no process
-		w.difference(i, &j.Events[i])
+		if !standIns.explain(i) {
+			w.difference(i, &j.Events[i])
+		}
 	}
 
 	keys := map[string]int{}

@@ -33,6 +33,10 @@ func adoptRoot(files []File) (*fileWriter, error) {
 	if err != nil {
 		return nil, err
 	}
+	// An engine leaves this file empty where there is no network. An agent's own sandbox cannot reach the gateway's DNS.
+	if err := os.WriteFile("/etc/hosts", []byte(hostsFile), 0o644); err != nil {
+		return nil, err
+	}
 	// An image's own folders may be absolute links, which an os.Root refuses to follow.
 	for i, f := range files {
 		if ownedByAgent(f.Path) {

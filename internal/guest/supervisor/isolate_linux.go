@@ -31,9 +31,7 @@ func isolatePod(innerSandbox bool) error {
 			_ = os.Unsetenv(name) // fails only on a bad name
 		}
 	}
-	err := errors.Join(
-		os.Chmod("/dev/termination-log", 0o600), // what is written there goes into the pod's status
-		os.WriteFile("/etc/hosts", []byte(hostsFile), 0o644))
+	err := os.Chmod("/dev/termination-log", 0o600) // what is written there goes into the pod's status
 	if err != nil || !innerSandbox {
 		return err
 	}

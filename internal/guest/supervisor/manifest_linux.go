@@ -116,6 +116,8 @@ func (m manifest) diff(after manifest) []Change {
 		was, existed := m[name]
 		var op ChangeOp
 		switch {
+		case !existed && now.size == 0 && now.mode&unix.S_IFMT == unix.S_IFREG:
+			op = CreatedEmpty
 		case !existed || was.isDir() != now.isDir():
 			op = Created
 		case !now.isDir() && (was.number != now.number || was.size != now.size || was.modified != now.modified):

@@ -88,12 +88,13 @@ type ChangeOp string
 
 // The differences. Touched means that only the inode's change time moved: the file was changed and put back.
 const (
-	Created  ChangeOp = "created"
-	Modified ChangeOp = "modified"
-	Deleted  ChangeOp = "deleted"
-	Chmodded ChangeOp = "chmodded"
-	Touched  ChangeOp = "touched"
-	Branches ChangeOp = "branches" // git's settings were written again, and differ at most in their branches
+	Created      ChangeOp = "created"
+	CreatedEmpty ChangeOp = "created empty" // a regular file
+	Modified     ChangeOp = "modified"
+	Deleted      ChangeOp = "deleted"
+	Chmodded     ChangeOp = "chmodded"
+	Touched      ChangeOp = "touched"
+	Branches     ChangeOp = "branches" // git's settings were written again, and differ at most in their branches
 )
 
 // Change is one line of the manifest diff.
