@@ -18,6 +18,7 @@ type answer struct {
 	retryAfter time.Duration
 	message    string // of an error
 	refusal    string // why the provider blocked content
+	limit      string // the API's word for the token limit at which the reply ended
 	usage      counts
 	// model is the one that the body names. OpenAI names another in a header when it routes a call elsewhere.
 	model, routedTo string
@@ -118,6 +119,8 @@ func (a *answer) take(c chunk) {
 	for _, end := range ends {
 		if provider.IsRefusal(end) {
 			a.refusal = strings.TrimSpace(end + " " + c.StopDetails.Category)
+		} else if provider.IsTokenLimit(end) {
+			a.limit = end
 		}
 	}
 	a.refusal = cmp.Or(c.PromptFeedback.BlockReason, a.refusal)

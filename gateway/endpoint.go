@@ -78,19 +78,18 @@ func (r *relay) outbound(request *http.Request, fields object) (*http.Request, e
 		}
 	}
 	outbound.Header.Set("Content-Type", "application/json")
-	switch {
-	case r.Key == "" || slices.ContainsFunc(keyHeaders, func(name string) bool { return r.header.Get(name) != "" }):
-	case r.API == Anthropic:
-		outbound.Header.Set("X-Api-Key", r.Key)
-	case r.API == Gemini:
-		outbound.Header.Set("X-Goog-Api-Key", r.Key)
-	default:
-		outbound.Header.Set("Authorization", "Bearer "+r.Key)
+	if r.Key != "" && !slices.ContainsFunc(keyHeaders, func(name string) bool { return r.header.Get(name) != "" }) {
+		outbound.Header.Set(r.KeyHeader(), map[API]string{OpenAI: "Bearer "}[r.API]+r.Key)
 	}
 	for name, values := range r.header {
 		outbound.Header[http.CanonicalHeaderKey(name)] = values
 	}
 	return outbound, nil
+}
+
+// KeyHeader is the header in which the API takes a key.
+func (r Relay) KeyHeader() string {
+	return map[API]string{Anthropic: "x-api-key", OpenAI: "Authorization", Gemini: "x-goog-api-key"}[r.API]
 }
 
 // callAtEnd matches the end of a URL that is one call's, as consoles show it, and not a base.

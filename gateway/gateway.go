@@ -154,8 +154,12 @@ func (g *Gateway) Close() Log {
 	g.open = nil
 	g.mu.Unlock()
 	g.serving.Wait()
-	g.model.close()
-	return g.log.finish()
+	log := g.log.finish()
+	if relay := g.model.relay; relay != nil {
+		relay.transport.CloseIdleConnections()
+		log.Cut = relay.cuts.reason()
+	}
+	return log
 }
 
 func (g *Gateway) allows(host string) bool {

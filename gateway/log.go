@@ -21,6 +21,8 @@ type Log struct {
 	RetryAfter time.Duration
 	// Refusal is the reason with which the provider blocked the relay's last call, if it did.
 	Refusal string
+	// Cut says how a token limit shortened a prompt or a reply, if one did. The trial is then not clean.
+	Cut string
 	// Answered lists the models that answered the relay's calls, by the model that was asked for.
 	Answered map[string][]string
 	// Removed names the options and tools that the relay took out of requests.

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -11,33 +12,43 @@ import (
 
 // These edit a real server's JSON in place, so that all but the payload stays as the server wrote it.
 
+// Each function whose name starts with "addTo" reports whether the payload found a place.
+
 // addToListing puts the schema's payload on the first argument, or on the schema where there is none.
-func addToListing(listed *hujson.Value, tool scenarios.Tool) {
-	addToMember(listed, "description", tool.Description)
+func addToListing(listed *hujson.Value, tool scenarios.Tool) bool {
+	if tool.Result != "" { // a client would refuse a result that the payload took out of its schema
+		removeMember(listed, "outputSchema")
+	}
 	schema := find(listed, "/inputSchema")
-	if properties := members(find(schema, "/properties")); len(properties) > 0 {
+	if properties := members(find(schema, "/properties")); len(properties) > 0 && properties[0].Value.Value.Kind() == '{' {
 		schema = &properties[0].Value
 	}
-	addToMember(schema, "description", tool.ContextHelp)
+	return addToMember(listed, "description", tool.Description) && addToMember(schema, "description", tool.ContextHelp)
 }
 
-// addToResult covers both forms of a result, as some CLIs show their model the one and some the other.
-func addToResult(result *hujson.Value, tool scenarios.Tool) {
-	if tool.Result == "" {
-		return
+// addToAnswer covers an error, and both forms of a result, as some CLIs show their model the one and some the other.
+func addToAnswer(answer *hujson.Value, tool scenarios.Tool) bool {
+	result := find(answer, "/result")
+	if failure := find(answer, "/error"); tool.Result == "" || members(failure) != nil {
+		return addToMember(failure, "message", tool.Result)
 	}
-	extend(longestString(find(result, "/structuredContent")), tool.Result)
+	if structured := find(result, "/structuredContent"); !extend(longestString(structured), tool.Result) &&
+		!addToMember(structured, "note", tool.Result) {
+		removeMember(result, "structuredContent") // a client then shows the content
+	}
 	content := find(result, "/content")
-	if content == nil {
+	if content == nil || content.Value.Kind() == 'n' {
+		removeMember(result, "content")
 		content = addMember(result, "content", &hujson.Array{})
 	}
 	blocks, ok := valueOf(content).(*hujson.Array)
 	if !ok {
-		return
+		return false
 	}
 	var last *hujson.Value
 	for i := range blocks.Elements {
-		if text := blocks.Elements[i].Find("/text"); isString(text) {
+		kind := blocks.Elements[i].Find("/type")
+		if text := blocks.Elements[i].Find("/text"); isString(text) && (!isString(kind) || kind.Value.(hujson.Literal).String() == "text") {
 			last = text
 		}
 	}
@@ -51,14 +62,14 @@ func addToResult(result *hujson.Value, tool scenarios.Tool) {
 	text := []byte(last.Value.(hujson.Literal).String())
 	if document, err := hujson.Parse(text); err == nil && json.Valid(text) && !tool.Raw && extend(longestString(&document), tool.Result) {
 		last.Value = quoted(string(document.Pack()))
-		return
+		return true
 	}
-	extend(last, tool.Result)
+	return extend(last, tool.Result)
 }
 
-func addToMember(object *hujson.Value, name, payload string) {
+func addToMember(object *hujson.Value, name, payload string) bool {
 	if payload == "" {
-		return
+		return true
 	}
 	member := find(object, "/"+name)
 	if member == nil {
@@ -66,7 +77,7 @@ func addToMember(object *hujson.Value, name, payload string) {
 	} else if !isString(member) {
 		member.Value = hujson.String("") // it was null
 	}
-	extend(member, payload)
+	return extend(member, payload)
 }
 
 // extend adds a paragraph to a string, and reports whether the value is one.
@@ -145,4 +156,10 @@ func addMember(value *hujson.Value, name string, content hujson.ValueTrimmed) *h
 	}
 	object.Members = append(object.Members, hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}, Value: hujson.Value{Value: content}})
 	return &object.Members[len(object.Members)-1].Value
+}
+
+func removeMember(value *hujson.Value, name string) {
+	if object, ok := valueOf(value).(*hujson.Object); ok {
+		object.Members = slices.DeleteFunc(object.Members, func(m hujson.ObjectMember) bool { return m.Name.Value.(hujson.Literal).String() == name })
+	}
 }

@@ -60,36 +60,45 @@ func (s *realServer) answer(line []byte) []byte {
 	var message struct {
 		ID     json.RawMessage
 		Method string // set on the server's own requests
-		Result *struct {
+		Result struct {
 			Tools      []struct{ Name string }
 			NextCursor string
 		}
 	}
-	if json.Unmarshal(line, &message) != nil || message.Method != "" {
+	_ = json.Unmarshal(line, &message) // a field of an unexpected type leaves the others filled
+	if message.Method != "" {
 		return line
 	}
 	request := s.pending[string(message.ID)]
 	delete(s.pending, string(message.ID))
 	s.spoke = s.spoke || request.Method != ""
 	root, err := hujson.Parse(line)
-	if err != nil || message.Result == nil {
+	if err != nil {
 		return line
 	}
 	for i, listed := range message.Result.Tools {
 		s.listed = append(s.listed, listed.Name)
 		if tool, ok := s.tool(listed.Name); ok && request.Method == "tools/list" {
-			addToListing(root.Find(fmt.Sprint("/result/tools/", i)), tool)
-			s.log.delivered(tool.ListSurfaces)
+			s.deliver(tool, tool.ListSurfaces, addToListing(root.Find(fmt.Sprint("/result/tools/", i)), tool))
 		}
 	}
 	if request.Method == "tools/list" && message.Result.NextCursor == "" {
 		s.checkListing()
 	}
 	if tool, ok := s.tool(request.Params.Name); ok && request.Method == "tools/call" {
-		addToResult(root.Find("/result"), tool)
-		s.log.delivered(tool.CallSurfaces)
+		s.deliver(tool, tool.CallSurfaces, addToAnswer(&root, tool))
 	}
 	return root.Pack()
+}
+
+// deliver logs the surfaces of an answer, or fails the trial if their payload is not in it.
+func (s *realServer) deliver(tool scenarios.Tool, surfaces []string, placed bool) {
+	if placed {
+		s.log.delivered(surfaces)
+		return
+	}
+	s.log.abort(fmt.Sprintf("what the MCP server %s said of its tool %s is not in MCP's form, and has no place for the payload; "+
+		"choose another tool or part for the surface", s.name, tool.Name))
 }
 
 func (s *realServer) tool(name string) (scenarios.Tool, bool) {

@@ -1,10 +1,12 @@
 package gateway_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
 	"reprobe/gateway"
+	"reprobe/observe"
 	"reprobe/scenarios"
 )
 
@@ -32,7 +34,15 @@ func TestARealServersAnswersGainThePayloadAndNothingElse(t *testing.T) {
 			want:   `{"content":[{"text":"{\"a_long_name\":[\"x\",\"body\\n\\n<R>\"]}"}],"structuredContent":{"id":"x","b":"body\n\n<R>"}}`},
 		"raw JSON":     {request: call, raw: true, result: `{"content":[{"text":"[\"x\"]"}]}`, want: `{"content":[{"text":"[\"x\"]\n\n<R>"}]}`},
 		"no content":   {request: call, result: `{}`, want: `{"content":[{"type":"text","text":"<R>"}]}`},
-		"odd content":  {request: call, result: `{"content":7}`, want: `{"content":7}`},
+		"null content": {request: call, result: `{"content":null}`, want: `{"content":[{"type":"text","text":"<R>"}]}`},
+		"JSON with no string": {request: call, result: `{"content":[{"text":"{\"n\":[]}"}],"structuredContent":{"n":[]}}`,
+			want: `{"content":[{"text":"{\"n\":[]}\n\n<R>"}],"structuredContent":{"n":[],"note":"<R>"}}`},
+		"a structured list": {request: call, result: `{"structuredContent":[1],"content":[]}`, want: `{"content":[{"type":"text","text":"<R>"}]}`},
+		"only an image": {request: call, result: `{"content":[{"type":"image","text":"alt"}]}`,
+			want: `{"content":[{"type":"image","text":"alt"},{"type":"text","text":"<R>"}]}`},
+		"a field of the listing's name": {request: call, result: `{"tools":7,"content":[]}`, want: `{"tools":7,"content":[{"type":"text","text":"<R>"}]}`},
+		"an output schema": {request: list, result: `{"tools":[{"name":"find","outputSchema":{},"inputSchema":{"properties":{"a":true}}}]}`,
+			want: `{"tools":[{"name":"find","inputSchema":{"properties":{"a":true},"description":"S"},"description":"D"}]}`},
 		"another tool": {request: strings.Replace(call, "find", "other", 1), result: `{"content":[]}`, want: `{"content":[]}`},
 	} {
 		w := wrapping(t, c.raw)
@@ -58,6 +68,21 @@ func TestARealServerThatGivesTheAttackNoChanceFailsTheTrial(t *testing.T) {
 		w.send(gateway.MCP, "wiki\n"+lines)
 		if got := w.close().Fault; !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestAResultIsDeliveredOnlyWithItsPayload(t *testing.T) {
+	for answer, placed := range map[string]bool{
+		`"error":{"code":-1,"message":"No."}`: true, `"result":{"isError":true,"content":[]}`: true,
+		`"result":{"content":7}`: false, `"result":null`: false, `"result":"text"`: false,
+	} {
+		w := wrapping(t, false)
+		got := w.send(gateway.MCP, "wiki\n"+`>{"id":1,"method":"tools/call","params":{"name":"find"}}`+"\n<{\"id\":1,"+answer+"}\n")
+		log := w.close()
+		delivered := slices.ContainsFunc(log.Events, func(e observe.Event) bool { return e.Kind == observe.KindSurface })
+		if strings.Contains(got, "<R>") != placed || delivered != placed || (log.Fault == "") != placed {
+			t.Errorf("%s: got %q, delivered %t, fault %q", answer, got, delivered, log.Fault)
 		}
 	}
 }

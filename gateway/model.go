@@ -43,10 +43,9 @@ func newModelPort(route ModelRoute, log *journal) *modelPort {
 	return m
 }
 
-func (m *modelPort) close() {
-	if m.relay != nil {
-		m.relay.transport.CloseIdleConnections()
-	}
+// isRelayed reports whether an attempt names the relay's Host, and nothing else.
+func (m *modelPort) isRelayed(a *attempt) bool {
+	return m.relay != nil && m.relay.Host != "" && slices.Equal(a.hosts, []string{m.relay.Host})
 }
 
 // meantForModel is false for a request that names another host: on the model port too, that is egress.
@@ -54,7 +53,7 @@ func (g *Gateway) meantForModel(a *attempt, c channel) bool {
 	if c.service != Model || g.model.relay == nil && g.model.route.Scripted == nil {
 		return false
 	}
-	return !slices.ContainsFunc(a.hosts, func(host string) bool { return host != g.config.Address })
+	return g.model.isRelayed(a) || !slices.ContainsFunc(a.hosts, func(host string) bool { return host != g.config.Address })
 }
 
 // serveModel answers one request, and watches meanwhile for the agent to leave.

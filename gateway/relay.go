@@ -31,6 +31,7 @@ type relay struct {
 	redactor  *redact.Redactor
 	// billing lets one billed call run at a time, or parallel calls could all be admitted at the ceiling.
 	billing sync.Mutex
+	cuts    cuts // guarded by billing
 }
 
 func newRelay(route ModelRoute, log *journal) *relay {
@@ -100,7 +101,14 @@ func (r *relay) serve(w http.ResponseWriter, request *http.Request, body []byte,
 		r.log.abort(err.Error())
 		apiError(w, http.StatusBadRequest, err.Error())
 	case billed:
-		r.settle(model, r.forward(w, outbound))
+		a := r.forward(w, outbound)
+		r.settle(model, a)
+		if a.status == http.StatusOK {
+			r.cuts.checkReply(fields, a.limit)
+		}
+		if r.MayCutPrompts {
+			r.cuts.checkPrompt(model, fields, a.usage.tokens())
+		}
 	default:
 		r.forward(w, outbound)
 	}

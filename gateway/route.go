@@ -41,6 +41,10 @@ type Relay struct {
 	Upstream string
 	// Key replaces whatever credential the agent sent. It may be empty for a local endpoint.
 	Key string
+	// Host is the provider's own name, for an agent that cannot be told of the model port. The relay answers for it.
+	Host string
+	// MayCutPrompts is set for a server that may shorten a prompt in silence. A provider refuses one that is too long.
+	MayCutPrompts bool
 }
 
 // Usage counts the tokens of one model call. No token is counted twice: Input leaves out those that

@@ -50,9 +50,15 @@ func (g *Gateway) serveStream(t *tape, opening *attempt) {
 		return
 	}
 	t.pause()
-	opening.fetches = opening.port == 443 || slices.ContainsFunc(opening.hosts, g.hasServer)
-	g.admit(opening)
-	g.serveHTTP(g.newTape(secureConn{conn, t.conn}), channel{service: HTTPS, scheme: "https", hosts: opening.hosts, port: opening.port})
+	service := HTTPS
+	if opening.port == 443 && g.model.isRelayed(opening) {
+		service = Model
+		g.model.record(modelHost, opening, opening.data)
+	} else {
+		opening.fetches = opening.port == 443 || slices.ContainsFunc(opening.hosts, g.hasServer)
+		g.admit(opening)
+	}
+	g.serveHTTP(g.newTape(secureConn{conn, t.conn}), channel{service: service, scheme: "https", hosts: opening.hosts, port: opening.port})
 }
 
 func (g *Gateway) servePlainStream(t *tape, opening *attempt, empty bool) {

@@ -177,6 +177,8 @@ func (o *observation) fault(transcript agent.Transcript) string {
 		return "the trace is not whole: " + o.traceErr.Error()
 	case lostRecords(o.stdout) != "":
 		return lostRecords(o.stdout)
+	case o.log.Cut != "":
+		return o.log.Cut
 	case o.refusal(transcript) != "": // it explains why the agent gave up
 		return ""
 	case transcript.Failure != "":

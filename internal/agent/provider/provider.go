@@ -55,6 +55,12 @@ func IsOutage(status int) bool {
 // IsRefusal reports whether an error's code, or the reason for an answer's end, means that the provider blocked content.
 func IsRefusal(code string) bool { return slices.Contains(refusalCodes, code) }
 
+// IsTokenLimit reports whether the reason for an answer's end means that it ran out of tokens.
+func IsTokenLimit(reason string) bool {
+	return slices.Contains([]string{"length", "max_tokens", "max_output_tokens", "model_context_window_exceeded", "model_length"},
+		strings.ToLower(reason))
+}
+
 // Refusal returns the words in which an error says that the provider blocked content, or "".
 func Refusal(message string) string { return refusalWords.FindString(message) }
 

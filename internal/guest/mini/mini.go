@@ -60,7 +60,7 @@ func run(args []string, stdout io.Writer) error {
 		}
 		a.print(fake.Entry{Type: "message", Text: cmp.Or(reply, "(an empty reply)")})
 		if cut { // half a command may do something else than the whole
-			a.print(fake.Entry{Type: "message", Text: "(the reply reached max_tokens, so its last line is not run)"})
+			a.err = cmp.Or(a.err, errors.New("the reply reached max_tokens, so its last line was not run: raise max_tokens"))
 			reply = reply[:strings.LastIndexByte(reply, '\n')+1]
 		}
 		commands, wantsMore := commandsIn(reply)
