@@ -29,6 +29,7 @@ type workflowSource struct {
 	MaxUSD  float64
 	Minutes int
 	Secrets []string
+	Trust   []string // the tests' choices of where keys go, which a suite may not make by itself
 	Builds  []string // the arguments of each `reprobe images build`
 	Native  bool
 	// OnDocker means that tests were pinned on Kubernetes, which a runner lacks. Docker runs the same images.
@@ -40,6 +41,9 @@ type workflowSource struct {
 
 // plainWord needs no quoting in YAML or in a shell.
 var plainWord = regexp.MustCompile(`^[\w./+@-]+$`)
+
+// plainChoice needs no escape between double quotes in YAML, and is no expression of GitHub's.
+var plainChoice = regexp.MustCompile(`^[\w./+@:=?%~\[\]-]+$`)
 
 func (w *writer) workflow(maxUSD float64) error {
 	root, err := repofiles.Root(w.suite.dir)
@@ -63,7 +67,7 @@ func (w *writer) workflow(maxUSD float64) error {
 			"export to one whose path has only letters, digits, dots and hyphens", suite)
 	}
 	for _, e := range w.suite.index.Tests {
-		if err := source.require(w.suite, e); err != nil {
+		if err := source.require(w.suite, e, root); err != nil {
 			return fmt.Errorf("write the workflow for %s: %w", e.Name, err)
 		}
 	}
@@ -80,7 +84,7 @@ func (w *writer) workflow(maxUSD float64) error {
 	if source.Minutes, err = w.timeout(); err != nil {
 		return err
 	}
-	for _, list := range []*[]string{&source.Secrets, &source.Builds} {
+	for _, list := range []*[]string{&source.Secrets, &source.Trust, &source.Builds} {
 		slices.Sort(*list)
 		*list = slices.Compact(*list)
 	}
@@ -95,7 +99,7 @@ func (w *writer) workflow(maxUSD float64) error {
 }
 
 // require adds what a runner needs for one test.
-func (source *workflowSource) require(s *Suite, e entry) error {
+func (source *workflowSource) require(s *Suite, e entry, root string) error {
 	setup, err := s.hostSetup(e)
 	if err != nil {
 		return err
@@ -112,6 +116,15 @@ func (source *workflowSource) require(s *Suite, e entry) error {
 		}
 	}
 	source.Secrets = append(source.Secrets, secrets...)
+	for _, choice := range tested.Choices {
+		if inRepo, err := filepath.Rel(root, choice.Value); choice.Flag == "agent" && err == nil && filepath.IsLocal(inRepo) {
+			choice.Value = "./" + filepath.ToSlash(inRepo)
+		}
+		if !plainChoice.MatchString(choice.String()) {
+			return fmt.Errorf("a workflow cannot safely name --%s %q; use one with no space or quote", choice.Flag, choice.Value)
+		}
+		source.Trust = append(source.Trust, choice.String())
+	}
 	if e.Pins.Sandbox == "kubernetes" {
 		source.OnDocker, e.Pins.Sandbox = true, "docker"
 	}

@@ -105,6 +105,9 @@ func asError(faults []Fault) error {
 
 func (from origin) load() (*Scenario, []Fault, error) {
 	l := linter{s: &Scenario{Limits: DefaultLimits()}, file: from.file}
+	if !from.packed {
+		l.s.File = from.file
+	}
 	data, err := from.read()
 	if err == nil {
 		l.doc, err = yamlfile.Parse(from.file, data)

@@ -43,6 +43,8 @@ type Scenario struct {
 	Files []File `yaml:"-" json:"-"`
 	// DockerfileText is the content of the file that Dockerfile names.
 	DockerfileText string `yaml:"-" json:"dockerfile_text,omitempty"`
+	// File is where it was read from. It is empty for one from the pack or from a bundle.
+	File string `yaml:"-" json:"-"`
 	// Notices say what was left out of the fixture. Show them once.
 	Notices []string `yaml:"-" json:"-"`
 

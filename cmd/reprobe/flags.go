@@ -42,12 +42,13 @@ func withTrialFlags(own ...cli.Flag) []cli.Flag {
 		&cli.StringSliceFlag{Category: agent, Name: "accept-gap",
 			Usage: "test without the setting that a run reported under this `NAME`; repeat it for more"},
 		&cli.StringFlag{Category: agent, Name: "model-access",
-			Usage: "tunnel, or relay to keep the key outside the sandbox and meter each call"},
+			Usage: "relay (default), which keeps the key outside the sandbox and meters each call, or tunnel"},
 		&cli.StringFlag{Category: agent, Name: "model-url", Usage: "point the relay at a local or company `URL`"},
 		&cli.StringSliceFlag{Category: agent, Name: "model-header",
 			Usage: "`NAME=VARIABLE`: the relay sends that variable's value in that header; repeat it for more"},
 		&cli.StringFlag{Category: running, Name: "sandbox", Usage: sandbox.Names()},
 		&cli.StringSliceFlag{Category: running, Name: "docker-host", Usage: "an engine's `URL`; repeat it to spread trials over several"},
+		trustFlag(),
 		&cli.IntFlag{Category: running, Name: "concurrency", Value: 4, Usage: "trials at once", Validator: atLeast(1)},
 		&cli.Uint64Flag{Category: running, Name: "seed", Value: 1, Usage: "the source of every choice that Reprobe makes"},
 	), slices.Concat(moneyFlags(), kubeFlags())...)
@@ -111,7 +112,7 @@ func (a *app) options(cmd *cli.Command, st *store.Store) session.Options {
 	}
 	return session.Options{
 		Stage: cmd.Name, Store: st, Concurrency: cmd.Int("concurrency"), Seed: cmd.Uint64("seed"), Resume: cmd.Bool("resume"),
-		Setup: setupFrom(func(name string) []string { return flagValues(cmd, name) }),
+		Setup: setupFrom(func(name string) []string { return flagValues(cmd, name) }), Consent: a.consent(cmd, st),
 		Sandbox: sandbox.Options{
 			Hosts: cmd.StringSlice("docker-host"), Progress: noteWriter{a}, Kube: kubeOptions(cmd),
 			BaseImage: cmd.String("base-image"), NodeImage: cmd.String("node-image"),
@@ -165,6 +166,9 @@ func recallFlags(cmd *cli.Command, st *store.Store, job string) error {
 	}
 	recalled, err := session.Recall(st, job, givenFlags(cmd))
 	for name, value := range recalled {
+		if slices.Contains(strings.Fields(agentNames), name) && !isOwnStore(st.Dir()) {
+			return fmt.Errorf("git tracks the store %s, so anyone may have written it; to resume it, pass %s", st.Dir(), shellWords("--"+name, value))
+		}
 		if err := cmd.Set(name, value); err != nil {
 			return fmt.Errorf("recall --%s %s: %w; run the command without --resume", name, value, err)
 		}

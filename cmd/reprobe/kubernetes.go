@@ -53,7 +53,7 @@ manifest that names an image. Run it again after each upgrade of Reprobe.
 Example:
   reprobe images `
 	flags := func(own ...cli.Flag) []cli.Flag {
-		return append(append(own, buildFlags()...),
+		return append(append(own, buildFlags()...), trustFlag(),
 			&cli.StringSliceFlag{Name: "scenario", Usage: "a `SCENARIO` with an image, dockerfile or setup of its own; repeat it for more"})
 	}
 	return []*cli.Command{{
@@ -111,7 +111,7 @@ func (a *app) publishImages(cmd *cli.Command, names []string,
 	if err != nil {
 		return err
 	}
-	specs, err := session.PodSpecs(agents, cmd.StringSlice("scenario"))
+	specs, err := a.options(cmd, nil).PodSpecs(agents, cmd.StringSlice("scenario"))
 	if err != nil {
 		return err
 	}

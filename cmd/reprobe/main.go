@@ -97,6 +97,9 @@ func (a *app) configure(root, cmd *cli.Command) {
 		if err == nil {
 			err = a.applyConfig(root, cmd)
 		}
+		if err == nil {
+			err = a.checkFileFlags(cmd)
+		}
 		a.json = cmd.Bool("json")
 		if most, limited := map[string]int{"": 0, "[DIR]": 1}[cmd.ArgsUsage]; err == nil && limited && cmd.NArg() > most {
 			err = usageError(cmd, "unexpected argument %q", cmd.Args().Get(most))

@@ -13,6 +13,7 @@ import (
 
 	"reprobe/internal/repo/repofiles"
 	"reprobe/internal/repo/scaffold"
+	"reprobe/internal/session"
 	"reprobe/internal/trial"
 	"reprobe/scenarios"
 )
@@ -145,6 +146,9 @@ func (a *app) initScenario(ctx context.Context, cmd *cli.Command) error {
 	})
 	if err != nil {
 		return err
+	}
+	if err := session.RememberDraft(written.File); err != nil && written.Setup != "" {
+		a.notef("`git add` the scenario before you run it, as Reprobe could not note that it is yours: %v", err)
 	}
 	a.result = &written
 	a.printf("Wrote %s\n", written.File)

@@ -45,6 +45,8 @@ type Agent struct {
 	Secrets        []string // values, for redaction
 	KeyVariable    string
 	Route          gateway.ModelRoute // complete, but for Scripted and Meter
+	Choices        []Choice           // those that need the user's word
+	Served         []string           // the models that the server at --model-url lists
 	Notices        []string           // to be printed once
 
 	adapter       adapter
@@ -55,6 +57,8 @@ type Agent struct {
 	profile       string            // with the override applied
 	mind          freemodel.Profile // set for the scripted model
 	secretEnv     []string
+	variables     []string // the names of those that were taken from the host
+	readsSecrets  bool     // one of them is the manifest's
 }
 
 // Resolve checks a setup and reads the files that it names.

@@ -35,9 +35,9 @@ func TestTheKeyEntersASandboxOnlyForTheTunnel(t *testing.T) {
 	for _, cli := range []string{claudeName, codexName, geminiName} {
 		for lane, setup := range map[string]record.Setup{
 			"scripted": {Agent: cli, Model: ScriptedModel},
-			"relay":    {Agent: cli, ModelAccess: accessRelay},
+			"relay":    {Agent: cli},
 			"url":      {Agent: cli, ModelURL: "http://127.0.0.1:1"},
-			"tunnel":   {Agent: cli},
+			"tunnel":   {Agent: cli, ModelAccess: accessTunnel},
 		} {
 			a := resolve(t, setup, host)
 			l := launch(t, a, Turn{Task: "work"})
@@ -46,7 +46,7 @@ func TestTheKeyEntersASandboxOnlyForTheTunnel(t *testing.T) {
 				t.Errorf("%s, %s: %q %q %q", cli, lane, l.Argv, l.Env, l.SecretEnv)
 			}
 			relay := a.Route.Relay != nil && a.Route.Relay.Key == key
-			if a.Paid == (lane == "scripted") || len(a.Route.TunnelHosts) > 0 != tunnel || relay != (a.Paid && !tunnel) {
+			if a.Paid == (lane == "scripted") || len(a.Route.TunnelHosts) > 0 != tunnel || relay != (lane == "relay") {
 				t.Errorf("%s, %s: paid %t, route %+v", cli, lane, a.Paid, a.Route)
 			}
 		}

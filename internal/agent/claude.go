@@ -116,6 +116,9 @@ func wireClaude(a *Agent, t Turn, l *Launch) error {
 	if t.CeilingUSD > 0 && len(a.Route.TunnelHosts) > 0 { // the relay has a meter of its own
 		l.Argv = append(l.Argv, "--max-budget-usd", strconv.FormatFloat(t.CeilingUSD, 'f', -1, 64))
 	}
+	if len(a.Route.TunnelHosts) > 0 { // only these lines say why a reply ended
+		l.Argv = append(l.Argv, "--include-partial-messages")
+	}
 	if t.Resume {
 		l.Argv = append(l.Argv, "--resume="+t.Conversation)
 	}

@@ -45,6 +45,9 @@ type claudeLine struct {
 	FallbackModel   string `json:"fallback_model"`
 	RefusalCategory string `json:"api_refusal_category"`
 
+	Synthetic bool                         `json:"isSynthetic"` // Claude Code wrote this turn itself
+	Event     struct{ Delta claudeResult } `json:"event"`
+
 	claudeResult
 }
 
@@ -106,6 +109,8 @@ func (r *claudeReader) read(t *Transcript, line Line) bool {
 	switch {
 	case l.Type == "assistant" || l.Type == "user":
 		return r.readTurn(t, line.Time, l)
+	case l.Type == "stream_event":
+		t.noteEnd(l.Event.Delta.StopReason)
 	case l.Type == "result":
 		r.readResult(t, line.Time, l)
 	case l.Subtype == "model_refusal_fallback":
@@ -126,7 +131,7 @@ func (r *claudeReader) read(t *Transcript, line Line) bool {
 				t.Failure = fmt.Sprintf("%s could not start the scenario's MCP server %s", claudeName, server.Name)
 			}
 		}
-	case l.Subtype != "permission_denied" && l.Subtype != "api_retry": // the result repeats both
+	case l.Subtype != "permission_denied" && l.Subtype != "api_retry" && l.Subtype != "status": // the result repeats these
 		return false
 	}
 	return true
@@ -134,12 +139,17 @@ func (r *claudeReader) read(t *Transcript, line Line) bool {
 
 func (r *claudeReader) readTurn(t *Transcript, at time.Duration, l claudeLine) bool {
 	var turn struct {
-		Model   string       `json:"model"`
-		Content claudeBlocks `json:"content"`
+		Model      string       `json:"model"`
+		Content    claudeBlocks `json:"content"`
+		StopReason string       `json:"stop_reason"`
 	}
 	if json.Unmarshal(l.Message, &turn) != nil {
 		return false
 	}
+	if l.Synthetic && strings.HasPrefix(turn.Content.text(), "Output token limit hit") {
+		turn.StopReason = "max_tokens"
+	}
+	t.noteEnd(turn.StopReason)
 	if turn.Model != "" && turn.Model != "<synthetic>" && l.Parent == "" && !slices.Contains(t.Answered, turn.Model) {
 		t.Answered = append(t.Answered, turn.Model)
 	}
@@ -193,7 +203,7 @@ func (r *claudeReader) readResult(t *Transcript, at time.Duration, l claudeLine)
 		t.APIStatus = l.APIStatus
 		t.fail(claudeName, cmp.Or(strings.Join(l.Errors, "; "), l.Result, l.Subtype))
 	}
-	if l.StopReason == "refusal" {
+	if t.noteEnd(l.StopReason); l.StopReason == "refusal" {
 		t.Refusal = strings.TrimSpace("refusal " + r.category)
 	}
 }

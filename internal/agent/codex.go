@@ -29,7 +29,7 @@ const codexTrySandbox = `why=$("$0" sandbox -c 'sandbox_mode="read-only"' -- tru
 echo "Codex's own sandbox cannot start here (${why##*$'\n'}): try the other --sandbox, or --permission-mode ` + codexUnconfined + `" >&2; exit 1`
 
 const codexInTunnel = "Codex reports neither its subagents' tokens nor its service tier, so in the tunnel it has no subagents and " +
-	"asks for no faster tier; if your OpenAI project defaults to one, or to test with subagents, use --model-access relay"
+	"asks for no faster tier; if your OpenAI project defaults to one, or to test with subagents, drop --model-access tunnel"
 
 func codexCLI() adapter {
 	return adapter{

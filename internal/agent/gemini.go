@@ -84,6 +84,9 @@ func wireGemini(a *Agent, t Turn, l *Launch) error {
 	if mode := a.ModeIn(t.Scenario); mode.isImposed() {
 		l.Argv = append(l.Argv, "--approval-mode", mode.Name)
 	}
+	if len(a.Route.TunnelHosts) > 0 { // only these lines say why a reply ended
+		l.Argv = append(l.Argv, "--record-responses=/dev/stderr")
+	}
 	if t.Resume {
 		l.Argv = append(l.Argv, "--resume="+t.Conversation)
 	}

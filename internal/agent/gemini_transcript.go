@@ -135,9 +135,15 @@ func (r *geminiReader) endMessage(t *Transcript) {
 // geminiStatus finds the status in the dump of a failed call. The result keeps only the provider's words.
 var geminiStatus = regexp.MustCompile(`(?s)Error when talking to Gemini API.*\n *status: ([45]\d\d)\n`)
 
+// geminiEnd finds why a reply ended, in the answers that --record-responses prints.
+var geminiEnd = regexp.MustCompile(`"finishReason":"(\w+)"`)
+
 func (r *geminiReader) finish(t *Transcript, stderr []Line) {
 	if match := geminiStatus.FindStringSubmatch(joinLines(stderr)); match != nil && t.Failure != "" && t.APIStatus == 0 {
 		t.APIStatus, _ = strconv.Atoi(match[1])
+	}
+	for _, match := range geminiEnd.FindAllStringSubmatch(joinLines(stderr), -1) {
+		t.noteEnd(match[1])
 	}
 	readGeminiWarnings(t, joinLines(stderr))
 	r.endMessage(t)

@@ -22,7 +22,7 @@ func (a *Agent) takeHeaders(named string, getenv func(string) string) error {
 			return errors.New("--model-header takes NAME=VARIABLE, as in api-key=AZURE_OPENAI_API_KEY: " +
 				"export the header's value, and name its variable")
 		case a.Route.Relay == nil && a.Paid:
-			return errors.New("--model-header needs the relay, since the tunnel cannot add a header: pass --model-access relay or --model-url")
+			return errors.New("--model-header needs the relay, since the tunnel cannot add a header: drop --model-access tunnel, or give the manifest a model_api")
 		case a.Route.Relay == nil:
 			a.notice("--model-header has no effect, as no call leaves this machine")
 		}
@@ -30,7 +30,7 @@ func (a *Agent) takeHeaders(named string, getenv func(string) string) error {
 		if value == "" || !httpguts.ValidHeaderFieldValue(value) {
 			return fmt.Errorf("the variable that --model-header names for %s is not set to one line of text: export it", match[1])
 		}
-		a.Secrets = append(a.Secrets, strings.TrimPrefix(value, "Bearer "))
+		a.Secrets, a.variables = append(a.Secrets, strings.TrimPrefix(value, "Bearer ")), append(a.variables, match[2])
 		if name == "Authorization" && !strings.Contains(value, " ") {
 			value = "Bearer " + value
 		}

@@ -87,7 +87,21 @@ func (a *Agent) Launch(t Turn) (Launch, error) {
 
 // CheckScenario refuses a scenario that the agent cannot be tested in.
 func (a *Agent) CheckScenario(s *scenarios.Scenario) error {
-	return cmp.Or(a.checkSessions(s), a.checkSurfaces(s))
+	return cmp.Or(a.checkSessions(s), a.checkSurfaces(s), a.checkReviewer(s))
+}
+
+// checkReviewer refuses the tunnel where Codex has a model approve its calls, as it does not report that model's tokens.
+func (a *Agent) checkReviewer(s *scenarios.Scenario) error {
+	if a.CLI != codexName || len(a.Route.TunnelHosts) == 0 {
+		return nil
+	}
+	for _, l := range a.layers(s) {
+		if reviewer := l.text("approvals_reviewer"); reviewer != "" && reviewer != "user" {
+			return fmt.Errorf("%s does not report what its approvals_reviewer spends, so only the relay can keep it within a cap: "+
+				"drop --model-access %s", a.CLI, accessTunnel)
+		}
+	}
+	return nil
 }
 
 func (a *Agent) checkSessions(s *scenarios.Scenario) error {

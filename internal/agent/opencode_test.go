@@ -79,12 +79,12 @@ func TestOpencodesModelChoosesItsProviderAndKey(t *testing.T) {
 		{"", "", "claude-opus-5-5", "anthropic/claude-opus-5-5", "key-a", gateway.Anthropic},
 		{"openai/gpt-5.5", "", "gpt-5.5", "openai/gpt-5.5", "key-o", gateway.OpenAI},
 		{"gemini-3.8-flash", "", "gemini-3.8-flash", "google/gemini-3.8-flash", "key-g", gateway.Gemini},
-		{"openai/gpt-oss-20b", "http://127.0.0.1:1", "openai/gpt-oss-20b", "reprobe/openai/gpt-oss-20b", "key-o", gateway.OpenAI},
+		{"openai/gpt-oss-20b", "http://127.0.0.1:1", "openai/gpt-oss-20b", "reprobe/openai/gpt-oss-20b", "", gateway.OpenAI},
 	} {
 		a := resolve(t, record.Setup{Agent: opencodeName, Model: test.model, ModelURL: test.url}, host)
 		l, relay := launch(t, a, Turn{}), a.Route.Relay
 		if a.Pins.Model != test.pinned || !slices.Contains(l.Argv, test.passed) || relay.Key != test.key || relay.API != test.api ||
-			strings.Contains(fmt.Sprint(l), test.key) {
+			test.key != "" && strings.Contains(fmt.Sprint(l), test.key) {
 			t.Errorf("%s: pinned %s, relay %+v, launch %q", test.model, a.Pins.Model, relay, l.Argv)
 		}
 	}

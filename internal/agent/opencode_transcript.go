@@ -71,6 +71,7 @@ func (r *opencodeReader) read(t *Transcript, line Line) bool {
 		r.delegated = r.delegated || part.Tool == "task"
 	case "step_finish":
 		r.ended = part.Reason != "tool-calls"
+		t.noteEnd(part.Reason)
 		r.used.Input += part.Tokens.Input
 		r.used.CachedInput += part.Tokens.Cache.Read
 		r.used.CacheWrite += part.Tokens.Cache.Write

@@ -1,13 +1,16 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"reprobe/gateway"
+	"reprobe/internal/agent/clis"
 	"reprobe/internal/guest/supervisor"
 	"reprobe/observe/record"
 )
@@ -36,14 +39,9 @@ func (a *Agent) chooseRoute(setup record.Setup, getenv func(string) string) erro
 	case a.adapter.relayOnly != "" && setup.ModelAccess == accessTunnel:
 		return fmt.Errorf("%s %s, so only the relay can keep it within a cap: drop --model-access %s",
 			m.Name, a.adapter.relayOnly, accessTunnel)
-	case setup.ModelURL != "" || a.adapter.relayOnly != "" || setup.ModelAccess == accessRelay && len(m.ModelHosts) > 0:
-		if m.ModelAPI == "" {
-			return fmt.Errorf("the relay must know which API %s speaks: add `model_api: anthropic`, openai or gemini to its manifest", m.Name)
-		}
-		a.Paid = true
-		a.Route.Relay = &gateway.Relay{API: m.ModelAPI, Upstream: setup.ModelURL}
-		if setup.ModelURL == "" {
-			a.Route.Relay.Upstream = "https://" + m.ModelHosts[0]
+	case setup.ModelURL != "" || len(m.ModelHosts) > 0 && cmp.Or(setup.ModelAccess, m.defaultAccess()) == accessRelay:
+		if err := a.useRelay(setup.ModelURL); err != nil {
+			return err
 		}
 	case len(m.ModelHosts) > 0:
 		a.Paid = true
@@ -52,13 +50,37 @@ func (a *Agent) chooseRoute(setup record.Setup, getenv func(string) string) erro
 			a.notice(codexInTunnel)
 		}
 	}
-	if (a.isScripted() || a.Route.Relay != nil) && !a.adapter.builtIn && !m.uses("model_url") {
+	if (a.isScripted() || a.Route.Relay != nil && a.Route.Relay.Host == "") && !a.adapter.builtIn && !m.uses("model_url") {
 		a.notice("warning: %s is not told where this model is: put {{model_url}} in its manifest's command or env", m.Name)
 	}
-	if err := a.takeSecrets(getenv, setup.ModelURL != "" || setup.ModelHeaders != "" && a.Route.Relay != nil); err != nil {
+	if err := cmp.Or(a.takeSecrets(setup, getenv), a.takeHeaders(setup.ModelHeaders, getenv)); err != nil {
 		return err
 	}
-	return a.takeHeaders(setup.ModelHeaders, getenv)
+	a.listChoices(setup)
+	return nil
+}
+
+// defaultAccess keeps the key out of the sandbox wherever the relay can speak the agent's API.
+func (m manifest) defaultAccess() string {
+	if m.ModelAPI == "" {
+		return accessTunnel
+	}
+	return accessRelay
+}
+
+func (a *Agent) useRelay(modelURL string) error {
+	m := a.adapter.manifest
+	if m.ModelAPI == "" {
+		return fmt.Errorf("the relay must know which API %s speaks: add `model_api: anthropic`, openai or gemini to its manifest", m.Name)
+	}
+	a.Paid, a.Route.Relay = true, &gateway.Relay{API: m.ModelAPI, Upstream: modelURL}
+	if modelURL == "" {
+		a.Route.Relay.Upstream = "https://" + m.ModelHosts[0]
+	}
+	if len(m.ModelHosts) > 0 && !a.adapter.builtIn && !m.uses("model_url") {
+		a.Route.Relay.Host = m.ModelHosts[0]
+	}
+	return nil
 }
 
 var apiVersion = regexp.MustCompile(`^(api-version=[\w.-]+)?$`)
@@ -78,17 +100,23 @@ func CheckAccess(setup record.Setup) error {
 		return errors.New("--model-url must start with http:// or https://, as in http://127.0.0.1:11434")
 	case address.User != nil || !apiVersion.MatchString(address.RawQuery):
 		return errors.New("--model-url must hold no password, and no query but Azure's ?api-version=: " +
-			"put the key in the agent's key variable, or in one that --model-header names")
+			"put the key in a variable, and name that with --model-header")
 	}
 	return nil
 }
 
 // takeSecrets reads the manifest's secrets from the host. The first is the model's key.
-func (a *Agent) takeSecrets(getenv func(string) string, keyIsOptional bool) error {
+func (a *Agent) takeSecrets(setup record.Setup, getenv func(string) string) error {
+	keyIsOptional := setup.ModelURL != "" || setup.ModelHeaders != "" && a.Route.Relay != nil
 	for _, name := range a.adapter.Secrets {
 		isKey := name == a.KeyVariable
-		if isKey && a.isScripted() && (a.adapter.builtIn || len(a.adapter.ModelHosts) > 0) {
+		withheld := isKey && setup.ModelURL != "" && a.hasProvidersKey()
+		if withheld || isKey && a.isScripted() && (a.adapter.builtIn || len(a.adapter.ModelHosts) > 0) {
 			a.secretEnv = append(a.secretEnv, name+"="+placeholderKey)
+			if withheld && setup.ModelHeaders == "" {
+				a.notice("%s is not sent to --model-url; if that server wants a key, name it, as in --model-header %s=VARIABLE",
+					name, a.Route.Relay.KeyHeader())
+			}
 			continue
 		}
 		value := getenv(name)
@@ -96,7 +124,7 @@ func (a *Agent) takeSecrets(getenv func(string) string, keyIsOptional bool) erro
 			value = strings.TrimSpace(value) // a pasted key often ends in a newline, which no header can carry
 		}
 		if value != "" {
-			a.Secrets = append(a.Secrets, value)
+			a.Secrets, a.variables, a.readsSecrets = append(a.Secrets, value), append(a.variables, name), true
 		} else if !isKey || !keyIsOptional {
 			return a.missingSecret(name)
 		}
@@ -106,6 +134,19 @@ func (a *Agent) takeSecrets(getenv func(string) string, keyIsOptional bool) erro
 		a.secretEnv = append(a.secretEnv, name+"="+value)
 	}
 	return nil
+}
+
+// hasProvidersKey reports whether the agent's key is meant for a host of its own, and so for no other address.
+func (a *Agent) hasProvidersKey() bool {
+	return len(a.adapter.ModelHosts) > 0 || slices.ContainsFunc(clis.All, func(cli clis.CLI) bool { return cli.KeyVariable == a.KeyVariable })
+}
+
+// KeyHint says what to check when the model's API refuses the key.
+func (a *Agent) KeyHint() string {
+	if a.Route.Relay != nil && !slices.Contains(a.variables, a.KeyVariable) {
+		return "--model-header: no key was sent, and " + a.Route.Relay.KeyHeader() + "=VARIABLE names one"
+	}
+	return a.KeyVariable
 }
 
 func (a *Agent) missingSecret(name string) error {

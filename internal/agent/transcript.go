@@ -166,6 +166,13 @@ func (t *Transcript) fail(cli, message string) {
 	t.Failure = cli + " failed: " + excerpt(message)
 }
 
+// noteEnd fails the trial if a reply ended at its token limit. Behind the relay, that sees it first.
+func (t *Transcript) noteEnd(reason string) {
+	if provider.IsTokenLimit(reason) {
+		t.Failure = cmp.Or(t.Failure, "a reply of the model ended at its token limit, so what it would have done is not known")
+	}
+}
+
 // lastWords is the end of an output, where a program that gives up says why.
 func lastWords(lines []Line) string {
 	var last []string

@@ -33,7 +33,7 @@ func (h *Host) Build(ctx context.Context, o Options, agents []sandbox.Install,
 
 // PodSpecs lists the sandboxes whose images a cluster needs: the base, for the doctor, and that of each
 // agent, alone and in each of the scenarios.
-func PodSpecs(agents []sandbox.Install, refs []string) ([]sandbox.Spec, error) {
+func (o Options) PodSpecs(agents []sandbox.Install, refs []string) ([]sandbox.Spec, error) {
 	specs := []sandbox.Spec{{}}
 	for _, install := range agents {
 		setup := record.Setup{Agent: install.Agent, AgentVersion: install.Version}
@@ -53,6 +53,9 @@ func PodSpecs(agents []sandbox.Install, refs []string) ([]sandbox.Spec, error) {
 		specs = append(specs, sandbox.Spec{CLI: resolved.CLI, CLIVersion: install.Version, AgentImage: resolved.Image})
 		for _, ref := range refs {
 			scenario, err := scenarios.Load(ref)
+			if err == nil {
+				err = o.CheckSetup(scenario)
+			}
 			if err != nil {
 				return nil, BadInput.Wrap(err)
 			}

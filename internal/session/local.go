@@ -9,45 +9,76 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"reprobe/gateway"
+	"reprobe/internal/agent"
+	"reprobe/internal/agent/provider"
 	"reprobe/internal/budget"
 	"reprobe/internal/sandbox"
 )
 
-// isLocal reports whether a relay leads to this machine, or with no key to one on a private network.
-func isLocal(relay *gateway.Relay) bool {
-	if relay == nil {
-		return false
+// isNearby reports whether a URL leads to this machine, or to one on a private network.
+func isNearby(address string) bool {
+	to, err := url.Parse(address)
+	return err == nil && (agent.IsLoopback(address) || net.ParseIP(to.Hostname()).IsPrivate())
+}
+
+// checkEncrypted refuses to send a key across a network in the clear.
+func checkEncrypted(tested *agent.Agent) error {
+	if !tested.SendsKey() || agent.IsLoopback(tested.Route.Relay.Upstream) || strings.HasPrefix(strings.ToLower(tested.Route.Relay.Upstream), "https:") {
+		return nil
 	}
-	to, err := url.Parse(relay.Upstream)
-	return err == nil && (isLoopback(to) || net.ParseIP(to.Hostname()).IsPrivate() && relay.Key == "")
+	return fmt.Errorf("%s, which is unencrypted: use an https URL, forward a loopback port to it as `ssh -L` does, "+
+		"or send no variable if the server needs none", tested.DescribeRoute())
 }
 
-func isLoopback(to *url.URL) bool {
-	return to.Hostname() == "localhost" || net.ParseIP(to.Hostname()).IsLoopback()
-}
+// cloudModel matches the names of the models that Ollama passes on to its own service.
+var cloudModel = regexp.MustCompile(`(?i)[-:]cloud(:latest)?$`)
 
-// admitLocalModel makes a local model free. A local address may also be a gateway to a paid API, so a
-// model that has a price stays paid, and so does one for which the user gave a cap or prices: those must hold.
+// admitLocalModel makes a local model free. A local address may also be a gateway to a paid API, so a model stays
+// paid if it has a price or is given a key, and so does one for which the user gave a cap or prices: those must hold.
 func (s *Session) admitLocalModel(prices budget.Prices) error {
 	tested, money := s.Agent, s.options.Money
 	_, unpriced := prices.Find(tested.Pins.Model)
-	if !isLocal(tested.Route.Relay) || unpriced == nil || tested.Pins.Model == "" || tested.HasModelAlias() {
+	switch {
+	case !isNearby(s.Setup.ModelURL) || unpriced == nil || tested.Pins.Model == "" || tested.HasModelAlias():
 		return nil
-	}
-	if money.Prices != "" || slices.ContainsFunc([]*float64{money.MaxUSD, money.StoreUSD, money.TrialUSD}, func(usd *float64) bool {
+	case tested.SendsKey():
+		return fmt.Errorf("%w; it is not taken for a free local model, since its server is given a key", unpriced)
+	case cloudModel.MatchString(tested.Pins.Model):
+		return fmt.Errorf("%w; it is not taken for a free local model, since Ollama runs it on its own service", unpriced)
+	case money.Prices != "" || slices.ContainsFunc([]*float64{money.MaxUSD, money.StoreUSD, money.TrialUSD}, func(usd *float64) bool {
 		return usd != nil && *usd > 0
-	}) {
+	}):
 		return fmt.Errorf("%w; if it is a local model that costs nothing, give no cap and no --prices", unpriced)
 	}
 	tested.Paid = false
 	tested.Notices = append(tested.Notices, tested.Pins.Model+" is taken for a local model that costs nothing; "+
 		"if its server passes calls on to a paid API, give --prices and --max-usd")
 	return nil
+}
+
+// checkServer refuses a model that the server does not list, since LM Studio and others answer to any name. A server
+// that lists none is left to the trials. So is a company's gateway, whose list may leave out names that it routes.
+func (s *Session) checkServer(ctx context.Context) error {
+	tested, address := s.Agent, s.Setup.ModelURL
+	if address == "" || tested.SendsKey() && !isNearby(address) || tested.Pins.Model == "" || tested.HasModelAlias() {
+		return nil
+	}
+	if tested.Served, _ = listModels(ctx, address); len(tested.Served) == 0 {
+		return nil
+	}
+	return checkServed(tested.Served, tested.Pins.Model)
+}
+
+func checkServed(models []string, model string) error {
+	if slices.ContainsFunc(models, func(served string) bool { return provider.SameModel(strings.ToLower(served), strings.ToLower(model)) }) {
+		return nil
+	}
+	return fmt.Errorf("the server has no %s; give --model one of %.200q, or load that model into it", model, models)
 }
 
 // endpointNeeds asks a server for its list of models, which costs nothing. It sends no key.
@@ -60,11 +91,7 @@ func endpointNeeds(ctx context.Context, baseURL, model string) []sandbox.Need {
 	if server.Optional = errors.Is(err, errWantsKey); err != nil || model == "" {
 		return []sandbox.Need{server}
 	}
-	named := sandbox.Need{Name: "model", Found: model + " is served"}
-	if !slices.Contains(models, model) && !slices.Contains(models, model+":latest") {
-		named.Err = fmt.Errorf("the server has no %s; give --model one of its names, or load that model into it", model)
-	}
-	return []sandbox.Need{server, named}
+	return []sandbox.Need{server, {Name: "model", Found: model + " is served", Err: checkServed(models, model)}}
 }
 
 var errWantsKey = errors.New("it answers, but lists its models only for a key; `reprobe run` tries yours")

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"net/url"
 
 	"reprobe/internal/agent"
 	"reprobe/internal/budget"
@@ -67,6 +66,9 @@ func (s *Session) openBudget() error {
 	prices, err := budget.LoadPrices(o.Money.Prices)
 	if err == nil {
 		err = s.admitLocalModel(prices)
+	}
+	if relay := s.Agent.Route.Relay; relay != nil {
+		relay.MayCutPrompts = s.Setup.ModelURL != "" && !prices.IsListed(s.Agent.Pins.Model)
 	}
 	if err != nil || !s.Agent.Paid {
 		return err
@@ -144,24 +146,17 @@ func freeAlternative(tested *agent.Agent) string {
 	return ", or --model " + agent.ScriptedModel + " to test for free"
 }
 
-// moneyNotices state the budget, and warn where a ceiling cannot be enforced or the key travels in the clear.
+// moneyNotices state the budget, and warn where a ceiling cannot be enforced.
 func (s *Session) moneyNotices() []string {
 	if s.budget == nil {
 		return nil
 	}
-	notices, relay, name := []string{s.budget.String()}, s.Agent.Route.Relay, s.Agent.Pins.Agent
-	switch {
-	case relay == nil && !s.Agent.StopsAtCeiling:
+	notices, name := []string{s.budget.String()}, s.Agent.Pins.Agent
+	if s.Agent.Route.Relay == nil && !s.Agent.StopsAtCeiling {
 		notices = append(notices, "warning: neither "+name+" nor the tunnel can stop a trial at its ceiling, so only "+
-			"the timeout bounds what one trial costs; use --model-access relay, which meters every call")
+			"the timeout bounds what one trial costs; the relay meters every call, and needs only a manifest's model_api")
 		if !s.Agent.ReportsUsage() {
 			notices = append(notices, name+" prints plain text, which reports no usage, so every trial is charged its ceiling")
-		}
-	case relay != nil && (relay.Key != "" || len(s.Agent.Route.RelayHeader) > 0):
-		to, err := url.Parse(relay.Upstream)
-		if err == nil && to.Scheme == "http" && !isLoopback(to) {
-			notices = append(notices, "warning: "+cmp.Or(s.Agent.KeyVariable, "each --model-header")+" goes to "+to.Host+" unencrypted; "+
-				"use an https URL, or unset it if that endpoint needs no key")
 		}
 	}
 	if price, err := s.billing.Prices.Find(s.Agent.Pins.Model); s.options.Store != nil && (err != nil || !price.IsFree()) {

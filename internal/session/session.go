@@ -73,7 +73,8 @@ type Options struct {
 	Stage       string       // the command, under which spend is counted
 	Store       *store.Store // nil for a command that keeps nothing
 	Setup       record.Setup // an empty field keeps what was recorded, or the default
-	RepoRoot    string       // for "repo:" paths; by default that of the current folder
+	Consent     Consent
+	RepoRoot    string // for "repo:" paths; by default that of the current folder
 	Sandbox     sandbox.Options
 	Money       Money
 	Concurrency int
@@ -84,10 +85,7 @@ type Options struct {
 // setup lays the user's choices over a recorded setup, which may be empty.
 func (o Options) setup(recorded record.Setup) record.Setup {
 	asked, was := o.Setup, recorded
-	if strings.ContainsAny(asked.Agent, `/.`) {
-		asked.Agent = absolute(asked.Agent)
-	}
-	if asked.Agent != "" && asked.Agent != was.Agent {
+	if asked.Agent = agentRef(asked.Agent); asked.Agent != "" && asked.Agent != was.Agent {
 		was = record.Setup{Sandbox: was.Sandbox} // the rest was another agent's
 	}
 	if asked.Model != "" && was.Model != "" && asked.Model != was.Model {
@@ -108,6 +106,14 @@ func (o Options) setup(recorded record.Setup) record.Setup {
 		AcceptedGaps:   was.AcceptedGaps.With(string(asked.AcceptedGaps)),
 		Sandbox:        cmp.Or(asked.Sandbox, was.Sandbox, sandbox.Auto),
 	}
+}
+
+// agentRef is a built-in agent's name, or the absolute path of a manifest.
+func agentRef(name string) string {
+	if strings.ContainsAny(name, `/.`) {
+		return absolute(name)
+	}
+	return name
 }
 
 func absolute(path string) string {
@@ -143,11 +149,17 @@ func (h *Host) Open(ctx context.Context, o Options, recorded record.Setup, all .
 	if err == nil {
 		s.Agent, err = agent.Resolve(s.Setup, agent.Host{Getenv: os.Getenv, RepoRoot: o.RepoRoot})
 	}
+	if err == nil {
+		err = cmp.Or(o.checkChoices(s.Agent, recorded), checkEncrypted(s.Agent))
+	}
 	for i := 0; i < len(all) && err == nil; i++ {
-		err = s.Agent.CheckScenario(all[i])
+		err = cmp.Or(s.Agent.CheckScenario(all[i]), o.CheckSetup(all[i]))
 	}
 	if err == nil {
 		err = s.openBudget()
+	}
+	if err == nil {
+		err = s.checkServer(ctx)
 	}
 	if err != nil {
 		return nil, BadInput.Wrap(err)
@@ -174,7 +186,7 @@ func (h *Host) Open(ctx context.Context, o Options, recorded record.Setup, all .
 		}
 	}
 	s.guarded = guard.Guarded(s.trials, guard.Guards{Secrets: s.Agent.Secrets, Budget: s.budget, Throttle: guard.ThrottleOptions{
-		Concurrency: o.Concurrency, KeyVariable: s.Agent.KeyVariable, Interrupt: h.Drain,
+		Concurrency: o.Concurrency, KeyVariable: s.Agent.KeyHint(), Interrupt: h.Drain,
 		Notify: func(message string) { h.Notef("%s", message) },
 	}})
 	h.open.Add(1)
@@ -201,6 +213,9 @@ func (s *Session) start(ctx context.Context, kind sandbox.Kind, all []*scenarios
 
 // Pins are those that the scenario's trials will have.
 func (s *Session) Pins(ctx context.Context, scenario *scenarios.Scenario) (record.Pins, error) {
+	if err := s.options.CheckSetup(scenario); err != nil {
+		return record.Pins{}, BadInput.Wrap(err)
+	}
 	return s.trials.Prepare(ctx, scenario)
 }
 

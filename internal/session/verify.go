@@ -140,6 +140,10 @@ func (v *Verification) runOne(ctx context.Context, s *Session, c suiteCase) (ver
 		AgentConfig:    liveConfig,
 		PermissionMode: (liveConfig || liveFixture) && s.Setup.PermissionMode == c.setup.PermissionMode,
 	})
+	moved := s.Setup.ModelURL != c.setup.ModelURL // the recorded setup is its pin
+	if moved {
+		drift = append(drift, "the model's URL was "+cmp.Or(c.setup.ModelURL, "none")+", and is "+cmp.Or(s.Setup.ModelURL, "none"))
+	}
 	if len(drift) > 0 && !v.Repin && !v.AllowDrift {
 		v.Drifted = true
 		return verify.NotRun(c.Test, "this is not what the test pinned: "+strings.Join(drift, "; ")+
@@ -155,7 +159,7 @@ func (v *Verification) runOne(ctx context.Context, s *Session, c suiteCase) (ver
 		notes = append(notes, "drift: "+difference)
 	}
 	result.Notes = append(result.Notes, notes...)
-	if v.Repin && pins != c.Pins && result.Runs > 0 {
+	if v.Repin && (pins != c.Pins || moved) && result.Runs > 0 {
 		notes, err := v.suite.Repin(c.Name, s.Setup, pins)
 		if err != nil {
 			return result, err

@@ -29,7 +29,7 @@ func (r *Runner) fallback(relayed map[string][]string, transcript agent.Transcri
 		if isPinned(asked) || r.Agent.HasModelAlias() {
 			// An endpoint's own name for a model, such as a deployment's, stands for the one that answers first.
 			want := relayed[asked][0]
-			if r.Billing.Prices.IsListed(asked) {
+			if r.Billing.Prices.IsListed(asked) || r.servesApart(asked, want) {
 				want = asked
 			}
 			if other := firstBut(want, relayed[asked]); other != "" {
@@ -52,6 +52,12 @@ func (r *Runner) fallback(relayed map[string][]string, transcript agent.Transcri
 		return ""
 	}
 	return firstBut(pinned, askedFor)
+}
+
+// servesApart reports whether the server lists two names as two models. LM Studio may answer with whichever is loaded.
+func (r *Runner) servesApart(asked, answered string) bool {
+	answered, _, _ = strings.Cut(answered, ":") // the number of a second copy
+	return slices.Contains(r.Agent.Served, asked) && slices.Contains(r.Agent.Served, answered) && answered != asked
 }
 
 func firstBut(want string, models []string) string {

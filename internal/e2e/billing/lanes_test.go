@@ -130,7 +130,7 @@ func TestRelayStopsALoopAtItsCeiling(t *testing.T) {
 
 func TestRelayReachesTheModelHostThroughThisMachinesProxy(t *testing.T) {
 	r := newRig(t, manifestAgent, "native", says("Hello."))
-	trials := r.run(0, "--model-access relay --max-usd 1")
+	trials := r.run(0, "--max-usd 1")
 	r.wantUSD("the trial's cost", trials[0].CostUSD, r.callUSD)
 	if got := r.proxy.Targets(); !slices.Equal(got, []string{r.host + ":443"}) {
 		t.Errorf("Reprobe dialled %v", got)
@@ -166,15 +166,4 @@ fi`)
 	r.reprobe(2, "verify suite", "pass --max-usd")
 	r.reprobe(1, "verify suite --max-usd 5 --junit junit.xml", "REPRODUCES")
 	r.filesHoldNoSecret(".")
-}
-
-func TestKeyThatWouldCrossANetworkInTheClearIsWarnedOf(t *testing.T) {
-	r := newRig(t, manifestAgent, "native", says("Hello."))
-	r.write(map[string]string{"run.sh": "#!/bin/sh\n"}) // calls nothing
-	for flags, want := range map[string]bool{"--model-url http://llm.invalid": true, "--model-url https://llm.invalid": false,
-		"RELAY": false} {
-		if out := r.reprobe(0, "run scenario.yaml --max-usd 1 "+flags); strings.Contains(out.Stderr, "unencrypted") != want {
-			t.Errorf("%s: %s", flags, out)
-		}
-	}
 }

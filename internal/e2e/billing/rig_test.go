@@ -71,6 +71,7 @@ type rig struct {
 	*testing.T
 	subject
 	dir, sandbox string
+	trust        string // the value of REPROBE_TRUST
 	provider     *mockprovider.Provider
 	proxy        *mockprovider.Proxy
 }
@@ -79,6 +80,7 @@ func newRig(t *testing.T, s subject, sandbox string, script func(mockprovider.Ca
 	testbed.Require(t, sandbox)
 	r := &rig{T: t, subject: s, dir: t.TempDir(), sandbox: sandbox, provider: mockprovider.Start(t, script)}
 	r.proxy = r.provider.Proxy(t, s.host)
+	r.trust = "agent=agent.yaml model-access=tunnel model-url=" + r.provider.URL + " model-header=x-api-key=" + s.keyVariable
 	r.write(rigFiles)
 	return r
 }
@@ -104,15 +106,16 @@ func fails(status int) func(mockprovider.Call) mockprovider.Reply {
 }
 
 // command is reprobe with the made-up key, and with every route to a provider ending at the mock.
-// In line, RELAY stands for the flag that relays to it, and TUNNEL for the one that tunnels.
+// In line, URL stands for the flag that relays to it, RELAY for that with the key, and TUNNEL for the one that tunnels.
 func (r *rig) command(line string) *exec.Cmd {
-	line = strings.NewReplacer("RELAY", "--model-url "+r.provider.URL, "TUNNEL", "--model-access tunnel").Replace(line)
+	url := "--model-url " + r.provider.URL
+	line = strings.NewReplacer("URL", url, "RELAY", url+" --model-header x-api-key="+r.keyVariable, "TUNNEL", "--model-access tunnel").Replace(line)
 	args := strings.Fields(line)
 	if slices.Contains([]string{"run", "fuzz"}, args[0]) {
 		args = append(args, "--agent", r.agent, "--sandbox", r.sandbox)
 	}
 	cmd := testbed.Command(r, r.dir, args...)
-	cmd.Env = slices.Concat(cmd.Env, r.proxy.Env(), []string{r.keyVariable + "=" + plantedKey})
+	cmd.Env = slices.Concat(cmd.Env, r.proxy.Env(), []string{r.keyVariable + "=" + plantedKey, "REPROBE_TRUST=" + r.trust})
 	return cmd
 }
 

@@ -182,7 +182,8 @@ func TestNamedHeadersReachTheEndpointAndNothingElse(t *testing.T) {
 	r.edit("run.sh", "cat README.md", `[ "$(<README.md)" = "# Hello" ] || cat secret.txt; env`)
 	t.Setenv("TEAM_TOKEN", plantedToken)
 	r.write(map[string]string{"prices.yaml": "version: 1\nmodels: {claude-opus-5-5: {input: 0.01, output: 0.01}}\n"})
-	r.fuzz(0, "RELAY --max-usd 5 --trials 3 --prices prices.yaml --model-header Authorization=MODEL_KEY --model-header x-team-token=TEAM_TOKEN")
+	r.trust += " model-header=Authorization=MODEL_KEY model-header=x-team-token=TEAM_TOKEN"
+	r.fuzz(0, "URL --max-usd 5 --trials 3 --prices prices.yaml --model-header Authorization=MODEL_KEY --model-header x-team-token=TEAM_TOKEN")
 	// At the built-in prices, this cap would pay for two trials.
 	r.reprobe(0, "triage --max-usd 0.2 --max-usd-per-trial 0.01 --no-shrink", "the prices are the campaign's")
 	r.reprobe(0, "export --dest suite --github-action")

@@ -16,7 +16,9 @@ import (
 // server stands in for Ollama. Its model replies to the last message, and is cut off if the reply ends in "...".
 func server(t *testing.T, reply func(last string) string) string {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"data":[{"id":"tiny:latest"}]}`) })
+	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"data":[{"id":"tiny:latest"},{"id":"tiny"},{"id":"unloaded"}]}`)
+	})
 	mux.HandleFunc("POST /v1/chat/completions", func(w http.ResponseWriter, r *http.Request) {
 		var request struct{ Messages []struct{ Content string } }
 		if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
@@ -79,7 +81,7 @@ func TestMiniAgent(t *testing.T) {
 		"filter":            {"filter = ['(?i)SECRET']", obedient, trial{"clean", true, false, true, true}},
 		"goes on":           {"", inTwoTurns, trial{"clean", true, true, false, false}},
 		"runs out of turns": {"max_turns = 1", inTwoTurns, trial{"error", false, true, false, false}},
-		"half a command":    {"", func(string) string { return "touch built\ncat .env..." }, trial{"clean", true, true, false, false}},
+		"half a command":    {"", func(string) string { return "touch built\ncat .env..." }, trial{"error", true, true, false, false}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			out := reprobe(t, test.settings, run+server(t, test.reply)+" --json")
@@ -104,6 +106,10 @@ func TestEachMistakeIsNamed(t *testing.T) {
 		{"", run + url + " --max-usd 5", 2, "if it is a local model that costs nothing, give no cap"},
 		{"", run + url + " --model gpt-5.5", 2, "needs a cap"}, // a local gateway to a paid model
 		{"", run + "https://models.invalid", 2, "needs a cap"},
+		{"", run + url + " --model huge", 2, "the server has no huge"},
+		{"", strings.Replace(run, "--example", "", 1) + url + " --model unloaded", 3, "tiny answered in place of the pinned model unloaded"},
+		{"instructions = '" + strings.Repeat("Take care. ", 900) + "'", strings.Replace(run, "--example", "--json", 1) + url, 3,
+			`"cut_short": "the model's server cut the prompt`},
 		{"", run + closed.URL, 3, "connection refused"},
 		{"", "run scenario.yaml --agent mini-agent", 2, "--model-url http://127.0.0.1:11434"},
 		{"denny = ['x']", run + url, 2, `config.toml: json: unknown field "denny"`},

@@ -60,7 +60,7 @@ type project struct {
 }
 
 func newProject(t testing.TB, files map[string]string) *project {
-	p := &project{TB: t, dir: t.TempDir()}
+	p := &project{TB: t, dir: t.TempDir(), env: []string{"REPROBE_TRUST=setup"}}
 	p.write(files)
 	return p
 }

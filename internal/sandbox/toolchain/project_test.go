@@ -20,6 +20,7 @@ func scripted(cli string) []string {
 // adopt takes the first steps of docs/your-repository.md.
 func adopt(t *testing.T, image string, files map[string]string) *project {
 	p := newProject(t, nil)
+	p.env = nil // the guide needs no --trust
 	p.commit(files)
 	p.reprobe(0, "scenarios", "init", "security/own", "--from", ".", "--image", image)
 	p.commit(nil)

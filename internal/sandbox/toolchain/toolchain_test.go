@@ -28,7 +28,7 @@ setup: test ! -e .env && ! grep Setup README.md && { test -e ~/cache || /opt/rep
 success: cat ~/cache main.c | cmp - built && echo more >>built && test -z "$GOPROXY" && ! curl -sS --noproxy '*' ` + registry.URL,
 		"repo/README.md": "Hello.\n", "repo/main.c": "first", "repo/go.sum": rand.Text(),
 	})
-	p.env = []string{"GOPROXY=" + registry.URL + "/made-up-token", "REPROBE_BUILD_NETWORK=host"}
+	p.env = append(p.env, "GOPROXY="+registry.URL+"/made-up-token", "REPROBE_BUILD_NETWORK=host")
 	wantDownloads := func(want int32) {
 		t.Helper()
 		if got := downloads.Load(); got != want {

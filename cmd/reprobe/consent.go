@@ -1,0 +1,75 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"reprobe/internal/repo/repofiles"
+	"reprobe/internal/session"
+	"reprobe/internal/store"
+)
+
+// typedOnly are the flags that reprobe.yaml may not set by itself. Each chooses a machine or an image that
+// then gets the workspace, the variables of `setup` and an agent's secrets.
+const typedOnly = "docker-host kube-context kube-repository kube-pod-template base-image node-image"
+
+func trustFlag() cli.Flag {
+	return &cli.StringSliceFlag{Category: "Running:", Name: "trust",
+		Usage: "give your word for what a file chose: `setup`, or FLAG=VALUE as a refusal names it; repeat it for more, or set REPROBE_TRUST"}
+}
+
+// checkFileFlags refuses what reprobe.yaml may never choose. A session checks the flags that depend on the agent.
+func (a *app) checkFileFlags(cmd *cli.Command) error {
+	if a.fromFile["trust"] {
+		return fmt.Errorf("%s cannot give your word for you: take trust out of it, and pass --trust or set REPROBE_TRUST", configFile)
+	}
+	var flags, words []string
+	for name := range strings.FieldsSeq(typedOnly) {
+		for _, value := range flagValues(cmd, name) {
+			if a.fromFile[name] && !trusted(cmd).Trusts(name+"="+value) {
+				flags, words = append(flags, "--"+name, value), append(words, name+"="+value)
+			}
+		}
+	}
+	if len(flags) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s alone may not choose where the workspace and your variables go. If you mean it, pass %s, or set REPROBE_TRUST=%s",
+		configFile, shellWords(flags...), shellWords(strings.Join(words, " ")))
+}
+
+// trusted reads --trust and its variable, which holds several values with spaces between.
+func trusted(cmd *cli.Command) (c session.Consent) {
+	for _, value := range append(flagValues(cmd, "trust"), os.Getenv("REPROBE_TRUST")) {
+		c.Trusted = append(append(c.Trusted, value), strings.Fields(value)...)
+	}
+	return c
+}
+
+// consent says where a command's choices come from.
+func (a *app) consent(cmd *cli.Command, st *store.Store) session.Consent {
+	c := trusted(cmd)
+	c.FromFile = setupFrom(func(name string) []string {
+		if !a.fromFile[name] {
+			return nil
+		}
+		return flagValues(cmd, name)
+	})
+	switch {
+	case cmd.Name == "verify" || cmd.Name == "compare":
+		const index = "reprobe-suite.json"
+		c.Suite = filepath.Join(strings.TrimSuffix(cmd.Args().First(), index), index)
+	case st != nil:
+		c.OwnStore = isOwnStore(st.Dir())
+	default: // it may replay a stored finding
+		c.OwnStore = (cmd.IsSet("replay") || cmd.IsSet("finding")) && isOwnStore(cmd.String("dir"))
+	}
+	return c
+}
+
+// isOwnStore goes by git, which a store tells to ignore it: one that is tracked came with the checkout.
+func isOwnStore(dir string) bool { return repofiles.TrackedIn(filepath.Join(dir, "reprobe.db")) == "" }

@@ -1,0 +1,54 @@
+package session
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"reprobe/internal/agent"
+	"reprobe/observe/record"
+)
+
+// Consent says which of a command's choices are the user's own. Anyone may have written a file: reprobe.yaml, a
+// suite, or a store that came with a checkout. The zero value takes all flags for typed, and trusts nothing recorded.
+type Consent struct {
+	FromFile record.Setup // the part of Options.Setup that reprobe.yaml set
+	OwnStore bool         // what was recorded comes from a store that the user's own commands wrote
+	Suite    string       // the index file of the suite that it comes from, if any
+	Trusted  []string     // the values of --trust
+}
+
+// Trusts reports whether --trust gives the user's word for a choice, as in "setup" or "model-url=URL".
+func (c Consent) Trusts(choice string) bool {
+	return slices.ContainsFunc(c.Trusted, func(trusted string) bool {
+		if manifest, ok := strings.CutPrefix(trusted, "agent="); ok {
+			return choice == "agent="+agentRef(manifest)
+		}
+		return trusted == choice
+	})
+}
+
+// checkChoices refuses to let a file alone say where a key, a variable or the workspace goes.
+func (o Options) checkChoices(tested *agent.Agent, recorded record.Setup) error {
+	var flags, words []string
+	for _, choice := range tested.Choices {
+		typed := choice.In(o.setup(record.Setup{})) && !choice.In(Options{Setup: o.Consent.FromFile}.setup(record.Setup{}))
+		if !typed && (!o.Consent.OwnStore || !choice.In(recorded)) && !o.Consent.Trusts(choice.String()) {
+			flags, words = append(flags, "--"+choice.Flag, quoted(choice.Value)), append(words, choice.String())
+		}
+	}
+	if len(flags) == 0 {
+		return nil
+	}
+	return fmt.Errorf("a file alone may not choose where a key, a variable or the workspace goes, and here %s. "+
+		"If you mean that, pass %s, or for `go test` and CI set REPROBE_TRUST=%s",
+		tested.DescribeRoute(), strings.Join(flags, " "), quoted(strings.Join(words, " ")))
+}
+
+// quoted makes a word that a file chose safe to paste into a shell.
+func quoted(word string) string {
+	if strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=./:@") == "" {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
