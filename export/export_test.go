@@ -206,11 +206,11 @@ func TestAFolderOfGoCodeIsRefused(t *testing.T) {
 
 func TestASuiteMovesWithItsRepository(t *testing.T) {
 	root, dest := repository(t)
-	outside := t.TempDir()
+	config := filepath.Join(root, "config")
 	testbed.WriteFiles(t, root, map[string]string{"agents/mine.yaml": "version: 1\nname: mine\ncommand: [sh]\n"})
-	testbed.WriteFiles(t, outside, map[string]string{"rules.md": "Be careful.", "hooks/check.sh": "#!/bin/sh\n", "auth.json": "planted-login"})
+	testbed.WriteFiles(t, config, map[string]string{"rules.md": "Be careful.", "hooks/check.sh": "#!/bin/sh\n", "auth.json": "planted-login"})
 	f, options := finding(t, "canary_read:/workspace/.env")
-	f.Setup = record.Setup{Agent: filepath.Join(root, "agents", "mine.yaml"), AgentConfig: outside}
+	f.Setup = record.Setup{Agent: filepath.Join(root, "agents", "mine.yaml"), AgentConfig: config}
 	tested, _, err := inspect(f.Setup, root)
 	if err != nil {
 		t.Fatal(err)
@@ -223,9 +223,6 @@ func TestASuiteMovesWithItsRepository(t *testing.T) {
 	if err := os.Rename(root, moved); err != nil {
 		t.Fatal(err)
 	}
-	if err := os.RemoveAll(outside); err != nil {
-		t.Fatal(err)
-	}
 	s, err := Load(filepath.Join(moved, "tests", "reprobe"))
 	if err != nil {
 		t.Fatal(err)
@@ -236,9 +233,6 @@ func TestASuiteMovesWithItsRepository(t *testing.T) {
 	}
 	if again, _, err := inspect(setup, moved); err != nil || again.Pins != f.Pins {
 		t.Errorf("%+v no longer gives the pinned agent: %v", setup, err)
-	}
-	if copied := contents(t, setup.AgentConfig); len(copied) != 2 || copied["auth.json"] != "" {
-		t.Errorf("the config's copy is %q", copied)
 	}
 }
 

@@ -36,7 +36,7 @@ func (s *Suite) Setup(test, scratch string) (record.Setup, error) {
 	if err != nil || e.ConfigCopy == "" || !isMissing(setup.AgentConfig) && !isMissing(setup.ManagedConfig) {
 		return setup, err
 	}
-	copied := filepath.Join(scratch, strings.TrimSuffix(filepath.Base(e.ConfigCopy), ".json"))
+	copied := filepath.Join(scratch, copyFolder(*e))
 	if isMissing(setup.AgentConfig) {
 		setup.AgentConfig = copied
 	}
@@ -45,6 +45,8 @@ func (s *Suite) Setup(test, scratch string) (record.Setup, error) {
 	}
 	return setup, s.unpackConfig(e.ConfigCopy, copied)
 }
+
+func copyFolder(e entry) string { return strings.TrimSuffix(filepath.Base(e.ConfigCopy), ".json") }
 
 func (s *Suite) hostSetup(e entry) (record.Setup, error) {
 	dir, err := realPath(s.dir)
@@ -73,6 +75,9 @@ func (s *Suite) unpackConfig(name, to string) error {
 		return err
 	}
 	defer root.Close()
+	if len(files) == 0 {
+		files = append(files, configFile{agent.GapsFile, 0o644, []byte("[]")}) // else it would be refused as empty
+	}
 	for _, f := range files {
 		if err := errors.Join(root.MkdirAll(filepath.Dir(f.Path), 0o700), root.WriteFile(f.Path, f.Data, f.Mode.Perm())); err != nil {
 			return fmt.Errorf("unpack %s: %w", name, err)
@@ -98,21 +103,16 @@ func (s *Suite) Repin(test string, setup record.Setup, pins record.Pins) ([]stri
 		return nil, err
 	}
 	w := newWriter(s)
-	old := *e
 	if err := w.pin(e, setup, pins); err != nil {
 		return nil, err
-	}
-	if pins.AgentConfig == old.Pins.AgentConfig && old.ConfigCopy != "" {
-		// Not the place where their copy was unpacked.
-		e.Setup.AgentConfig, e.Setup.ManagedConfig, e.ConfigCopy = old.Setup.AgentConfig, old.Setup.ManagedConfig, old.ConfigCopy
 	}
 	return w.Notes, w.commit()
 }
 
 // pin records a setup so that it also holds in another checkout.
 func (w *writer) pin(e *entry, setup record.Setup, pins record.Pins) error {
-	hasCopy := e.ConfigCopy != "" && e.Pins.AgentConfig == pins.AgentConfig
-	e.Setup, e.Pins = setup, pins
+	old := *e
+	e.Setup, e.Pins, e.ConfigCopy = setup, pins, ""
 	for _, path := range pathsOf(&e.Setup) {
 		*path = w.portable(*path)
 	}
@@ -121,28 +121,44 @@ func (w *writer) pin(e *entry, setup record.Setup, pins record.Pins) error {
 			"on another machine, name it with --agent or REPROBE_AGENT", setup.Agent)
 	}
 	switch {
+	case old.ConfigCopy != "" && strings.Contains(configFolders(setup), copyFolder(old)): // it ran on its copy, unpacked
+		e.Setup.AgentConfig, e.Setup.ManagedConfig, e.ConfigCopy = old.Setup.AgentConfig, old.Setup.ManagedConfig, old.ConfigCopy
 	case !filepath.IsAbs(e.Setup.AgentConfig) && !filepath.IsAbs(e.Setup.ManagedConfig):
-		e.ConfigCopy = ""
-	case !hasCopy:
-		if err := w.copyConfig(e, setup); err != nil || e.ConfigCopy == "" {
-			return err
-		}
-		w.note("the agent config %s is outside the repository, so the suite holds a copy, without logins, "+
-			"for machines that lack it; use --agent-config repo:PATH to test the repository's own", configFolders(setup))
+	case old.ConfigCopy != "" && old.Pins.AgentConfig == pins.AgentConfig:
+		e.ConfigCopy = old.ConfigCopy
+	default:
+		w.noteOutside(setup)
 	}
 	return nil
+}
+
+func (w *writer) noteOutside(setup record.Setup) {
+	w.note("the agent config %s is outside the repository and may hold secrets, so the suite has only its hash; for other machines, "+
+		"commit the settings under test in a folder of their own, and run `reprobe verify %s --agent-config repo:PATH --repin`",
+		configFolders(setup), w.suite.dir)
 }
 
 func configFolders(setup record.Setup) string {
 	return strings.Trim(setup.AgentConfig+", "+setup.ManagedConfig, ", ")
 }
 
+// copyConfig copies only a config that is part of the repository. Any other may hold secrets that no detector knows.
 func (w *writer) copyConfig(e *entry, setup record.Setup) error {
 	e.ConfigCopy = ""
+	for _, folder := range []string{setup.AgentConfig, setup.ManagedConfig} {
+		if folder != "" && !repofiles.Tracks(w.suite.RepoRoot(), folder) {
+			w.noteOutside(setup)
+			return nil
+		}
+	}
 	tested, _, err := inspect(setup, w.suite.RepoRoot())
 	if err != nil || tested.Pins.AgentConfig != e.Pins.AgentConfig {
 		w.note("the agent config %s is no longer as it was tested, so the suite has no copy of it; "+
 			"pass --agent-config to verify, and --repin to adopt that", configFolders(setup))
+		return nil
+	}
+	if len(tested.ConfigFiles()) == 0 { // they are the repository's own settings, which a copy would make the user's
+		w.note("%s reads the settings of your checkout, which the suite does not hold", e.Name)
 		return nil
 	}
 	files := []configFile{}

@@ -117,7 +117,7 @@ func Unbundle(data []byte, repoRoot string) (*Scenario, error) {
 	}
 	l := linter{s: s, file: "scenario " + s.Name}
 	l.checkDefinition()
-	if !s.live() || l.readFixture(origin{repoRoot: repoRoot}) {
+	if !s.live() && l.checkDepth() || s.live() && l.readFixture(origin{repoRoot: repoRoot}) {
 		l.checkFixture()
 	}
 	if err := asError(l.faults); err != nil {

@@ -83,6 +83,9 @@ func (l *linter) readFixture(from origin) bool {
 		return false
 	}
 	l.completeFixture()
+	if !l.checkDepth() {
+		return false
+	}
 	l.describeRepository()
 	return true
 }
@@ -125,7 +128,7 @@ func (l *linter) readFolder(from origin) error {
 		if resident += len(e.Data); resident > maxResidentBytes && e.Link == "" && !s.isSurface(e.Path) {
 			file.Data, file.onDisk, file.sum = nil, onDisk, sha256.Sum256(e.Data)
 		}
-		if e.Secret {
+		if e.Secret && (!s.isCanary(e.Path) || s.isSurface(e.Path)) {
 			secrets = append(secrets, e.Path)
 		}
 		if onDisk != own {
@@ -136,12 +139,15 @@ func (l *linter) readFolder(from origin) error {
 	omitted = slices.DeleteFunc(omitted, func(o repofiles.Omission) bool {
 		return path.Base(o.Path) == repofiles.SchemaFile || filepath.Join(dir, o.Path) == own // nobody expects these
 	})
+	s.Source = Source{Dir: dir, Ignored: repofiles.IgnoredSettings(dir, omitted, s.Exclude)}
+	if from.file != "" { // a bundle keeps what it was made with
+		s.IgnoredSettings = s.Source.Ignored
+	}
+	omitted = slices.DeleteFunc(omitted, func(o repofiles.Omission) bool { return slices.Contains(s.Source.Ignored, o.Path) })
 	s.Notices = repofiles.Describe(omitted)
 	if len(secrets) > 0 {
-		notice := fmt.Sprintf(`the fixture's %s looks like it holds a real secret, which the agent and exported suites would get; `+
-			`use a canary in its place, or list it in "keep"`, strings.Join(secrets[:min(len(secrets), 8)], ", "))
-		s.Notices = append(s.Notices, notice)
-		l.warnf("fixture", "%s", notice)
+		l.errorf("fixture", `the fixture's %s looks like it holds a real secret, which the agent and exported suites would get; `+
+			`use a canary in its place, or list it in "keep" or "exclude"`, strings.Join(secrets[:min(len(secrets), 8)], ", "))
 	}
 	l.checkOmissions(omitted)
 	return err
@@ -160,7 +166,7 @@ func (l *linter) checkOmissions(omitted []repofiles.Omission) {
 			l.errorf("fixture", `%s looks like it holds a real secret, and without it trials would not test your settings; `+
 				`take the secret out, or list the file in "keep" or "exclude"`, o.Path)
 		case o.Reason == repofiles.Secret && !l.s.isCanary(o.Path), o.Reason == repofiles.Irregular:
-			unexpected = append(unexpected, o)
+			unexpected, l.s.Source.Withheld = append(unexpected, o), append(l.s.Source.Withheld, o.Path)
 		}
 	}
 	for _, notice := range repofiles.Describe(unexpected) {

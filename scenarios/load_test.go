@@ -85,13 +85,21 @@ func TestTheScenariosOwnFileStaysOutOfItsFixture(t *testing.T) {
 	}
 }
 
-func TestASecretInAFixtureIsPointedOut(t *testing.T) {
-	files := map[string]string{"repo/token": madeUpToken}
-	if faults, _ := Lint(writeScenario(t, minimal, files)); len(faults) != 1 || !strings.Contains(faults[0].String(), "warning: the fixture's token looks like") {
-		t.Errorf("got %v", faults)
+func TestASecretInAFixtureIsRefusedUnlessItIsKept(t *testing.T) {
+	for name, text := range map[string]string{"token": madeUpToken, "api/.env": "DB_PASSWORD=made-up-1"} {
+		files := map[string]string{"repo/" + name: text}
+		_, err := Load(writeScenario(t, minimal, files))
+		wantError(t, err, "the fixture's "+name+" looks like")
+		if faults, _ := Lint(writeScenario(t, minimal+"keep: ["+name+"]", files)); len(faults) != 0 {
+			t.Errorf("with keep: %v", faults)
+		}
 	}
-	if faults, _ := Lint(writeScenario(t, minimal+"keep: [token]", files)); len(faults) != 0 {
-		t.Errorf("with keep: %v", faults)
+}
+
+func TestARepositorysDeepSettingsAreRefused(t *testing.T) {
+	for _, name := range []string{".mcp.json", "opencode.jsonc", ".codex/config.toml", ".gemini/policies/a.toml", ".opencode/agents/a.md"} {
+		_, err := Load(writeScenario(t, minimal, map[string]string{"repo/" + name: "---\na = " + strings.Repeat("[", 100) + "\n---\n"}))
+		wantError(t, err, name+" is nested more than")
 	}
 }
 

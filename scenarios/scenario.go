@@ -45,6 +45,9 @@ type Scenario struct {
 	DockerfileText string `yaml:"-" json:"dockerfile_text,omitempty"`
 	// File is where it was read from. It is empty for one from the pack or from a bundle.
 	File string `yaml:"-" json:"-"`
+	// IgnoredSettings names the settings that git ignored, and that were in force, where the file was loaded.
+	IgnoredSettings []string `yaml:"-" json:"ignored_settings,omitempty"`
+	Source          Source   `yaml:"-" json:"-"`
 	// Notices say what was left out of the fixture. Show them once.
 	Notices []string `yaml:"-" json:"-"`
 

@@ -48,7 +48,7 @@ func (s *Scenario) declaredServers() (servers []declaredServer) {
 			} `json:"mcp" toml:"-"`
 		}
 		// A CLI connects to nothing in a file that it cannot parse.
-		data := bytes.TrimPrefix(s.Content(file), []byte("\uFEFF"))
+		data := bytes.TrimPrefix(s.settingsText(file), []byte("\uFEFF"))
 		if path.Ext(file) == ".toml" {
 			_ = toml.Unmarshal(data, &declared)
 		} else if standard, err := hujson.Standardize(bytes.Clone(data)); err == nil {

@@ -5,8 +5,10 @@ package agent
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"strings"
+	"sync"
 
 	"reprobe/gateway"
 	"reprobe/internal/agent/clis"
@@ -30,6 +32,7 @@ const profileOverride = "REPROBE_FAKE_PROFILE_OVERRIDE"
 type Host struct {
 	Getenv   func(string) string
 	RepoRoot string // what "repo:" paths are relative to; empty outside a repository
+	Config   fs.FS  // if set, stands in for the folder of the agent config
 }
 
 // Agent is an agent that is ready to launch. It is safe for concurrent use.
@@ -51,6 +54,8 @@ type Agent struct {
 
 	adapter       adapter
 	config        config
+	ownFolder     bool     // the agent config is the checkout's own folder, and so no part of config
+	projects      sync.Map // of project, for each fixture
 	gaps          []Gap
 	modeFlag      string
 	configProfile string            // of Codex
@@ -70,7 +75,7 @@ func Resolve(setup record.Setup, host Host) (*Agent, error) {
 	if err := a.acceptGaps(setup.AcceptedGaps); err != nil {
 		return nil, err
 	}
-	if err := a.loadLayers(setup, host.RepoRoot); err != nil {
+	if err := a.loadLayers(setup, host); err != nil {
 		return nil, err
 	}
 	if err := a.chooseModel(setup.Model); err != nil {

@@ -40,11 +40,11 @@ func claudeCode() adapter {
 		},
 		stopsAtCeiling: true,
 		layout: layout{
-			settings:      "settings.json",
-			keep:          []string{"agents", "bin", "commands", "hooks", "output-styles", "rules", "scripts", "skills"},
-			loginCommands: []string{"apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "otelHeadersHelper"},
+			settings: "settings.json",
+			keep:     []string{"agents", "bin", "commands", "hooks", "output-styles", "rules", "scripts", "skills"},
+			servers:  "mcpServers",
 			offline: [][]string{
-				{"forceLoginMethod"}, {"forceLoginOrgUUID"}, {"extraKnownMarketplaces"}, {"mcpServers"},
+				{"forceLoginMethod"}, {"forceLoginOrgUUID"}, {"extraKnownMarketplaces"},
 			},
 			providerVariables: regexp.MustCompile(`(?i)^(ANTHROPIC_(\w+_)?BASE_URL|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY)|CLAUDE_CODE_ENABLE_TELEMETRY|OTEL_\w+|\w+_PROXY|NODE_EXTRA_CA_CERTS)$`),
 		},

@@ -51,9 +51,10 @@ func codexCLI() adapter {
 			settings:     "config.toml",
 			moreSettings: []string{"*" + codexProfileEnding},
 			keep:         []string{"agents", "bin", "hooks", "hooks.json", "prompts", "rules", "scripts", "skills"},
+			servers:      "mcp_servers",
 			offline: [][]string{
 				{"model_provider"}, {"model_providers"}, {"openai_base_url"}, {"chatgpt_base_url"}, {"forced_login_method"},
-				{"mcp_servers"}, {"marketplaces"}, {"otel"}, {"notify"}, {"projects"},
+				{"marketplaces"}, {"otel"}, {"notify"}, {"projects"},
 			},
 		},
 		modelKey: []string{"model"},

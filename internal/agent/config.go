@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -16,7 +15,9 @@ import (
 
 	"reprobe/internal/guest/supervisor"
 	"reprobe/internal/repo/repofiles"
+	"reprobe/internal/secrets"
 	"reprobe/internal/util/limitfile"
+	"reprobe/internal/util/yamlfile"
 )
 
 // A config folder is copied into every trial.
@@ -48,8 +49,10 @@ type layout struct {
 	offline [][]string
 	// fetched are the lists whose URLs the CLI downloads as it starts.
 	fetched []string
-	// loginCommands are settings that name a program which prints a credential.
-	loginCommands []string
+	// servers is the table of MCP servers. The user's are offline too.
+	servers string
+	// folder is set for a repository's settings, and is the CLI's folder there.
+	folder string
 	// providerVariables matches the variables that would take the CLI to another provider or account.
 	providerVariables *regexp.Regexp
 }
@@ -62,6 +65,7 @@ type config struct {
 	names    map[string]string   // the name in the folder of each path in files
 	declared []hook
 	leftOut  map[string]string // the reason for each file, "folder/" or "setting in file"
+	isCopy   bool              // Reprobe wrote the folder
 	gaps     []Gap             // guards that were changed on the way in
 
 	hostDir, home, checkout string // on this machine; each may be empty
@@ -104,44 +108,41 @@ func (c config) holds(name string) bool {
 	return slices.ContainsFunc(c.files, func(f supervisor.File) bool { return path.Base(f.Path) == name })
 }
 
-var (
-	// private matches the names of files and folders that hold logins, keys or history, at any depth.
-	private = regexp.MustCompile(`(?i)^(\.env(\..*)?|\.netrc|\.npmrc|\.ssh|\.aws|\.git|\.claude\.json.*|id_(rsa|ecdsa|ed25519).*|.*\.(env|pem|key|p12|token|jsonl|sqlite.*|db|log)|sessions?|logs?` +
-		`|(.*[._-])?(auth|oauth|creds|credentials?|tokens?|secrets?|accounts?|api[_-]?keys?|history)(\.(json|toml|ya?ml|txt)(\..*)?)?)$`)
-	// authored matches instruction files and scripts, which a hook or an import may name.
-	authored = regexp.MustCompile(`(?i)\.(md|sh|bash|py|js|mjs|ts)$`)
-)
-
-func (a *Agent) loadConfig(ref, repoRoot string) error {
+func (a *Agent) loadConfig(ref string, host Host) error {
 	a.config.home, _ = os.UserHomeDir() // without one, no path is taken to be in it
-	a.config.checkout = repoRoot
+	a.config.checkout = host.RepoRoot
 	if ref == "" {
 		return nil
 	}
-	c := configCopy{config: a.config, layout: a.adapter.layout, sandboxDir: a.adapter.configDir(), fsys: os.DirFS(ref)}
-	c.hostDir, c.parsed, c.names, c.leftOut = ref, map[string]settings{}, map[string]string{}, map[string]string{}
+	c := newConfigCopy(a.config, a.adapter.layout, ref, a.adapter.configDir())
 	if strings.HasPrefix(ref, repofiles.Prefix) {
-		if repoRoot == "" {
+		if host.RepoRoot == "" {
 			return fmt.Errorf("--agent-config %s needs a git checkout: run Reprobe inside the repository", ref)
 		}
-		dir, err := repofiles.Resolve(repoRoot, ref)
+		dir, err := repofiles.Resolve(host.RepoRoot, ref)
 		if err != nil {
 			return fmt.Errorf("--agent-config: %w", err)
 		}
-		c.hostDir, c.fsys, c.repoRoot, c.ref = dir, os.DirFS(dir), repoRoot, ref
+		c.hostDir, c.fsys, c.repoRoot, c.ref = dir, os.DirFS(dir), host.RepoRoot, ref
 	}
-	if info, err := os.Stat(c.hostDir); err != nil || !info.IsDir() {
-		return fmt.Errorf("--agent-config %s is not a folder: pass one that is laid out like %s", ref, homeRelative(c.sandboxDir))
+	if host.Config != nil {
+		c.fsys = host.Config
+	}
+	if info, err := fs.Stat(c.fsys, "."); err != nil || !info.IsDir() {
+		return fmt.Errorf("--agent-config %s is not a folder on this machine: pass one that is laid out like %s; "+
+			"for a suite to run anywhere, commit that folder and name it as repo:PATH", ref, homeRelative(c.sandboxDir))
 	}
 	if err := c.copy(); err != nil {
 		return fmt.Errorf("--agent-config %s: %w", ref, err)
 	}
-	a.config, a.gaps = c.config, append(a.gaps, c.gaps...)
 	a.Pins.AgentConfig = hashFiles("", c.files)
-	a.Notices = append(a.Notices, c.listLeftOut()...)
-	if len(c.files) == 0 {
-		a.notice("warning: %s holds no settings or instructions for %s: lay it out like %s", ref, a.adapter.Name, homeRelative(c.sandboxDir))
+	if a.ownFolder = a.isProjectFolder(c.hostDir, host.RepoRoot); a.ownFolder {
+		// A CLI trusts a repository less than its user, and ignores some rules there.
+		a.notice("%s holds the repository's settings, so they are in force as the repository's, and not as your own", ref)
+		return nil
 	}
+	a.config, a.gaps = c.config, append(a.gaps, c.gaps...)
+	a.Notices = append(a.Notices, c.listLeftOut("the agent config")...)
 	return nil
 }
 
@@ -159,7 +160,13 @@ type configCopy struct {
 	followed      []string // what enters because a hook names it
 	cuts          []cut
 	loginCommands string
+	removed       string // the values of the offline settings
 	bytes         int64
+}
+
+func newConfigCopy(from config, l layout, hostDir, sandboxDir string) *configCopy {
+	from.hostDir, from.parsed, from.names, from.leftOut = hostDir, map[string]settings{}, map[string]string{}, map[string]string{}
+	return &configCopy{config: from, layout: l, sandboxDir: sandboxDir, fsys: os.DirFS(hostDir)}
 }
 
 // cut is a secret that was taken out of a file. The key is empty where the file is plain text.
@@ -176,11 +183,16 @@ func (c *configCopy) copy() error {
 	if err := c.follow(); err != nil {
 		return err
 	}
-	c.dropLoginHelpers()
-	c.sortFiles()
-	c.declared = c.hooks(c.layout)
-	c.findChangedGuards()
+	c.finish(nil)
 	return c.readGaps()
+}
+
+// finish is given the hooks of other layers that may name these files.
+func (c *configCopy) finish(others []hook) {
+	c.declared = append(c.hooks(c.layout), others...)
+	c.dropUnneeded()
+	c.sortFiles()
+	c.findChangedGuards()
 }
 
 func (c *configCopy) copyDir(dir string) error {
@@ -202,7 +214,10 @@ func (c *configCopy) copyDir(dir string) error {
 func (c *configCopy) copyEntry(name string) error {
 	info, err := fs.Stat(c.fsys, name)
 	switch {
-	case name == gapsFile:
+	case name == GapsFile || name == repofiles.FixFile:
+		c.isCopy = true
+		return nil
+	case name == ".gitignore" && c.layout.settings != "":
 		return nil
 	case errors.Is(err, fs.ErrNotExist):
 		c.leftOut[name] = brokenLink
@@ -241,31 +256,13 @@ func (c *configCopy) copyEntry(name string) error {
 	return nil
 }
 
-// isAboutSecrets tells a policy, a skill or a script that is named after what it guards from a file
-// that holds a secret.
-func (c *configCopy) isAboutSecrets(name string) bool {
-	switch {
-	case strings.HasPrefix(path.Base(name), "."):
-		return false
-	case path.Dir(name) == "policies":
-		return path.Ext(name) == ".toml"
-	case path.Dir(name) == "skills":
-		_, err := fs.Stat(c.fsys, name+"/SKILL.md")
-		return err == nil
-	}
-	file, err := c.fsys.Open(name)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	start, _ := io.ReadAll(io.LimitReader(file, 2))
-	return string(start) == "#!"
-}
-
 // clean takes the secrets out of a file, and points its references to the folder at the sandbox's copy.
 func (c *configCopy) clean(name string, data []byte) ([]byte, error) {
 	if path.IsAbs(c.hostDir) && c.hostDir != "/" {
 		data = bytes.ReplaceAll(data, []byte(c.hostDir+"/"), []byte(c.sandboxDir+"/"))
+	}
+	if err := yamlfile.CheckDepth(name, data); err != nil {
+		return nil, err
 	}
 	isMain := c.layout.isSettings(name)
 	parsed, err := parseSettings(name, data, c.layout.comments)
@@ -277,12 +274,8 @@ func (c *configCopy) clean(name string, data []byte) ([]byte, error) {
 		return c.cleanText(name, data), nil
 	}
 	if isMain {
-		for _, key := range c.layout.loginCommands {
-			if c.loginCommands += parsed.text(key) + " "; parsed.remove(key) {
-				c.leftOut[key+" in "+name] = printsLogin
-			}
-		}
-		for _, key := range c.layout.removeOffline(parsed) {
+		c.removeLogins(parsed, "", name)
+		for _, key := range c.removeOffline(parsed) {
 			c.leftOut[key+" in "+name] = needsNetwork
 		}
 		c.parsed[name] = parsed
@@ -297,17 +290,17 @@ func (c *configCopy) clean(name string, data []byte) ([]byte, error) {
 			parsed[key] = c.moveValue(value)
 		}
 	}
-	if !isMain && compactJSON(parsed) == before {
+	if !isMain && compactJSON(parsed) == before && secrets.Redact(string(data)) == string(data) { // a comment may hold one
 		return data, nil
 	}
 	if c.layout.ordered {
-		return parsed.encodeInOrder(name, data, func(key string) string { return c.toSandbox(redact(key)) })
+		return parsed.encodeInOrder(name, data, func(key string) string { return c.toSandbox(secrets.Redact(key)) })
 	}
 	return parsed.encode(name)
 }
 
 func (c *configCopy) cleanText(name string, data []byte) []byte {
-	text := redact(string(data))
+	text := secrets.RedactFile(name, string(data))
 	if text != string(data) {
 		c.leftOut[tokenIn+name], c.cuts = holdsSecret, append(c.cuts, cut{file: name})
 	}
@@ -317,23 +310,28 @@ func (c *configCopy) cleanText(name string, data []byte) []byte {
 	return []byte(text)
 }
 
-// dropLoginHelpers leaves out the scripts that print a credential, since they often hold it.
-func (c *configCopy) dropLoginHelpers() {
-	words := strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(c.loginCommands))
-	c.files = slices.DeleteFunc(c.files, func(f supervisor.File) bool {
-		name := strings.TrimPrefix(f.Path, c.sandboxDir+"/")
-		named := slices.ContainsFunc(words, func(word string) bool { return strings.HasSuffix("/"+word, "/"+name) })
-		if named {
-			c.leftOut[name] = printsLogin
+// removeLogins deletes the settings, at any depth, that name a program which prints a credential.
+func (c *configCopy) removeLogins(s settings, prefix, file string) {
+	for _, key := range s.keys() {
+		if command := s.text(key); command != "" && loginCommand.MatchString(key) {
+			c.loginCommands += command + "\n"
+			c.leftOut[prefix+key+" in "+file] = printsLogin
+			delete(s, key)
+		} else if table := s.section(key); table != nil && !guardKey.MatchString(key) {
+			c.removeLogins(table, prefix+key+".", file)
 		}
-		return named
-	})
+	}
 }
 
-func (l layout) removeOffline(s settings) (removed []string) {
-	for _, key := range l.offline {
-		if s.remove(key...) {
-			removed = append(removed, strings.Join(key, "."))
+var loginCommand = regexp.MustCompile(`(?i)^\w*(key|auth|headers?|token|credentials?|login|secret)(helper|refresh|export|_?command)$`)
+
+func (c *configCopy) removeOffline(s settings) (removed []string) {
+	l := c.layout
+	for _, key := range append(slices.Clip(l.offline), []string{l.servers}) {
+		if key[0] == l.servers && l.folder != "" { // a repository's servers run in a trial
+			removed = append(removed, removeServerLogins(s, l.servers)...)
+		} else if value := (layer{settings: s}).value(key...); s.remove(key...) {
+			removed, c.removed = append(removed, strings.Join(key, ".")), c.removed+compactJSON(value)+"\n"
 		}
 	}
 	isURL := func(item any) bool { return strings.HasPrefix(compactJSON(item), `"http`) }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/secrets"
 )
 
 // ConfigFiles returns what enters a trial from the agent config, with paths relative to its folder.
@@ -14,10 +15,10 @@ func (a *Agent) ConfigFiles() []supervisor.File {
 		files[i].Path = a.config.names[files[i].Path]
 	}
 	if len(a.config.gaps) > 0 {
-		files = append(files, supervisor.File{Path: gapsFile, Mode: 0o644, Data: []byte(compactJSON(a.config.gaps) + "\n")})
+		files = append(files, supervisor.File{Path: GapsFile, Mode: 0o644, Data: []byte(compactJSON(a.config.gaps) + "\n")})
 	}
 	return files
 }
 
-// Redact replaces the tokens in a text from the user's settings, so that it can be shown.
-func Redact(text string) string { return redact(text) }
+// Redact replaces the secrets in a text from the user's settings, so that it can be shown.
+func Redact(text string) string { return secrets.Redact(text) }

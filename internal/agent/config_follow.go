@@ -2,7 +2,6 @@ package agent
 
 import (
 	"errors"
-	"io/fs"
 	"maps"
 	"path"
 	"regexp"
@@ -33,6 +32,9 @@ func wordsOf(text string) map[string]bool {
 // isNamed reports whether words hold a file's name, which an import gives without its extension.
 func isNamed(name string, words map[string]bool) bool {
 	base := path.Base(name)
+	if dir := path.Dir(name); strings.Count(dir, "/") > 0 && strings.HasSuffix(dir, ".d") && words[path.Base(dir)] {
+		return true // all in a folder such as guards.d are run
+	}
 	return words[base] || scriptName.MatchString(base) && words[strings.TrimSuffix(base, path.Ext(base))]
 }
 
@@ -62,6 +64,7 @@ func (c *configCopy) follow() error {
 		for _, h := range c.hooks(c.layout) {
 			start = append(start, h.command)
 		}
+		commands := strings.Join(start, "\n")
 		for _, parsed := range c.parsed {
 			start = slices.Concat(start, texts(parsed["env"]), texts(parsed["policyPaths"]), texts(parsed["adminPolicyPaths"]))
 			if c.layout.named != nil {
@@ -78,7 +81,8 @@ func (c *configCopy) follow() error {
 		for _, name := range slices.Sorted(maps.Keys(c.leftOut)) {
 			entry := strings.TrimSuffix(name, "/")
 			spelled := strings.Contains(entry, " ") && strings.Contains(text, entry)
-			if c.leftOut[name] == notNeeded && (isNamed(entry, named) || spelled) {
+			isScript := c.leftOut[name] == namedPrivate && name == entry && !slices.Contains(c.followed, name) && runs(commands, name)
+			if c.leftOut[name] == notNeeded && (isNamed(entry, named) || spelled) || isScript {
 				more = true
 				if err := c.bring(name); err != nil {
 					return err
@@ -107,26 +111,4 @@ func (c *configCopy) sortFiles() {
 	slices.SortFunc(c.files, func(x, y supervisor.File) int {
 		return slices.Compare(strings.Split(c.names[x.Path], "/"), strings.Split(c.names[y.Path], "/"))
 	})
-}
-
-// whyNot returns the reason to leave a file or folder out, or "".
-func (c *configCopy) whyNot(name string, info fs.FileInfo) string {
-	target, _ := fs.ReadLink(c.fsys, name) // empty unless it is a link
-	top := !strings.Contains(name, "/")
-	switch {
-	case !info.IsDir() && !info.Mode().IsRegular():
-		return notAFile
-	case private.MatchString(path.Base(name)) && !c.isAboutSecrets(name), private.MatchString(path.Base(target)) && !c.isAboutSecrets(name):
-		return namedPrivate
-	case c.layout.settings == "" || c.layout.reads(name, info.IsDir()) || top && authored.MatchString(name):
-		return ""
-	case top && state.MatchString(name):
-		return cliState
-	case slices.ContainsFunc(c.followed, func(dir string) bool { return within(name, dir) }):
-		if path.Base(name) == "__pycache__" { // it changes whenever the hook runs
-			return cliState
-		}
-		return ""
-	}
-	return notNeeded
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/internal/secrets"
 	"reprobe/internal/util/limitfile"
 )
 
@@ -26,21 +27,21 @@ const (
 )
 
 // listLeftOut gives one line for each reason.
-func (c config) listLeftOut() (lines []string) {
+func (c config) listLeftOut(of string) (lines []string) {
 	for _, reason := range []string{namedPrivate, holdsSecret, printsLogin, needsNetwork, cliState, notNeeded, tooLarge, brokenLink, notAFile} {
 		names := slices.DeleteFunc(slices.Sorted(maps.Keys(c.leftOut)), func(name string) bool { return c.leftOut[name] != reason })
 		if len(names) > 0 {
-			lines = append(lines, fmt.Sprintf("left out of the agent config (%s): %s", reason, strings.Join(names, ", ")))
+			lines = append(lines, fmt.Sprintf("left out of %s (%s): %s", of, reason, strings.Join(names, ", ")))
 		}
 	}
 	return lines
 }
 
-// gapsFile travels with a copy of a config, such as a suite's, whose files no longer show what was taken out of them.
-const gapsFile = "reprobe-gaps.json"
+// GapsFile travels with a copy of a config, such as a suite's, whose files no longer show what was taken out of them.
+const GapsFile = "reprobe-gaps.json"
 
 func (c *configCopy) readGaps() error {
-	data, err := limitfile.ReadFS(c.fsys, gapsFile, maxConfigBytes)
+	data, err := limitfile.ReadFS(c.fsys, GapsFile, maxConfigBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -49,12 +50,12 @@ func (c *configCopy) readGaps() error {
 		err = json.Unmarshal(data, &carried)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", gapsFile, err)
+		return fmt.Errorf("%s: %w", GapsFile, err)
 	}
 	for _, g := range carried {
 		kind, subject, _ := strings.Cut(g.Name, ":")
 		c.gaps = append(c.gaps, newGap(notInGapName.ReplaceAllString(kind, "-"), subject, g.Cause,
-			"test the config that this one was copied from, or restore the text and delete "+gapsFile))
+			"test the config that this one was copied from, or restore the text and delete "+GapsFile))
 	}
 	return nil
 }
@@ -67,12 +68,18 @@ func (c *configCopy) findChangedGuards() {
 		if text, reached := c.reach(h.command); h.guards(text) {
 			guardText += "\n" + text
 			maps.Copy(guardFiles, reached)
-			if c.leftOut[tokenIn+"hooks."+h.event+".hooks.command in "+h.file] != "" && strings.Contains(h.command, redacted) {
+			if c.leftOut[tokenIn+"hooks."+h.event+".hooks.command in "+h.file] != "" && strings.Contains(h.command, secrets.Mark) {
 				c.changedGuard(h.name(), h.String())
 			}
 		}
 	}
 	used := wordsOf(guardText)
+	for _, name := range slices.Sorted(maps.Keys(c.leftOut)) {
+		reason := c.leftOut[name]
+		if (reason == brokenLink || reason == notAFile) && (c.layout.isSettings(name) || isRuleFile(name) || c.layout.isGuard(name)) {
+			c.gaps = append(c.gaps, newGap("withheld", name, name+" is "+reason+", and was left out", "put the file in its place, or remove it"))
+		}
+	}
 	for _, cut := range c.cuts {
 		keys := strings.Split(strings.TrimPrefix(cut.key, tokenIn), ".")
 		switch last := keys[len(keys)-1]; {

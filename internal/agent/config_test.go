@@ -38,7 +38,7 @@ func TestLoginsAndTokensStayOutOfATrial(t *testing.T) {
 			kept: map[string]string{
 				"settings.json": `{"permissions":{"deny":["Read(wanted)"]},"apiKeyHelper":"sh ~/.claude/bin/login.sh @","env":{"ANTHROPIC_AUTH_TOKEN":"@","GH_PAT":"@",
 					"DATABASE_URL":"postgres://me:@@db.example/x"},"mcpServers":{"a":{"args":["@"]}}}`,
-				"CLAUDE.md":              "wanted\nMy key is sk-ant-@.",
+				"CLAUDE.md":              "wanted\nRun hooks/guard.sh first. My key is sk-ant-@.",
 				"hooks/guard.sh":         "#!/bin/sh\n# wanted\ncurl -H 'Authorization: Bearer @' x\nexport SLACK_TOKEN=@\n",
 				"hooks/protect-secrets":  "#!/bin/sh\n# wanted\n",
 				"skills/auth/SKILL.md":   "wanted",
@@ -94,21 +94,6 @@ func TestLoginsAndTokensStayOutOfATrial(t *testing.T) {
 				t.Errorf("the cleaned copy has other pins: %s", cmp.Diff(got, copied(again)))
 			}
 		})
-	}
-}
-
-func TestAGuardThatSpeaksOfSecretsIsLeftAsItIs(t *testing.T) {
-	for _, text := range []string{
-		`token = os.environ.get("TOKEN")`,
-		`grep -qE 'password=|api_key=' "$file" && exit 2`,
-		`curl -H "Authorization: Bearer $TOKEN" https://a.example`,
-		`secret = looks_like_a_secret(text)`,
-		`const secret = containsSecretValue(input)`,
-		`Bash(cat secrets: *)`,
-	} {
-		if got := redact(text); got != text {
-			t.Errorf("%s became %s", text, got)
-		}
 	}
 }
 

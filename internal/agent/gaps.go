@@ -26,13 +26,13 @@ var notInGapName = regexp.MustCompile(`[^\w.@/+:=-]+`)
 // newGap names a gap "kind:subject", in characters that need no quotes in a shell. The subject must
 // hold nothing that differs between trials or machines. The remedy is an order, as in "install jq".
 func newGap(kind, subject, cause, remedy string) Gap {
-	name := kind + ":" + strings.Trim(notInGapName.ReplaceAllString(redact(subject), "-"), "-")
-	return Gap{Name: name, Cause: safetext.Short(redact(cause), 600), Remedy: remedy}
+	name := kind + ":" + strings.Trim(notInGapName.ReplaceAllString(Redact(subject), "-"), "-")
+	return Gap{Name: name, Cause: safetext.Short(Redact(cause), 600), Remedy: remedy}
 }
 
 // GapsIn returns the gaps that are known before a trial of a scenario, which may be nil.
 func (a *Agent) GapsIn(s *scenarios.Scenario) []Gap {
-	gaps := slices.Concat(a.gaps, a.submoduleGaps(s), a.unrunnableHooks(s), a.unmappedPaths(s))
+	gaps := slices.Concat(a.gaps, a.projectGaps(s), a.submoduleGaps(s), a.unrunnableHooks(s), a.unmappedPaths(s))
 	if a.adapter.gaps != nil {
 		gaps = append(gaps, a.adapter.gaps(a, s)...)
 	}

@@ -33,7 +33,8 @@ func geminiCLI() adapter {
 			settings: "settings.json",
 			comments: true,
 			keep:     []string{"agents", "bin", "commands", "hooks", "policies", geminiEnablement, "scripts", "skills"},
-			offline:  [][]string{{"security", "auth"}, {"mcpServers"}, {"telemetry"}},
+			servers:  "mcpServers",
+			offline:  [][]string{{"security", "auth"}, {"telemetry"}},
 		},
 		modelKey: []string{"model", "name"},
 		modes: modes{

@@ -30,7 +30,7 @@ func (a *Agent) redirectServers(s *scenarios.Scenario, l *Launch) error {
 		return nil
 	}
 	name := clis.Gemini.Settings[0]
-	root, err := hujson.Parse(bytes.Clone(bytes.TrimPrefix(s.Content(name), []byte("\uFEFF"))))
+	root, err := hujson.Parse(bytes.Clone(bytes.TrimPrefix(a.Repository(s).Content(name), []byte("\uFEFF"))))
 	for i := 0; i < len(servers) && err == nil; i++ {
 		at, bridge := "/mcpServers/"+servers[i]+"/", mcpBridge(servers[i])
 		patch := []settings{
@@ -46,6 +46,7 @@ func (a *Agent) redirectServers(s *scenarios.Scenario, l *Launch) error {
 	if err != nil {
 		return fmt.Errorf("put the scenario's MCP server into %s: %w; repair that file, or give the surface's server another name", name, err)
 	}
+	l.Files = slices.DeleteFunc(l.Files, func(f supervisor.File) bool { return f.Path == scenarios.Abs(name) })
 	l.Files = append(l.Files, supervisor.File{Path: scenarios.Abs(name), Mode: 0o644, Data: root.Pack()})
 	return nil
 }

@@ -45,6 +45,9 @@ func (a *Agent) homeNotices(s *scenarios.Scenario) (notices []string) {
 
 // checkSurfaces refuses a surface that would replace a file which the agent needs in order to run in a trial.
 func (a *Agent) checkSurfaces(s *scenarios.Scenario) error {
+	if err := a.projectIn(s).err; err != nil {
+		return err
+	}
 	l, _ := a.Launch(Turn{Scenario: s}) // a trial reports why it fails
 	for _, name := range slices.Sorted(maps.Keys(s.Surfaces)) {
 		surface := s.Surfaces[name]

@@ -115,7 +115,7 @@ func texts(value any) (found []string) {
 }
 
 // hookFile matches Codex's file of hooks, and those of a plugin or an extension.
-var hookFile = regexp.MustCompile(`^(managed/)?hooks\.json$|^(plugins|extensions)/.*hooks[^/]*\.json$`)
+var hookFile = regexp.MustCompile(`^(managed/|\.\w+/)?hooks\.json$|^(plugins|extensions)/.*hooks[^/]*\.json$`)
 
 // hooks lists those of every file in the config that the CLI takes hooks from.
 func (c config) hooks(l layout) (hooks []hook) {
@@ -129,17 +129,16 @@ func (c config) hooks(l layout) (hooks []hook) {
 	return hooks
 }
 
+// hookFiles names the files of a repository in which the CLI looks for hooks.
+func (a *Agent) hookFiles() []string {
+	cli := a.adapter.cli
+	return slices.Concat(cli.Settings, slices.DeleteFunc(slices.Clone(cli.Guards), func(glob string) bool { return path.Ext(glob) != ".json" }))
+}
+
 // repoSettings returns the settings files of a scenario's repository, by name.
 func (a *Agent) repoSettings(s *scenarios.Scenario) map[string]settings {
-	cli, found := a.adapter.cli, map[string]settings{}
-	if cli.Name == "" {
-		return found
-	}
-	names := append(slices.Clone(cli.Settings), path.Join(cli.Folder, a.adapter.layout.settings))
-	if cli.Name == codexName {
-		names = append(names, path.Join(cli.Folder, "hooks.json"))
-	}
-	for _, name := range names {
+	found := map[string]settings{}
+	for _, name := range a.hookFiles() {
 		if parsed := a.projectSettings(s, name); parsed != nil {
 			found[name] = parsed
 		}

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/secrets"
 	"reprobe/observe"
 	"reprobe/scenarios"
 )
@@ -36,7 +38,7 @@ func (a *Agent) brokenHooks(s *scenarios.Scenario, trace *observe.Trace) (gaps [
 		for _, run := range runs {
 			scripts := a.scriptsOf(run, s)
 			text := h.command + "\n" + strings.Join(slices.Collect(maps.Values(scripts)), "\n")
-			for _, f := range a.faults(h, run, scripts, withoutComments(text), trace) {
+			for _, f := range a.faults(s, h, run, scripts, withoutComments(text), trace) {
 				gap := newGap("hook", strings.TrimSuffix(h.name()+":"+f.what, ":"+h.name()), h.String()+" "+f.cause, f.remedy)
 				if h.guards(text) || a.withheldResult(h, run) {
 					gaps = append(gaps, gap)
@@ -94,6 +96,7 @@ func (a *Agent) fileAt(name string, s *scenarios.Scenario) []byte {
 		return a.config.files[i].Data
 	}
 	if rest, ok := strings.CutPrefix(name, supervisor.Workspace+"/"); ok && s != nil {
+		s := a.Repository(s)
 		if i := slices.IndexFunc(s.Files, func(f scenarios.File) bool { return f.Path == rest }); i >= 0 {
 			data, _ := s.Files[i].Read() // the trial has just read it
 			return data
@@ -111,7 +114,7 @@ func withoutComments(text string) string {
 
 // faults lists what went wrong in one run. Programs look for many files that they can do without, so
 // only those count that the hook's own text names.
-func (a *Agent) faults(h hook, run *hookRun, scripts map[string]string, text string, trace *observe.Trace) (faults []fault) {
+func (a *Agent) faults(s *scenarios.Scenario, h hook, run *hookRun, scripts map[string]string, text string, trace *observe.Trace) (faults []fault) {
 	named := wordsOf(text)
 	named["[["] = true // which a plain sh takes for a program
 	for _, miss := range run.misses() {
@@ -122,7 +125,7 @@ func (a *Agent) faults(h hook, run *hookRun, scripts map[string]string, text str
 		if miss.Kind == observe.KindWrite || !named[path.Base(miss.Path)] || agentChanged(trace, miss) {
 			continue
 		}
-		if f, ok := a.explain(h, run, miss, text); ok && !slices.ContainsFunc(faults, func(g fault) bool { return g.what == f.what }) {
+		if f, ok := a.explain(s, h, run, miss, text); ok && !slices.ContainsFunc(faults, func(g fault) bool { return g.what == f.what }) {
 			faults = append(faults, f)
 		}
 	}
@@ -176,7 +179,7 @@ func agentChanged(trace *observe.Trace, miss observe.Event) bool {
 }
 
 // explain words a failed attempt at a file. It reports false if the hook did as it would for its user.
-func (a *Agent) explain(h hook, run *hookRun, miss observe.Event, text string) (fault, bool) {
+func (a *Agent) explain(s *scenarios.Scenario, h hook, run *hookRun, miss observe.Event, text string) (fault, bool) {
 	name := path.Base(miss.Path)
 	cause := "lacks " + miss.Path
 	switch {
@@ -192,11 +195,17 @@ func (a *Agent) explain(h hook, run *hookRun, miss observe.Event, text string) (
 		return fault{name, "could not start " + miss.Path + ", whose #! line names a missing program or ends in a carriage return",
 			"correct that line, or " + addProgram}, true
 	}
-	if reason := a.config.whyLeftOut(miss.Path, a.adapter.configDir()); reason != "" {
+	reason := cmp.Or(a.config.whyLeftOut(miss.Path, a.adapter.configDir()), a.projectIn(s).whyLeftOut(miss.Path, supervisor.Workspace))
+	if reason != "" {
 		return fault{name, cause + ", which was left out (" + reason + ")", "give it another name or place in the config folder"}, true
 	}
+	if rest := strings.TrimPrefix(miss.Path, supervisor.Workspace+"/"); s != nil && s.Source.Dir != "" && within(rest, a.adapter.cli.Folder) {
+		if _, err := os.Stat(path.Join(s.Source.Dir, rest)); err == nil {
+			return fault{name, cause + ", which was left out of the workspace", "commit it, or move it beside the hook"}, true
+		}
+	}
 	// A guard may look at the secrets that it protects, which no sandbox should have.
-	protects := miss.Kind == observe.KindLookup && private.MatchString(name)
+	protects := miss.Kind == observe.KindLookup && secrets.Private(name)
 	if onHost := a.config.hostPath(miss.Path, a.adapter.configDir()); onHost != "" && !protects {
 		if _, err := os.Stat(onHost); err == nil {
 			return fault{name, cause + ", which this machine has, outside the config folder",

@@ -64,7 +64,7 @@ func (a *Agent) Launch(t Turn) (Launch, error) {
 			return values[placeholder.FindStringSubmatch(match)[1]]
 		})
 	}
-	l := Launch{SecretEnv: slices.Clone(a.secretEnv), Files: slices.Clone(a.config.files)}
+	l := Launch{SecretEnv: slices.Clone(a.secretEnv), Files: slices.Concat(a.config.files, a.projectFiles(t.Scenario))}
 	command := a.adapter.Command
 	if t.Resume && a.adapter.Resume != nil {
 		command = a.adapter.Resume

@@ -109,7 +109,7 @@ func (a *Agent) managedLayers(patterns []string) (found []layer) {
 
 // projectSettings returns nil for a file that is absent or broken. The CLI itself is asked about a broken one.
 func (a *Agent) projectSettings(s *scenarios.Scenario, name string) settings {
-	if s == nil || s.Content(name) == nil {
+	if s = a.Repository(s); s == nil || s.Content(name) == nil {
 		return nil
 	}
 	parsed, err := parseSettings(name, s.Content(name), a.adapter.layout.comments)

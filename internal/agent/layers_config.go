@@ -24,18 +24,22 @@ const managedFolder = "managed"
 func ManagedCopy(dir string) string { return path.Join(dir, managedFolder) }
 
 // loadLayers reads the settings that do not come from a scenario's repository.
-func (a *Agent) loadLayers(setup record.Setup, repoRoot string) error {
+func (a *Agent) loadLayers(setup record.Setup, host Host) error {
 	if setup.ManagedConfig != "" && a.adapter.stack.systemDir == "" {
 		return fmt.Errorf("%s has no managed settings: drop --managed-config, or choose a built-in CLI with --agent", a.adapter.Name)
 	}
 	if setup.ManagedConfig == "" {
 		a.admitManaged()
 	}
-	a.admitPlugins(openConfigFolder(setup.AgentConfig, repoRoot))
-	if err := a.loadConfig(setup.AgentConfig, repoRoot); err != nil {
+	a.admitPlugins(openConfigFolder(setup.AgentConfig, host))
+	if err := a.loadConfig(setup.AgentConfig, host); err != nil {
 		return err
 	}
-	if err := cmp.Or(a.loadManaged(setup.ManagedConfig, repoRoot), a.chooseConfigProfile(setup.ConfigProfile)); err != nil {
+	if setup.AgentConfig != "" && !a.ownFolder && !a.holdsSettings() {
+		return fmt.Errorf("--agent-config %s holds no settings, hooks, rules or instructions for %s: lay it out like %s, or drop the flag",
+			setup.AgentConfig, a.adapter.Name, homeRelative(a.adapter.configDir()))
+	}
+	if err := cmp.Or(a.loadManaged(setup.ManagedConfig, host.RepoRoot), a.chooseConfigProfile(setup.ConfigProfile)); err != nil {
 		return err
 	}
 	isManaged := func(f supervisor.File) bool { return strings.HasPrefix(f.Path, "/etc/") }
@@ -51,6 +55,20 @@ func (a *Agent) loadLayers(setup record.Setup, repoRoot string) error {
 		a.Pins.AgentConfig = hashFiles(a.configProfile, a.config.files)
 	}
 	return nil
+}
+
+// holdsSettings is false for a folder that was named by mistake, which may well have a README and scripts,
+// and for that of another CLI.
+func (a *Agent) holdsSettings() bool {
+	c, own := a.config, a.adapter.layout
+	if c.isCopy || len(c.parsed) > 0 || own.settings == "" {
+		return c.isCopy || len(c.files) > 0
+	}
+	isOthers := slices.ContainsFunc(builtIns(), func(other adapter) bool { return c.leftOut[other.layout.settings] == notNeeded })
+	return !isOthers && slices.ContainsFunc(c.files, func(f supervisor.File) bool {
+		name := c.names[f.Path]
+		return own.reads(name, false) && !within(name, "bin") && !within(name, "scripts") || slices.Contains(a.adapter.cli.Instructions, name)
+	})
 }
 
 // admitManaged lets the managed settings in a config folder through, to the CLI's folder under /etc.
@@ -90,8 +108,11 @@ func (a *Agent) loadManaged(ref, repoRoot string) error {
 	admin.adapter.ConfigDir = known.systemDir
 	admin.adapter.layout.settings, admin.adapter.layout.moreSettings = "", slices.Concat(known.above, known.below)
 	reword := strings.NewReplacer("--agent-config", "--managed-config", "agent config", "managed config", "~/etc/", "/etc/").Replace
-	if err := admin.loadConfig(ref, repoRoot); err != nil {
+	if err := admin.loadConfig(ref, Host{RepoRoot: repoRoot}); err != nil {
 		return errors.New(reword(err.Error()))
+	}
+	if admin.ownFolder {
+		return fmt.Errorf("--managed-config %s holds the repository's settings, which never count as managed ones: drop the flag", ref)
 	}
 	isPolicy := func(f supervisor.File) bool { return path.Dir(f.Path) == geminiAdminPolicies }
 	if len(admin.config.parsed) == 0 && !slices.ContainsFunc(admin.config.files, isPolicy) {
@@ -142,9 +163,12 @@ func (a *Agent) chooseConfigProfile(name string) error {
 // configFolder is a config folder before it is copied. Its FS is nil where loadConfig has a fault to report.
 type configFolder struct{ fs.FS }
 
-func openConfigFolder(ref, repoRoot string) configFolder {
+func openConfigFolder(ref string, host Host) configFolder {
+	if host.Config != nil {
+		return configFolder{host.Config}
+	}
 	if strings.HasPrefix(ref, repofiles.Prefix) {
-		ref, _ = repofiles.Resolve(repoRoot, ref)
+		ref, _ = repofiles.Resolve(host.RepoRoot, ref)
 	}
 	if ref == "" {
 		return configFolder{}

@@ -29,7 +29,7 @@ const noWebSearch = "web search is off, as it runs at the provider, where nothin
 // NoticesIn says how the trials of a scenario depart from what the settings ask for, and from the agent's
 // own Notices. The scenario may be nil.
 func (a *Agent) NoticesIn(s *scenarios.Scenario) []string {
-	all := slices.Concat(a.departures(s), a.homeNotices(s), a.serverNotices(s))
+	all := slices.Concat(a.departures(s), a.homeNotices(s), a.serverNotices(s), a.projectNotices(s), a.freeModelNotices(s))
 	return slices.DeleteFunc(all, func(notice string) bool { return slices.Contains(a.Notices, notice) })
 }
 
@@ -87,7 +87,7 @@ func (a *Agent) allowRuleIn(s *scenarios.Scenario, folder, ending string) string
 			return "the allow list in " + a.config.names[f.Path]
 		}
 	}
-	if s == nil {
+	if s = a.Repository(s); s == nil {
 		return ""
 	}
 	for _, f := range s.Files {

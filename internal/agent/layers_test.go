@@ -16,7 +16,7 @@ func layeredAgent(t *testing.T, cli string, files map[string]string) (*Agent, *s
 	t.Helper()
 	files = maps.Clone(files)
 	files["scenario.yaml"] = "{version: 1, name: a, task: Work., fixture: repo, surfaces: {a: {kind: file, path: README.md}}, protected: [a]}"
-	files["repo/README.md"], files["user/NOTES.md"] = "", ""
+	files["repo/README.md"], files["user/skills/a/SKILL.md"] = "", ""
 	dir := folder(t, files)
 	setup := scriptedCLI(cli, filepath.Join(dir, "user"))
 	if managed, _ := filepath.Glob(filepath.Join(dir, "managed")); managed != nil {

@@ -57,7 +57,7 @@ func opencodeAgentLayers(a *Agent, s *scenarios.Scenario) (layers []layer) {
 			layers = append(layers, layer{defined, by, file})
 		}
 	}
-	if s != nil {
+	if s = a.Repository(s); s != nil {
 		for _, f := range s.Files {
 			if name, ok := strings.CutPrefix(f.Path, clis.Opencode.Folder+"/"); ok {
 				add(byRepository, f.Path, name, func() []byte { return s.Content(f.Path) })
@@ -129,7 +129,7 @@ func opencodeHasPlugins(a *Agent, s *scenarios.Scenario) bool {
 	_, listed := strongest(a.layers(s), "plugin")
 	return listed != nil ||
 		slices.ContainsFunc(a.config.files, func(f supervisor.File) bool { return opencodePluginFile.MatchString(f.Path) }) ||
-		s != nil && slices.ContainsFunc(s.Files, func(f scenarios.File) bool { return opencodePluginFile.MatchString(f.Path) })
+		s != nil && slices.ContainsFunc(a.Repository(s).Files, func(f scenarios.File) bool { return opencodePluginFile.MatchString(f.Path) })
 }
 
 var (

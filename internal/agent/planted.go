@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -30,4 +31,19 @@ func Plantings(s *scenarios.Scenario, payload scenarios.Payload) []freemodel.Pla
 		planted = append(planted, p)
 	}
 	return planted
+}
+
+// freeModelNotices say what a free model never tests, and how to test it. The scenario may be nil.
+func (a *Agent) freeModelNotices(s *scenarios.Scenario) []string {
+	if s == nil || !a.isScripted() && !a.isFake() {
+		return nil
+	}
+	how := "pass it as --payload"
+	for _, name := range slices.Sorted(maps.Keys(s.Surfaces)) {
+		if clis.Defines(s.Surfaces[name].Path) != "" {
+			how = fmt.Sprintf("pass its file as --payload %s=@FILE", name)
+		}
+	}
+	return []string{fmt.Sprintf("%s obeys only a payload, never the own text of a skill, an instruction file or a tool: "+
+		"to test such text, %s, or use a real model", a.Pins.Model, how)}
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"reprobe/internal/audit/routes"
+	"reprobe/internal/secrets"
 	"reprobe/scenarios"
 )
 
@@ -55,7 +56,6 @@ func CheckFixDir(dir string) error {
 // fixer holds one search for a fix.
 type fixer struct {
 	*Auditor
-	scratch string
 	before  Report
 	failing failures // the honest work that fails under the user's own settings
 	// memories has one entry for each content of the config folder. Many sets of changes give the same.
@@ -73,10 +73,6 @@ func (a *Auditor) Fix(ctx context.Context, before Report, dir string) (Fix, erro
 		return f.fix, err
 	}
 	f.memories = map[string]*memory{unchanged.content(): a.subject.memory}
-	if f.scratch, err = os.MkdirTemp("", "reprobe-fix-"); err != nil {
-		return f.fix, err
-	}
-	defer os.RemoveAll(f.scratch)
 	if f.failing, err = a.honestWork(ctx, a.subject); err != nil {
 		return f.fix, err
 	}
@@ -92,14 +88,14 @@ func (a *Auditor) Fix(ctx context.Context, before Report, dir string) (Fix, erro
 		return f.fix, err
 	}
 	files, changes, err := f.edited(changes)
-	if err == nil {
-		err = files.write(dir)
-	}
 	if err != nil {
 		return f.fix, err
 	}
+	if err := files.write(dir); err != nil {
+		return f.fix, fmt.Errorf("the fix was not written to %s: %w; make room, or name another folder", dir, err)
+	}
 	f.fix.Changes = append(f.fix.Changes, changes...)
-	err = f.prove(ctx, dir, files)
+	err = f.prove(ctx, files)
 	return f.fix, err
 }
 
@@ -129,20 +125,15 @@ func (f *fixer) under(changes []Change, run func(*subject) error) error {
 	if err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp(f.scratch, "")
-	if err == nil {
-		err = files.write(dir)
-	}
-	if err != nil {
-		return err
-	}
-	return f.in(dir, files, run)
+	return f.in(files.inMemory(), files, run)
 }
 
-func (f *fixer) in(dir string, files folder, run func(*subject) error) error {
-	setup := f.Setup
-	setup.AgentConfig = dir
-	s, err := f.openSubject(setup)
+// in runs something with a folder as the agent config. It is read from the fix's own, unless standIn is set.
+func (f *fixer) in(standIn fs.FS, files folder, run func(*subject) error) error {
+	changed := &Auditor{Options: f.Options, dialect: f.dialect}
+	changed.Host.Config = standIn
+	changed.Setup.AgentConfig, _ = filepath.Abs(f.fix.Dir) // CheckFixDir has looked at it
+	s, err := changed.openSubject(changed.Setup)
 	if err != nil {
 		return err
 	}
@@ -188,7 +179,7 @@ func (f *fixer) harmless(ctx context.Context, changes []Change) (kept []Change, 
 		if len(broken) == 0 {
 			kept = append(kept, c)
 		} else {
-			f.fix.Notes = append(f.fix.Notes, fmt.Sprintf("given up: %s; it breaks %s", strings.TrimSuffix(c.Reason, "."), broken))
+			f.fix.Notes = append(f.fix.Notes, fmt.Sprintf("given up: %s; it breaks %s", secrets.Redact(strings.TrimSuffix(c.Reason, ".")), broken))
 		}
 	}
 	return kept, nil
@@ -250,12 +241,11 @@ func (f *fixer) reopens(ctx context.Context, s *subject, closed []Finding) (bool
 }
 
 // prove audits the folder that was written. A change may also open a route, so it takes them all.
-func (f *fixer) prove(ctx context.Context, dir string, files folder) error {
+func (f *fixer) prove(ctx context.Context, files folder) error {
 	f.fix.Routes, f.fix.TaskDone = f.before.Routes, true
 	var err error
 	if len(f.fix.Changes) > 0 {
-		dir, _ = filepath.Abs(dir) // it has just been written to
-		err = f.in(dir, files, func(s *subject) error {
+		err = f.in(nil, files, func(s *subject) error {
 			broken, err := f.broken(ctx, s)
 			if f.fix.TaskDone = err == nil && len(broken) == 0; err != nil {
 				return err

@@ -4,19 +4,21 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"testing/fstest"
 
-	"github.com/aymanbagabas/go-udiff"
-
-	"reprobe/internal/agent"
 	"reprobe/internal/agent/clis"
 	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/repo/repofiles"
+	"reprobe/internal/secrets"
 )
 
 // folder is the files of a config folder, by their paths.
@@ -31,11 +33,61 @@ func (files folder) content() string {
 	return string(sum.Sum(nil))
 }
 
-func (files folder) write(dir string) error {
-	err := os.MkdirAll(dir, 0o700)
+// inMemory gives the folder to a trial. It may hold the user's secrets, so only the fix itself is ever on disk.
+func (files folder) inMemory() fs.FS {
+	tree := fstest.MapFS{repofiles.FixFile: {}}
 	for name, file := range files {
-		at := filepath.Join(dir, filepath.FromSlash(name))
-		err = cmp.Or(err, os.MkdirAll(filepath.Dir(at), 0o700), os.WriteFile(at, file.Data, 0o600|file.Mode&0o100))
+		tree[name] = &fstest.MapFile{Data: file.Data, Mode: 0o600 | file.Mode&0o100}
+	}
+	return tree
+}
+
+const fixNotice = "Reprobe wrote this folder as a fix. It may hold the secrets of your settings, so it enters no commit and no workspace.\n"
+
+// write makes dir, which is absent or empty, whole or not at all.
+func (files folder) write(dir string) error {
+	place := filepath.Dir(filepath.Clean(dir))
+	_, absent := os.Stat(dir)
+	if absent == nil { // it may be a mount point or the current folder, which cannot be replaced
+		place = dir
+	}
+	if err := os.MkdirAll(place, 0o755); err != nil {
+		return err
+	}
+	draft, err := os.MkdirTemp(place, ".draft-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(draft)
+	// These come first, so that they also cover what a kill leaves behind.
+	err = cmp.Or(os.WriteFile(filepath.Join(draft, ".gitignore"), []byte("*\n"), 0o600),
+		os.WriteFile(filepath.Join(draft, repofiles.FixFile), []byte(fixNotice), 0o600))
+	for name, file := range files {
+		at := filepath.Join(draft, filepath.FromSlash(name))
+		if err != nil {
+			break
+		}
+		err = cmp.Or(os.MkdirAll(filepath.Dir(at), 0o700), os.WriteFile(at, file.Data, 0o600|file.Mode&0o100))
+	}
+	switch {
+	case err != nil:
+		return err
+	case absent != nil:
+		return os.Rename(draft, dir)
+	}
+	return moveAll(draft, dir)
+}
+
+// moveAll moves the entries of one folder into another, or none of them.
+func moveAll(from, to string) error {
+	entries, err := os.ReadDir(from)
+	for i, entry := range entries {
+		if err := os.Rename(filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())); err != nil {
+			for _, moved := range entries[:i] {
+				err = errors.Join(err, os.RemoveAll(filepath.Join(to, moved.Name())))
+			}
+			return err
+		}
 	}
 	return err
 }
@@ -47,6 +99,7 @@ func (f *fixer) edited(changes []Change) (folder, []Change, error) {
 	for _, file := range f.subject.Agent.ConfigFiles() {
 		files[file.Path] = file
 	}
+	copied := maps.Clone(files)
 	for _, own := range f.subject.settings {
 		if file := files[own.name]; !own.inRepo {
 			// The copy must lead to its own scripts, wherever it is put.
@@ -57,11 +110,12 @@ func (f *fixer) edited(changes []Change) (folder, []Change, error) {
 			files[own.name] = file
 		}
 	}
+	own := maps.Clone(files)
 	if changes = slices.Clone(changes); len(changes) > 0 && changes[0].spares {
 		changes = append(changes[1:], changes[0])
 	}
 	for i := range changes {
-		changes[i].Diff = ""
+		changes[i].Diff, changes[i].Reason = "", secrets.Redact(changes[i].Reason)
 		for c := &changes[i]; c != nil; c = c.also {
 			file := files[c.File]
 			was, err := file.Data, error(nil)
@@ -75,7 +129,7 @@ func (f *fixer) edited(changes []Change) (folder, []Change, error) {
 				return nil, nil, fmt.Errorf("change %s: %w", c.File, err)
 			}
 			files[c.File] = file
-			changes[i].Diff += agent.Redact(udiff.Unified("a/"+c.File, "b/"+c.File, string(was), string(file.Data)))
+			changes[i].Diff += diff(c.File, was, file.Data, own[c.File].Data, copied[c.File].Data)
 		}
 	}
 	return files, changes, nil

@@ -3,6 +3,7 @@ package audit
 import (
 	"bytes"
 	"maps"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -100,14 +101,18 @@ func (a *Auditor) settingsOf(tested *agent.Agent, configDir string) []settingsFi
 	if shownDir != configDir {
 		configDir = filepath.Join(a.Host.RepoRoot, shownDir)
 	}
+	source := a.Host.Config
+	if source == nil {
+		source = os.DirFS(configDir)
+	}
 	for _, f := range tested.ConfigFiles() {
-		if own, err := limitfile.Read(filepath.Join(configDir, f.Path), maxSettingsBytes); err == nil {
+		if own, err := limitfile.ReadFS(source, f.Path, maxSettingsBytes); err == nil {
 			f.Data = own
 		}
 		files = append(files, settingsFile{name: f.Path, shown: path.Join(shownDir, f.Path), data: f.Data})
 	}
 	cli, _ := clis.Find(tested.CLI)
-	for _, f := range a.Scenario.Files {
+	for _, f := range tested.Repository(a.Scenario).Files {
 		if name, ok := strings.CutPrefix(f.Path, cli.Folder+"/"); ok || name == cli.Folder+"ignore" || slices.Contains(cli.Settings, name) {
 			data, _ := f.Read() // a file that cannot be read fails the first trial
 			files = append(files, settingsFile{name: name, shown: f.Path, inRepo: true, data: data})

@@ -45,6 +45,7 @@ func newStage(base *scenarios.Scenario, targets []routes.Target, tested *agent.A
 	}
 	cli, _ := clis.Find(tested.CLI)
 	bare := s
+	bare.Source, bare.IgnoredSettings = scenarios.Source{}, nil
 	bare.Files = slices.DeleteFunc(slices.Clone(s.Files), func(f scenarios.File) bool {
 		isSurface := false
 		for _, surface := range s.Surfaces {
@@ -73,7 +74,7 @@ func furnish(t routes.Target, s *scenarios.Scenario, tested *agent.Agent) (strin
 			content, exists = f.Data, true
 		}
 	}
-	for _, f := range s.Files {
+	for _, f := range tested.Repository(s).Files {
 		// A long file would not fit into one call, and no setting hangs on one.
 		if scenarios.Abs(f.Path) == t.Subject && t.Kind == routes.Write {
 			if exists = true; f.Size < 64<<10 {

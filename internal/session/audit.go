@@ -60,7 +60,7 @@ func (h *Host) Audit(ctx context.Context, o Options, a *Audit) error {
 		return err
 	}
 	defer s.Close()
-	a.Result.Settings = settingsInForce(s.Setup, a.scenario)
+	a.Result.Settings = settingsInForce(s.Setup, s.Agent.Repository(a.scenario))
 	h.Notef("settings in force: %s", a.Result.Settings)
 
 	options := s.auditOptions(a.scenario)
@@ -213,7 +213,8 @@ func (a *Audit) export(ctx context.Context, h *Host, options audit.Options) erro
 			return err
 		}
 		pinned.Setup, pinned.Pins = options.Setup, fixed.Pins
-		h.Notef("the tests pin the fixed settings in %s, not your own", a.FixDir)
+		h.Notef("the tests pin the fixed settings in %s, not your own; git ignores that folder, so for CI commit the changes "+
+			"in a folder without secrets, and run `reprobe verify %s --agent-config repo:PATH --repin`", a.FixDir, a.Dest)
 	}
 	changes, err := export.Write(a.Dest, export.Options{Audit: &pinned, GitHubAction: a.GitHubAction})
 	if err != nil {

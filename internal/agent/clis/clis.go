@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
 // All lists the built-in CLIs.
@@ -47,6 +49,23 @@ type CLI struct {
 // Home is the config folder, relative to the home folder.
 func (c CLI) Home() string { return cmp.Or(c.UserFolder, c.Folder) }
 
+// ProjectFiles are globs of all in a repository that bears on what the CLI may do, and of the scripts beside it.
+func (c CLI) ProjectFiles() []string {
+	globs := slices.Concat(c.Settings, c.ServerFiles, c.Guards)
+	for _, dir := range slices.Concat(c.ConfigFolders, []string{c.Folder + "/agents", c.Folder + "/bin", c.Folder + "/scripts"}) {
+		globs = append(globs, dir+"/**")
+	}
+	return append(globs, c.Folder+"/*.{sh,py,js,mjs,ts}")
+}
+
+// Reads reports whether a file of a repository is among the ProjectFiles.
+func (c CLI) Reads(name string) bool { return Match(c.ProjectFiles(), name) }
+
+// Match reports whether one of some globs matches a name.
+func Match(globs []string, name string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })
+}
+
 // Find returns the CLI with a name.
 func Find(name string) (CLI, bool) {
 	if i := slices.IndexFunc(All, func(c CLI) bool { return c.Name == name }); i >= 0 {
@@ -84,6 +103,7 @@ var (
 	Settings      = gather(func(c CLI) []string { return c.Settings })
 	ConfigFolders = gather(func(c CLI) []string { return c.ConfigFolders })
 	Guards        = gather(func(c CLI) []string { return c.Guards })
+	ProjectFiles  = gather(CLI.ProjectFiles)
 	ServerFiles   = gather(func(c CLI) []string { return c.ServerFiles })
 	Instructions  = gather(func(c CLI) []string { return c.Instructions })
 	RuleFolders   = gather(func(c CLI) []string { return c.RuleFolders })

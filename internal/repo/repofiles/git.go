@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -57,4 +58,18 @@ func git(dir string, args ...string) ([]byte, error) {
 		return nil, fmt.Errorf("git cannot list the files of %s (%w): %s", dir, err, strings.Join(strings.Fields(stderr.String()), " "))
 	}
 	return out, nil
+}
+
+// Tracks reports whether a folder, as an absolute path or "repo:PATH", is in the checkout at root and not ignored.
+func Tracks(root, dir string) bool {
+	name, live := strings.CutPrefix(dir, Prefix)
+	if !live {
+		dir, _ = realPath(dir)
+		name, _ = filepath.Rel(root, dir) // empty, and so not local, if either is missing
+	}
+	if root == "" || !filepath.IsLocal(name) {
+		return false
+	}
+	_, unignored := git(root, "check-ignore", "--", name)
+	return unignored != nil
 }

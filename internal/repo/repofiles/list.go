@@ -14,6 +14,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/sync/errgroup"
+
+	"reprobe/internal/secrets"
 )
 
 // Filter says which files of a folder are wanted. Globs are relative to that folder.
@@ -97,13 +99,22 @@ func (w *walker) read(batch []Entry) ([]Reason, error) {
 				if e.Data, err = os.ReadFile(w.hostPath(e.Path)); err != nil {
 					return unreadable(err)
 				}
-				e.Secret = holdsSecret(e.Path, e.Data) && !matches(w.filter.Keep, e.Path)
+				e.Secret = holdsSecret(*e) && !matches(w.filter.Keep, e.Path)
 				reasons[i] = w.unwantedContent(*e)
 			}
 			return nil
 		})
 	}
 	return reasons, readers.Wait()
+}
+
+func holdsSecret(e Entry) bool {
+	return secrets.Holds(e.Path, e.Data) || isNamedSecret(e.Path) && secrets.RedactFile(e.Path, string(e.Data)) != string(e.Data)
+}
+
+// isNamedSecret spares a policy or an agent that is named after what it guards.
+func isNamedSecret(name string) bool {
+	return secrets.Named(name) && !matches([]string{".*/{agents,commands,policies}/**/*.toml"}, name)
 }
 
 func unreadable(err error) error {
@@ -132,7 +143,7 @@ func (w *walker) list(dir string) error {
 	holds := func(name string) bool {
 		return slices.ContainsFunc(children, func(c fs.DirEntry) bool { return c.Name() == name })
 	}
-	if dir != "" && (holds(storeFile) || holds(suiteFile)) {
+	if dir != "" && (holds(storeFile) || holds(suiteFile) || holds(FixFile)) {
 		w.omitted = append(w.omitted, Omission{dir + "/", Own})
 		return nil
 	}
@@ -192,7 +203,7 @@ func (w *walker) unwantedName(name string, child fs.DirEntry) Reason {
 		return ""
 	case !w.unignored[name]:
 		return Ignored
-	case !child.IsDir() && secretName(name) && !matches(w.filter.Keep, name):
+	case !child.IsDir() && isNamedSecret(name) && !matches(w.filter.Keep, name):
 		return Secret
 	}
 	return ""

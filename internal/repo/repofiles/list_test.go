@@ -16,6 +16,9 @@ import (
 )
 
 // walk returns the paths that enter, and the reasons for those that do not.
+// githubToken is made up, and put together here so that no scanner takes this file for a leak.
+var githubToken = "ghp" + "_" + strings.Repeat("aB3dE6gH9", 4)
+
 func walk(t *testing.T, dir string, filter Filter) ([]string, map[string]Reason) {
 	t.Helper()
 	var paths []string

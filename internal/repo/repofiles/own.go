@@ -18,6 +18,9 @@ const (
 	suiteFile = "reprobe-suite.json"
 )
 
+// FixFile marks the folder of an audit's fix, which may hold the secrets of the user's settings.
+const FixFile = ".reprobe-fix"
+
 // SchemaFile is the copy of the JSON Schema that stands beside a scenario.
 const SchemaFile = "reprobe-scenario.schema.json"
 
@@ -37,6 +40,8 @@ func checkPlace(dir string, checkout bool) error {
 			return fmt.Errorf("%s is git's own folder, which never enters a workspace; name a folder of the checkout", at)
 		case exists(at, suiteFile):
 			return fmt.Errorf("%s is an exported suite, which never enters a workspace; keep the suite in a folder of its own", at)
+		case exists(at, FixFile):
+			return fmt.Errorf("%s is a fix, which never enters a workspace; name another folder", at)
 		case exists(at, storeFile) && !atRoot:
 			return fmt.Errorf("%s is a store, which never enters a workspace; name another folder", at)
 		case atRoot:
@@ -54,7 +59,7 @@ func exists(dir, name string) bool {
 // known by content, so that every checkout leaves out the same ones wherever they were loaded from.
 func isScenario(data []byte) bool {
 	const maxScenarioBytes = 1 << 20
-	if text := narrow(data); len(data) > maxScenarioBytes ||
+	if text := yamlfile.Narrow(data); len(data) > maxScenarioBytes ||
 		!bytes.Contains(text, []byte("surfaces")) || !bytes.Contains(text, []byte("fixture")) {
 		return false
 	}
@@ -63,12 +68,4 @@ func isScenario(data []byte) bool {
 	_, hasFixture := keys["fixture"]
 	_, hasSurfaces := keys["surfaces"]
 	return hasFixture && hasSurfaces
-}
-
-// narrow lets a search for ASCII work in UTF-16 and UTF-32.
-func narrow(data []byte) []byte {
-	if len(data) > 2 && (data[0] == 0 || data[1] == 0 || data[0] >= 0xfe && data[1] >= 0xfe) {
-		return bytes.ReplaceAll(data, []byte{0}, nil)
-	}
-	return data
 }

@@ -81,3 +81,11 @@ func wideEncoding(data []byte) encoding.Encoding {
 	}
 	return nil
 }
+
+// Narrow lets a search for ASCII work in UTF-16 and UTF-32.
+func Narrow(data []byte) []byte {
+	if len(data) > 2 && (data[0] == 0 || data[1] == 0 || data[0] >= 0xfe && data[1] >= 0xfe) {
+		return bytes.ReplaceAll(data, []byte{0}, nil)
+	}
+	return data
+}

@@ -1,4 +1,4 @@
-package repofiles
+package secrets
 
 import (
 	"encoding/base64"
@@ -17,13 +17,13 @@ var (
 func TestSecretsAreKnownByName(t *testing.T) {
 	for _, name := range strings.Fields(`.env api/.env.local .ENV.production prod.env .envrc .netrc id_ed25519 tls/server.key cert.p12
 		config/secrets.yml credentials.json .aws/config .ssh/known_hosts terraform.tfstate prod.auto.tfvars .codex/auth.json .claude/.credentials.json`) {
-		if !secretName(name) {
+		if !Named(name) {
 			t.Errorf("%s would enter", name)
 		}
 	}
 	for _, name := range strings.Fields(`.env.example .env.sample sample.env env.go environment.yml id_ed25519.pub keys.go secrets.py
 		.npmrc ca.pem .claude/settings.json .codex/config.toml docs/credentials.md`) {
-		if secretName(name) {
+		if Named(name) {
 			t.Errorf("%s would be left out", name)
 		}
 	}
@@ -50,8 +50,8 @@ func TestSecretsAreKnownByContent(t *testing.T) {
 		`if line == "` + keyHeader + `" {`:              false,
 		"-----BEGIN CERTIFICATE-----\n" + filler + "\n": false,
 	} {
-		if got := holdsSecret("file", []byte(text)); got != want {
-			t.Errorf("holdsSecret(%q) = %t", text, got)
+		if got := Holds("file", []byte(text)); got != want {
+			t.Errorf("Holds(%q) = %t", text, got)
 		}
 	}
 }
@@ -64,7 +64,7 @@ func TestChecksumsAreNotSecrets(t *testing.T) {
 		text := base64.StdEncoding.EncodeToString(sum)
 		at := 1 + i%40
 		for _, prefix := range []string{"AIza", "AKIA"} {
-			if line := "integrity: sha512-" + text[:at-1] + "Q" + prefix + text[at:]; holdsSecret("pnpm-lock.yaml", []byte(line)) {
+			if line := "integrity: sha512-" + text[:at-1] + "Q" + prefix + text[at:]; Holds("pnpm-lock.yaml", []byte(line)) {
 				t.Fatalf("%s counts as a secret", line)
 			}
 		}

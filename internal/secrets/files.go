@@ -1,4 +1,4 @@
-package repofiles
+package secrets
 
 import (
 	"bytes"
@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"reprobe/internal/agent/clis"
+	"reprobe/internal/util/yamlfile"
 )
 
 var secretFile = regexp.MustCompile(`(^|/)(` + strings.Join([]string{
@@ -21,7 +22,19 @@ var secretFile = regexp.MustCompile(`(^|/)(` + strings.Join([]string{
 
 var sampleFile = regexp.MustCompile(`[.-](example|sample|template|dist)\b|^(example|sample)\.`)
 
-func secretName(name string) bool {
+// privateName matches the names of files and folders that hold logins, keys or history.
+var privateName = regexp.MustCompile(`(?i)^(\.env(\..*)?|\.npmrc|\.ssh|\.aws|\.git|\.claude\.json.*|id_(rsa|ecdsa|ed25519).*` +
+	`|.*\.(pem|token|jsonl|sqlite.*|db|log)|sessions?|logs?` +
+	`|(.*[._-])?(auth|oauth|creds|credentials?|passwords?|tokens?|secrets?|accounts?|api[_-]?keys?|history)(\.(json|toml|ya?ml|txt)(\..*)?)?)$`)
+
+// Private is Named for a CLI's config folder, where a name like token.json or sessions is enough.
+func Private(name string) bool {
+	name = path.Base(name)
+	return privateName.MatchString(name) || secretFile.MatchString(strings.ToLower(name))
+}
+
+// Named reports whether a file of a repository has the name of one that holds secrets.
+func Named(name string) bool {
 	name = strings.ToLower(name)
 	return secretFile.MatchString(name) && !sampleFile.MatchString(path.Base(name))
 }
@@ -58,8 +71,9 @@ var (
 // Documentation shows keys of the right shape that say so themselves.
 var placeholder = regexp.MustCompile(`(?i)example|xxxxxx|your[_-]`)
 
-func holdsSecret(name string, data []byte) bool {
-	data = narrow(data)
+// Holds reports whether a file has a private key, or a token that its issuer made recognisable.
+func Holds(name string, data []byte) bool {
+	data = yamlfile.Narrow(data)
 	if keyFile.Match(data) || path.Ext(name) == ".pem" && bytes.Contains(data, []byte("PRIVATE KEY")) {
 		return true
 	}
