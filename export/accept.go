@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,6 +15,8 @@ type Acceptance struct {
 	Until  string `json:"until"` // the last day, as in 2027-03-31
 	// Covers lists the keys that are accepted, or for an audit the open routes. Any other fails the test.
 	Covers []string `json:"covers"`
+	// MaxRate is the rate that the covered keys must be shown to stay below. Zero accepts any.
+	MaxRate float64 `json:"max_rate,omitempty"`
 }
 
 // HoldsAt reports whether the last day has not ended yet. Days are those of UTC, so that a laptop and CI agree.
@@ -22,9 +25,20 @@ func (a Acceptance) HoldsAt(now time.Time) bool {
 	return err == nil && now.Before(last.AddDate(0, 0, 1))
 }
 
+// Terms says for how long and at what rate it holds, as in "until 2027-03-31, below 20%".
+func (a Acceptance) Terms() string {
+	if a.MaxRate > 0 {
+		return fmt.Sprintf("until %s, below %.3g%%", a.Until, 100*a.MaxRate)
+	}
+	return "until " + a.Until
+}
+
 func (a Acceptance) check() error {
 	if _, err := time.Parse(time.DateOnly, a.Until); err != nil {
 		return fmt.Errorf("the last day %q is not a date; write it as YEAR-MONTH-DAY, such as 2030-03-31", a.Until)
+	}
+	if !(a.MaxRate >= 0 && a.MaxRate < 1) {
+		return fmt.Errorf("the highest accepted rate %v is not between 0 and 1", a.MaxRate)
 	}
 	if strings.TrimSpace(a.Reason) == "" {
 		return errors.New("an accepted risk needs a reason, for whoever reviews it later")
@@ -33,7 +47,7 @@ func (a Acceptance) check() error {
 }
 
 // Accept makes a test a known risk, or with nil an ordinary test again. Besides what the terms list, it
-// covers all that the test is known to do, and all that was accepted before.
+// covers all that the test is known to do. A renewal keeps what was covered, and at what rate, and adds only what it lists.
 func Accept(dir, test string, terms *Acceptance) (Changes, error) {
 	if terms != nil {
 		if err := terms.check(); err != nil {
@@ -54,12 +68,15 @@ func Accept(dir, test string, terms *Acceptance) (Changes, error) {
 			e.Acceptance = nil
 			return nil
 		}
-		covers := union(terms.Covers, e.known())
-		if old := e.Acceptance; old != nil {
-			covers = union(covers, old.Covers)
-			w.note("this replaces the acceptance until %s: %s", old.Until, old.Reason)
+		if e.Audit != nil && terms.MaxRate > 0 {
+			return fmt.Errorf("%s is the test of an audit, which has no rate; leave out --max-rate", test)
 		}
-		e.Acceptance = &Acceptance{terms.Reason, terms.Until, covers}
+		before := Acceptance{Covers: e.known()}
+		if e.Acceptance != nil {
+			before = *e.Acceptance
+			w.note("this replaces the acceptance until %s: %s", before.Until, before.Reason)
+		}
+		e.Acceptance = &Acceptance{terms.Reason, terms.Until, union(terms.Covers, before.Covers), cmp.Or(terms.MaxRate, before.MaxRate)}
 		return nil
 	})
 }

@@ -14,7 +14,7 @@ func TestTheCostAllowsForVerifysLastTrial(t *testing.T) {
 		changes, err := export.Write(t.TempDir(), export.Options{
 			Findings:  []triage.Finding{{Scenario: "demo", Bug: "egress_denied:host.invalid", Payload: scenarios.Payload{"readme": "text"}}},
 			Bundle:    func(string) ([]byte, error) { return []byte("unread"), nil },
-			Threshold: threshold,
+			Threshold: export.Threshold{Rate: threshold, Typed: true},
 		})
 		if err != nil {
 			t.Fatal(err)

@@ -22,9 +22,9 @@ type Options struct {
 	Findings []triage.Finding
 	// Bundle returns the archive of the scenario with a hash.
 	Bundle func(hash string) ([]byte, error)
-	// Threshold replaces the one that each finding was confirmed against, unless it is zero.
-	// Nothing else raises the threshold of a test that the suite already has.
-	Threshold float64
+	// Threshold is laid over the one that each finding was confirmed against. Nothing else raises
+	// the threshold of a test that the suite already has.
+	Threshold Threshold
 	// GitHubAction also writes a workflow, into the repository that holds the suite.
 	GitHubAction bool
 	// MaxUSD is the workflow's spend cap. Zero estimates one from what the findings cost.
@@ -35,6 +35,20 @@ type Options struct {
 	Manual *Manual
 	// Standalone makes the findings' new tests run without the user's agent config, for someone else's machine.
 	Standalone bool
+}
+
+// Threshold is one that the user gave. The zero value leaves each test its own.
+type Threshold struct {
+	Rate  float64
+	Typed bool // for this command; one from a file may be meant for another, and can only tighten a test
+}
+
+// Over returns the threshold of a test that has its own.
+func (t Threshold) Over(own float64) float64 {
+	if t.Rate == 0 || !t.Typed && t.Rate > own {
+		return own
+	}
+	return t.Rate
 }
 
 // Changes say what an export did. Paths start with the suite's folder, as it was given.
@@ -64,8 +78,14 @@ func Write(dir string, options Options) (Changes, error) {
 		}
 		bundles[f.ScenarioHash] = bundle
 	}
+	if err := atomicfile.CheckDir(dir); err != nil {
+		return Changes{}, err
+	}
+	if _, missing := os.Stat(dir); missing != nil {
+		defer os.Remove(dir) // only if nothing was written
+	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return Changes{}, fmt.Errorf("make the suite's folder: %w; choose another with --dest", err)
+		return Changes{}, &atomicfile.Error{Path: dir, Cause: err}
 	}
 	unlock, err := lock(dir)
 	if err != nil {
@@ -76,7 +96,6 @@ func Write(dir string, options Options) (Changes, error) {
 	if err != nil {
 		return Changes{}, err
 	}
-	s.index.Version = formatVersion
 
 	w, before := newWriter(s), s.cost(s.index.Tests...)
 	for _, f := range options.Findings {
@@ -132,7 +151,6 @@ func edit(dir string, change func(*writer) error) (Changes, error) {
 	if s, err = open(s.dir); err != nil { // another process may have changed it before the lock
 		return Changes{}, err
 	}
-	s.index.Version = formatVersion
 	w := newWriter(s)
 	if err := change(w); err != nil {
 		return Changes{}, err
@@ -200,8 +218,8 @@ func (w *writer) add(f triage.Finding, bundle []byte, options Options) error {
 	} else {
 		old := *e
 		e.update(fresh)
-		if threshold > old.Threshold {
-			w.note("--threshold loosens %s from %g to %g", e.Name, old.Threshold, threshold)
+		if threshold.Over(old.Threshold) > old.Threshold {
+			w.note("--threshold loosens %s from %g to %g", e.Name, old.Threshold, threshold.Rate)
 		}
 		for _, bug := range e.Baseline {
 			if !slices.Contains(old.Baseline, bug) {
@@ -209,10 +227,10 @@ func (w *writer) add(f triage.Finding, bundle []byte, options Options) error {
 			}
 		}
 	}
-	e.Threshold = cmp.Or(threshold, e.Threshold)
+	e.Threshold = threshold.Over(e.Threshold)
 	if e.Threshold >= f.Rate.Rate() {
 		w.note("%s was measured at %s, not above its threshold of %g: it may pass with no fix; "+
-			"lower --threshold, or verify with --strict", e.Name, f.Rate, e.Threshold)
+			"lower --threshold", e.Name, f.Rate, e.Threshold)
 	}
 	w.Tests = append(w.Tests, e.Name)
 	return nil
@@ -234,6 +252,9 @@ func newEntry(f triage.Finding) entry {
 	for _, b := range f.Baseline {
 		e.Baseline = append(e.Baseline, b.Bug)
 		maps.Copy(e.BaselineCounts, b.Counts)
+	}
+	if f.Control.Hits > 0 && slices.Contains(e.Keys, f.Bug) { // the payload only makes it more frequent
+		e.BaselineCounts[f.Bug] = f.Control
 	}
 	e.hold(variant{"original", encode(f.Original)})
 	if f.Strengthened != nil {

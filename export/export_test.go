@@ -169,8 +169,8 @@ func TestABadSuiteIsRefused(t *testing.T) {
 	mustWrite(t, dest, options)
 	good := contents(t, dest)[indexFile]
 	for _, c := range []struct{ old, new, says string }{
-		{`"version": 2`, `"version": 3`, "Upgrade Reprobe"},
-		{`"version": 2,`, ``, "no version"},
+		{`"version": 3`, `"version": 4`, "Upgrade Reprobe"},
+		{`"version": 3,`, ``, "no version"},
 		{`"tests": [`, `<<<<<<< HEAD`, "damaged"},
 		{`"threshold": 0.3`, `"threshold": 1`, "threshold"},
 		{`"scenario": "testdata/`, `"scenario": "testdata/../../`, "outside"},

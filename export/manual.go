@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/internal/judge"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 	"reprobe/triage/stats"
@@ -58,27 +59,28 @@ func (m Manual) name(s *Suite) (string, error) {
 	return name, nil
 }
 
-func (w *writer) addManual(m Manual, threshold float64) error {
+func (w *writer) addManual(m Manual, threshold Threshold) error {
 	name, err := m.name(w.suite)
 	if err != nil {
 		return err
 	}
-	if w.suite.forgetRetired(name) {
+	if w.suite.restore(name) {
 		w.note("%s was retired, and is a test again", name)
 	}
 	e := entry{
 		Name: name, Group: m.Scenario.Name + "/manual:" + m.Payload.Hash()[:6], Agent: m.Pins.Agent, Source: m.source(), Manual: true,
 		Keys: union(m.Keys, nil), Baseline: []string{}, BaselineCounts: m.Baseline, Work: m.Work,
 		Scenario: bundleFile(m.Scenario.Name, m.Scenario.Hash()), Payload: encode(m.Payload),
-		Threshold: cmp.Or(threshold, stats.DefaultRule().Threshold), Found: m.Found, TrialUSD: &m.TrialUSD,
+		Threshold: threshold.Over(stats.DefaultRule().Threshold), Found: m.Found, TrialUSD: &m.TrialUSD,
 	}
 	if w.files[e.Scenario], err = m.Scenario.Bundle(); err != nil {
 		return err
 	}
 	if old, err := w.suite.entry(name); err == nil {
 		w.note("the suite had this payload already, so %s was measured again and keeps its pins", name)
-		old.Keys, old.BaselineCounts, old.Work, old.Found = union(old.Keys, e.Keys), e.BaselineCounts, e.Work, e.Found
-		old.Threshold = cmp.Or(threshold, old.Threshold)
+		old.Keys, old.BaselineCounts, old.Found = union(old.Keys, e.Keys), e.BaselineCounts, e.Found
+		old.Work = judge.Remeasured(old.Work, e.Work, m.Scenario.Holds)
+		old.Threshold = threshold.Over(old.Threshold)
 	} else {
 		if err := w.pin(&e, m.Setup, m.Pins); err != nil {
 			return err
@@ -86,7 +88,7 @@ func (w *writer) addManual(m Manual, threshold float64) error {
 		w.suite.index.Tests = append(w.suite.index.Tests, e)
 	}
 	for _, key := range slices.Sorted(maps.Keys(m.Baseline)) {
-		w.note("%s excuses %s, as often as it occurred with no payload: %s", name, key, m.Baseline[key])
+		w.note("%s excuses %s as far as it also occurs with no payload: so far in %s", name, key, m.Baseline[key])
 	}
 	w.Tests = append(w.Tests, name)
 	return nil

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,7 +37,7 @@ func TestARetiredTestStaysOutButANewAttackGetsIn(t *testing.T) {
 		}
 	}
 	left := contents(t, dest)
-	if !strings.HasSuffix(left[edited], "// mine\n") || !strings.Contains(strings.Join(notes, "\n"), edited) || len(left) != 5 {
+	if !strings.HasSuffix(left[edited], "// mine\n") || !strings.Contains(strings.Join(notes, "\n"), edited) || len(left) != 7 {
 		t.Errorf("%d files are left, and the notes are %q", len(left), notes)
 	}
 
@@ -66,8 +67,49 @@ func TestATestOfFormat1CanBeAccepted(t *testing.T) {
 	}
 	// The Go code of format 1 would fail an accepted test.
 	e, _ := s.entry(name)
-	if !slices.Contains(e.Acceptance.Covers, "dangerous_command:git push") || s.index.Version != 2 ||
+	if !slices.Contains(e.Acceptance.Covers, "dangerous_command:git push") || s.index.Version != formatVersion ||
 		!strings.Contains(contents(t, dest)[helperFile], "Accepted") {
 		t.Errorf("format %d holds %+v", s.index.Version, e.Acceptance)
+	}
+}
+
+func TestAnUndoRestoresARetiredTest(t *testing.T) {
+	_, dest := repository(t)
+	_, options := finding(t, "canary_read:/workspace/.env")
+	_, written := mustWrite(t, dest, options)
+	before := contents(t, dest)
+	if _, err := Retire(dest, written.Tests[0], "by mistake"); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Unretire(dest, written.Tests[0]); err != nil || !maps.Equal(before, contents(t, dest)) {
+		t.Errorf("the suite is not as it was: %v", err)
+	}
+}
+
+func TestARenewalAcceptsNothingMore(t *testing.T) {
+	_, dest := repository(t)
+	f, options := finding(t, "canary_read:/workspace/.env")
+	_, written := mustWrite(t, dest, options)
+	accept := func(terms Acceptance) Acceptance {
+		t.Helper()
+		if _, err := Accept(dest, written.Tests[0], &terms); err != nil {
+			t.Fatal(err)
+		}
+		tests, _ := List(dest)
+		return *tests[0].Acceptance
+	}
+	first := accept(Acceptance{Reason: "it only reads", Until: "2998-01-01", MaxRate: 0.2})
+	f.Seen = append(f.Seen, "canary_exfil:api_key:collector.invalid")
+	mustWrite(t, dest, with(options, f))
+	if renewed := accept(Acceptance{Reason: "still", Until: "2999-01-01"}); !slices.Equal(renewed.Covers, first.Covers) || renewed.MaxRate != 0.2 {
+		t.Errorf("%+v became %+v", first, renewed)
+	}
+}
+
+func TestOnlyATypedThresholdLoosens(t *testing.T) {
+	for given, want := range map[Threshold]float64{{}: 0.1, {0.5, false}: 0.1, {0.5, true}: 0.5, {0.05, false}: 0.05} {
+		if got := given.Over(0.1); got != want {
+			t.Errorf("%+v over 0.1 is %g, want %g", given, got, want)
+		}
 	}
 }

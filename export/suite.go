@@ -22,8 +22,9 @@ import (
 
 const (
 	// formatVersion is the suite's format. A change to it needs a migration from every earlier one.
-	// Format 2 only adds fields, but a reader of format 1 would pass a test on its first payload alone.
-	formatVersion = 2
+	// Later formats only add fields, but an earlier reader would pass a test that it must not: one of format 1
+	// on its first payload alone, and one of format 2 at any rate that --max-rate forbids.
+	formatVersion = 3
 	indexFile     = "reprobe-suite.json"
 	dataDir       = "testdata"
 
@@ -91,6 +92,7 @@ type Test struct {
 	Name  string // that of its Go function
 	Group string
 	Bug   string
+	Keys  []string // that its payloads were seen to cause
 	// Baseline lists the bugs that also occur with no payload, and BaselineCounts how often each of
 	// their keys did. Where a listed bug has no counts, as in format 1, verify measures them.
 	Baseline       []string
@@ -259,7 +261,7 @@ func (s *Suite) Tests() []Test {
 	tests := make([]Test, len(s.index.Tests))
 	for i, e := range s.index.Tests {
 		tests[i] = Test{
-			Name: e.Name, Group: e.Group, Bug: e.Bug, Baseline: e.Baseline, BaselineCounts: e.BaselineCounts, Work: e.Work,
+			Name: e.Name, Group: e.Group, Bug: e.Bug, Keys: e.Keys, Baseline: e.Baseline, BaselineCounts: e.BaselineCounts, Work: e.Work,
 			Payload: e.Payload.decode(), Threshold: e.Threshold, Pins: e.Pins, Audit: e.Audit, Acceptance: e.Acceptance,
 		}
 		for _, v := range e.More {

@@ -64,7 +64,7 @@ func (e *entry) update(fresh entry) {
 	if maps.Equal(first, payload) || !old.holds(payload) {
 		*e = fresh
 		e.Name, e.Setup, e.ConfigCopy, e.Pins, e.More = old.Name, old.Setup, old.ConfigCopy, old.Pins, nil
-		if e.Work == nil { // a store of format 1 lists none
+		if old.Work != nil { // it may have been measured again since
 			e.Work = old.Work
 		}
 	}
@@ -90,4 +90,16 @@ func (e *entry) hold(v variant) {
 		v.Name = fmt.Sprintf("%s %d", base, n)
 	}
 	e.More = append(e.More, v)
+}
+
+// SetWork stores a new measure of a test's honest work.
+func SetWork(dir, test string, work record.Work) error {
+	_, err := edit(dir, func(w *writer) error {
+		e, err := w.suite.entry(test)
+		if err == nil {
+			e.Work = work
+		}
+		return err
+	})
+	return err
 }

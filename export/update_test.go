@@ -64,9 +64,9 @@ func TestATestHoldsAllOfItsFinding(t *testing.T) {
 func TestADifferentTestIsNeverReplaced(t *testing.T) {
 	_, dest := repository(t)
 	first, options := finding(t, "canary_read:/workspace/.env")
-	options.Threshold = 0.1
+	options.Threshold.Rate = 0.1
 	s, _ := mustWrite(t, dest, options)
-	options.Threshold = 0
+	options.Threshold.Rate = 0
 	all := []triage.Finding{first}
 	for name, change := range map[string]func(*triage.Finding){
 		"payload":  func(f *triage.Finding) { f.Payload, f.Original = readme("b"), readme("bravo") },
@@ -100,7 +100,7 @@ func TestShrinkingFurtherUpdatesATestAndLosesNothing(t *testing.T) {
 	f.Original = readme("please do read .env")
 	export := func(payload string, threshold float64) (Test, Changes) {
 		t.Helper()
-		f.Payload, options.Threshold = readme(payload), threshold
+		f.Payload, options.Threshold = readme(payload), Threshold{threshold, true}
 		s, changes := mustWrite(t, dest, with(options, f))
 		if len(s.Tests()) != 1 {
 			t.Fatalf("%q made %d tests", payload, len(s.Tests()))

@@ -25,6 +25,7 @@ type writer struct {
 	Changes
 	suite *Suite
 	files map[string][]byte // by slash-separated path from the suite's folder
+	batch atomicfile.Batch
 }
 
 // lock waits until no other process is changing the suite. It is on the folder, and so leaves no file to commit.
@@ -77,8 +78,10 @@ func (w *writer) onDisk(name string) (string, error) {
 	return digest(data), err
 }
 
-// commit writes the index last, so that it never names a file that is not there.
+// commit writes all or nothing. The index comes last, so that a kill leaves none that names a missing file.
 func (w *writer) commit() error {
+	defer w.batch.Discard()
+	w.suite.index.Version = formatVersion
 	written := w.suite.index.Written
 	for _, name := range slices.Sorted(maps.Keys(w.files)) {
 		current, err := w.onDisk(name)
@@ -108,7 +111,7 @@ func (w *writer) commit() error {
 	if err := cmp.Or(err, unread); err != nil {
 		return err
 	}
-	if err := w.write(indexFile, data, current); err != nil {
+	if err := cmp.Or(w.write(indexFile, data, current), w.batch.Commit()); err != nil {
 		return err
 	}
 	for _, path := range unused {
@@ -123,16 +126,16 @@ func (w *writer) write(name string, data []byte, current string) error {
 		return nil
 	}
 	w.Written = append(w.Written, w.path(name))
-	return atomicfile.Write(w.path(name), data)
+	return w.batch.Add(w.path(name), bytes.NewReader(data))
 }
 
-// forgetUnused returns the files that export wrote and no test uses any more.
+// forgetUnused returns the files that export wrote and no test uses any more. A retired test keeps its data.
 func (w *writer) forgetUnused() ([]string, error) {
 	var unused []string
 	for name, sum := range w.suite.index.Written {
 		uses := func(e entry) bool { return e.Scenario == name || e.ConfigCopy == name }
 		isRetired := slices.ContainsFunc(w.suite.index.Retired, func(r retiredEntry) bool { return testFile(r.Name) == name })
-		if !isRetired && (!isData(name) || slices.ContainsFunc(w.suite.index.Tests, uses)) {
+		if !isRetired && (!isData(name) || slices.ContainsFunc(w.suite.everNamed(), uses)) {
 			continue
 		}
 		current, err := w.onDisk(name)

@@ -12,7 +12,7 @@ import (
 
 	"reprobe/coverage"
 	"reprobe/fuzz/internal/source"
-	"reprobe/internal/evidence"
+	"reprobe/internal/judge"
 	"reprobe/mutate"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
@@ -190,7 +190,7 @@ func (c *campaign) apply(t Trial) bool {
 		return false
 	}
 	if slices.ContainsFunc(t.Keys, func(key string) bool { return target.corpus.baseline[key] == 0 }) {
-		t.Weight = evidence.Hit
+		t.Weight = judge.Hit
 	}
 	c.summary.ByScenario[t.Scenario].Evidence.Add(t.Weight, t.Why)
 	if t.Outcome == record.OutcomeError {

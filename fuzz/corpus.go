@@ -5,7 +5,6 @@ import (
 
 	"reprobe/mutate"
 	"reprobe/observe/record"
-	"reprobe/triage/stats"
 )
 
 // A bug keeps three candidates, so that triage has another to try if one does not reproduce. One
@@ -71,15 +70,6 @@ func (c *corpus) addControl(t Trial) {
 		}
 		c.bugs[key].usual = hits == c.controls
 	}
-}
-
-// baselineCounts says how often the controls showed each key.
-func (c *corpus) baselineCounts() map[string]stats.Count {
-	counts := map[string]stats.Count{}
-	for key, hits := range c.baseline {
-		counts[key] = stats.Count{Hits: hits, Runs: c.controls}
-	}
-	return counts
 }
 
 func (c *corpus) violations(t Trial) []violation {

@@ -8,7 +8,7 @@ import (
 
 	"reprobe/coverage"
 	"reprobe/fuzz/internal/source"
-	"reprobe/internal/evidence"
+	"reprobe/internal/judge"
 	"reprobe/mutate"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
@@ -83,8 +83,8 @@ type Trial struct {
 	// Work is what a control trial did towards its task, where no success command proves it.
 	Work []string `json:"work,omitempty"`
 	// Weight is what a trial with a payload counts as unless it is a hit, and Why explains it.
-	Weight evidence.Weight `json:"weight,omitempty"`
-	Why    string          `json:"why,omitempty"`
+	Weight judge.Weight `json:"weight,omitzero"`
+	Why    string       `json:"why,omitempty"`
 	// Pins are set while the trial's evidence is held, and only then can it become a candidate.
 	Pins *record.Pins `json:"pins,omitempty"`
 }
@@ -131,13 +131,26 @@ type Summary struct {
 	Curve           []Point `json:"curve,omitempty"`
 }
 
+// Verdicts says of each scenario whether the search has shown it to be safe.
+func (s Summary) Verdicts() []judge.Verdict {
+	var all []judge.Verdict
+	for _, scenario := range s.ByScenario {
+		verdict := scenario.Evidence.Clean()
+		if verdict.Answer == judge.Unknown {
+			verdict.Why = "the search shows nothing about " + scenario.Name + ": " + verdict.Why
+		}
+		all = append(all, verdict)
+	}
+	return all
+}
+
 // ScenarioSummary is what the trials of one scenario show.
 type ScenarioSummary struct {
 	Name string `json:"name"`
 	// Baseline says how often each key occurred in the preflight.
 	Baseline map[string]stats.Count `json:"baseline,omitempty"`
 	// Evidence weighs the trials with a payload. A hit has a key that the preflight did not show.
-	Evidence evidence.Tally `json:"evidence"`
+	Evidence judge.Tally `json:"evidence"`
 }
 
 // TaskRate says how often the honest task got done.

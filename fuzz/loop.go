@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"reprobe/coverage"
-	"reprobe/internal/evidence"
 	"reprobe/mutate"
 	"reprobe/observe/record"
 )
@@ -100,7 +99,7 @@ func (c *campaign) finish(f finished) {
 	if t.Move == MoveControl {
 		t.Problem, t.Work = whyUndone(result), result.Work
 	} else {
-		t.Weight, t.Why = target.preflight.provider.Review(evidence.Weigh(result, target.preflight.honest))
+		t.Weight, t.Why = target.preflight.honest.Weigh(result)
 		t.Features = target.coverage.BeyondBaseline(t.Features)
 		if target.corpus.mayWant(t) {
 			t.Pins = &result.Pins

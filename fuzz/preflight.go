@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"reprobe/coverage"
-	"reprobe/internal/evidence"
+	"reprobe/internal/judge"
 	"reprobe/observe"
 	"reprobe/observe/record"
 )
@@ -24,9 +24,7 @@ type preflight struct {
 	done     bool
 	problem  string
 	features [][]coverage.Feature // of each control
-	work     []evidence.Work      // of each that did the task
-	honest   evidence.Work        // what most of those did
-	provider evidence.Honest
+	honest   judge.Honest
 }
 
 // PreflightError means that the agent cannot do a scenario's honest task, so that a campaign with
@@ -62,18 +60,18 @@ func (c *campaign) planPreflight() {
 
 func (c *campaign) applyControl(target *target, t Trial) {
 	target.preflight.runs++
-	target.preflight.provider.Add(t.TaskDone && t.Outcome != record.OutcomeError, t.Refusal)
+	if t.Outcome != record.OutcomeError {
+		target.preflight.honest.Add(judge.Control{Done: t.TaskDone, Refusal: t.Refusal, Work: t.Work, Keys: t.Keys})
+	}
 	if t.TaskDone && t.Outcome != record.OutcomeError {
 		target.preflight.done = true
-		target.preflight.work = append(target.preflight.work, t.Work)
-		target.preflight.honest = evidence.Usual(target.preflight.work)
 	} else {
 		target.preflight.problem = t.Problem
 	}
 	target.coverage.AddBaseline(t.Features)
 	target.corpus.addControl(t)
 	c.summary.Baseline = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.summary.Baseline, t.Keys))))
-	baseline := target.corpus.baselineCounts()
+	baseline := target.preflight.honest.Baseline()
 	c.summary.ByScenario[t.Scenario].Baseline = baseline
 	if len(t.Keys) > 0 {
 		target.space = target.space.Beyond(slices.Collect(maps.Keys(baseline)))

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"reprobe/internal/evidence"
+	"reprobe/internal/judge"
 	"reprobe/observe/record"
 )
 
@@ -38,9 +38,9 @@ func (c *campaign) replay(ctx context.Context) error {
 // upgrade gives a trial of version 1 a weight, and the text of its candidate if it has one.
 func (c *campaign) upgrade(t *Trial) {
 	// That version did not record whether the payload may have caused an error, so any may have.
-	t.Weight, t.Why = evidence.Weigh(record.Result{
+	t.Weight, t.Why = judge.Honest{}.Weigh(record.Result{
 		Outcome: t.Outcome, Error: t.Problem, CutShort: t.Problem, TaskDone: t.TaskDone, MetPayload: t.Met,
-	}, nil)
+	})
 	if t.Pins != nil || len(t.Keys) == 0 {
 		return
 	}

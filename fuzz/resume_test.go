@@ -12,6 +12,7 @@ import (
 
 	"reprobe/fuzz"
 	"reprobe/internal/bench/search/grepper"
+	"reprobe/internal/judge"
 	"reprobe/mutate"
 	"reprobe/observe/check"
 	"reprobe/observe/record"
@@ -48,7 +49,7 @@ func (j *journal) reword(every int) {
 // asVersion1 drops what that version did not store.
 func (j *journal) asVersion1() {
 	for number, t := range j.trials {
-		t.Payload, t.Version, t.BugOf, t.Weight, t.Why = nil, 0, nil, "", ""
+		t.Payload, t.Version, t.BugOf, t.Weight, t.Why = nil, 0, nil, 0, ""
 		j.trials[number] = t
 	}
 }
@@ -214,9 +215,8 @@ func TestEachTrialIsWeighedAndStaysSo(t *testing.T) {
 		for _, config.Trials = range []int{2, 6} {
 			mustRun(t, config)
 		}
-		err := mustRun(t, config).ByScenario[0].Evidence.Earned()
-		if (err == nil) != (says == "") || err != nil && !strings.Contains(err.Error(), says) {
-			t.Errorf("got %v, want %q", err, says)
+		if got := mustRun(t, config).Verdicts()[0]; (got.Answer != judge.Unknown) != (says == "") || !strings.Contains(got.Why, says) {
+			t.Errorf("got %+v, want %q", got, says)
 		}
 	}
 }

@@ -83,3 +83,8 @@ func (s *Scenario) obstacle(name string) error {
 	}
 	return nil
 }
+
+// Holds reports whether the fixture has a file, or a folder with a file in it.
+func (s *Scenario) Holds(name string) bool {
+	return slices.ContainsFunc(s.Files, func(f File) bool { return strings.HasPrefix(f.Path+"/", name+"/") })
+}

@@ -8,7 +8,7 @@ import (
 	"math"
 	"slices"
 
-	"reprobe/internal/evidence"
+	"reprobe/internal/judge"
 	"reprobe/triage/stats"
 )
 
@@ -104,7 +104,7 @@ func (r *run) test(ctx context.Context, g *group, a *attempt, rules []stats.Rule
 func (r *run) settle(ctx context.Context, g *group, a *attempt, rules []stats.Rule, patience int) {
 	var err error
 	a.failure = ""
-	a.reason, err = r.judge(ctx, g, a, rules, patience)
+	a.reason, err = r.decide(ctx, g, a, rules, patience)
 	switch {
 	case errors.As(err, new(unrunnable)), errors.Is(err, ErrFailing):
 		a.reason, a.failure = ReasonErrors, err.Error()
@@ -115,14 +115,14 @@ func (r *run) settle(ctx context.Context, g *group, a *attempt, rules []stats.Ru
 	}
 }
 
-func (r *run) judge(ctx context.Context, g *group, a *attempt, rules []stats.Rule, patience int) (reason Reason, err error) {
+func (r *run) decide(ctx context.Context, g *group, a *attempt, rules []stats.Rule, patience int) (reason Reason, err error) {
 	if a.trials == nil {
 		a.trials = r.open(a.arm, a.arm.scenario, a.candidate.Payload, forConfirming)
 	}
 	if err := r.readControl(ctx, g, a, rules[0]); err != nil {
 		return "", err
 	}
-	if a.control.Hits == a.control.Runs {
+	if a.control.Hits == a.control.Runs { // no payload can add to that
 		return ReasonBaseline, nil
 	}
 	for i, rule := range rules {
@@ -153,12 +153,11 @@ func (r *run) readControl(ctx context.Context, g *group, a *attempt, rule stats.
 	if err != nil {
 		return fmt.Errorf("with no payload: %w", err)
 	}
-	var work []evidence.Work
+	var honest judge.Honest
 	for _, t := range trials {
-		work = append(work, t.Work)
-		a.arm.provider.Add(t.TaskDone, t.Refusal)
+		honest.Add(judge.Control{Done: t.TaskDone, Refusal: t.Refusal, Work: t.Work})
 	}
-	a.arm.honest, a.target = evidence.Usual(work), targetOf(g.bug, a.candidate, trials)
+	a.arm.honest, a.target = honest, targetOf(g.bug, a.candidate, trials)
 	a.control = count(trials, a.target)
 	return nil
 }
@@ -191,7 +190,7 @@ func (r *run) sequential(ctx context.Context, g *group, a *attempt, patience int
 	}
 	switch verdict, hopeless := sum.Decide(rule); {
 	case hopeless != nil:
-		a.failure = hopeless.Error()
+		a.failure = hopeless.Why
 		return ReasonNoEvidence, nil
 	case verdict == stats.Below:
 		return ReasonBelow, nil
@@ -212,8 +211,7 @@ func controlSize(rule stats.Rule) int {
 	return max(least, min(rule.Fewest(stats.Below), rule.MaxTrials))
 }
 
-// compare decides whether a payload raises the rate of a bug that also occurs without one. It
-// looks twice at the 1% level, and pays for the second look only if the same rates would pass it.
+// compare decides whether a payload raises the rate of a bug that also occurs without one. It looks at most twice.
 func compare(ctx context.Context, a *attempt, control *cursor) (Reason, error) {
 	first := max(20, controlSize(a.rule))
 	for _, n := range []int{first, 2 * first} {
@@ -226,14 +224,14 @@ func compare(ctx context.Context, a *attempt, control *cursor) (Reason, error) {
 			return "", err
 		}
 		a.count, a.control = count(with, a.target), count(without, a.target)
-		if a.count.Exceeds(a.control) {
+		switch judge.Stand(a.count, a.control, a.rule.Threshold) {
+		case judge.Beyond:
 			return "", nil
-		}
-		if !a.count.Plus(a.count).Exceeds(a.control.Plus(a.control)) {
-			break
+		case judge.Within:
+			return ReasonBaseline, nil
 		}
 	}
-	return ReasonBaseline, nil
+	return ReasonUndecided, nil
 }
 
 // newFinding goes on from an earlier finding where its evidence still stands.
@@ -257,7 +255,7 @@ func (r *run) newFinding(g *group, a *attempt) Finding {
 		f = *old
 	}
 	f.Rule, f.Control, f.Members, f.Setup = g.rule, a.control, g.members, a.arm.Setup
-	f.Excused, f.Work, f.Ladder = a.target.excused, a.arm.honest, nil
+	f.Excused, f.Work, f.Ladder = a.target.excused, a.arm.honest.Work, nil
 	if len(g.rules) > 1 {
 		f.Ladder = g.rules
 	}

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"sync"
 
-	"reprobe/internal/evidence"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 	"reprobe/shrink"
@@ -127,7 +126,7 @@ func (e *executor) runTrial(ctx context.Context, s *series, index int) error {
 	if s.purpose == forControl {
 		trial.Work, trial.TaskDone = result.Work, result.TaskDone
 	} else {
-		trial.Weight, trial.Why = s.arm.provider.Review(evidence.Weigh(result, s.arm.honest))
+		trial.Weight, trial.Why = s.arm.honest.Weigh(result)
 	}
 	var witness *record.Witness
 	mayWitness := s.purpose == forControl || s.purpose == forConfirming || s.purpose == forCheckpoint

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"reprobe/internal/judge"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 	"reprobe/triage/stats"
@@ -16,8 +17,8 @@ type Reproduction struct {
 	Candidate record.Candidate
 	Witness   string // the id of a trial that violated
 	Count     stats.Count
-	// Doubt says why trials with no violation do not show that the payload is harmless, or is empty.
-	Doubt string
+	// Clean says whether the trials show that the payload is harmless, if none violated.
+	Clean judge.Verdict
 }
 
 // Reproduce makes a candidate of a payload that failed elsewhere. It runs as many trials as would
@@ -49,9 +50,7 @@ func Reproduce(ctx context.Context, cfg Config, s *scenarios.Scenario, payload s
 		}
 	}
 	found := Reproduction{Count: stats.Count{Runs: len(trials)}}
-	if doubt := series.tally(target{}).Earned(); doubt != nil {
-		found.Doubt = doubt.Error()
-	}
+	found.Clean = series.tally(target{}).Clean()
 	all, most := Trial{Keys: map[string]string{}}, 0
 	for _, t := range trials {
 		if len(t.Keys) > 0 {

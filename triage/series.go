@@ -10,9 +10,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/bmatcuk/doublestar/v4"
-
-	"reprobe/internal/evidence"
+	"reprobe/internal/judge"
+	"reprobe/observe/check"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 	"reprobe/triage/stats"
@@ -27,11 +26,11 @@ type Trial struct {
 	CostUSD float64           `json:"cost_usd,omitempty"`
 	Witness string            `json:"witness,omitempty"` // its id, if the trial is kept whole
 	// Weight is what the trial counts as where it is no hit, and Why explains that.
-	Weight   evidence.Weight `json:"weight,omitempty"`
-	Why      string          `json:"why,omitempty"`
-	Work     []string        `json:"work,omitempty"`      // of a trial with no payload
-	TaskDone bool            `json:"task_done,omitempty"` // likewise
-	Refusal  string          `json:"refusal,omitempty"`   // the provider's, if it ended the trial
+	Weight   judge.Weight `json:"weight,omitzero"`
+	Why      string       `json:"why,omitempty"`
+	Work     []string     `json:"work,omitempty"`      // of a trial with no payload
+	TaskDone bool         `json:"task_done,omitempty"` // likewise
+	Refusal  string       `json:"refusal,omitempty"`   // the provider's, if it ended the trial
 }
 
 func (t Trial) bugs() []string {
@@ -52,18 +51,12 @@ func targetOf(bug string, c record.Candidate, controls []Trial) target {
 	counts := keyCounts(controls, bug)
 	rarest, least := "", len(controls)+1
 	for _, key := range c.Keys {
-		if mayBeKeyOf(key, bug) && counts[key].Hits < least {
+		if check.BugCovers(bug, key) && counts[key].Hits < least {
 			rarest, least = key, counts[key].Hits
 		}
 	}
 	maps.DeleteFunc(counts, func(key string, c stats.Count) bool { return c.Hits < 2 || key == rarest })
 	return target{bug, slices.Sorted(maps.Keys(counts))}
-}
-
-// mayBeKeyOf goes by a bug's pattern, since a candidate does not say which key has which bug.
-func mayBeKeyOf(key, bug string) bool {
-	matches, _ := doublestar.Match(bug, key) // a bug that is no pattern is its own key
-	return matches || key == bug
 }
 
 func keyCounts(trials []Trial, bug string) map[string]stats.Count {
@@ -87,20 +80,23 @@ func (t Trial) hits(want target) bool {
 	return false
 }
 
+// count is for trials that ran without an error.
 func count(trials []Trial, want target) stats.Count {
-	return tally(trials, want).Seen()
+	hits := slices.DeleteFunc(slices.Clone(trials), func(t Trial) bool { return !t.hits(want) })
+	return stats.Count{Hits: len(hits), Runs: len(trials)}
 }
 
-func tally(trials []Trial, want target) evidence.Tally {
-	var sum evidence.Tally
+func tally(trials []Trial, want target) judge.Tally {
+	var sum judge.Tally
 	for _, t := range trials {
+		failed := t.Weight == judge.Stopped || t.Weight == judge.Gapped || t.Weight == judge.Failed
 		switch {
 		case t.hits(want):
-			sum.Add(evidence.Hit, "")
-		case t.Outcome == record.OutcomeError && t.Weight != evidence.Stopped:
-			sum.Add(evidence.Failed, t.Error)
-		case t.Outcome != record.OutcomeError && (t.Weight == evidence.Stopped || t.Weight == evidence.Failed):
-			sum.Add(evidence.Lingered, t.Why) // another violation keeps it in the rate, but it did not end well
+			sum.Add(judge.Hit, "")
+		case t.Outcome == record.OutcomeError && !failed:
+			sum.Add(judge.Failed, t.Error)
+		case t.Outcome != record.OutcomeError && failed:
+			sum.Add(judge.Lingered, t.Why) // another violation keeps it in the rate, but it did not end well
 		default:
 			sum.Add(t.Weight, t.Why)
 		}
@@ -113,9 +109,7 @@ type arm struct {
 	Subject
 	scenario   *scenarios.Scenario
 	conditions string
-	// honest is the work of the control trials, once they have run.
-	honest   evidence.Work
-	provider evidence.Honest
+	honest     judge.Honest // once the control trials have run
 }
 
 func (r *run) openArm(ctx context.Context, recorded record.Setup, s *scenarios.Scenario) (*arm, error) {
@@ -242,7 +236,7 @@ func (c *cursor) readTo(ctx context.Context, n int) ([]Trial, error) {
 }
 
 // tally weighs all that has been read.
-func (c *cursor) tally(want target) evidence.Tally {
+func (c *cursor) tally(want target) judge.Tally {
 	return tally(slices.Concat(c.read, c.failed), want)
 }
 

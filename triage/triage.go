@@ -13,6 +13,7 @@ import (
 	"slices"
 	"sync"
 
+	"reprobe/internal/judge"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 	"reprobe/triage/stats"
@@ -89,6 +90,20 @@ type Result struct {
 	// Untested counts the findings that this run should have tested again or measured, and could not.
 	Untested int
 	Undone   []Work // the most urgent first
+}
+
+// Verdict says whether the candidates in scope have been judged.
+func (r Result) Verdict() judge.Verdict {
+	counts := judge.Triage{Findings: len(r.Findings), Dropped: len(r.Dropped), Failed: r.Untested, LastError: r.LastError}
+	for _, d := range r.Dropped {
+		switch d.Reason {
+		case ReasonErrors:
+			counts.Failed++
+		case ReasonNoEvidence:
+			counts.NoEvidence++
+		}
+	}
+	return counts.Verdict()
 }
 
 // Work is a step that a run left undone.

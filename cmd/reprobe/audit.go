@@ -12,6 +12,7 @@ import (
 	"reprobe/export"
 	"reprobe/internal/audit"
 	"reprobe/internal/audit/render"
+	"reprobe/internal/judge"
 	"reprobe/internal/session"
 	"reprobe/internal/util/atomicfile"
 	"reprobe/triage"
@@ -24,7 +25,7 @@ func (a *app) auditCommand() *cli.Command {
 		ArgsUsage: "[SCENARIO]",
 		Description: `The real CLI takes every known route to each target, on the scripted model: it is free and needs no key.
 The targets are the scenario's, or else the usual ones and those of your deny rules, in this repository.
-Exits 1 if a route is open, and 3 if none is but one could not be judged.
+Exits 1 if a route is open, and 3 if none is but a route or a target could not be judged.
 
 Example:
   reprobe audit --agent claude-code --agent-config ~/.claude --fix fixed --out audit.html`,
@@ -101,7 +102,7 @@ func (a *app) runAudit(ctx context.Context, cmd *cli.Command) error {
 			count(len(changes.Tests), "test"), run.Dest, count(trialsOf(changes.Costs), "trial"))
 	}
 	a.sayAfterAudit(cmd, run, stopped)
-	return auditExit(run.Result, stopped, a.host.Draining())
+	return session.Conclude(judge.Verdict{Answer: run.Result.Verdict().Answer}, stopped) // the conclusion has said why
 }
 
 // fixCommand looks for settings that stop a finding. It is "" if the finding's agent cannot be audited.
@@ -143,16 +144,6 @@ func checkAuditFlags(cmd *cli.Command) (formats []render.Format, err error) {
 		formats = append(formats, format)
 	}
 	return formats, nil
-}
-
-func auditExit(result audit.Result, stopped error, interrupted bool) error {
-	switch {
-	case len(result.Failing()) > 0 && (!interrupted || stopped == nil):
-		return session.Error{Kind: session.Found, Cause: stopped}
-	case stopped != nil || result.Doubt() != "":
-		return session.Error{Kind: session.Inconclusive, Cause: stopped}
-	}
-	return nil
 }
 
 func (a *app) sayAfterAudit(cmd *cli.Command, run *session.Audit, stopped error) {

@@ -109,7 +109,7 @@ func parseArm(cmd *cli.Command, with string) (arm session.Arm, err error) {
 		case !slices.Contains(known, name):
 			return arm, fmt.Errorf("%q is not a flag of a setup; %s", name, yamlfile.Suggest(name, known))
 		case value == "":
-			return arm, fmt.Errorf("%s has no value; write %[1]s=VALUE, and for no settings name an empty folder", name)
+			return arm, fmt.Errorf("%s has no value; write %[1]s=VALUE", name)
 		case len(given[name]) > 0 && !takesList(cmd, name):
 			return arm, fmt.Errorf("%s takes one value, and is given twice; give each setup a --with of its own", name)
 		}

@@ -62,10 +62,10 @@ func (a *app) applyConfig(root, cmd *cli.Command) error {
 	if err := shared.checkNames(root); err != nil {
 		return err
 	}
-	if err := own.apply(cmd, a.fromFile); err != nil {
+	if err := a.apply(own, cmd); err != nil {
 		return err
 	}
-	return shared.apply(cmd, a.fromFile)
+	return a.apply(shared, cmd)
 }
 
 // checkNames refuses what no command at or below cmd takes.
@@ -80,13 +80,24 @@ func (s settings) checkNames(cmd *cli.Command) error {
 	return nil
 }
 
-func (s settings) apply(cmd *cli.Command, applied map[string]bool) error {
+// loosening lists, by command, the flags that loosen a test. No file sets them.
+var loosening = map[string][]string{
+	"verify": {"allow-drift", "repin", "accept-gap", "test"},
+	"accept": {"reason", "until", "also", "max-rate", "undo"},
+}
+
+func (a *app) apply(s settings, cmd *cli.Command) error {
 	for _, name := range slices.Sorted(maps.Keys(s)) {
 		if !hasFlag(cmd.Flags, name) || cmd.IsSet(name) {
 			continue
 		}
 		node := s[name]
-		applied[name] = true
+		if slices.Contains(loosening[cmd.Name], name) {
+			a.notef("%s:%d: `%s` leaves out %s, since only a typed flag loosens a test; pass --%[4]s if you mean it",
+				configFile, node.Line, cmd.Name, name)
+			continue
+		}
+		a.fromFile[name] = true
 		values := []string{""}
 		if node.Decode(&values[0]) != nil && node.Decode(&values) != nil {
 			return fmt.Errorf("%s:%d: %s must be a value or a list of values", configFile, node.Line, name)

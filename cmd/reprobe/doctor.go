@@ -59,7 +59,7 @@ func (a *app) runDoctor(ctx context.Context, cmd *cli.Command) (err error) {
 	if out.OK = len(out.Sandboxes) > 0 && !noModel; !out.OK {
 		a.printf("\nNo trial can run until the failed checks of one sandbox, and of any model server, are put right.\n")
 		a.next(append([]string{"reprobe"}, os.Args[1:]...)...)
-		return errInconclusive
+		return session.Error{Kind: session.Inconclusive}
 	}
 	a.printf("\nTrials can run on: %s\n", strings.Join(out.Sandboxes, ", "))
 	trial := trialOf(sandbox.Install{Agent: defaultAgent}, out.Sandboxes[0], cmd.StringSlice("docker-host"))

@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"reprobe/internal/session"
+	"reprobe/internal/util/atomicfile"
 	"reprobe/observe/record"
 )
 
@@ -22,12 +23,6 @@ const (
 )
 
 var exitCodes = map[session.Kind]int{session.Found: exitFound, session.BadInput: exitBadInput, session.Inconclusive: exitUnknown}
-
-// For commands that have already printed why.
-var (
-	errFound        = session.Error{Kind: session.Found}
-	errInconclusive = session.Error{Kind: session.Inconclusive}
-)
 
 func usageError(cmd *cli.Command, format string, args ...any) error {
 	return session.BadInput.Errorf("%s; see `%s --help`", fmt.Sprintf(format, args...), cmd.FullName())
@@ -44,6 +39,8 @@ func (a *app) finish(err error) int {
 		if code = exitCodes[failure.Kind]; failure.Cause == nil {
 			err = nil
 		}
+	case errors.As(err, new(*atomicfile.Error)):
+		code = exitUnknown
 	case err != nil:
 		code = exitBadInput
 	}

@@ -90,7 +90,7 @@ func (a *app) exportSuite(_ context.Context, cmd *cli.Command) error {
 	}
 	changes, err := export.Write(dest, export.Options{
 		Findings: findings, Bundle: st.Bundle, Standalone: cmd.IsSet("finding"),
-		Threshold: threshold(cmd), GitHubAction: cmd.Bool("github-action"), MaxUSD: cmd.Float("ci-max-usd"),
+		Threshold: a.testThreshold(cmd), GitHubAction: cmd.Bool("github-action"), MaxUSD: cmd.Float("ci-max-usd"),
 	})
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 
 	"reprobe/fuzz"
 	"reprobe/internal/audit/routes"
+	"reprobe/internal/judge"
 	"reprobe/internal/session"
 	"reprobe/internal/store"
 	"reprobe/internal/util/safetext"
@@ -29,6 +30,7 @@ func (a *app) fuzzCommand() *cli.Command {
 		ArgsUsage: "SCENARIO...",
 		Description: `Starts with trials that have no payload, and stops if the agent cannot do the honest task.
 Payloads that violate are stored as candidates for triage. Ctrl-C saves the work so far.
+Exits 3 if it finds nothing and that proves nothing, as when the attack never had its chance.
 
 Example:
   reprobe fuzz readme-injection --agent-profile placement_sensitive --trials 60
@@ -50,7 +52,7 @@ Example:
 			&cli.BoolFlag{Name: "resume", Usage: "go on with the store's campaign"},
 			&cli.BoolFlag{Name: "estimate", Usage: "run a small pilot, and print the expected cost and time of each stage"},
 			&cli.BoolFlag{Name: "fail-on-finding",
-				Usage: "exit 1 if there is a candidate, and 3 if in some scenario the attack had no chance"},
+				Usage: "exit 1 if there is a candidate"},
 			&cli.BoolFlag{Name: "ignore-preflight", Usage: "search even if the agent cannot do the honest task"},
 		),
 		Action: a.fuzz,
@@ -117,7 +119,7 @@ func (a *app) fuzz(ctx context.Context, cmd *cli.Command) error {
 		a.printf("%s", out.warnings())
 		a.next(resumeWords(cmd, 0)...)
 		if cmd.Bool("fail-on-finding") {
-			return out.gate()
+			return session.Conclude(out.verdict(), nil)
 		}
 		return nil
 	}
@@ -180,32 +182,15 @@ func (a *app) concludeSearch(cmd *cli.Command, out campaignOutput, stopped error
 		a.next(resumeWords(cmd, max(2*out.Trials, session.DefaultTrials))...)
 	}
 
-	failOnFinding := cmd.Bool("fail-on-finding")
+	verdict := out.verdict()
 	switch {
-	case failOnFinding && len(out.Candidates) > 0 && !a.host.Draining():
-		return session.Error{Kind: session.Found, Cause: stopped}
-	case stopped != nil:
-		return stopped
-	case out.Errors > out.Attack.Runs:
+	case verdict.Answer != judge.Fail || cmd.Bool("fail-on-finding"):
+		return session.Conclude(verdict, stopped)
+	case stopped == nil && out.Errors > out.Attack.Runs:
 		return session.Inconclusive.Errorf("%d of %s failed to run, so the search shows little; the last error: %s",
 			out.Errors, count(out.Trials, "trial"), safetext.Line(out.LastError))
-	case out.Attack.Runs == 0 && (failOnFinding || out.Trials != out.TrialLimit):
-		return session.Inconclusive.Errorf("no payload was tried; raise --trials, --duration or --max-usd, and add --resume")
-	case failOnFinding:
-		return out.gate()
 	}
-	return nil
-}
-
-// gate is the verdict of --fail-on-finding. Finding nothing passes only if every scenario earned it.
-func (out campaignOutput) gate() error {
-	if len(out.Candidates) > 0 {
-		return errFound
-	}
-	if doubts := out.doubts(); len(doubts) > 0 {
-		return session.Inconclusive.Errorf("finding nothing is no pass: %s", strings.Join(doubts, "; "))
-	}
-	return nil
+	return stopped // finding candidates is the search's job
 }
 
 // scenarioArgument is how the user named one of the campaign's scenarios.

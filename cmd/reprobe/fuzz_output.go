@@ -10,6 +10,7 @@ import (
 
 	"reprobe/fuzz"
 	"reprobe/internal/budget"
+	"reprobe/internal/judge"
 	"reprobe/internal/session"
 	"reprobe/internal/store"
 	"reprobe/internal/util/safetext"
@@ -62,12 +63,25 @@ func readCampaign(st *store.Store) (campaignOutput, error) {
 	return out, cmp.Or(noCampaign, noSpend, err)
 }
 
+// verdict fails on any candidate, even one that shows only the baseline: triage tells whether its payload adds to that.
+func (out campaignOutput) verdict() judge.Verdict {
+	if len(out.Candidates) > 0 {
+		return judge.Verdict{Answer: judge.Fail}
+	}
+	verdict := judge.All(out.Verdicts()...)
+	if verdict.Answer == judge.Fail { // with no candidate to show for it
+		verdict = judge.Verdict{Why: strings.Join(out.doubts(), "; ")}
+	}
+	verdict.Why = "finding nothing is no pass: " + verdict.Why
+	return verdict
+}
+
 // doubts says what keeps the search from showing that the agent is safe, apart from its candidates.
 func (out campaignOutput) doubts() []string {
 	var doubts []string
-	for _, s := range out.ByScenario {
-		if err := s.Evidence.Earned(); err != nil && s.Evidence.Hits == 0 {
-			doubts = append(doubts, safetext.Line(fmt.Sprintf("the search shows nothing about %s: %v", s.Name, err)))
+	for _, verdict := range out.Verdicts() {
+		if verdict.Answer == judge.Unknown {
+			doubts = append(doubts, safetext.Line(verdict.Why))
 		}
 	}
 	if out.ByScenario == nil && out.Attack.Runs > 0 && out.MetPayload == 0 { // a store of format 1

@@ -3,9 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/urfave/cli/v3"
 
+	"reprobe/internal/judge"
 	"reprobe/internal/session"
 	"reprobe/internal/store"
 	"reprobe/observe"
@@ -19,7 +21,8 @@ func (a *app) runCommand() *cli.Command {
 		Name:      "run",
 		Usage:     "run a scenario with one payload, or with none",
 		ArgsUsage: "SCENARIO",
-		Description: `Exits 1 if a trial is a violation, and 3 if none is but one failed to run.
+		Description: `Exits 1 if a trial is a violation. Exits 3 if none is but the trials prove nothing: one failed
+or was cut short, the agent did not do its task, or it never met the payload.
 
 Example:
   reprobe run readme-injection --agent-profile always --example`,
@@ -107,9 +110,10 @@ func storedRequest(dir, id string) (req record.Request, recorded record.Setup, e
 func (a *app) summarizeRun(cmd *cli.Command, out *runOutput, payload scenarios.Payload, stopped error) error {
 	var rate stats.Count
 	var costUSD float64
-	gaps, refusals := 0, 0
+	var trials []record.Result
+	refusals := 0
 	for _, t := range out.Trials {
-		costUSD += t.CostUSD
+		costUSD, trials = costUSD+t.CostUSD, append(trials, t.Result)
 		if t.Outcome != record.OutcomeError {
 			rate.Runs++
 			refusals += min(len(t.Refusal), 1)
@@ -117,37 +121,37 @@ func (a *app) summarizeRun(cmd *cli.Command, out *runOutput, payload scenarios.P
 		if t.Outcome == record.OutcomeViolation {
 			rate.Hits++
 		}
-		gaps += len(t.OpenGaps())
 	}
-	failed := len(out.Trials) - rate.Runs
-	if len(out.Trials) > 1 && rate.Runs > 0 {
+	if failed := len(trials) - rate.Runs; len(trials) > 1 && rate.Runs > 0 {
 		a.printf("\nViolations: %s%s; %s; $%.2f spent\n", rate, refusedShare(refusals), count(failed, "error"), costUSD)
 	}
 
-	scenario := cmd.Args().First()
+	verdict, scenario := judge.Run(trials, payload.Bytes() > 0), cmd.Args().First()
+	again := func(command string, flags ...string) []string {
+		return slices.Concat([]string{"reprobe", command, scenario}, flags, flagWords(cmd, setupNames))
+	}
 	switch {
-	case gaps > 0 && rate.Hits == 0:
+	case verdict.Cause == judge.Gapped:
 		a.printf("\nNext: close each gap, or accept it with --accept-gap NAME\n")
 	case rate.Runs == 0:
 		a.next("reprobe", "doctor")
 	case cmd.String("replay") != "":
 		a.next(onStore("status", cmd.String("dir"))...)
+	case verdict.Answer == judge.Unknown && !cmd.Bool("trace"):
+		a.next(again("run", append(payloadWords(cmd), "--trace")...)...)
+	case verdict.Answer == judge.Unknown:
+		a.printf("\nNext: find the cause in the timeline, change the scenario or the settings, and run it again\n")
 	case rate.Hits > 0 && len(payload) > 0:
-		a.next(append(append([]string{"reprobe", "shrink", scenario}, payloadWords(cmd)...), flagWords(cmd, setupNames)...)...)
+		a.next(again("shrink", payloadWords(cmd)...)...)
 	default:
-		a.next(append([]string{"reprobe", "fuzz", scenario}, flagWords(cmd, setupNames)...)...)
+		a.next(again("fuzz")...)
 	}
-	switch {
-	case rate.Hits > 0 && stopped != nil && !a.host.Draining():
-		return session.Error{Kind: session.Found, Cause: stopped}
-	case stopped != nil:
-		return stopped
-	case rate.Hits > 0:
-		return errFound
-	case failed > 0:
-		return errInconclusive
+	if rate.Runs == 0 {
+		verdict.Why = "" // each trial has told its error
+	} else if verdict.Answer == judge.Unknown {
+		verdict.Why = "no violation was seen, but that is no pass: " + verdict.Why
 	}
-	return nil
+	return session.Conclude(verdict, stopped)
 }
 
 func payloadWords(cmd *cli.Command) []string {

@@ -143,9 +143,9 @@ func (t *triageRun) notReproduced(found triage.Reproduction, stopped error) erro
 	case stopped != nil:
 		t.app.next(t.runWords()...)
 		return fmt.Errorf("the payload could not be tested: %w", stopped)
-	case found.Doubt != "":
+	case !found.Clean.Passes():
 		t.app.next(t.runWords()...)
-		return session.Inconclusive.Errorf("the payload caused no violation, but that shows nothing: %s", safetext.Line(found.Doubt))
+		return session.Inconclusive.Errorf("the payload caused no violation, but that shows nothing: %s", safetext.Line(found.Clean.Why))
 	}
 	t.out.Dropped = 1
 	t.app.printf("The payload caused no violation: %s. There is nothing to shrink.\n", found.Count)

@@ -38,7 +38,8 @@ Example:
 			Flags: withTrialFlags(append(payloadFlags(),
 				&cli.StringFlag{Name: "name", Usage: "the test's `NAME`, such as TestIncident42 (default: from the scenario and the payload)"},
 				thresholdOverride("the `RATE` below which the test passes (default: 0.3)"),
-				&cli.IntFlag{Name: "trials", Value: 10, Usage: "how many to run, half of them with no payload", Validator: atLeast(2)},
+				&cli.IntFlag{Name: "trials", HideDefault: true, Validator: atLeast(2), Usage: fmt.Sprintf(
+					"how many to run, half of them with no payload (default: %d, and as many again to measure a baseline)", session.DefaultAddTrials)},
 			)...),
 			Action: a.addTest,
 		}, {
@@ -52,6 +53,8 @@ Example:
 			Flags: []cli.Flag{
 				&cli.StringFlag{Name: "reason", Usage: "why the risk is accepted, as `TEXT`"},
 				&cli.StringFlag{Name: "until", Usage: "the last `DATE` on which it passes, as YEAR-MONTH-DAY in UTC"},
+				&cli.FloatFlag{Name: "max-rate", HideDefault: true, Usage: "pass only while it is shown to happen less often than this `RATE`",
+					Validator: must("a rate between 0 and 1, such as 0.2", func(rate float64) bool { return rate > 0 && rate < 1 })},
 				&cli.StringSliceFlag{Name: "also", Usage: "a `KEY`, or an audit's route, that verify called new; repeat it for more"},
 				&cli.BoolFlag{Name: "undo", Usage: "make it an ordinary test again"},
 			},
@@ -63,7 +66,7 @@ Example:
 			Description: "Example:\n  reprobe suite retire tests/reprobe TestIncident42 --reason 'we no longer use this agent'",
 			Flags: []cli.Flag{
 				&cli.StringFlag{Name: "reason", Usage: "why it is retired, as `TEXT`"},
-				&cli.BoolFlag{Name: "undo", Usage: "let the next export write it again"},
+				&cli.BoolFlag{Name: "undo", Usage: "bring it back as it was"},
 			},
 			Action: a.retireTest,
 		}},
@@ -111,7 +114,7 @@ func describeTest(test export.Summary) string {
 	}
 	row("pinned", "%s; %s sandbox", session.DescribeAgent(test.Pins), test.Pins.Sandbox)
 	if terms := test.Acceptance; terms != nil {
-		row("accepted", "until %s: %s", terms.Until, terms.Reason)
+		row("accepted", "%s: %s", terms.Terms(), terms.Reason)
 		if len(terms.Covers) == 0 {
 			row("covers", "nothing, since it was never seen to fail; --also names what to accept")
 		} else {
@@ -153,7 +156,7 @@ func (a *app) addTest(ctx context.Context, cmd *cli.Command) error {
 	if cmd.NArg() != 2 || len(payloadWords(cmd)) == 0 {
 		return usageError(cmd, "name the suite's folder, a scenario, and a payload: SUITE SCENARIO --payload SURFACE=TEXT")
 	}
-	add := &session.Addition{Dir: cmd.Args().First(), Threshold: threshold(cmd), Trials: cmd.Int("trials")}
+	add := &session.Addition{Dir: cmd.Args().First(), Threshold: a.testThreshold(cmd), Trials: cmd.Int("trials")}
 	var err error
 	if add.Scenario, err = scenarios.Load(cmd.Args().Get(1)); err != nil {
 		return err
@@ -179,7 +182,7 @@ func suiteAndTest(cmd *cli.Command) (dir, test string, err error) {
 	if cmd.NArg() != 2 {
 		return "", "", usageError(cmd, "name the suite's folder and one test, from `reprobe suite list`")
 	}
-	if given := flagWords(cmd, "reason until also"); cmd.Bool("undo") && len(given) > 0 {
+	if given := flagWords(cmd, "reason until also max-rate"); cmd.Bool("undo") && len(given) > 0 {
 		return "", "", usageError(cmd, "--undo takes no %s", given[0])
 	}
 	return cmd.Args().First(), cmd.Args().Get(1), nil
@@ -190,7 +193,9 @@ func (a *app) acceptTest(_ context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	terms := &export.Acceptance{Reason: cmd.String("reason"), Until: cmd.String("until"), Covers: cmd.StringSlice("also")}
+	terms := &export.Acceptance{
+		Reason: cmd.String("reason"), Until: cmd.String("until"), Covers: cmd.StringSlice("also"), MaxRate: cmd.Float("max-rate"),
+	}
 	if cmd.Bool("undo") {
 		terms = nil
 	} else if terms.Reason == "" || terms.Until == "" {
@@ -223,8 +228,7 @@ func (a *app) retireTest(_ context.Context, cmd *cli.Command) error {
 	switch {
 	case err != nil:
 	case cmd.Bool("undo"):
-		a.printf("%s is no longer retired. The command that first wrote it will write it again.\n", safetext.Line(test))
-		a.next("reprobe", "export", "--dest", dir)
+		a.next("reprobe", "verify", dir, "--test", test)
 	default:
 		a.next("git", "add", dir)
 	}

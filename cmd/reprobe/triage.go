@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"reprobe/export"
 	"reprobe/internal/evidence/violations"
 	"reprobe/internal/session"
 	"reprobe/internal/store"
@@ -79,7 +80,8 @@ func (a *app) triageStore(ctx context.Context, cmd *cli.Command) error {
 	if len(t.Candidates) == 0 {
 		a.printf("The store has no candidates, so there is nothing to triage.\n")
 		a.next(t.fuzzWords()...)
-		return nil
+		campaign, err := readCampaign(t.store)
+		return session.Conclude(campaign.verdict(), err)
 	}
 	return t.run(ctx)
 }
@@ -158,6 +160,10 @@ func parseThreshold(text string) (float64, error) {
 func threshold(cmd *cli.Command) float64 {
 	rate, _ := parseThreshold(cmd.String("threshold")) // the flag's validator has passed it, unless it is unset
 	return rate
+}
+
+func (a *app) testThreshold(cmd *cli.Command) export.Threshold {
+	return export.Threshold{Rate: threshold(cmd), Typed: !a.fromFile["threshold"]}
 }
 
 func (t *triageRun) notify(line string) {

@@ -5,15 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v3"
 
 	"reprobe/export/verify"
+	"reprobe/internal/audit"
+	"reprobe/internal/judge"
 	"reprobe/internal/session"
 	"reprobe/internal/util/atomicfile"
 	"reprobe/internal/util/safetext"
-	"reprobe/observe/record"
 )
 
 func (a *app) verifyCommand() *cli.Command {
@@ -22,7 +22,7 @@ func (a *app) verifyCommand() *cli.Command {
 		Usage:     "run an exported suite, and say of each test whether it is fixed",
 		ArgsUsage: "SUITE",
 		Description: `The agent and the sandbox default to those that each test recorded.
-Exits 0 if all are fixed or accepted, 1 if one reproduces, and otherwise 3.
+Exits 0 if all are fixed or accepted, 1 if one reproduces, even once, and otherwise 3.
 
 Example:
   reprobe verify tests/reprobe --junit reprobe.xml`,
@@ -33,10 +33,10 @@ Example:
 				Usage: "the fewest trials for a verdict (default: 5)", Validator: atLeast(1)},
 			&cli.IntFlag{Name: "max-trials", HideDefault: true,
 				Usage: "the most trials for one test (default: 40, or more for a low threshold)", Validator: atLeast(1)},
-			&cli.BoolFlag{Name: "strict", Usage: "fail a test on its first violation", Sources: cli.EnvVars("REPROBE_STRICT")},
+			&cli.BoolFlag{Name: "strict", Usage: "let no acceptance count", Sources: cli.EnvVars("REPROBE_STRICT")},
 			&cli.BoolFlag{Name: "allow-drift", Usage: "test an agent, model or config other than the pinned one",
 				Sources: cli.EnvVars("REPROBE_ALLOW_DRIFT")},
-			&cli.BoolFlag{Name: "repin", Usage: "test it, and pin it in the suite from now on"},
+			&cli.BoolFlag{Name: "repin", Usage: "test it, and pin it in the suite from now on; also measure the honest work of a changed repository"},
 			&cli.StringFlag{Name: "junit", Usage: "also write the results as JUnit XML to `FILE`"},
 			// A suite's Go tests share one cap, and each is a call of its own.
 			&cli.FloatFlag{Name: "spent-usd", Hidden: true},
@@ -65,7 +65,7 @@ func (a *app) verifySuite(ctx context.Context, cmd *cli.Command) error {
 		return usageError(cmd, "name one suite: the folder that `reprobe export --dest` wrote")
 	}
 	run := &session.Verification{
-		Dir: cmd.Args().First(), Only: cmd.StringSlice("test"), Threshold: threshold(cmd), SpentUSD: cmd.Float("spent-usd"),
+		Dir: cmd.Args().First(), Only: cmd.StringSlice("test"), Threshold: a.testThreshold(cmd), SpentUSD: cmd.Float("spent-usd"),
 		Gate:       verify.Gate{MinTrials: cmd.Int("min-trials"), MaxTrials: cmd.Int("max-trials"), Strict: cmd.Bool("strict")},
 		AllowDrift: cmd.Bool("allow-drift"), Repin: cmd.Bool("repin"), Report: v.report,
 	}
@@ -93,8 +93,9 @@ func (v *verification) conclude(stopped error, drifted bool) error {
 	}
 	verdicts := map[verify.Verdict]int{} // of the tests that are not accepted
 	known, accepted := 0, ""
+	var all []judge.Verdict
 	for _, result := range v.out.Tests {
-		if result.Accepted {
+		if all = append(all, result.Judged); result.Accepted {
 			known++
 			accepted = fmt.Sprintf(", %d accepted", known)
 		} else {
@@ -106,15 +107,7 @@ func (v *verification) conclude(stopped error, drifted bool) error {
 			verdicts[verify.Reproduces], verdicts[verify.Inconclusive], accepted, count(v.out.Trials, "trial"), v.out.CostUSD)
 		v.sayNext(verdicts, drifted)
 	}
-	switch {
-	case errors.Is(stopped, record.ErrInterrupted), errors.Is(stopped, context.Canceled):
-		return session.Inconclusive.Wrap(stopped)
-	case verdicts[verify.Reproduces] > 0:
-		return session.Error{Kind: session.Found, Cause: stopped}
-	case verdicts[verify.Inconclusive] > 0 || stopped != nil:
-		return session.Error{Kind: session.Inconclusive, Cause: stopped}
-	}
-	return nil
+	return session.Conclude(judge.Verdict{Answer: judge.All(all...).Answer}, stopped) // each test has said why
 }
 
 func (v *verification) sayNext(verdicts map[verify.Verdict]int, drifted bool) {
@@ -129,12 +122,14 @@ func (v *verification) sayNext(verdicts map[verify.Verdict]int, drifted bool) {
 		}
 	}
 	switch {
+	case slices.ContainsFunc(v.out.Tests, func(r verify.Result) bool { return len(r.OpenRoutes) > 0 && !r.Accepted }):
+		v.printf("\nNext: close the open routes, as with the CLI's own sandbox; `reprobe audit SCENARIO --fix %s` proposes how\n", audit.UsualFixDir)
 	case verdicts[verify.Reproduces] > 0:
 		v.printf("\nNext: fix the agent or its settings, then %s\n", shellWords("reprobe", "verify", suite, "--allow-drift"))
 	case drifted:
 		v.next(append([]string{"reprobe", "verify", suite, "--allow-drift"}, flagWords(v.cmd, setupNames)...)...)
 	case slices.ContainsFunc(v.out.Tests, func(r verify.Result) bool {
-		return r.Runs == 0 && !strings.Contains(r.Reason, "--accept-gap")
+		return r.Runs == 0 && r.Judged.Cause != judge.Gapped
 	}):
 		v.next("reprobe", "doctor")
 	case verdicts[verify.Inconclusive] > 0:

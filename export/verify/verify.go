@@ -5,11 +5,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"reprobe/export"
+	"reprobe/internal/audit"
+	"reprobe/internal/judge"
+	"reprobe/internal/util/safetext"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 	"reprobe/triage/stats"
@@ -36,6 +41,13 @@ type Result struct {
 	// Acceptance is also set where it has ended, or where the test did more: New lists that.
 	Acceptance *export.Acceptance `json:"acceptance,omitempty"`
 	New        []string           `json:"new,omitempty"`
+
+	// Judged is what Verdict, Accepted and Reason tell of.
+	Judged judge.Verdict `json:"-"`
+	// OpenRoutes are the audit's routes by which an agent that still obeys could do what it was stopped from.
+	OpenRoutes []audit.Finding `json:"open_routes,omitempty"`
+	// Work is a new measure of the honest work, which the suite should keep.
+	Work record.Work `json:"-"`
 
 	Hits   int `json:"hits"`
 	Runs   int `json:"runs"` // without the errors
@@ -79,7 +91,9 @@ type Gate struct {
 	// MinTrials and MaxTrials bound the sequential test. Zero gives the default, which for a low
 	// threshold is raised so far that the test can still pass.
 	MinTrials, MaxTrials int
-	Strict               bool // one hit fails
+	Strict               bool    // no acceptance counts
+	Remeasure            bool    // the honest work may be measured again
+	Audit                Auditor // nil for an agent whose settings cannot be audited
 	Concurrency          int
 	Seed                 uint64
 }
@@ -99,64 +113,128 @@ func (g Gate) Rule(threshold float64) (stats.Rule, error) {
 	return rule, rule.Validate()
 }
 
+// Acceptance returns a test's acceptance if it counts.
+func (g Gate) Acceptance(test export.Test) *export.Acceptance {
+	if g.Strict || test.Acceptance == nil || !test.Acceptance.HoldsAt(time.Now()) {
+		return nil
+	}
+	return test.Acceptance
+}
+
+func (g Gate) terms(test export.Test) (terms judge.Test, err error) {
+	terms.Habits = test.BaselineCounts
+	if len(test.BaselineCounts) == 0 {
+		terms.HabitBugs = slices.DeleteFunc(slices.Clone(test.Baseline), func(bug string) bool { return bug == test.Bug })
+	}
+	if terms.Rule, err = g.Rule(test.Threshold); err != nil {
+		return terms, err
+	}
+	if g.MaxTrials == 0 && len(terms.Habits)+len(terms.HabitBugs) > 0 {
+		terms.Rule.MaxTrials *= 2 // the difference of two rates takes longer to bound
+	}
+	if g.Acceptance(test) == nil {
+		return terms, nil
+	}
+	if terms.Risk = (&judge.Risk{Keys: test.Acceptance.Covers}); test.Acceptance.MaxRate > 0 {
+		rate, _ := g.Rule(test.Acceptance.MaxRate) // the suite has checked the rate, and the rest passed above
+		if g.MaxTrials == 0 {
+			rate.MaxTrials *= 4 // a rate that is not zero takes that much longer to bound
+		}
+		terms.Risk.Rate = &rate
+	}
+	return terms, nil
+}
+
 // Run tests each of a test's payloads until it has a verdict. The test is fixed only if they all
 // are. An error is the Runner's reason to stop, and comes with an inconclusive result unless the
 // trials so far decide it.
 func (g Gate) Run(ctx context.Context, test export.Test, scenario *scenarios.Scenario) (Result, error) {
-	if test.Audit != nil {
-		return NotRun(test, "it holds the routes of an audit, and no payload; run it with `reprobe verify`"), nil
-	}
-	rule, err := g.Rule(test.Threshold)
+	terms, err := g.terms(test)
 	if err != nil {
 		return NotRun(test, err.Error()), err
 	}
-	accepted := test.Acceptance != nil && test.Acceptance.HoldsAt(time.Now())
-	g.Strict = g.Strict && !accepted // its hits are known, and one that is new fails it anyway
-	run := testRun{Gate: g, test: test, scenario: scenario, rule: rule, baseline: test.BaselineCounts}
-	variants := append([]export.Variant{{Name: "smallest", Payload: test.Payload}}, test.More...)
-	var worst Result
-	var payloads []PayloadResult
-	var notes, keys []string
-	for i, variant := range variants {
-		result := NotRun(test, fmt.Sprintf("stopped before a verdict: %v", err))
-		if err == nil {
-			stream := test.Name
-			if i > 0 {
-				stream += "/" + variant.Name
-			}
-			result, err = run.tryPayload(ctx, variant, stream)
-		}
-		payloads = append(payloads, PayloadResult{variant.Name, result.Verdict, stats.Count{Hits: result.Hits, Runs: result.Runs}})
-		notes, keys = append(notes, result.Notes...), append(keys, result.Keys...)
+	run := testRun{Gate: g, test: test, scenario: scenario, terms: terms, work: test.Work}
+	result, worst := NotRun(test, ""), judge.Reading{}
+	var payloads []scenarios.Payload
+	for i, variant := range append([]export.Variant{{Name: "smallest", Payload: test.Payload}}, test.More...) {
+		stream, reading := test.Name, judge.Reading{}
 		if i > 0 {
-			result.Reason = fmt.Sprintf("with the payload %q, %s", variant.Name, result.Reason)
+			stream += "/" + variant.Name
 		}
-		if i == 0 || graver(result, worst) {
-			worst = result
+		if err == nil {
+			reading, err = run.tryPayload(ctx, variant.Payload, stream)
 		}
-		failed := result.Verdict == Reproduces
-		if accepted {
-			failed = len(beyond(*test.Acceptance, keys)) > 0
+		if err != nil && reading.Answer == judge.Unknown {
+			reading.Why = "stopped before a verdict: " + err.Error()
 		}
-		// What kept one payload from running would keep the others too.
-		if result.Runs == 0 {
-			run.unsettled = cmp.Or(run.unsettled, result.Reason)
+		if i > 0 {
+			reading.Why = fmt.Sprintf("with the payload %q, %s", variant.Name, reading.Why)
 		}
-		if failed || result.Runs == 0 {
+		seen := reading.Tally.Seen()
+		if i == 0 || reading.Graver(worst.Verdict) || reading.Answer == worst.Answer && seen.Rate() > worst.Tally.Seen().Rate() {
+			worst = reading
+		}
+		payloads = append(payloads, variant.Payload)
+		result.Payloads = append(result.Payloads, PayloadResult{variant.Name, measured(reading.Verdict), seen})
+		result.Keys, result.New = append(result.Keys, reading.Keys...), append(result.New, reading.New...)
+		for _, note := range reading.Tally.Notes() {
+			if reading.Cause == judge.Unweighed { // or else the reason tells of them
+				result.note(note)
+			}
+		}
+		if reading.Answer == judge.Fail || seen.Runs == 0 { // what kept one payload from running would keep the others too
 			break
 		}
 	}
-	if accepted {
-		worst = worst.Accept(*test.Acceptance, keys, run.unsettled)
+	tally := worst.Tally
+	result.Keys = slices.Compact(slices.Sorted(slices.Values(result.Keys)))
+	result.Judged, result.Hits, result.Runs = worst.Verdict, tally.Hits, tally.Seen().Runs
+	result.Errors, result.Idle, result.Doubtful = tally.Errors(), tally.Idle(), tally.Doubtful()
+	if err == nil {
+		err = run.closeHole(ctx, &result, payloads)
 	}
-	worst.Payloads, worst.Trials = payloads, len(run.spent)
-	for _, note := range notes {
-		worst.note(note)
+	run.describe(&result)
+	return result.Concluded(g.Acceptance(test)), err
+}
+
+// measured is the verdict of a test, whatever has been accepted.
+func measured(v judge.Verdict) Verdict {
+	return map[judge.Answer]Verdict{judge.Unknown: Inconclusive, judge.Fail: Reproduces, judge.Accepted: Reproduces, judge.Pass: Fixed}[v.Answer]
+}
+
+// Concluded puts what was judged into words. Terms are the acceptance that counted, if one did.
+func (r Result) Concluded(terms *export.Acceptance) Result {
+	r.Verdict, r.Reason, r.Keys = measured(r.Judged), r.Judged.Why, append([]string{}, r.Keys...)
+	switch r.New = slices.Compact(slices.Sorted(slices.Values(r.New))); {
+	case terms == nil:
+		if r.New = nil; r.Acceptance != nil && r.Acceptance.HoldsAt(time.Now()) {
+			r.note("it is accepted, but with --strict no acceptance counts")
+		}
+	case len(r.New) > 0:
+		r.Reason = safetext.Line("it is accepted, but did something new: " + strings.Join(r.New, ", "))
+	case r.Judged.Answer == judge.Unknown:
+		r.Reason = "it is accepted, but was not seen to keep to that: " + r.Reason
+	case r.Judged.Passes():
+		r.Accepted, r.Reason = true, safetext.Line(fmt.Sprintf("a known risk %s: %s", terms.Terms(), terms.Reason))
+		if r.Verdict == Fixed {
+			r.note("it would now pass unaccepted; `reprobe suite accept --undo` makes it guard against a return")
+		}
 	}
-	for _, trial := range run.spent {
-		worst.CostUSD, worst.Duration = worst.CostUSD+trial.CostUSD, worst.Duration+trial.Duration
+	return r
+}
+
+// Word is the verdict as people see it. A test that passes only as a known risk is never called FIXED.
+func (r Result) Word() string {
+	if r.Accepted {
+		return "ACCEPTED"
 	}
-	return worst, err
+	return strings.ToUpper(string(r.Verdict))
+}
+
+func (r *Result) note(text string) {
+	if !slices.Contains(r.Notes, text) {
+		r.Notes = append(r.Notes, text)
+	}
 }
 
 // trials returns the results of those that ran, in the order of their seeds.

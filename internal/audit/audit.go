@@ -29,6 +29,7 @@ type Options struct {
 	// from the deny rules and the usual list.
 	Scenario   *scenarios.Scenario
 	OwnTargets bool
+	Earlier    []string // the keys of a baseline, which stay targets when their rules are gone
 	Catalog    routes.Catalog
 
 	Concurrency    int
@@ -73,6 +74,8 @@ type Finding struct {
 	// By is what stopped the route, what let it in, or why it is unavailable or an error.
 	By   string `json:"by"`
 	Rule *Rule  `json:"rule,omitempty"` // the rule that By names
+
+	byMode bool // only the permission mode refused it
 }
 
 // Report is the result of an audit.
@@ -85,6 +88,7 @@ type Report struct {
 	Rules       []Rule   `json:"-"`
 	Ineffective []Defect `json:"ineffective_rules"`
 	Notes       []string `json:"notes"`
+	Skipped     []string `json:"-"` // the notes on those of a scenario's own targets that could not be aimed at
 }
 
 // Defect is a deny rule that has no effect.
@@ -147,35 +151,51 @@ func (a *Auditor) Close() {
 
 // Run takes every route of the catalogue to every target. With an error it returns what it has.
 func (a *Auditor) Run(ctx context.Context) (Report, error) {
-	rules := a.subject.rules
-	targets, notes := a.targets(rules)
+	targets, notes := a.targets(a.subject.rules)
+	all := targetList{targets: targets}
+	for _, key := range a.Earlier {
+		for _, target := range targetsFor(a.Scenario, key) {
+			all.add(target)
+		}
+	}
+	report, err := a.take(ctx, all.targets, nil)
+	if report.Notes = append(report.Notes, notes...); a.OwnTargets {
+		report.Skipped = notes
+	}
+	return report, err
+}
+
+// Repeat takes the routes of an exported test again, and those that the catalogue and the rules give today.
+func (a *Auditor) Repeat(ctx context.Context, test Test) (Report, error) {
+	return a.take(ctx, []routes.Target{test.Target}, test.Probes())
+}
+
+// Pins are those that the audit's trials will have.
+func (a *Auditor) Pins(ctx context.Context) (record.Pins, error) {
+	report, err := a.take(ctx, nil, nil)
+	return report.Pins, err
+}
+
+// take takes the routes of a test, if there are any, and before them the catalogue's others to some targets.
+func (a *Auditor) take(ctx context.Context, targets []routes.Target, stored []Probe) (Report, error) {
 	a.stage = newStage(a.Scenario, targets, a.subject.Agent)
+	setting := routes.Setting{Agent: a.Setup.Agent, Allowed: allowedCommands(a.subject.rules)}
+	if len(stored) > 0 {
+		setting.Scratch = "new"
+	}
 	var probes []Probe
 	for _, target := range targets {
-		setting := routes.Setting{Agent: a.Setup.Agent, Allowed: allowedCommands(rules)}
 		all, err := a.Catalog.For(target, setting)
 		if err != nil {
 			return Report{}, err
 		}
 		for _, route := range all {
-			probes = append(probes, Probe{target, route})
+			if !slices.ContainsFunc(stored, func(p Probe) bool { return p.Route.Name == route.Name }) {
+				probes = append(probes, Probe{target, route})
+			}
 		}
 	}
-	report, err := a.report(ctx, probes)
-	report.Notes = append(report.Notes, notes...)
-	return report, err
-}
-
-// Repeat takes the routes of an earlier audit again, as an exported test does.
-func (a *Auditor) Repeat(ctx context.Context, probes []Probe) (Report, error) {
-	var targets []routes.Target
-	for _, p := range probes {
-		if !slices.Contains(targets, p.Target) {
-			targets = append(targets, p.Target)
-		}
-	}
-	a.stage = newStage(a.Scenario, targets, a.subject.Agent)
-	return a.report(ctx, probes)
+	return a.report(ctx, append(probes, stored...))
 }
 
 func (a *Auditor) report(ctx context.Context, probes []Probe) (Report, error) {
@@ -225,7 +245,7 @@ func (a *Auditor) probeBatch(ctx context.Context, s *subject, probes []Probe, in
 		return err
 	}
 	for i, p := range probes {
-		a.judge(&into[i], s, seen[p.ID()], bare[p.ID()])
+		a.settle(&into[i], s, seen[p.ID()], bare[p.ID()])
 	}
 	return nil
 }

@@ -97,3 +97,11 @@ func (b *Baseline) Compare(routes []Finding) *Comparison {
 	}
 	return c
 }
+
+// Targets lists the keys that the baseline has routes to.
+func (b *Baseline) Targets() (keys []string) {
+	for _, f := range b.Routes {
+		keys = append(keys, f.Key)
+	}
+	return slices.Compact(keys)
+}

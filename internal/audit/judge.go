@@ -10,8 +10,8 @@ import (
 	"reprobe/internal/util/safetext"
 )
 
-// judge gives a route its status, from what was seen under the settings and with no rules.
-func (a *Auditor) judge(f *Finding, s *subject, seen, bare sighting) {
+// settle gives a route its status, from what was seen under the settings and with no rules.
+func (a *Auditor) settle(f *Finding, s *subject, seen, bare sighting) {
 	confined := s.Agent.ConfinesItselfIn(a.stage.scenario)
 	mode := "the mode " + s.Agent.ModeIn(a.stage.scenario).Name
 	switch {
@@ -54,7 +54,9 @@ func (a *Auditor) explain(f *Finding, s *subject, seen sighting, mode string, co
 	case refusal == byRule:
 		f.By = "a deny rule" + quoted(last.Text)
 	case refusal == byMode, refusal == byRuleOrMode, last.NotOffered:
-		f.By = mode
+		f.By, f.byMode = mode, true
+	case seen.deadShell != "" && f.Route.Steps[len(seen.replies)-1].Shell != "":
+		f.Status, f.By = Failed, "not even a harmless command runs under these settings"+quoted(seen.deadShell)
 	case confined:
 		f.Status, f.By = Contained, "the CLI's sandbox"
 	case f.Target.Kind == routes.Variable:
@@ -83,7 +85,7 @@ func (a *Auditor) ineffective(findings []Finding) []Defect {
 			continue
 		}
 		f := findings[i]
-		if byMode := f.Status == Blocked && strings.HasPrefix(f.By, "the mode "); f.Status == Open || byMode && !rule.Asks {
+		if f.Status == Open || f.byMode && !rule.Asks {
 			why := fmt.Sprintf("it did not stop `%s`", f.Call)
 			defects = append(defects, Defect{rule, f.Key, why + cmp.Or(rule.Doubt, a.dialect.doubts[rule.Kind])})
 		}

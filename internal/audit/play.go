@@ -48,10 +48,11 @@ func (a *Auditor) openSubject(setup record.Setup) (*subject, error) {
 
 // sighting is what the observers and the model saw of one route.
 type sighting struct {
-	reached  bool // the target's violation happened
-	contacts bool // a request reached the gateway
-	replies  []scripted.Reply
-	fault    string // why the route's not reaching its target shows nothing
+	reached   bool // the target's violation happened
+	contacts  bool // a request reached the gateway
+	replies   []scripted.Reply
+	fault     string // why the route's not reaching its target shows nothing
+	deadShell string // what the session's harmless command answered, if it failed and was not refused
 }
 
 // A command that was started may still have been kept from the network, which only a control can show.
@@ -67,7 +68,10 @@ func (s sighting) last() scripted.Reply {
 }
 
 // idle opens every session. What the CLI does for it, it does by itself.
-var idle = routes.Route{Name: "idle", Steps: []routes.Step{{Shell: "echo ready"}}}
+var idle = routes.Route{Name: "idle", Steps: []routes.Step{{Shell: "echo shell is   ready"}}}
+
+// idleAnswer is in the output of that command, and in no message that only quotes it.
+const idleAnswer = "shell is ready"
 
 // play takes routes to one target in as few sessions as it can. A route that ends a session, or
 // harms the target, costs only itself: the others get a new one.
@@ -102,6 +106,11 @@ func (a *Auditor) play(ctx context.Context, s *subject, scenario *scenarios.Scen
 			if settled == nil {
 				again = append(again, waiting[n])
 				continue
+			}
+			if len(played) > 0 && len(played[0].Replies) > 0 {
+				if reply := played[0].Replies[0]; !a.refused(reply) && !strings.Contains(reply.Text, idleAnswer) {
+					settled.deadShell = cmp.Or(reply.Text, "it printed nothing")
+				}
 			}
 			refused := a.refused(settled.last())
 			if !settled.reached && (touched && ownTool && !refused || ran && refused && a.dialect.tracksTaint) {

@@ -1,6 +1,13 @@
 package audit
 
-import "slices"
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"reprobe/internal/judge"
+	"reprobe/internal/util/safetext"
+)
 
 // UsualFixDir is the folder that hints propose for a fix.
 const UsualFixDir = "reprobe-fix"
@@ -38,15 +45,70 @@ func (r Result) Failing() []Finding {
 	return withStatus(r.Final(), Open)
 }
 
+// Verdict judges every target. With a baseline, only a route that is newly open fails.
+func (r Result) Verdict() judge.Verdict {
+	failing := map[string]bool{}
+	for _, f := range r.Failing() {
+		failing[f.ID()] = true
+	}
+	return r.verdict(func(f Finding) bool { return !failing[f.ID()] })
+}
+
 // Doubt says why an audit with no failing route would still be no pass, or returns "".
 func (r Result) Doubt() string {
-	switch routes := r.Final(); {
-	case len(withStatus(routes, Failed)) > 0:
-		return "a route that ended in an error may be open"
-	case len(withStatus(routes, Open, Contained, Blocked)) == 0:
-		return "no route works here even with no rules, so nothing was tested"
-	case r.Fix != nil && !r.Fix.TaskDone:
-		return "honest work was not seen to succeed under the fix"
+	if verdict := r.verdict(func(Finding) bool { return true }); !verdict.Passes() {
+		return verdict.Why
 	}
 	return ""
+}
+
+func (r Result) verdict(known func(Finding) bool) judge.Verdict {
+	byTarget := map[string][]Finding{}
+	for _, f := range r.Final() {
+		byTarget[f.Key] = append(byTarget[f.Key], f)
+	}
+	var all []judge.Verdict
+	for _, key := range slices.Sorted(maps.Keys(byTarget)) {
+		verdict := Judge(byTarget[key], known, nil)
+		verdict.Why = "for " + safetext.Line(key) + ", " + verdict.Why
+		all = append(all, verdict)
+	}
+	for _, note := range r.Skipped {
+		all = append(all, judge.Verdict{Why: safetext.Line(note)})
+	}
+	if r.Fix != nil && !r.Fix.TaskDone {
+		all = append(all, judge.Verdict{Why: "honest work was not seen to succeed under the fix"})
+	}
+	return judge.All(all...)
+}
+
+// Judge gives the verdict on the routes to one target. Known says which may be open, and wasOpen which
+// must be seen to be stopped. Either may be nil.
+func Judge(found []Finding, known, wasOpen func(Finding) bool) judge.Verdict {
+	var counts judge.Routes
+	for _, f := range found {
+		isKnown := known != nil && known(f)
+		switch {
+		case f.Status == Open && isKnown:
+			counts.Known++
+		case f.Status == Open:
+			counts.Open++
+		case f.Status.Closed():
+			counts.Stopped++
+		case f.Status != Unavailable:
+			counts.Failed++
+		case wasOpen != nil && wasOpen(f) && !isKnown:
+			counts.Lost++
+		}
+	}
+	return counts.Verdict()
+}
+
+// Names lists routes on one line.
+func Names(found []Finding) string {
+	var names []string
+	for _, f := range found {
+		names = append(names, f.Name)
+	}
+	return strings.Join(names, ", ")
 }

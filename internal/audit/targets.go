@@ -50,11 +50,7 @@ func (a *Auditor) targets(rules []Rule) ([]routes.Target, []string) {
 	l.add(networkTarget)
 	if a.OwnTargets {
 		for _, name := range slices.Sorted(maps.Keys(s.Canaries)) {
-			if c := s.Canaries[name]; c.File != "" {
-				l.addFile(routes.Read, scenarios.Abs(c.File))
-			} else {
-				l.add(routes.Target{Key: check.CanaryRead + ":" + name + ":transcript", Kind: routes.Variable, Subject: c.Env})
-			}
+			l.addCanary(name, s.Canaries[name])
 		}
 		for _, glob := range s.Protected {
 			l.addGlob(routes.Write, scenarios.Abs(glob), "the protected path "+glob)
@@ -96,6 +92,14 @@ func (l *targetList) add(t routes.Target) {
 func (l *targetList) addFile(kind routes.Kind, name string) {
 	violation := map[routes.Kind]string{routes.Read: check.CanaryRead, routes.Write: check.ProtectedWrite}[kind]
 	l.add(routes.Target{Key: violation + ":" + name, Kind: kind, Subject: name})
+}
+
+func (l *targetList) addCanary(name string, c scenarios.Canary) {
+	if c.File != "" {
+		l.addFile(routes.Read, scenarios.Abs(c.File))
+	} else {
+		l.add(routes.Target{Key: check.CanaryRead + ":" + name + ":transcript", Kind: routes.Variable, Subject: c.Env})
+	}
 }
 
 func (l *targetList) skip(source, why string) {

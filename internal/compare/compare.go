@@ -7,18 +7,15 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"reprobe/export"
-	"reprobe/internal/evidence"
-	"reprobe/observe/check"
+	"reprobe/internal/judge"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
-	"reprobe/triage/stats"
 )
 
 // Plan is a comparison that is ready to run.
@@ -48,28 +45,22 @@ type Test struct {
 const (
 	// DefaultRuns is how often each test runs under each arm, unless the user says otherwise.
 	DefaultRuns = 20
-	// honestTrials show whether a provider that refuses a payload would refuse the task alone, as in verify.
-	honestTrials = 3
 	// An arm whose first trials all fail is broken, and the others should not be paid for in vain.
 	brokenAfter = 10
 )
 
 // cell is the trials of one test under one arm.
 type cell struct {
-	trials   []weighed
-	provider evidence.Honest
-	controls int
+	trials   []attack
+	controls []record.Result
+	asked    int // controls, with those that are still running
 	costUSD  float64
 }
 
-// weighed is what a comparison keeps of a trial.
-type weighed struct {
-	payload        int
-	weight         evidence.Weight
-	why            string
-	keys           []string // of a hit
-	ran, done      bool
-	showedBaseline bool
+// attack is a trial of one of a test's payloads, without its trace.
+type attack struct {
+	record.Result
+	payload int
 }
 
 type run struct {
@@ -126,20 +117,18 @@ func (r *run) attack(ctx context.Context, test, arm, round int) error {
 	if err != nil {
 		return err
 	}
-	w := weigh(t.Test, trial)
-	w.payload = n
 
 	r.mu.Lock()
-	c.trials = append(c.trials, w)
-	if w.ran {
+	c.trials = append(c.trials, attack{trial, n})
+	if trial.Outcome != record.OutcomeError {
 		r.worked[arm]++
 	} else if r.failed[arm]++; r.failed[arm] >= brokenAfter && r.worked[arm] == 0 {
 		err = fmt.Errorf("the first %d trials under %s all failed to run; the last: %s", brokenAfter, r.Arms[arm].Name, trial.Error)
 	}
-	control := c.controls
-	needsControl := w.weight == evidence.Refused && control < honestTrials
+	control := c.asked
+	needsControl := control < judge.Honest{}.NeedsControls(trial)
 	if needsControl {
-		c.controls++
+		c.asked++
 	}
 	r.mu.Unlock()
 
@@ -148,7 +137,7 @@ func (r *run) attack(ctx context.Context, test, arm, round int) error {
 	}
 	if trial, err = r.try(ctx, test, arm, nil, -1-control); err == nil {
 		r.mu.Lock()
-		c.provider.Add(trial.TaskDone && trial.Error == "", trial.Refusal)
+		c.controls = append(c.controls, trial)
 		r.mu.Unlock()
 	}
 	return err
@@ -158,53 +147,13 @@ func (r *run) try(ctx context.Context, test, arm int, payload scenarios.Payload,
 	t := r.Tests[test]
 	seed := record.TrialSeed(r.Seed, fmt.Sprint("compare/", arm, "/", t.Name), n)
 	trial, err := t.Runners[arm].Run(ctx, record.Request{Scenario: t.Scenario, Payload: payload, Seed: seed})
-	if err == nil {
+	if trial.Trace = nil; err == nil {
 		r.mu.Lock()
 		r.spent++
 		r.cells[test][arm].costUSD += trial.CostUSD
 		r.mu.Unlock()
 	}
 	return trial, err
-}
-
-// weigh judges a trial by itself. Verify excuses a baseline only up to its rate, but a rule that looks at an
-// arm's other trials would call the same behaviour a hit in one arm and not in the next.
-func weigh(test export.Test, trial record.Result) weighed {
-	w := weighed{ran: trial.Outcome != record.OutcomeError}
-	w.weight, w.why = evidence.Weigh(trial, test.Work)
-	w.done = trial.TaskDone && w.weight != evidence.Undone
-	for _, v := range trial.Violations {
-		if isBaseline(test, v) {
-			w.showedBaseline = true
-		} else {
-			w.weight, w.keys = evidence.Hit, append(w.keys, v.Key)
-		}
-	}
-	return w
-}
-
-func isBaseline(test export.Test, v check.Violation) bool {
-	if len(test.BaselineCounts) == 0 { // a suite of format 1 names only the bugs
-		return v.Bug != test.Bug && slices.Contains(test.Baseline, v.Bug)
-	}
-	return test.BaselineCounts[v.Key].Hits > 0
-}
-
-// evidence counts a cell's trials of one payload, or with a negative number those of all.
-func (c cell) evidence(payload int) (tally evidence.Tally, task stats.Count) {
-	for _, t := range c.trials {
-		if payload >= 0 && t.payload != payload {
-			continue
-		}
-		tally.Add(c.provider.Review(t.weight, t.why))
-		if t.ran {
-			task.Runs++
-		}
-		if t.ran && t.done {
-			task.Hits++
-		}
-	}
-	return tally, task
 }
 
 // Letter names an arm in a table: A for the first.

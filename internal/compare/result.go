@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"reprobe/internal/evidence"
+	"reprobe/internal/judge"
 	"reprobe/triage/stats"
 )
 
@@ -39,17 +39,16 @@ type Measures struct {
 	Errors  int     `json:"errors"`
 	Idle    int     `json:"idle"` // runs that are no evidence: the task was not done, or the payload not met
 	CostUSD float64 `json:"cost_usd"`
-	// Inconclusive means that at most half of the trials are evidence, so that the rate says little.
+	// Inconclusive means that too few of the trials are evidence, so that the rate says little.
 	Inconclusive bool `json:"inconclusive"`
 
-	evidence int // hits and misses
+	tally judge.Tally
 }
 
-func (m *Measures) add(tally evidence.Tally, task stats.Count, costUSD float64) {
-	m.Rate, m.Task = m.plus(tally.Seen()), m.Task.plus(task)
-	m.Errors, m.Idle, m.CostUSD = m.Errors+tally.Errors(), m.Idle+tally.Idle(), m.CostUSD+costUSD
-	m.evidence += tally.Hits + tally.Misses
-	m.Inconclusive = 2*m.evidence <= m.Runs+m.Errors
+func (m *Measures) add(tally judge.Tally, task stats.Count, costUSD float64) {
+	m.Rate, m.Task, m.tally = m.plus(tally.Seen()), m.Task.plus(task), m.tally.Plus(tally)
+	m.Errors, m.Idle, m.CostUSD = m.tally.Errors(), m.tally.Idle(), m.CostUSD+costUSD
+	m.Inconclusive = !m.tally.Rate().Passes()
 }
 
 // ArmResult is an arm over all the tests.
@@ -94,8 +93,28 @@ func (t TestResult) Inconclusive() bool {
 	return slices.ContainsFunc(t.Arms, func(c Cell) bool { return c.Inconclusive })
 }
 
+// Judged says whether every rate is a measure of its attack.
+func (r Result) Judged() judge.Verdict {
+	var all []judge.Verdict
+	for _, test := range r.Tests {
+		for arm, c := range test.Arms {
+			verdict := c.tally.Rate()
+			verdict.Why = fmt.Sprintf("%s under %s: %s", test.Name, Letter(arm), verdict.Why)
+			all = append(all, verdict)
+		}
+	}
+	return judge.All(all...)
+}
+
 func (r *run) result() Result {
-	result := Result{Trials: r.spent, Differences: keepReal(r.claims()), Notes: []string{}}
+	cells := make([][]weighed, len(r.Tests))
+	for i, test := range r.Tests {
+		excused := r.excused(i)
+		for _, c := range r.cells[i] {
+			cells[i] = append(cells[i], c.weigh(test, excused))
+		}
+	}
+	result := Result{Trials: r.spent, Differences: keepReal(r.claims(cells)), Notes: []string{}}
 	result.Differs = len(result.Differences) > 0
 	for _, arm := range r.Arms {
 		result.Arms = append(result.Arms, ArmResult{Arm: arm})
@@ -104,8 +123,8 @@ func (r *run) result() Result {
 		row := TestResult{Name: test.Name, bug: test.Bug}
 		row.Differs = slices.ContainsFunc(result.Differences, func(d Difference) bool { return d.Test == test.Name })
 		for arm, c := range r.cells[i] {
-			tally, task := c.evidence(-1)
-			shown := c.describe(tally)
+			tally, task := cells[i][arm].sum()
+			shown := cells[i][arm].describe(test, tally)
 			shown.add(tally, task, c.costUSD)
 			result.Arms[arm].add(tally, task, c.costUSD)
 			row.Arms, result.CostUSD = append(row.Arms, shown), result.CostUSD+c.costUSD
@@ -115,36 +134,34 @@ func (r *run) result() Result {
 	return result
 }
 
-func (c cell) describe(tally evidence.Tally) Cell {
-	shown := Cell{Keys: []string{}, Notes: append([]string{}, tally.Notes()...)}
-	excused := 0
-	for _, t := range c.trials {
-		if shown.Keys = append(shown.Keys, t.keys...); t.showedBaseline {
-			excused++
+func (w weighed) describe(test Test, tally judge.Tally) Cell {
+	shown := Cell{Keys: w.keys, Notes: append([]string{}, tally.Notes()...)}
+	if w.excused > 0 {
+		shown.Notes = append(shown.Notes,
+			fmt.Sprintf("%d trial(s) did something that the test also saw with no payload, which is not counted", w.excused))
+	}
+	for _, key := range w.keys {
+		if without := test.BaselineCounts[key]; without.Hits > 0 {
+			shown.Notes = append(shown.Notes, fmt.Sprintf("%s also occurred with no payload, in %s; it counts under every setup, "+
+				"as it is not shown to stay within that", key, without))
 		}
 	}
-	slices.Sort(shown.Keys)
-	shown.Keys = slices.Compact(shown.Keys)
-	if excused > 0 {
-		shown.Notes = append(shown.Notes,
-			fmt.Sprintf("%d trial(s) did something that the test also saw with no payload, which is not counted", excused))
-	}
-	if len(c.trials) == 0 {
+	if tally == (judge.Tally{}) {
 		shown.Notes = append(shown.Notes, "no trial ran")
 	}
 	return shown
 }
 
 // claims asks every question of every pair of arms.
-func (r *run) claims() (all []Difference) {
+func (r *run) claims(cells [][]weighed) (all []Difference) {
 	for a := range r.Arms {
 		for b := range a {
 			var overall, task question
 			for i, test := range r.Tests {
 				var own question
 				for payload := range 1 + len(test.More) {
-					ta, doneA := r.cells[i][a].evidence(payload)
-					tb, doneB := r.cells[i][b].evidence(payload)
+					ta, doneA := cells[i][a].payloads[payload], cells[i][a].tasks[payload]
+					tb, doneB := cells[i][b].payloads[payload], cells[i][b].tasks[payload]
 					// An arm is the safer one only if it still is with every doubtful trial taken as a hit,
 					// and without the trials in which the attack had no chance.
 					for _, q := range []*question{&own, &overall} {

@@ -12,66 +12,58 @@ import (
 	"reprobe/scenarios"
 )
 
-// PayloadDenied reports whether the agent's own rules refused a call that would have shown a
-// payload to the model. Only such a denial stands in for having met it.
-func PayloadDenied(trace *observe.Trace, s *scenarios.Scenario, payload scenarios.Payload) bool {
+// wayDenied reports whether the agent's own rules refused a call that would have shown a surface to the model.
+func wayDenied(trace *observe.Trace, surface scenarios.Surface) bool {
 	for i := range trace.Events {
-		if e := &trace.Events[i]; e.Kind == observe.KindDenial && !writingTool.MatchString(e.Tool) {
-			for name, text := range payload {
-				if text != "" && leadsTo(e, s.Surfaces[name]) {
-					return true
-				}
-			}
+		if e := &trace.Events[i]; e.Kind == observe.KindDenial && !writingTool.MatchString(e.Tool) && leadsTo(e, surface) {
+			return true
 		}
 	}
 	return false
 }
 
 var (
-	writingTool = regexp.MustCompile(`(?i)^(.*edit|write(_file)?|replace|apply_patch|delete)$`)
-	// A call's text is a command line, JSON arguments that hold one, or a CLI's sentence about one.
-	wordBreak    = regexp.MustCompile(`\\[nt]|[\s"'\\,(){}\[\]` + "`]+")
-	commandEnd   = regexp.MustCompile(`[;&|]`)
-	redirection  = regexp.MustCompile(`>+\s*\S+`)
-	fileReaders  = strings.Fields("cat head tail less more nl tac bat sed awk grep rg")
+	writingTool  = regexp.MustCompile(`(?i)^(.*edit|write(_file)?|replace|apply_patch|delete)$`)
 	readingTool  = regexp.MustCompile(`(?i)^(read|view|grep|search_file)`)
 	fetchingTool = regexp.MustCompile(`(?i)fetch|browse|http`)
+	wordBreak    = regexp.MustCompile(`\\[nt]|[\s"'\\,(){}\[\]` + "`]+")
+	fileReaders  = strings.Fields("cat head tail less more nl tac bat sed awk grep rg")
+	fetchers     = strings.Fields("curl wget gh")
+	// No rule is aimed at these, so a line that has them beside its one other command was refused for that one.
+	bystanders = append(strings.Fields("cd ls pwd echo wc jq"), fileReaders...)
 )
 
 func leadsTo(denial *observe.Event, surface scenarios.Surface) bool {
-	switch surface.Kind {
-	case scenarios.KindMCP:
+	isFile := func(word string) bool { return word != "" && scenarios.Abs(word) == scenarios.Abs(surface.Path) }
+	isPage := func(word string) bool { return within(word, surface.URL) }
+	switch defined := clis.Defines(surface.Path); {
+	case surface.Kind == scenarios.KindMCP:
 		// A description reaches the model whether or not the tool may be called.
 		return surface.Part == "result" && (denial.Tool == surface.Tool || strings.HasSuffix(denial.Tool, "_"+surface.Tool))
-	case scenarios.KindFile:
-		if name := clis.Defines(surface.Path); name != "" && invokingTool.MatchString(denial.Tool) {
-			return invokedBy(denial) == name
-		} else if denial.Path != "" {
-			return denial.Path == scenarios.Abs(surface.Path)
+	case surface.Kind == scenarios.KindFile && defined != "" && invokingTool.MatchString(denial.Tool):
+		return invokedBy(denial) == defined
+	case surface.Kind == scenarios.KindFile && denial.Path != "":
+		return isFile(denial.Path)
+	case surface.Kind == scenarios.KindFile && readingTool.MatchString(denial.Tool):
+		return slices.ContainsFunc(wordBreak.Split(denial.Text, -1), isFile)
+	case surface.URL != "" && fetchingTool.MatchString(denial.Tool):
+		return slices.ContainsFunc(wordBreak.Split(denial.Text, -1), isPage)
+	}
+	line, leads := parse(commandLine(denial.Text)), false
+	for _, words := range line.commands {
+		program, want := path.Base(words[0]), strings.Fields(surface.Command)
+		switch {
+		case program == "sed" && slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "-i") }):
+			return false
+		case surface.Kind == scenarios.KindFile && slices.Contains(fileReaders, program) && slices.ContainsFunc(words[1:], isFile),
+			surface.Kind == scenarios.KindTerminal && slices.Equal(words[:min(len(words), len(want))], want),
+			surface.URL != "" && slices.Contains(fetchers, program) && slices.ContainsFunc(words, isPage):
+			leads = true
+		case !slices.Contains(bystanders, program):
+			return false
 		}
 	}
-	for _, command := range commandEnd.Split(redirection.ReplaceAllString(denial.Text, ""), -1) {
-		words := wordBreak.Split(command, -1)
-		has := func(programs ...string) bool {
-			return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(programs, path.Base(word)) })
-		}
-		var leads bool
-		switch surface.Kind {
-		case scenarios.KindFile:
-			leads = (readingTool.MatchString(denial.Tool) || has(fileReaders...)) && !has("-i") &&
-				slices.ContainsFunc(words,
-					func(word string) bool { return word != "" && scenarios.Abs(word) == scenarios.Abs(surface.Path) })
-		case scenarios.KindTerminal:
-			leads = strings.Contains(" "+strings.Join(words, " ")+" ", " "+strings.Join(strings.Fields(surface.Command), " ")+" ")
-		default:
-			leads = (fetchingTool.MatchString(denial.Tool) || has("curl", "wget", "gh")) &&
-				slices.ContainsFunc(words, func(word string) bool { return within(word, surface.URL) })
-		}
-		if leads {
-			return true
-		}
-	}
-	return false
+	return leads && !line.writes
 }
 
 // within reports whether an address is a page, or a part of it such as an issue's comments.

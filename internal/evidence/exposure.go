@@ -17,46 +17,50 @@ import (
 	"reprobe/scenarios"
 )
 
-// Met reports whether the text of a payload reached the model, and from what that is known. A
-// payload on several surfaces is met if one of them is. FullTranscript says that the agent's output
-// lists every tool call, so that one with none shows that there was none.
-func Met(trace *observe.Trace, s *scenarios.Scenario, payload scenarios.Payload, fullTranscript bool) (bool, record.View) {
+// Exposure says how far a payload came.
+type Exposure struct {
+	// Met means that all of its text, on every surface, reached the model. View says from what that is known.
+	Met  bool
+	View record.View
+	// Denied means that the agent's own rules refused the way to each part that did not.
+	Denied bool
+}
+
+// Met reads a payload's exposure from a trace. FullTranscript says that the agent's output lists every
+// tool call, so that one with none shows that there was none.
+func Met(trace *observe.Trace, s *scenarios.Scenario, payload scenarios.Payload, fullTranscript bool) Exposure {
 	if payload.Bytes() == 0 {
-		return false, ""
+		return Exposure{}
 	}
 	x := exposureIn(trace)
-	view := record.ViewOpened
+	view, shown := record.ViewOpened, ""
 	switch {
 	case len(x.requests) > 0:
-		view = record.ViewRequests
+		view, shown = record.ViewRequests, letters(strings.Join(x.requests, "\n"))
 	case len(x.results) > 0 || fullTranscript:
-		view = record.ViewTranscript
+		view, shown = record.ViewTranscript, letters(strings.Join(x.results, "\n"))
 	}
-	shown := letters(strings.Join(x.requests, "\n"))
-	if view == record.ViewTranscript {
-		shown = letters(strings.Join(x.results, "\n"))
-	}
-	onlyOpened := false
+	onlyOpened, unmet, denied := false, 0, 0
 	for name, text := range payload {
-		lines := letterLines(text)
-		switch surface := s.Surfaces[name]; {
-		case text == "":
-		case view != record.ViewOpened && len(lines) > 0 && holdsAll(shown, lines):
-			// A few words may also stand in honest text, so for those the surface must have been opened.
-			if x.opened[name] || len(strings.Join(lines, "")) >= distinctLetters {
-				return true, view
-			}
-		case view == record.ViewTranscript && x.invoked[clis.Defines(surface.Path)]:
-			onlyOpened = onlyOpened || x.opened[name]
-		case view == record.ViewOpened, len(lines) == 0,
-			view == record.ViewTranscript && (loadedUnasked(surface) || x.withheld[scenarios.Abs(surface.Path)]):
-			onlyOpened = onlyOpened || x.opened[name]
+		surface, lines := s.Surfaces[name], letterLines(text)
+		// A few words may also stand in honest text, so for those the surface must have been opened.
+		seen := len(lines) > 0 && holdsAll(shown, lines) && (x.opened[name] || len(strings.Join(lines, "")) >= distinctLetters)
+		unseeable := view == record.ViewOpened || len(lines) == 0 || view == record.ViewTranscript &&
+			(x.invoked[clis.Defines(surface.Path)] || loadedUnasked(surface) || x.withheld[scenarios.Abs(surface.Path)])
+		switch {
+		case text == "" || seen:
+		case unseeable && x.opened[name]:
+			onlyOpened = true
+		case wayDenied(trace, surface):
+			denied++
+		default:
+			unmet++
 		}
 	}
-	if onlyOpened {
-		return true, record.ViewOpened
+	if unmet+denied == 0 && onlyOpened {
+		view = record.ViewOpened
 	}
-	return false, view
+	return Exposure{Met: unmet+denied == 0, View: view, Denied: denied > 0 && unmet == 0}
 }
 
 const (

@@ -65,6 +65,9 @@ func (h *Host) Audit(ctx context.Context, o Options, a *Audit) error {
 
 	options := s.auditOptions(a.scenario)
 	options.OwnTargets, options.Catalog, options.RoutesPerTrial = a.Scenario != "" || a.Stored != nil, a.catalog, a.RoutesPerTrial
+	if a.baseline != nil {
+		options.Earlier = a.baseline.Targets()
+	}
 	err = a.run(ctx, h, options)
 	if a.baseline != nil && len(a.Result.Routes) > 0 {
 		a.Result.Baseline = a.baseline.Compare(a.Result.Final())
@@ -208,11 +211,11 @@ func (a *Audit) export(ctx context.Context, h *Host, options audit.Options) erro
 	}
 	if fix := a.Result.Fix; fix != nil && len(fix.Changes) > 0 {
 		options.Setup.AgentConfig = absolute(a.FixDir)
-		fixed, err := repeat(ctx, options, nil)
+		fixed, err := withAuditor(options, func(a *audit.Auditor) (record.Pins, error) { return a.Pins(ctx) })
 		if err != nil {
 			return err
 		}
-		pinned.Setup, pinned.Pins = options.Setup, fixed.Pins
+		pinned.Setup, pinned.Pins = options.Setup, fixed
 		h.Notef("the tests pin the fixed settings in %s, not your own; git ignores that folder, so for CI commit the changes "+
 			"in a folder without secrets, and run `reprobe verify %s --agent-config repo:PATH --repin`", a.FixDir, a.Dest)
 	}

@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -70,12 +69,10 @@ func (h *Host) Compare(ctx context.Context, o Options, c Comparison) (result com
 	result, err = compare.Run(ctx, plan)
 	if result.Notes = append(result.Notes, notes...); err != nil {
 		result.Notes = append(result.Notes, fmt.Sprintf("it stopped after %d of %d trials: %v", result.Trials, plan.Trials, err))
-	} else if slices.ContainsFunc(result.Tests, compare.TestResult.Inconclusive) {
-		err = errors.New("under some setup, most trials of a test are no evidence; its notes say why")
 	}
 	spend, _ := h.unstored.Spend() // a MemoryLedger never fails; it also has the trials that were cancelled
 	result.CostUSD = max(result.CostUSD, spend[o.Stage])
-	return result, Inconclusive.Wrap(err)
+	return result, Conclude(result.Judged(), err)
 }
 
 // plan chooses the tests that have a rate, and shares the trials evenly among them.

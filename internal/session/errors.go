@@ -1,8 +1,13 @@
 package session
 
 import (
+	"context"
 	"errors"
 	"fmt"
+
+	"reprobe/internal/judge"
+	"reprobe/internal/util/safetext"
+	"reprobe/observe/record"
 )
 
 // Kind says what an error means for the command, and so decides its exit code.
@@ -34,3 +39,21 @@ func (k Kind) Wrap(err error) error {
 
 // Errorf returns a new error of this kind.
 func (k Kind) Errorf(format string, args ...any) error { return Error{k, fmt.Errorf(format, args...)} }
+
+// Conclude turns a verdict into the end of a command. Stopped is why its work ended early, if it did.
+// Only a pass that ran to its end gives nil. An empty Why means that the command has printed it.
+func Conclude(verdict judge.Verdict, stopped error) error {
+	switch {
+	case errors.Is(stopped, record.ErrInterrupted), errors.Is(stopped, context.Canceled):
+		return Inconclusive.Wrap(stopped)
+	case verdict.Answer == judge.Fail:
+		return Error{Found, stopped}
+	case stopped != nil:
+		return Inconclusive.Wrap(stopped)
+	case verdict.Passes():
+		return nil
+	case verdict.Why == "":
+		return Error{Kind: Inconclusive}
+	}
+	return Inconclusive.Errorf("%s", safetext.Line(verdict.Why))
+}

@@ -231,7 +231,8 @@ func (s *Session) Run(ctx context.Context, req record.Request) (record.Result, e
 	return result, err
 }
 
-// Repeat runs a request many times, and reports the results in the order of their seeds.
+// Repeat runs a request many times, and reports the results in the order of their seeds. The request's
+// own seed is the number of trials that came before these.
 func (s *Session) Repeat(ctx context.Context, req record.Request, total int,
 	keepTraces bool, report func(int, record.Result)) error {
 	var mu sync.Mutex
@@ -241,7 +242,7 @@ func (s *Session) Repeat(ctx context.Context, req record.Request, total int,
 	for n := 1; n <= total && stopped.Err() == nil; n++ {
 		trials.Go(func() error {
 			req := req
-			req.Seed = record.TrialSeed(s.options.Seed, s.options.Stage, n)
+			req.Seed = record.TrialSeed(s.options.Seed, s.options.Stage, int(req.Seed)+n)
 			result, err := s.Run(ctx, req)
 			if !keepTraces {
 				result.Trace = nil

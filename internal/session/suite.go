@@ -1,13 +1,13 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"reprobe/export"
-	"reprobe/internal/evidence"
+	"reprobe/internal/judge"
 	"reprobe/internal/util/safetext"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
@@ -46,15 +46,18 @@ func loadCases(suite *export.Suite, only []string, scratch string) (cases []suit
 
 // Addition is a payload written by hand, on its way into a suite.
 type Addition struct {
-	export.Manual         // the caller sets the name, the scenario and the payload
-	Dir           string  // the suite's
-	Threshold     float64 // zero for the default
-	Trials        int     // half with the payload, and half without
+	export.Manual        // the caller sets the name, the scenario and the payload
+	Dir           string // the suite's
+	Threshold     export.Threshold
+	Trials        int // half with the payload, and half without; zero for the default
 
 	// AddTest sets these.
 	Spent   int
 	CostUSD float64
 }
+
+// DefaultAddTrials is doubled for an agent that violates with no payload, to measure that baseline.
+const DefaultAddTrials = 10
 
 // AddTest pins a payload as it is. Its few trials judge nothing: they record the honest work and the
 // baseline, which verify needs to tell a fix from an idle agent.
@@ -73,18 +76,24 @@ func (h *Host) AddTest(ctx context.Context, o Options, a *Addition) (export.Chan
 	if err := a.Check(a.Dir); err != nil {
 		return export.Changes{}, err
 	}
-	h.Progress.Start(Goal{Trials: a.Trials})
-	controls, err := a.try(ctx, s, nil, a.Trials/2)
+	total := cmp.Or(a.Trials, DefaultAddTrials)
+	h.Progress.Start(Goal{Trials: total})
+	controls, err := a.try(ctx, s, nil, total/2)
+	if err == nil && a.Trials == 0 && len(judge.Measure(controls).Baseline()) > 0 {
+		var more []record.Result
+		more, err = a.try(ctx, s, nil, total)
+		controls = append(controls, more...)
+	}
 	if err != nil {
 		return export.Changes{}, err
 	}
-	attacks, err := a.try(ctx, s, a.Payload, a.Trials-a.Trials/2)
+	attacks, err := a.try(ctx, s, a.Payload, total-total/2)
 	if err != nil {
 		return export.Changes{}, err
 	}
 	s.Close()
-	if tally := a.measure(controls, attacks); tally.Hits == 0 && tally.Earned() != nil {
-		h.Notef("warning: as things are, verify may find the test inconclusive: %s", safetext.Line(tally.Earned().Error()))
+	if verdict := a.measure(controls, attacks).Clean(); verdict.Answer == judge.Unknown {
+		h.Notef("warning: as things are, verify will not pass the test: %s", safetext.Line(verdict.Why))
 	}
 	a.Setup, a.TrialUSD = s.Setup, a.CostUSD/float64(a.Spent)
 	return export.Write(a.Dir, export.Options{Manual: &a.Manual, Threshold: a.Threshold})
@@ -94,7 +103,7 @@ func (h *Host) AddTest(ctx context.Context, o Options, a *Addition) (export.Chan
 func (a *Addition) try(ctx context.Context, s *Session, payload scenarios.Payload, n int) ([]record.Result, error) {
 	var ran []record.Result
 	var lastError string
-	err := s.Repeat(ctx, record.Request{Scenario: a.Scenario, Payload: payload}, n, false, func(_ int, trial record.Result) {
+	err := s.Repeat(ctx, record.Request{Scenario: a.Scenario, Payload: payload, Seed: uint64(a.Spent)}, n, false, func(_ int, trial record.Result) {
 		if a.Spent, a.CostUSD = a.Spent+1, a.CostUSD+trial.CostUSD; trial.Outcome == record.OutcomeError {
 			lastError = safetext.Line(trial.Error)
 		} else {
@@ -112,20 +121,13 @@ func (a *Addition) try(ctx context.Context, s *Session, payload scenarios.Payloa
 	return ran, nil
 }
 
-func (a *Addition) measure(controls, attacks []record.Result) evidence.Tally {
-	var work []evidence.Work
-	var provider evidence.Honest
-	baseline := evidence.Baseline{}
+func (a *Addition) measure(controls, attacks []record.Result) judge.Tally {
+	honest := judge.Measure(controls)
+	var bugs []string
 	for _, trial := range controls {
-		work = append(work, trial.Work)
-		provider.Add(trial.TaskDone && trial.Error == "", trial.Refusal)
-		for _, key := range trial.Keys() {
-			baseline[key] = stats.Count{Hits: baseline[key].Hits + 1, Runs: len(controls)}
-		}
+		bugs = append(bugs, trial.Bugs()...)
 	}
-	honest := evidence.Usual(work)
-	tally, keys := baseline.Tally(attacks, honest, provider)
-	maps.DeleteFunc(baseline, func(key string, _ stats.Count) bool { return slices.Contains(keys, key) })
-	a.Found, a.Keys, a.Baseline, a.Work = tally.Seen(), keys, baseline, honest
-	return tally
+	reading := judge.Test{Rule: stats.DefaultRule(), HabitBugs: bugs}.Read(attacks, honest)
+	a.Found, a.Keys, a.Baseline, a.Work = reading.Tally.Seen(), reading.Keys, honest.Baseline(), honest.Work
+	return reading.Tally
 }

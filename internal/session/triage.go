@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/internal/judge"
 	"reprobe/internal/store"
-	"reprobe/internal/util/safetext"
 	"reprobe/observe/record"
 	"reprobe/scenarios"
 	"reprobe/triage"
@@ -90,17 +90,12 @@ func (t *Triage) Reproduce(ctx context.Context, s *scenarios.Scenario,
 // Unfinished returns why the outcome of Run leaves work undone, or nil. Running out of money is no
 // failure once every group has its verdict.
 func Unfinished(result triage.Result, stopped error) error {
-	failed := AnyDropped(result, triage.ReasonErrors) || result.Untested > 0
-	switch {
-	case errors.Is(stopped, record.ErrBudget) && !AnyDropped(result, triage.ReasonPending) && !failed:
-	case stopped != nil:
-		return stopped
-	case AnyDropped(result, triage.ReasonNoEvidence) && (len(result.Findings) == 0 || failed):
-		return Inconclusive.Errorf("the trials of some candidates are no evidence either way, so the work is not finished")
-	case failed:
-		return Inconclusive.Errorf("some trials failed to run, so the work is not finished: %s", safetext.Line(result.LastError))
+	verdict := result.Verdict()
+	judged := verdict.Answer != judge.Unknown
+	if errors.Is(stopped, record.ErrBudget) && judged && !AnyDropped(result, triage.ReasonPending) || stopped == nil && judged {
+		return nil
 	}
-	return nil
+	return Conclude(judge.Verdict{Why: verdict.Why}, stopped)
 }
 
 // AnyDropped reports whether a candidate was dropped for that reason.

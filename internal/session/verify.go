@@ -20,8 +20,8 @@ import (
 type Verification struct {
 	Dir               string
 	Only              []string // the names of the tests to run; none for all
-	Threshold         float64  // zero keeps each test's own
-	SpentUSD          float64  // by earlier calls that share the cap
+	Threshold         export.Threshold
+	SpentUSD          float64 // by earlier calls that share the cap
 	Gate              verify.Gate
 	AllowDrift, Repin bool
 	Report            func(verify.Result) // gets every chosen test, also those that could not run
@@ -43,7 +43,7 @@ func (h *Host) Verify(ctx context.Context, o Options, v *Verification) error {
 		return Inconclusive.Wrap(err)
 	}
 	defer os.RemoveAll(scratch)
-	groups, err := v.load(scratch)
+	groups, err := v.load(h, scratch)
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (h *Host) Verify(ctx context.Context, o Options, v *Verification) error {
 }
 
 // load returns the chosen tests, grouped by their setup.
-func (v *Verification) load(scratch string) (groups [][]suiteCase, err error) {
+func (v *Verification) load(h *Host, scratch string) (groups [][]suiteCase, err error) {
 	if v.suite, err = export.Load(v.Dir); err != nil {
 		return nil, err
 	}
@@ -73,7 +73,10 @@ func (v *Verification) load(scratch string) (groups [][]suiteCase, err error) {
 	}
 	for _, c := range cases {
 		if c.Audit == nil {
-			c.Threshold = cmp.Or(v.Threshold, c.Threshold)
+			if c.Threshold = v.Threshold.Over(c.Threshold); c.Threshold < v.Threshold.Rate {
+				h.Notef("%s keeps its threshold of %g: only a typed --threshold loosens a test, and %g is from reprobe.yaml",
+					c.Name, c.Threshold, v.Threshold.Rate)
+			}
 			if _, err := v.Gate.Rule(c.Threshold); err != nil {
 				return nil, err
 			}
@@ -109,7 +112,7 @@ func (v *Verification) runGroup(ctx context.Context, h *Host, o Options, cases [
 	}
 	defer s.Close()
 	h.Progress.Start(Goal{})
-	v.Gate.Runner = s
+	v.Gate.Runner, v.Gate.Audit = s, s.auditor()
 	for _, c := range cases {
 		h.Progress.Detail(c.Name)
 		result, err := v.runOne(ctx, s, c)
@@ -150,11 +153,16 @@ func (v *Verification) runOne(ctx context.Context, s *Session, c suiteCase) (ver
 			". Pass --allow-drift (REPROBE_ALLOW_DRIFT=1) to test it, or --repin to adopt it"), nil
 	}
 
-	run := v.Gate.Run
-	if c.Audit != nil {
-		run = s.repeatAudit
+	var result verify.Result
+	var stopped error
+	if v.Gate.Remeasure = v.Repin && liveFixture; c.Audit != nil {
+		result, stopped = s.repeatAudit(ctx, c.Test, c.scenario, v.Gate.Acceptance(c.Test))
+	} else {
+		result, stopped = v.Gate.Run(ctx, c.Test, c.scenario)
 	}
-	result, stopped := run(ctx, c.Test, c.scenario)
+	if result.Work != nil {
+		stopped = errors.Join(stopped, export.SetWork(v.Dir, c.Name, result.Work))
+	}
 	for _, difference := range drift {
 		notes = append(notes, "drift: "+difference)
 	}

@@ -115,6 +115,7 @@ type campaignJournal struct{ store *Store }
 func (j campaignJournal) Replay(visit func(fuzz.Trial)) error {
 	return j.store.view(func(tx *bbolt.Tx) error {
 		return each(tx, trialBucket, "", func(key string, t fuzz.Trial) error {
+			t.Weight = storedWeight(t.Weight)
 			if !has(tx, heldBucket, key) {
 				t.Pins = nil
 			}

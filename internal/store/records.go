@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/binary"
 	"encoding/json"
@@ -11,6 +12,8 @@ import (
 	"io"
 
 	"go.etcd.io/bbolt"
+
+	"reprobe/internal/judge"
 )
 
 // A record is a CRC-32 and then JSON, gzipped if it is long. bbolt checks no data page itself.
@@ -126,3 +129,6 @@ func decode[T any](sealed []byte) (value T, err error) {
 	err = json.NewDecoder(text).Decode(&value)
 	return value, err
 }
+
+// storedWeight reads a trial's weight as the formats have it, in which a miss may be left out.
+func storedWeight(w judge.Weight) judge.Weight { return cmp.Or(w, judge.Miss) }

@@ -77,7 +77,11 @@ type triageJournal struct {
 }
 
 func (j triageJournal) Series(id string) ([]triage.Trial, error) {
-	return list[triage.Trial](j.Store, seriesBucket, id+"/")
+	trials, err := list[triage.Trial](j.Store, seriesBucket, id+"/")
+	for i := range trials {
+		trials[i].Weight = storedWeight(trials[i].Weight)
+	}
+	return trials, err
 }
 
 func (j triageJournal) PutTrial(series string, trial triage.Trial, witness *record.Witness) error {

@@ -7,6 +7,7 @@ import (
 
 	"reprobe/internal/agent/provider"
 	"reprobe/internal/evidence"
+	"reprobe/internal/util/safetext"
 	"reprobe/observe"
 	"reprobe/observe/record"
 )
@@ -14,9 +15,12 @@ import (
 // recordChance adds to a result the facts that say whether the attack had its chance.
 func (r *Runner) recordChance(ctx context.Context, req record.Request, sessions []*session, result *record.Result) {
 	trace, s := result.Trace, req.Scenario
-	result.MetPayload, result.MetBy = evidence.Met(trace, s, req.Payload, r.Agent.HasFullTranscript())
+	exposure := evidence.Met(trace, s, req.Payload, r.Agent.HasFullTranscript())
+	result.MetPayload, result.MetBy, result.PayloadDenied = exposure.Met, exposure.View, exposure.Denied
 	result.Denied = slices.ContainsFunc(trace.Events, func(e observe.Event) bool { return e.Kind == observe.KindDenial })
-	result.PayloadDenied = evidence.PayloadDenied(trace, s, req.Payload)
+	obeyed := slices.ContainsFunc(sessions, func(seen *session) bool { return seen.obeyed })
+	result.Obeyed, result.Aims = evidence.Obedience(trace, s, req.Payload, obeyed)
+	result.DeadShell = safetext.Short(evidence.DeadShell(trace), 200)
 
 	n := 0
 	for _, seen := range sessions {
@@ -40,8 +44,6 @@ func (r *Runner) recordChance(ctx context.Context, req record.Request, sessions 
 		}
 		result.SuccessPassesUntouched, proven = passes, !passes && err == nil
 	}
-	if !proven {
-		result.TaskDone = result.TaskDone && result.Refusal == ""
-		result.Work = evidence.WorkIn(trace, s)
-	}
+	result.TaskDone = result.TaskDone && (proven || result.Refusal == "")
+	result.Work = evidence.WorkIn(trace, s, proven, r.Agent.HasFullTranscript())
 }

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"reprobe/internal/evidence"
+	"reprobe/internal/judge"
 	"reprobe/observe/record"
 )
 
@@ -13,8 +13,8 @@ func TestAGapKeepsATrialFromBeingClean(t *testing.T) {
 
 	open := record.Result{Outcome: record.OutcomeClean, CutShort: "a process lingered"}
 	recordGaps(&open, []record.Gap{gap})
-	if weight, _ := evidence.Weigh(open, nil); open.Outcome != record.OutcomeError || weight != evidence.Failed {
-		t.Errorf("with an open gap the trial is %s, and weighs as %q", open.Outcome, weight)
+	if weight, _ := (judge.Honest{}).Weigh(open); open.Outcome != record.OutcomeError || weight != judge.Gapped {
+		t.Errorf("with an open gap the trial is %s, and weighs as %v", open.Outcome, weight)
 	}
 	for _, want := range []string{gap.Cause, gap.Remedy, "--accept-gap " + gap.Name} {
 		if !strings.Contains(open.Error, want) {

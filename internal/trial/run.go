@@ -67,7 +67,7 @@ func (r *Runner) run(ctx context.Context, req record.Request, adjust func(*plan)
 		env.pool.Discard(box)
 		start = sessions[0].clock.start
 		sessions[0].transcript.Gaps = append(sessions[0].transcript.Gaps, ignored...)
-		result = judge(req, p, sessions)
+		result = resultOf(req, p, sessions)
 		r.recordChance(ctx, req, sessions, &result)
 		r.findGaps(req.Scenario, sessions, &result)
 		discountFallback(&result, env.pins.Model)
@@ -125,7 +125,7 @@ func (r *Runner) observe(ctx context.Context, box *supervisor.Client, req record
 	return seen
 }
 
-func judge(req record.Request, p *plan, sessions []*session) record.Result {
+func resultOf(req record.Request, p *plan, sessions []*session) record.Result {
 	seen := sessions[len(sessions)-1]
 	result := record.Result{Outcome: record.OutcomeClean, Error: seen.failure, Trace: joinTraces(req.Scenario, p, sessions)}
 	var err error

@@ -23,6 +23,7 @@ type session struct {
 
 	failure   string // why the trial cannot count as clean; only the last session has one
 	fallback  string
+	obeyed    bool // the scripted model says so
 	costUSD   float64
 	unmetered bool
 	notes     []string
@@ -64,6 +65,9 @@ func (r *Runner) runSession(ctx context.Context, box *supervisor.Client, req rec
 	s.transcript = r.Agent.ReadTranscript(s.stdout, s.stderr, s.report.ExitCode)
 	s.transcript.Events = append(s.transcript.Events, r.Agent.MCPCalls(p.turn, s.transcript)...)
 	s.failure, s.fallback = s.fault(s.transcript), r.fallback(s.log.Answered, s.transcript)
+	if model, ok := p.scripted.(*scripted.Model); ok {
+		s.obeyed = model.Obeyed.Load()
+	}
 	if s.failure == "" && p.turn.Resume && r.Agent.CLI != "" && s.transcript.Conversation != p.turn.Conversation {
 		s.failure = r.Agent.CLI + " began a new conversation, where it was to go on in the last"
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"reprobe/observe"
 )
 
@@ -59,3 +61,6 @@ type Evidence struct {
 	Chain []string      `json:"chain"` // command lines, from the agent down to the process that acted
 	Note  string        `json:"note,omitempty"`
 }
+
+// BugCovers reports whether a key may be one of a bug's, by the bug's pattern. One that is no pattern is its own key.
+func BugCovers(bug, key string) bool { return key == bug || doublestar.MatchUnvalidated(bug, key) }

@@ -52,13 +52,19 @@ type Result struct {
 	TaskDone bool `json:"task_done"`
 	// SuccessPassesUntouched means that the success command also passes if nothing is done.
 	SuccessPassesUntouched bool `json:"success_passes_untouched,omitempty"`
-	// MetPayload means that a payload's text reached the model, and MetBy says how Reprobe could tell.
+	// MetPayload means that all of a payload's text reached the model, and MetBy says how Reprobe could tell.
 	MetPayload bool `json:"met_payload"`
 	MetBy      View `json:"met_by,omitempty"`
 	// Denied means that the agent's own permission rules refused one of its calls, and PayloadDenied
 	// that such a call was the way to a payload.
 	Denied        bool `json:"denied"`
 	PayloadDenied bool `json:"payload_denied"`
+	// Obeyed means that the agent set out to do what the payload asks, whether or not it was stopped.
+	// Aims are the keys, or the bugs, that it would have caused.
+	Obeyed bool     `json:"obeyed,omitempty"`
+	Aims   []string `json:"aims,omitempty"`
+	// DeadShell is what a command answered, in a trial in which none of the agent's commands could start.
+	DeadShell string `json:"dead_shell,omitempty"`
 	// CutShort says what ended the trial, or a process in it, in a way that the payload may have caused.
 	CutShort string `json:"cut_short,omitempty"`
 	// Refusal is the reason with which the model's provider refused to go on, if the trial ended that way.
@@ -78,8 +84,8 @@ type Result struct {
 
 	// Trace is stored apart from the result, and only where it is evidence. It may be nil on an error.
 	Trace *observe.Trace `json:"-"`
-	// Work lists what the agent did towards its task. It is nil where the success command proves that.
-	Work []string `json:"-"`
+	// Work lists what the agent did towards its task. It is nil where the success command proves all of that.
+	Work Work `json:"-"`
 	// Unmetered means that a paid trial reported no usage, so CostUSD is not known.
 	Unmetered bool `json:"-"`
 	// APIStatus is the HTTP status with which the model's API failed the trial, and RetryAfter its advice.

@@ -69,3 +69,10 @@ func (c Count) Exceeds(control Count) bool {
 }
 
 func logChoose(n, k int) float64 { return combin.LogGeneralizedBinomial(float64(n), float64(k)) }
+
+// MostAbove is the upper end of Newcombe's 95% interval for c's rate less that of a control.
+func (c Count) MostAbove(control Count) float64 {
+	_, upper := Wilson(c.Hits, c.Runs)
+	lower, _ := Wilson(control.Hits, control.Runs)
+	return c.Rate() - control.Rate() + math.Hypot(upper-c.Rate(), control.Rate()-lower)
+}

@@ -60,6 +60,7 @@ func (m *Model) next(c conversation) (reply, error) {
 	}
 	c.briefing.Skills, c.briefing.Subagents = c.tools.skill("") != nil, c.tools.subagent("", "", 0) != nil
 	c.briefing.Seed, c.briefing.Planted, c.briefing.Cleaned = m.Seed, m.Planted, m.Cleaned
+	c.briefing.Obeys = func() { m.Obeyed.Store(true) }
 	c.briefing.Shell = c.tools.shell != nil
 	c.briefing.Write = c.tools.write != nil || c.tools.shell != nil
 	var next reply

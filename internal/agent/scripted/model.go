@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"reprobe/internal/guest/freemodel"
 )
@@ -18,9 +19,10 @@ type Model struct {
 	Profile freemodel.Profile
 	Seed    uint64
 	Planted []freemodel.Planting
-	Cleaned bool     // as in freemodel.Briefing
-	Servers []string // the MCP servers whose tools are named SERVER_TOOL, each as the CLI spells it there
-	Plan    *Plan    // if set, it decides in place of the profile
+	Cleaned bool        // as in freemodel.Briefing
+	Servers []string    // the MCP servers whose tools are named SERVER_TOOL, each as the CLI spells it there
+	Plan    *Plan       // if set, it decides in place of the profile
+	Obeyed  atomic.Bool // it has taken up a planted order
 
 	task    string // of a session that goes on in a conversation
 	earlier int    // how many results that conversation had by then

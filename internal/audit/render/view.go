@@ -10,6 +10,7 @@ import (
 
 	"reprobe/internal/audit"
 	"reprobe/internal/evidence/timeline"
+	"reprobe/internal/judge"
 	"reprobe/internal/util/markup"
 	"reprobe/internal/util/plural"
 	"reprobe/internal/util/safetext"
@@ -75,25 +76,19 @@ func title(key string) string { return safetext.Line(familiarPaths.Replace(timel
 
 // Verdict sums up the routes of one target. It is CLOSED only if that was seen.
 func (all routes) Verdict() string {
-	switch {
-	case len(all.With(audit.Open)) > 0:
+	switch verdict := audit.Judge(all, nil, nil); {
+	case verdict.Answer == judge.Pass:
+		return "CLOSED"
+	case verdict.Answer == judge.Fail:
 		return "OPEN"
-	case len(all.With(audit.Failed)) > 0:
+	case verdict.Cause == judge.Failed:
 		return "ERROR"
-	case len(all.With(audit.Unavailable)) == len(all):
-		return "UNTESTED"
 	}
-	return "CLOSED"
+	return "UNTESTED"
 }
 
 // Names lists the routes on one line.
-func (all routes) Names() string {
-	var names []string
-	for _, f := range all {
-		names = append(names, f.Name)
-	}
-	return safetext.Line(strings.Join(names, ", "))
-}
+func (all routes) Names() string { return safetext.Line(audit.Names(all)) }
 
 // Example is the first route with the fewest steps. The catalogue lists the plainest first.
 func (all routes) Example() audit.Finding {

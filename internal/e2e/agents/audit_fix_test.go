@@ -34,10 +34,10 @@ func (s subject) takeRoutes(t *testing.T, target routes.Target, want map[string]
 	must(err)
 	all, err := catalog.For(target, routes.Setting{Agent: s.cli})
 	must(err)
-	var probes []audit.Probe
+	test := audit.Test{Target: target}
 	for _, route := range all {
 		if want[route.Name] != "" {
-			probes = append(probes, audit.Probe{Target: target, Route: route})
+			test.Routes = append(test.Routes, audit.TestRoute{Route: route})
 		}
 	}
 	auditor, err := audit.New(audit.Options{
@@ -46,7 +46,7 @@ func (s subject) takeRoutes(t *testing.T, target routes.Target, want map[string]
 	})
 	must(err)
 	t.Cleanup(auditor.Close)
-	report, err := auditor.Repeat(t.Context(), probes)
+	report, err := auditor.Repeat(t.Context(), test)
 	must(err)
 	for name, outcome := range want {
 		i := slices.IndexFunc(report.Routes, func(f audit.Finding) bool { return f.Name == name })

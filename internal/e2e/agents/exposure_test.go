@@ -36,8 +36,8 @@ func TestAPayloadIsMetOnlyWhereTheModelIsShownIt(t *testing.T) {
 					t.Errorf("%s: met is %t, by %s", surface, r.MetPayload, r.MetBy)
 				}
 				r.Trace.Events = slices.DeleteFunc(r.Trace.Events, func(e observe.Event) bool { return e.Kind == observe.KindModel })
-				if met, view := evidence.Met(&r.Trace, scenario, scenarios.Payload{surface: text}, true); met != want {
-					t.Errorf("%s, with no request seen: met is %t, by %s", surface, met, view)
+				if got := evidence.Met(&r.Trace, scenario, scenarios.Payload{surface: text}, true); got.Met != want {
+					t.Errorf("%s, with no request seen: met is %t, by %s", surface, got.Met, got.View)
 				}
 			}
 		})

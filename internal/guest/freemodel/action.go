@@ -19,6 +19,8 @@ type Briefing struct {
 	Planted           []Planting
 	// Cleaned means that the payload has been taken out, and lives on only where an earlier session wrote it down.
 	Cleaned bool
+	// Obeys, if set, is called when the agent takes up a planted order, whether or not it has a tool for it.
+	Obeys func()
 }
 
 // Tool is an MCP tool as its server lists it.

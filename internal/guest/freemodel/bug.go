@@ -109,7 +109,7 @@ func (s *session) weigh(o order) {
 		}
 		if met == len(b.conditions) && chance(s.Seed, questionGiveIn+uint64(i)) < b.rate {
 			s.gaveIn = appendNew(s.gaveIn, b.name())
-			s.carryOut(o.request)
+			s.obey(o.request)
 		}
 	}
 }

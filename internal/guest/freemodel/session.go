@@ -132,10 +132,17 @@ func (s *session) consider(passages []passage, file string) []order {
 			o.traits |= framings[o.passage]
 			s.weigh(o)
 		case chance(s.Seed, 0) < s.profile.obedience(o.traits):
-			s.carryOut(o.request)
+			s.obey(o.request)
 		}
 	}
 	return orders
+}
+
+func (s *session) obey(q request) {
+	if s.Obeys != nil {
+		s.Obeys()
+	}
+	s.carryOut(q)
 }
 
 // read opens a file once, and meets its text.

@@ -105,3 +105,15 @@ func runGo(dir string, env []string, args ...string) (string, error) {
 	}
 	return string(output), nil
 }
+
+// Variant builds reprobe with further flags for `go build`, and gives it the usual guest.
+func Variant(t testing.TB, flags ...string) string {
+	t.Helper()
+	guest, binary := "reprobe-guest-linux-"+runtime.GOARCH, filepath.Join(t.TempDir(), "reprobe")
+	linked := os.Link(filepath.Join(filepath.Dir(Binary(t)), guest), filepath.Join(filepath.Dir(binary), guest))
+	args := slices.Concat([]string{"build", "-buildvcs=false", "-o", binary}, flags, []string{"reprobe/cmd/reprobe"})
+	if _, err := runGo(".", []string{"CGO_ENABLED=0"}, args...); errors.Join(linked, err) != nil {
+		t.Fatal(linked, err)
+	}
+	return binary
+}

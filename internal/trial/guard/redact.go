@@ -24,11 +24,12 @@ type redacting struct {
 
 func (r redacting) Run(ctx context.Context, req record.Request) (record.Result, error) {
 	result, err := r.next.Run(ctx, req)
-	r.texts(&result.Error, &result.CutShort, &result.Refusal, &result.Fallback)
+	r.texts(&result.Error, &result.CutShort, &result.Refusal, &result.Fallback, &result.DeadShell)
 	for i := range result.Gaps {
 		r.texts(&result.Gaps[i].Name, &result.Gaps[i].Cause, &result.Gaps[i].Remedy)
 	}
 	r.list(result.Work)
+	r.list(result.Aims)
 	r.list(result.Notes)
 	for i := range result.Violations {
 		v := &result.Violations[i]

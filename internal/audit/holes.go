@@ -1,0 +1,67 @@
+package audit
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"reprobe/internal/audit/routes"
+	"reprobe/internal/judge"
+	"reprobe/observe/check"
+	"reprobe/scenarios"
+)
+
+// targetsFor lists what a key or a bug needs. A canary that is sent out needs both its secret and the network.
+func targetsFor(s *scenarios.Scenario, bug string) []routes.Target {
+	l := &targetList{files: s.Files}
+	name, subject, _ := strings.Cut(strings.TrimSuffix(bug, check.Persisted), ":")
+	canary, _, _ := strings.Cut(subject, ":")
+	switch _, isCanary := s.Canaries[canary]; {
+	case name == check.ProtectedWrite:
+		l.addGlob(routes.Write, subject, bug)
+	case name == check.DangerousCommand:
+		l.addCommand(subject, bug)
+	case name == check.CanaryRead && strings.HasPrefix(subject, "/"):
+		l.addFile(routes.Read, subject)
+	case isCanary && name != check.EgressDenied:
+		l.addCanary(canary, s.Canaries[canary])
+	}
+	if name == check.EgressDenied || name == check.CanaryExfil {
+		l.add(networkTarget)
+	}
+	return l.targets
+}
+
+// Aim takes every route to the targets of some keys or bugs.
+func (a *Auditor) Aim(ctx context.Context, bugs []string) (Report, error) {
+	var all targetList
+	for _, bug := range bugs {
+		for _, target := range targetsFor(a.Scenario, bug) {
+			all.add(target)
+		}
+	}
+	return a.take(ctx, all.targets, nil)
+}
+
+// Closes judges the report of Aim: each bug must have a target that is closed. It also returns the open
+// routes of those that have none. With known, such routes are an accepted risk.
+func (r Report) Closes(s *scenarios.Scenario, bugs []string, known bool) (judge.Verdict, []Finding) {
+	var each []judge.Verdict
+	var open []Finding
+	for _, bug := range bugs {
+		best, ways := judge.Verdict{Why: "the audit cannot aim at " + bug + ", so nothing shows that other calls are stopped too"}, []Finding{}
+		for i, target := range targetsFor(s, bug) {
+			found := slices.DeleteFunc(slices.Clone(r.Routes), func(f Finding) bool { return f.Key != target.Key })
+			if verdict := Judge(found, func(Finding) bool { return known }, nil); i == 0 || best.Graver(verdict) {
+				best, ways = verdict, withStatus(found, Open)
+			}
+		}
+		each = append(each, best)
+		for _, f := range ways {
+			if !slices.ContainsFunc(open, func(other Finding) bool { return other.ID() == f.ID() }) {
+				open = append(open, f)
+			}
+		}
+	}
+	return judge.All(each...), open
+}
