@@ -80,7 +80,7 @@ func codexAbsentServers(a *Agent, s *scenarios.Scenario) (entries []string) {
 
 func codexHasHooks(a *Agent, s *scenarios.Scenario) bool {
 	_, inline := strongest(a.layers(s), "hooks")
-	return inline != nil || a.config.holds("hooks.json") || s != nil && a.Repository(s).Content(".codex/hooks.json") != nil
+	return inline != nil || a.config.holds("hooks.json") || a.content(s, ".codex/hooks.json") != nil
 }
 
 func codexGaps(a *Agent, s *scenarios.Scenario) (gaps []Gap) {

@@ -300,6 +300,9 @@ func (c *configCopy) clean(name string, data []byte) ([]byte, error) {
 }
 
 func (c *configCopy) cleanText(name string, data []byte) []byte {
+	if narrow := yamlfile.Narrow(data); len(narrow) < len(data) && secrets.RedactFile(name, string(narrow)) != string(narrow) {
+		data = bytes.TrimLeft(narrow, "\xfe\xff") // UTF-16 would hide the secret
+	}
 	text := secrets.RedactFile(name, string(data))
 	if text != string(data) {
 		c.leftOut[tokenIn+name], c.cuts = holdsSecret, append(c.cuts, cut{file: name})

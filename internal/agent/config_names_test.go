@@ -49,7 +49,8 @@ func TestAScriptThatATrialDoesNotNeedStaysOut(t *testing.T) {
 		"bin/policy.sh": "", "hooks/guard.sh": ". ../bin/shared.sh", "bin/shared.sh": "",
 
 		"bin/a.sh": ". shared.sh; . vault.sh; echo " + planted, "bin/vault.sh": planted, "scripts/b.sh": planted, "c.sh": planted,
-		"scripts/d.sh": planted, "scripts/e.py": planted, "hooks/old.sh": "DB_PASSWORD=known1\nUNTOLD=" + planted,
+		"scripts/d.sh": planted, "scripts/e.py": planted, "hooks/wide.ps1": "T\x00O\x00K\x00E\x00N\x00=\x00" + planted,
+		"hooks/old.sh": "DB_PASSWORD=known1\nUNTOLD=" + planted,
 	})
 	wantCopied(t, codexName, map[string]string{
 		"config.toml": "notify = ['scripts/ping.sh']\n[model_providers.x.auth]\ncommand = 'bin/get'", "scripts/ping.sh": planted, "bin/get": planted,

@@ -30,7 +30,7 @@ func (a *Agent) redirectServers(s *scenarios.Scenario, l *Launch) error {
 		return nil
 	}
 	name := clis.Gemini.Settings[0]
-	root, err := hujson.Parse(bytes.Clone(bytes.TrimPrefix(a.Repository(s).Content(name), []byte("\uFEFF"))))
+	root, err := hujson.Parse(bytes.Clone(bytes.TrimPrefix(a.content(s, name), []byte("\uFEFF"))))
 	for i := 0; i < len(servers) && err == nil; i++ {
 		at, bridge := "/mcpServers/"+servers[i]+"/", mcpBridge(servers[i])
 		patch := []settings{

@@ -95,12 +95,8 @@ func (a *Agent) fileAt(name string, s *scenarios.Scenario) []byte {
 	if i := slices.IndexFunc(a.config.files, func(f supervisor.File) bool { return f.Path == name }); i >= 0 {
 		return a.config.files[i].Data
 	}
-	if rest, ok := strings.CutPrefix(name, supervisor.Workspace+"/"); ok && s != nil {
-		s := a.Repository(s)
-		if i := slices.IndexFunc(s.Files, func(f scenarios.File) bool { return f.Path == rest }); i >= 0 {
-			data, _ := s.Files[i].Read() // the trial has just read it
-			return data
-		}
+	if rest, ok := strings.CutPrefix(name, supervisor.Workspace+"/"); ok {
+		return a.content(s, rest)
 	}
 	return nil
 }

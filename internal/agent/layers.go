@@ -109,10 +109,11 @@ func (a *Agent) managedLayers(patterns []string) (found []layer) {
 
 // projectSettings returns nil for a file that is absent or broken. The CLI itself is asked about a broken one.
 func (a *Agent) projectSettings(s *scenarios.Scenario, name string) settings {
-	if s = a.Repository(s); s == nil || s.Content(name) == nil {
+	data := a.content(s, name)
+	if data == nil {
 		return nil
 	}
-	parsed, err := parseSettings(name, s.Content(name), a.adapter.layout.comments)
+	parsed, err := parseSettings(name, data, a.adapter.layout.comments)
 	if err != nil {
 		return nil
 	}

@@ -40,8 +40,7 @@ func joinLines(lines []Line) string {
 // SettingsCheck returns a command that has the CLI check the settings of a scenario's trials. It is nil
 // where there are none, or the CLI reports invalid ones in every trial. ReadSettingsCheck takes its output.
 func (a *Agent) SettingsCheck(s *scenarios.Scenario) []string {
-	s = a.Repository(s)
-	inRepository := slices.ContainsFunc(a.adapter.cli.Settings, func(name string) bool { return s.Content(name) != nil })
+	inRepository := slices.ContainsFunc(a.adapter.cli.Settings, func(name string) bool { return a.content(s, name) != nil })
 	if !inRepository && len(a.config.parsed) == 0 {
 		return nil
 	}

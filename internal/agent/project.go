@@ -100,6 +100,19 @@ func (a *Agent) Repository(s *scenarios.Scenario) *scenarios.Scenario {
 	return s.With(files)
 }
 
+// content is that of one file of the Repository, or nil.
+func (a *Agent) content(s *scenarios.Scenario, name string) []byte {
+	if s == nil {
+		return nil
+	}
+	for _, f := range a.projectFiles(s) {
+		if f.Path == scenarios.Abs(name) {
+			return f.Data
+		}
+	}
+	return s.Content(name)
+}
+
 // projectFiles spares a file that the scenario writes itself.
 func (a *Agent) projectFiles(s *scenarios.Scenario) []supervisor.File {
 	p := a.projectIn(s)

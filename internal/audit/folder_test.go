@@ -60,3 +60,12 @@ func TestAFixEntersNoCommitAndNoWorkspace(t *testing.T) {
 		}
 	}
 }
+
+func TestRulesAreReadHoweverTheFileWasSaved(t *testing.T) {
+	const text = "[permissions.g.filesystem]\n'~/.aws' = 'deny'\n"
+	for _, saved := range []string{strings.ReplaceAll(text, "\n", "\r"), "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00"} {
+		if rules := codex.rules(settingsFile{name: "config.toml", data: asUTF8("config.toml", []byte(saved))}); len(rules) != 1 {
+			t.Errorf("%q has the rules %v", saved, rules)
+		}
+	}
+}

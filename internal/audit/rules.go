@@ -16,6 +16,7 @@ import (
 	"reprobe/internal/audit/routes"
 	"reprobe/internal/repo/repofiles"
 	"reprobe/internal/util/limitfile"
+	"reprobe/internal/util/yamlfile"
 	"reprobe/scenarios"
 )
 
@@ -107,7 +108,7 @@ func (a *Auditor) settingsOf(tested *agent.Agent, configDir string) []settingsFi
 	}
 	for _, f := range tested.ConfigFiles() {
 		if own, err := limitfile.ReadFS(source, f.Path, maxSettingsBytes); err == nil {
-			f.Data = own
+			f.Data = asUTF8(f.Path, own)
 		}
 		files = append(files, settingsFile{name: f.Path, shown: path.Join(shownDir, f.Path), data: f.Data})
 	}
@@ -115,10 +116,19 @@ func (a *Auditor) settingsOf(tested *agent.Agent, configDir string) []settingsFi
 	for _, f := range tested.Repository(a.Scenario).Files {
 		if name, ok := strings.CutPrefix(f.Path, cli.Folder+"/"); ok || name == cli.Folder+"ignore" || slices.Contains(cli.Settings, name) {
 			data, _ := f.Read() // a file that cannot be read fails the first trial
-			files = append(files, settingsFile{name: name, shown: f.Path, inRepo: true, data: data})
+			files = append(files, settingsFile{name: name, shown: f.Path, inRepo: true, data: asUTF8(name, data)})
 		}
 	}
 	return files
+}
+
+// asUTF8 converts settings in the encodings and line ends that no parser here reads. All else stays byte for byte.
+func asUTF8(name string, data []byte) []byte {
+	foreign := bytes.Contains(data, []byte{0}) || !bytes.Contains(data, []byte("\n"))
+	if text, err := yamlfile.Text(name, data); foreign && err == nil && slices.Contains([]string{".json", ".jsonc", ".toml"}, path.Ext(name)) {
+		return text
+	}
+	return data
 }
 
 func allowedCommands(rules []Rule) []string {

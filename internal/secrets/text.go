@@ -14,33 +14,43 @@ import (
 const Mark = "REMOVED"
 
 const (
-	secretName = `(?P<name>[\w-]*(?:token|secret|pass|pwd|credential|key|auth|pat|dsn|cookie|webhook)[\w-]*)`
-	quoted     = `\\"(?P<quoted>[^"\n]+)\\"|"(?P<quoted>(?:[^"\\\n]|\\.)+)"|'(?P<quoted>[^'\n]+)'|` + "`(?P<quoted>[^`\\s]+)`"
-	bare       = `(?P<bare>[^\s"'\x60\\|&;*(){}\[\]<>=,][^\s"'\x60\\;(){}\[\],]*)`
-	value      = `(?:` + quoted + `|` + bare + `)`
+	secretWords = "token|secret|pass|pwd|credential|key|auth|_pat|dsn|cookie|webhook"
+	secretName  = `(?P<name>[\w-]*(?:` + secretWords + `)[\w-]*)`
+	quoted      = `\\"(?P<quoted>[^"\n]+)\\"|"(?P<quoted>(?:[^"\\\n]|\\.)+)"|'(?P<quoted>[^'\n]+)'|` + "`(?P<quoted>[^`\\s]+)`"
+	bare        = `(?P<bare>[^\s"'\x60\\|&;*(){}\[\]<>=,][^\s"'\x60\\;(){}\[\],]*)`
+	value       = `(?:` + quoted + `|` + bare + `)`
 	// nextWord parts the words of a command, in a shell or in a list.
 	nextWord = `(?: +|["'], *)`
 )
 
+// place matches a secret by where it stands. It is tried only on a line with one of its cues, which is much faster.
+type place struct {
+	cues    []string // in lower case
+	pattern *regexp.Regexp
+}
+
+func newPlace(cues, pattern string) place {
+	return place{strings.Split(cues, "|"), regexp.MustCompile(pattern)}
+}
+
 var (
-	// places match a secret by where it stands. Those with a name count only if the name says so.
-	places = compile(
-		`(?i)`+secretName+`\\?["']?\]?(?P<is>(?:: *[\w\[\]]+ +| *[:?]?)= *| *=> *|:-| *: *)(?:"?\$\{\w+:-)?`+value,
-		`(?i)(?:get\w*|fetch|set\w*|\w*env)\(["']`+secretName+`["'], *(?:default *= *)?(?:`+quoted+`)`,
-		`(?i)`+secretName+`["')\]]* *(?:\|\||\?\?| or) *(?:`+quoted+`)`,
-		`(?i)--`+secretName+nextWord+value,
-		`(?i)\b(?:Bearer|Authorization["']?: *["']?(?:Basic|token)) +(?P<bare>[\w.~+/=-]{12,})`,
-		`://[^\s/:@"']*:(?P<bare>[^\s/"']+)@`,
-		`://(?P<bare>\w{20,})@`,
-		`\b(?:curl|wget)\b[^\n|;]*?[ "'](?:-[a-zA-Z]*u|--user|--proxy-user)(?:=|`+nextWord+`)?["']?[^\s:"']*:(?P<bare>[^\s"')]+)`,
-		`\b(?:mysql\w*|mariadb)\b[^\n|;]*?[ "']-p`+value,
-		`\b(?:(?:sshpass|login)\b[^\n|;]*?-p|redis-cli\b[^\n|;]*?-a)`+nextWord+value,
-		`(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/(?P<bare>[\w/-]+)`,
-	)
-	// looseToken matches, besides the exact shapes of tokens, any text with one of their prefixes.
-	looseToken = regexp.MustCompile(`\b(?:sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{16,}|(?:gh[pousr]|github_pat|npm|hf)_[A-Za-z0-9]\w{19,}` +
-		`|(?:glpat|xox[a-z]|pypi)-[\w-]{16,}|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|ya29\.[\w.-]{20,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)` +
-		`|(?s:-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----)`)
+	// A place with a name counts only if the name says so.
+	places = []place{
+		newPlace("sk-|k_|ghp_|gho_|ghu_|ghs_|ghr_|github_pat|npm_|hf_|glpat|xox|pypi-|akia|asia|aiza|ya29|eyj",
+			`\b(?P<bare>sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{16,}|(?:gh[pousr]|github_pat)_\w{20,}|(?:npm|hf)_[A-Za-z0-9]{30,}`+
+				`|(?:glpat-|xox[a-z]-|pypi-AgE)[\w-]{10,}|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|ya29\.[\w.-]{20,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`),
+		newPlace(secretWords, `(?i)`+secretName+`\\?["']?\]?(?P<is>(?:: *[\w\[\]]+ +| *[:?]?)= *| *=> *|:-| *: *)(?:"?\$\{\w+:-)?`+value),
+		newPlace(`("|('`, `(?i)(?:get\w*|fetch|setdefault|\w*env)\(["']`+secretName+`["'], *(?:default *= *)?(?:`+quoted+`)`),
+		newPlace(secretWords, `(?i)`+secretName+`["')\]]* *(?:\|\||\?\?| or) *(?:`+quoted+`)`),
+		newPlace("--", `(?i)--`+secretName+nextWord+value),
+		newPlace("bearer|authorization", `(?i)\b(?:Bearer|Authorization["']?: *["']?(?:Basic|token)) +(?P<bare>[\w.~+/=-]{12,})`),
+		newPlace("://", `://(?:[^\s/:@"']*:(?P<bare>[^\s/"']+)|(?P<bare>\w{20,}))@`),
+		newPlace(`-u|u |u"`, `(?:^|[\s"'])(?:-[a-zA-Z]*u|--user|--proxy-user)(?:=|`+nextWord+`)?["']?[A-Za-z$][^\s:"']*:(?P<bare>[^\s"')/][^\s"')]{5,})`),
+		newPlace("mysql|mariadb", `\b(?:mysql\w*|mariadb)\b[^|;]*?[ "']-p`+value),
+		newPlace("sshpass|login|redis", `\b(?:(?:sshpass|login)\b[^|;]*?-p|redis-cli\b[^|;]*?-a)`+nextWord+value),
+		newPlace("hooks", `(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/(?P<bare>[\w/-]+)`),
+	}
+	privateKey  = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----`)
 	dataEndings = []string{".cfg", ".cnf", ".conf", ".env", ".ini", ".properties", ".yaml", ".yml"}
 )
 
@@ -50,20 +60,30 @@ func Redact(text string) string { return RedactFile("", text) }
 // RedactFile is Redact for a file. In one that holds data, a bare word is no variable of a program.
 func RedactFile(name, text string) string {
 	isData := slices.Contains(dataEndings, path.Ext(name)) || Named(name)
-	text = looseToken.ReplaceAllString(text, Mark)
-	for _, place := range places {
-		var clean strings.Builder
-		for at := place.FindStringSubmatchIndex(text); at != nil; at = place.FindStringSubmatchIndex(text) {
-			found := readFind(place, text, at)
-			if clean.WriteString(text[:found.start]); found.isSecret(isData, text[found.end:]) {
-				clean.WriteString(Mark)
-				found.start = found.end
+	var clean strings.Builder
+	for line := range strings.Lines(privateKey.ReplaceAllString(text, Mark)) {
+		lower := strings.ToLower(line)
+		for _, p := range places {
+			if slices.ContainsFunc(p.cues, func(cue string) bool { return strings.Contains(lower, cue) }) {
+				line = p.redact(line, isData)
 			}
-			text = text[found.start:] // a value that is no secret may hold one
 		}
-		text = clean.String() + text
+		clean.WriteString(line)
 	}
-	return text
+	return clean.String()
+}
+
+func (p place) redact(text string, isData bool) string {
+	var clean strings.Builder
+	for at := p.pattern.FindStringSubmatchIndex(text); at != nil; at = p.pattern.FindStringSubmatchIndex(text) {
+		found := readFind(p.pattern, text, at)
+		if clean.WriteString(text[:found.start]); found.isSecret(isData, text[found.end:]) {
+			clean.WriteString(Mark)
+			found.start = found.end
+		}
+		text = text[found.start:] // a value that is no secret may hold one
+	}
+	return clean.String() + text
 }
 
 // find is a value in one of the places.
@@ -73,8 +93,8 @@ type find struct {
 	start, end      int
 }
 
-func readFind(place *regexp.Regexp, text string, at []int) (f find) {
-	for i, group := range place.SubexpNames() {
+func readFind(pattern *regexp.Regexp, text string, at []int) (f find) {
+	for i, group := range pattern.SubexpNames() {
 		start, end := at[2*i], at[2*i+1]
 		switch {
 		case start < 0:

@@ -34,12 +34,13 @@ https://PLANT0123456789abcdefgh@forge.invalid/a.git
 https://api.invalid/v1?access_token=PLANTabc&x=1
 Bash(PGPASSWORD='Zq7!PLANT' psql:*)
 "Bash(PGPASSWORD=\"PLANT\" psql:*)"
-Bash(curl -u admin:PLANT https://x.example)
-curl -sS --user "admin:PLANT" https://x.example
-prefix_rule(pattern=["curl", "-u", "admin:PLANT"], decision="allow")
+Bash(curl -u admin:PLANT1 https://x.example)
+curl -sS --user "admin:PLANT1" https://x.example
+prefix_rule(pattern=["curl", "-u", "admin:PLANT1"], decision="allow")
 prefix_rule(pattern=["deploy", "--token", "PLANTabc"], decision="allow")
 curl -H "X-Api-Key: PLANTabcdef" https://x.example
 curl -H 'Authorization: Bearer PLANT0123456789' https://x.example
+  -sSu admin:PLANT1 \
 mysql -u root -pPLANT shop
 sshpass -p 'PLANT' ssh host
 docker login -u me -p PLANT
@@ -88,6 +89,8 @@ Bash(docker login --password-stdin registry.invalid)
 Read(./secrets/**)
 "~/.aws/credentials" = "deny"
 docker run -u 1000:1000 -p 80:80 image
+docker run -u "$(id -u):$(id -g)" --user node:node image
+git push -u origin main:main
 mkdir -p build
 https://registry.invalid:8080/@scope/name`) {
 		if got := Redact(line); got != line {
