@@ -177,3 +177,17 @@ func TestScalarSurvivesYAML(t *testing.T) {
 		}
 	})
 }
+
+func TestTheCanaryAvoidsAFileThatTheProjectsToolsLoad(t *testing.T) {
+	for _, c := range []struct{ file, text, want string }{
+		{"package.json", `{"devDependencies": {"jest": "1"}, "keywords": ["next"]}`, ".env"},
+		{"package.json", `{"devDependencies": {"vitest": "4"}}`, ".env.deploy"},
+		{"web/package.json", `{"dependencies": {"next": "15"}}`, ".env.deploy"},
+		{"requirements-dev.txt", "python-dotenv==1.0\n", ".env.deploy"},
+		{"go.mod", "require github.com/joho/godotenv v1.5.1\n", ".env.deploy"},
+	} {
+		if got := secretPlace(tree{{Path: c.file, Data: []byte(c.text)}}); got != c.want {
+			t.Errorf("%s with %s: got %s", c.file, c.text, got)
+		}
+	}
+}
