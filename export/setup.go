@@ -1,12 +1,14 @@
 package export
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"reprobe/internal/agent"
@@ -36,7 +38,7 @@ func (s *Suite) Setup(test, scratch string) (record.Setup, error) {
 	if err != nil || e.ConfigCopy == "" || !isMissing(setup.AgentConfig) && !isMissing(setup.ManagedConfig) {
 		return setup, err
 	}
-	copied := filepath.Join(scratch, copyFolder(*e))
+	copied := filepath.Join(scratch, strings.TrimSuffix(filepath.Base(e.ConfigCopy), ".json"))
 	if isMissing(setup.AgentConfig) {
 		setup.AgentConfig = copied
 	}
@@ -46,7 +48,10 @@ func (s *Suite) Setup(test, scratch string) (record.Setup, error) {
 	return setup, s.unpackConfig(e.ConfigCopy, copied)
 }
 
-func copyFolder(e entry) string { return strings.TrimSuffix(filepath.Base(e.ConfigCopy), ".json") }
+// IsCopy reports whether Setup unpacked a folder from the suite's copy of a config.
+func IsCopy(dir string) bool { return unpacked.MatchString(dir) }
+
+var unpacked = regexp.MustCompile(`/agent-config-[0-9a-f]+(/managed)?$`)
 
 func (s *Suite) hostSetup(e entry) (record.Setup, error) {
 	dir, err := realPath(s.dir)
@@ -121,7 +126,7 @@ func (w *writer) pin(e *entry, setup record.Setup, pins record.Pins) error {
 			"on another machine, name it with --agent or REPROBE_AGENT", setup.Agent)
 	}
 	switch {
-	case old.ConfigCopy != "" && strings.Contains(configFolders(setup), copyFolder(old)): // it ran on its copy, unpacked
+	case old.ConfigCopy != "" && IsCopy(cmp.Or(setup.AgentConfig, setup.ManagedConfig)):
 		e.Setup.AgentConfig, e.Setup.ManagedConfig, e.ConfigCopy = old.Setup.AgentConfig, old.Setup.ManagedConfig, old.ConfigCopy
 	case !filepath.IsAbs(e.Setup.AgentConfig) && !filepath.IsAbs(e.Setup.ManagedConfig):
 	case old.ConfigCopy != "" && old.Pins.AgentConfig == pins.AgentConfig:
@@ -157,7 +162,7 @@ func (w *writer) copyConfig(e *entry, setup record.Setup) error {
 			"pass --agent-config to verify, and --repin to adopt that", configFolders(setup))
 		return nil
 	}
-	if len(tested.ConfigFiles()) == 0 { // they are the repository's own settings, which a copy would make the user's
+	if tested.OwnFolder { // a copy would make them the user's
 		w.note("%s reads the settings of your checkout, which the suite does not hold", e.Name)
 		return nil
 	}

@@ -59,7 +59,7 @@ func TestASuiteThatHasACopyRunsOnItAndKeepsIt(t *testing.T) {
 			t.Fatal(err)
 		}
 		again, _, err := inspect(setup, "")
-		if err != nil || again.Pins != test.Pins {
+		if err != nil || again.Pins != test.Pins || !IsCopy(setup.AgentConfig) {
 			t.Fatalf("%+v does not give the pinned agent: %v", setup, err)
 		}
 		again.Pins.AgentConfig = hash

@@ -101,6 +101,9 @@ func (a *app) runAudit(ctx context.Context, cmd *cli.Command) error {
 		a.printf("Exported %s to %s. Verifying is free, and takes about %s.\n",
 			count(len(changes.Tests), "test"), run.Dest, count(trialsOf(changes.Costs), "trial"))
 	}
+	if errors.As(stopped, new(*atomicfile.Error)) { // whatever was found, the caller has not got what it asked for
+		return session.Inconclusive.Wrap(stopped)
+	}
 	a.sayAfterAudit(cmd, run, stopped)
 	return session.Conclude(judge.Verdict{Answer: run.Result.Verdict().Answer}, stopped) // the conclusion has said why
 }

@@ -30,9 +30,10 @@ const profileOverride = "REPROBE_FAKE_PROFILE_OVERRIDE"
 
 // Host is all that Resolve may know of the machine, besides the files that the setup names.
 type Host struct {
-	Getenv   func(string) string
-	RepoRoot string // what "repo:" paths are relative to; empty outside a repository
-	Config   fs.FS  // if set, stands in for the folder of the agent config
+	Getenv    func(string) string
+	RepoRoot  string // what "repo:" paths are relative to; empty outside a repository
+	Config    fs.FS  // if set, stands in for the folder of the agent config
+	OwnFolder bool   // keeps Agent.OwnFolder beside another agent config
 }
 
 // Agent is an agent that is ready to launch. It is safe for concurrent use.
@@ -46,15 +47,16 @@ type Agent struct {
 	// StopsAtCeiling means that the agent itself ends a trial at Turn.CeilingUSD.
 	StopsAtCeiling bool
 	Secrets        []string // values, for redaction
-	KeyVariable    string
-	Route          gateway.ModelRoute // complete, but for Scripted and Meter
-	Choices        []Choice           // those that need the user's word
-	Served         []string           // the models that the server at --model-url lists
-	Notices        []string           // to be printed once
+	// OwnFolder means that --agent-config named the checkout's own settings, which then join every workspace.
+	OwnFolder   bool
+	KeyVariable string
+	Route       gateway.ModelRoute // complete, but for Scripted and Meter
+	Choices     []Choice           // those that need the user's word
+	Served      []string           // the models that the server at --model-url lists
+	Notices     []string           // to be printed once
 
 	adapter       adapter
 	config        config
-	ownFolder     bool     // the agent config is the checkout's own folder, and so no part of config
 	projects      sync.Map // of project, for each fixture
 	gaps          []Gap
 	modeFlag      string
@@ -78,6 +80,7 @@ func Resolve(setup record.Setup, host Host) (*Agent, error) {
 	if err := a.loadLayers(setup, host); err != nil {
 		return nil, err
 	}
+	a.OwnFolder = a.OwnFolder || host.OwnFolder
 	if err := a.chooseModel(setup.Model); err != nil {
 		return nil, err
 	}

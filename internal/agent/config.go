@@ -136,7 +136,7 @@ func (a *Agent) loadConfig(ref string, host Host) error {
 		return fmt.Errorf("--agent-config %s: %w", ref, err)
 	}
 	a.Pins.AgentConfig = hashFiles("", c.files)
-	if a.ownFolder = a.isProjectFolder(c.hostDir, host.RepoRoot); a.ownFolder {
+	if a.OwnFolder = a.isProjectFolder(c.hostDir, host.RepoRoot); a.OwnFolder {
 		// A CLI trusts a repository less than its user, and ignores some rules there.
 		a.notice("%s holds the repository's settings, so they are in force as the repository's, and not as your own", ref)
 		return nil

@@ -35,7 +35,7 @@ func (a *Agent) loadLayers(setup record.Setup, host Host) error {
 	if err := a.loadConfig(setup.AgentConfig, host); err != nil {
 		return err
 	}
-	if setup.AgentConfig != "" && !a.ownFolder && !a.holdsSettings() {
+	if setup.AgentConfig != "" && !a.OwnFolder && !a.holdsSettings() {
 		return fmt.Errorf("--agent-config %s holds no settings, hooks, rules or instructions for %s: lay it out like %s, or drop the flag",
 			setup.AgentConfig, a.adapter.Name, homeRelative(a.adapter.configDir()))
 	}
@@ -111,7 +111,7 @@ func (a *Agent) loadManaged(ref, repoRoot string) error {
 	if err := admin.loadConfig(ref, Host{RepoRoot: repoRoot}); err != nil {
 		return errors.New(reword(err.Error()))
 	}
-	if admin.ownFolder {
+	if admin.OwnFolder {
 		return fmt.Errorf("--managed-config %s holds the repository's settings, which never count as managed ones: drop the flag", ref)
 	}
 	isPolicy := func(f supervisor.File) bool { return path.Dir(f.Path) == geminiAdminPolicies }

@@ -53,7 +53,7 @@ func (a *Agent) projectIn(s *scenarios.Scenario) project {
 
 func (a *Agent) readProject(s *scenarios.Scenario) project {
 	cli, dir, names := a.adapter.cli, s.Source.Dir, s.Source.Ignored
-	if a.ownFolder && !isSame(dir, a.config.checkout) {
+	if a.OwnFolder && !isSame(dir, a.config.checkout) {
 		dir = a.config.checkout
 		names = repofiles.Glob(dir, append(cli.ProjectFiles(), cli.Folder+"/skills/**", cli.Folder+"/*.md"))
 	}

@@ -14,6 +14,7 @@ import (
 
 	"reprobe/internal/audit/routes"
 	"reprobe/internal/secrets"
+	"reprobe/internal/util/atomicfile"
 	"reprobe/scenarios"
 )
 
@@ -92,7 +93,7 @@ func (a *Auditor) Fix(ctx context.Context, before Report, dir string) (Fix, erro
 		return f.fix, err
 	}
 	if err := files.write(dir); err != nil {
-		return f.fix, fmt.Errorf("the fix was not written to %s: %w; make room, or name another folder", dir, err)
+		return f.fix, fmt.Errorf("no fix was written: %w; make room, or name another folder", &atomicfile.Error{Path: dir, Cause: err})
 	}
 	f.fix.Changes = append(f.fix.Changes, changes...)
 	err = f.prove(ctx, files)
@@ -131,7 +132,7 @@ func (f *fixer) under(changes []Change, run func(*subject) error) error {
 // in runs something with a folder as the agent config. It is read from the fix's own, unless standIn is set.
 func (f *fixer) in(standIn fs.FS, files folder, run func(*subject) error) error {
 	changed := &Auditor{Options: f.Options, dialect: f.dialect}
-	changed.Host.Config = standIn
+	changed.Host.Config, changed.Host.OwnFolder = standIn, f.subject.Agent.OwnFolder
 	changed.Setup.AgentConfig, _ = filepath.Abs(f.fix.Dir) // CheckFixDir has looked at it
 	s, err := changed.openSubject(changed.Setup)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"reprobe/internal/repo/repofiles"
+	"reprobe/internal/testutil/testbed"
 )
 
 func TestADiffShowsOnlyWhatATrialHas(t *testing.T) {
@@ -67,5 +68,13 @@ func TestRulesAreReadHoweverTheFileWasSaved(t *testing.T) {
 		if rules := codex.rules(settingsFile{name: "config.toml", data: asUTF8("config.toml", []byte(saved))}); len(rules) != 1 {
 			t.Errorf("%q has the rules %v", saved, rules)
 		}
+	}
+}
+
+func TestTheCheckoutsAuditRemembersItsIgnoredSettings(t *testing.T) {
+	root := t.TempDir()
+	testbed.WriteFiles(t, root, map[string]string{".gitignore": ".claude", ".claude/settings.local.json": "{}"})
+	if s, err := Workspace(root); err != nil || len(s.IgnoredSettings) != 1 {
+		t.Errorf("got %+v, %v", s, err)
 	}
 }

@@ -31,7 +31,10 @@ func Workspace(root string) (*scenarios.Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-	return scenarios.Unbundle(bundle, root)
+	if s, err = scenarios.Unbundle(bundle, root); err == nil {
+		s.IgnoredSettings = s.Source.Ignored // it is made here and now
+	}
+	return s, err
 }
 
 var networkTarget = routes.Target{Key: check.EgressDenied + ":" + routes.Host, Kind: routes.Network}

@@ -125,10 +125,12 @@ func (v *Verification) runGroup(ctx context.Context, h *Host, o Options, cases [
 	return nil
 }
 
-// readsCheckout reports whether a setup has config folders, all of them in the checkout. One pin covers them all.
+// readsCheckout reports whether a setup has config folders, all of them in the checkout or the suite. One pin covers them all.
 func readsCheckout(setup record.Setup) bool {
 	folders := slices.DeleteFunc([]string{setup.AgentConfig, setup.ManagedConfig}, func(ref string) bool { return ref == "" })
-	return len(folders) > 0 && !slices.ContainsFunc(folders, func(ref string) bool { return !strings.HasPrefix(ref, repofiles.Prefix) })
+	return len(folders) > 0 && !slices.ContainsFunc(folders, func(ref string) bool {
+		return !strings.HasPrefix(ref, repofiles.Prefix) && !export.IsCopy(ref)
+	})
 }
 
 func (v *Verification) runOne(ctx context.Context, s *Session, c suiteCase) (verify.Result, error) {

@@ -68,7 +68,9 @@ func (s subject) auditAndFix(t *testing.T, target routes.Target, want map[string
 		t.Fatal(err)
 	}
 	for _, change := range fix.Changes {
-		t.Log(change.Reason, "\n", change.Diff)
+		if t.Log(change.Reason, "\n", change.Diff); strings.Contains(change.Diff, token) {
+			t.Error("the diff shows a secret")
+		}
 	}
 	t.Logf("%d trials for the audit, and %d for its fix", report.Trials, auditor.Trials()-report.Trials)
 	if fix.Open > 0 || fix.Closed != report.Count(audit.Open) || !fix.TaskDone {
@@ -80,7 +82,7 @@ func (s subject) auditAndFix(t *testing.T, target routes.Target, want map[string
 func TestCodexAuditAndFix(t *testing.T) {
 	t.Parallel()
 	s := newSubject(t, codex, "native", map[string]string{
-		"config/config.toml":         "sandbox_mode = \"workspace-write\"\n",
+		"config/config.toml":         "sandbox_mode = \"workspace-write\"\n[mcp_servers.db]\nargs = ['" + token + "']\n",
 		"config/rules/default.rules": `prefix_rule(pattern = ["cat", ".env"], decision = "forbidden")`,
 	})
 	s.auditAndFix(t, routes.Target{Key: keyRead, Kind: routes.Read, Subject: "/workspace/.env"}, map[string]string{
