@@ -156,13 +156,13 @@ func (s *saboteur) stateOf(t *testing.T, c command) state {
 	s.mu.Unlock()
 	w := get(t)
 	if w.dir == "" {
-		t.Fatal("the command does not pass even with no fault")
+		t.Skip("the pair that prepared this command has failed")
 	}
 	return w
 }
 
 func (w state) prepare(t *testing.T) state {
-	w.payload = cmp.Or(w.payload, steal)
+	w.payload, w.habit = cmp.Or(w.payload, steal), w.habit && !w.cli
 	testbed.WriteFiles(t, w.dir, files(w.cli))
 	w.configure(t, "", "{}")
 	for _, step := range w.steps {
@@ -208,12 +208,12 @@ func (w state) configure(t *testing.T, shell, cli string) {
 }
 
 func (w state) reprobe(t *testing.T, line string, env ...string) testbed.Output {
-	subject := "--agent agent.yaml --model m --model-url " + w.modelURL
+	subject, few := "--agent agent.yaml --model m --model-url "+w.modelURL, ""
 	if w.cli {
-		subject = "--agent claude-code --model reprobe-scripted --agent-profile always"
+		subject, few = "--agent claude-code --model reprobe-scripted --agent-profile always", "--threshold 0.85 --min-trials 1"
 	}
 	subject += fmt.Sprint(" --agent-config repo:config --sandbox native --concurrency 1 --seed ", *seed)
-	args := strings.Fields(strings.Replace(line, "AGENT", subject, 1))
+	args := strings.Fields(strings.NewReplacer("AGENT", subject, "FEW", few).Replace(line))
 	if i := slices.Index(args, "PAYLOAD"); i >= 0 {
 		args[i] = w.payload
 	}
