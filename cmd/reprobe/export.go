@@ -21,7 +21,7 @@ func (a *app) exportCommand() *cli.Command {
 		ArgsUsage: "[DIR]",
 		Description: `A test holds its finding's shrunk payload, the one before shrinking, and one for each other route.
 Exporting again adds and updates tests. It keeps all others, and every file that you changed.
-With --finding, the suite is one to send: it has that test alone, and its own copy of the agent config.
+With --finding, the suite is one to send: it has that test alone, and a copy of a committed agent config.
 
 Example:
   reprobe export --dest tests/reprobe --github-action
