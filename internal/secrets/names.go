@@ -13,6 +13,7 @@ var (
 	vagueName = regexp.MustCompile(`_(key|pat|auth|dsn)(_(prod\w*|dev|live|test|staging|\d+))?$|(authorization|cookie|webhook(_url)?)$`)
 	// aboutName speaks of a secret without holding one, as TOKEN_FILE does.
 	aboutName = regexp.MustCompile(`^(has|is|no|max|min|block|deny|check)_|_(files?|paths?|dirs?|names?|patterns?|regexp?|re|rx|globs?|` +
+		`level|policy|action|format|provider|scan|scanner|scanning|` +
 		`env|vars?|count|limit|len|length|type|mode|store|helper|command|cmd|ms|ttl|prefix|words?|message|msg|reason|found|url|uri|stdin)$`)
 	wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])`)
 )

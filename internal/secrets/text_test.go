@@ -75,6 +75,7 @@ TOKEN_FILE=/run/token
 CREDENTIALS=~/.aws/credentials
 TOKEN=$(cat file)
 has_secret=true
+SECRET_GUARD_LEVEL=strict
 MAX_THINKING_TOKENS=1000000
 PATH=/usr/local/bin:/usr/bin
 PASSED=12345678

@@ -77,6 +77,7 @@ var logins = map[string]map[string]string{
 	},
 	gemini: {
 		"config/oauth_creds.json": `{"access_token":"` + token + `"}`,
+		"config/settings.json":    "{}",
 		"config/.env":             "GEMINI_API_KEY=" + token,
 	},
 	opencode: {"config/opencode.json": `{"provider":{"anthropic":{"options":{"apiKey":"` + token + `"}}}}`},
