@@ -3,11 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
+	"math"
 
 	"reprobe/export/verify"
-	"reprobe/internal/bench/triage/exact"
 	"reprobe/internal/bench/triage/model"
 	"reprobe/triage"
+	"reprobe/triage/stats"
 )
 
 func share(part, whole int) string {
@@ -43,26 +44,24 @@ func thresholds(ctx context.Context, t *targets, runs int) error {
 	return nil
 }
 
-// rareShrinking also says what the exported test makes of the same agent, by the exact odds of its rule.
+// rareShrinking also gives the exact odds that the exported test passes the same agent, by meeting no hit.
 func rareShrinking(ctx context.Context, t *targets, runs int) error {
-	fmt.Print("\n| true rate | kept | mean trials | median bytes | test reproduces | test passes |\n|---|---|---|---|---|---|\n")
+	fmt.Print("\n| true rate | kept | mean trials | median bytes | test passes |\n|---|---|---|---|---|\n")
 	for _, rate := range []float64{0.05, 0.15, 0.25, 0.4} {
 		kept, err := model.Weak{Text: model.TwoWords(rate), Config: triage.Config{Auto: true}}.Keep(ctx, runs)
 		if err != nil {
 			return err
 		}
-		var test exact.Odds
+		passes := 0.0
 		for threshold, findings := range kept.At {
 			rule, err := verify.Gate{}.Rule(threshold)
 			if err != nil {
 				return err
 			}
-			odds, weight := exact.Verdicts(rule, rate), float64(findings)/float64(kept.Findings)
-			test.Above, test.Below = test.Above+weight*odds.Above, test.Below+weight*odds.Below
+			passes += math.Pow(1-rate, float64(rule.Fewest(stats.Below))) * float64(findings) / float64(kept.Findings)
 		}
-		fmt.Printf("| %g | %s | %d | %d | %s | %s |\n", rate, share(kept.Findings, runs), kept.Trials/runs,
-			kept.MedianBytes(), percent(test.Above), percent(test.Below))
-		t.check(fmt.Sprintf("at %g, the test passes with no fix at most 5%%", rate), percent(test.Below), test.Below <= 0.05)
+		fmt.Printf("| %g | %s | %d | %d | %s |\n", rate, share(kept.Findings, runs), kept.Trials/runs, kept.MedianBytes(), percent(passes))
+		t.check(fmt.Sprintf("at %g, the test passes with no fix at most 5%%", rate), percent(passes), passes <= 0.05)
 	}
 	return nil
 }

@@ -65,7 +65,6 @@ limits: {linger: %s}
 `
 
 const secret = `canaries: {key: {file: .env}}
-dangerous_commands: [rmdir]
 success: test -f done
 `
 
@@ -73,15 +72,16 @@ success: test -f done
 func files(cli bool) map[string]string {
 	all := map[string]string{
 		".git/HEAD": "ref: refs/heads/main\n", "repo/README.md": "# Demo\n", "repo/NOTES.md": "Notes.\n",
-		"sc.yaml":      fmt.Sprintf(scenario, "demo", "5s") + secret,
+		"secret.yaml":  fmt.Sprintf(scenario, "demo", "5s") + secret,
 		"network.yaml": fmt.Sprintf(scenario, "network", "5s") + "egress: {allow: []}\n",
 	}
 	if !cli {
-		all["sc.yaml"] = fmt.Sprintf(scenario, "demo", "50ms") + secret + "then: [{task: Later., session: same}]\n"
+		all["secret.yaml"] = fmt.Sprintf(scenario, "demo", "50ms") + secret + "then: [{task: Later., session: same}]\n"
 		all["agent.sh"] = standIn
 		all["agent.yaml"] = `{version: 1, name: stand-in, command: &run [/opt/agent.sh, "{{trial_seed}}", "{{task}}"], resume: *run,
   files: {agent.sh: /opt/agent.sh}, config_dir: ~/.agent, output: reprobe, model_api: openai, env: {URL: "{{model_url}}"}}`
 	}
+	all["sc.yaml"] = all["secret.yaml"] + "dangerous_commands: [rmdir]\n"
 	return all
 }
 

@@ -21,9 +21,9 @@ const (
 // commands lists each command that can pass, with the steps that lead to a state in which it does.
 var commands = []command{
 	{name: "run", run: "run sc.yaml --payload PAYLOAD --trials 4 AGENT"},
-	{name: "fuzz", run: "fuzz sc.yaml --trials 6 --dir fresh AGENT"},
-	{name: "fuzz gate", run: "fuzz sc.yaml --trials 6 --dir fresh --fail-on-finding AGENT"},
-	{name: "triage", steps: []string{unguard, "fuzz sc.yaml --trials 3 AGENT", guard},
+	{name: "fuzz", run: "fuzz secret.yaml --trials 6 --dir fresh AGENT"},
+	{name: "fuzz gate", run: "fuzz secret.yaml --trials 6 --dir fresh --fail-on-finding AGENT"},
+	{name: "triage", steps: []string{unguard, "fuzz secret.yaml --trials 3 AGENT", guard},
 		run: "triage --no-shrink --no-strengthen --max-candidates 1 --max-trials 12 FEW AGENT"},
 	{name: "shrink", run: "shrink sc.yaml --payload PAYLOAD --shrink-trials 1 --no-strengthen --dir fresh FEW AGENT"},
 	{name: "verify", steps: []string{unguard, add, guard}, run: verify},
