@@ -113,7 +113,8 @@ func (b builder) addTools(ctx context.Context, kit string) (string, error) {
 	tag := tagOf(toolsRepository, toolsDockerfile, kit, own.ID)
 	image, err := b.once(ctx, tag, func() (engine.Image, error) {
 		fmt.Fprintf(b.progress, "Adding %s to %s\n", cmp.Or(b.spec.CLI, "strace"), cmp.Or(b.spec.Image, "the Dockerfile's image"))
-		return b.engine.Build(ctx, engine.Build{Tags: []string{tag}, Dockerfile: toolsDockerfile,
+		// Offline, since the image's own ONBUILD steps run here, and need nobody's word.
+		return b.engine.Build(ctx, engine.Build{Tags: []string{tag}, Dockerfile: toolsDockerfile, Offline: true,
 			Args: map[string]string{"KIT": kit, "PARENT": own.ID}})
 	})
 	return image.ID, err
