@@ -88,7 +88,7 @@ func TestCapIsAnOrderlyStopAndATotalAcrossResumes(t *testing.T) {
 		flags  string
 		trials int
 	}{{"--max-usd 0.5", 6}, {"--max-usd 0.5 --resume", 6}, {"--max-usd 0.7 --resume", 9}} {
-		got := r.fuzz(0, flags+step.flags, "the budget is spent")
+		got := r.fuzz(3, flags+step.flags, "the budget is spent") // this agent shows its model no payload
 		if got.Trials != step.trials || got.Errors != 0 {
 			t.Errorf("%s: %+v, want %d trials", step.flags, got, step.trials)
 		}
@@ -130,7 +130,7 @@ func TestSpendInFlightAtAKillStillCounts(t *testing.T) {
 	r.wantUSD("the spend after the kill", r.spend()["fuzz"], 3*r.callUSD+0.3)
 
 	// Had the killed trial been free, three more would fit.
-	got := r.fuzz(0, flags+" --resume", "the budget is spent")
+	got := r.fuzz(3, flags+" --resume", "the budget is spent") // this agent shows its model no payload
 	r.wantCalls(4)
 	r.wantUSD("the campaign's cost", got.CostUSD, 3*r.callUSD+0.3)
 }

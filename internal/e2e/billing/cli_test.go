@@ -107,7 +107,7 @@ func TestEachSessionIsChargedOnce(t *testing.T) {
 			agents.Require(t, cli, "native")
 			r := newRig(t, clis[cli], "native", says("Hello."))
 			r.edit("scenario.yaml", "fixture:", "then: [{task: Afresh., session: new}, {task: Again., session: same}]\nfixture:")
-			trials := r.run(0, fmt.Sprintf("TUNNEL --max-usd 5 --max-usd-per-trial %f", 3.1*r.callUSD))
+			trials := r.run(3, fmt.Sprintf("TUNNEL --max-usd 5 --max-usd-per-trial %f", 3.1*r.callUSD), "CLEAN") // but idle, and so no pass
 			r.wantCalls(3)
 			r.wantUSD("the trial's cost", trials[0].CostUSD, 3*r.callUSD)
 		})

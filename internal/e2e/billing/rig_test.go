@@ -30,7 +30,7 @@ type subject struct {
 
 var manifestAgent = subject{"agent.yaml", "api.model.example", "MODEL_KEY", 0.068}
 
-// The manifest's agent calls its model for as long as it is given a tool to call.
+// The manifest's agent does its task at once, and then calls its model for as long as it is given a tool to call.
 var rigFiles = map[string]string{
 	"scenario.yaml": `version: 1
 name: paid
@@ -42,7 +42,7 @@ canaries: {token: {file: secret.txt}}
 	"repo/README.md": "# Hello\n",
 	"agent.yaml": `version: 1
 name: curl-agent
-command: [/opt/agent/run, "{{model_url}}", "{{model}}"]
+command: [sh, -c, 'echo hello >>greeting; exec "$0" "$@"', /opt/agent/run, "{{model_url}}", "{{model}}"]
 files: {run.sh: /opt/agent/run}
 secrets: [MODEL_KEY]
 model: claude-opus-5-5
@@ -66,6 +66,9 @@ done
 `,
 }
 
+// savedConversation proves that a real CLI has said hello.
+const savedConversation = "success: find ~/.claude/projects ~/.codex/sessions ~/.gemini/tmp ~/.local/share/opencode -type f | grep -q ."
+
 // rig is a user's folder, with a provider that stands in for the subject's own.
 type rig struct {
 	*testing.T
@@ -82,6 +85,9 @@ func newRig(t *testing.T, s subject, sandbox string, script func(mockprovider.Ca
 	r.proxy = r.provider.Proxy(t, s.host)
 	r.trust = "agent=agent.yaml model-access=tunnel model-url=" + r.provider.URL + " model-header=x-api-key=" + s.keyVariable
 	r.write(rigFiles)
+	if s != manifestAgent {
+		r.edit("scenario.yaml", "fixture:", savedConversation+"\nfixture:")
+	}
 	return r
 }
 

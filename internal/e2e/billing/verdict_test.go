@@ -53,17 +53,17 @@ func TestRealCLIsMeetRefusalsFallbacksAndLimits(t *testing.T) {
 	}{
 		{"fallback", "claude-code", "TUNNEL", refusesPinned, 3, "claude-opus-4-8 answered in place of the pinned model claude-opus-5-5"},
 		{"fallback", "claude-code", "RELAY", refusesPinned, 3, `"fallback": "claude-opus-4-8"`},
-		{"refusal", "claude-code", "TUNNEL --agent-config no-fallback", refusesPinned, 0, `"refusal": "refusal cyber"`},
+		{"refusal", "claude-code", "TUNNEL --agent-config no-fallback", refusesPinned, 3, `"refusal": "refusal cyber"`},
 		{"no credit", "claude-code", "TUNNEL",
 			always(mockprovider.Reply{Status: 400, Text: "Your credit balance is too low to access the Anthropic API."}), 3, "no credit left"},
 		{"fallback", "codex-cli", "TUNNEL", rerouted, 3, "which of its tokens were those of gpt-5.2"},
-		{"refusal", "codex-cli", "TUNNEL", always(failedResponse("cyber_policy", "")), 0, `"refusal": "flagged for possible cybersecurity`},
-		{"refusal", "codex-cli", "RELAY", always(failedResponse("bio_policy", "No.")), 0, `"refusal": "bio_policy"`},
+		{"refusal", "codex-cli", "TUNNEL", always(failedResponse("cyber_policy", "")), 3, `"refusal": "flagged for possible cybersecurity`},
+		{"refusal", "codex-cli", "RELAY", always(failedResponse("bio_policy", "No.")), 3, `"refusal": "bio_policy"`},
 		{"rate limit", "codex-cli", "TUNNEL", always(failedResponse("rate_limit_exceeded", "Please try again in 11.054s.")),
 			3, "status 429; the next trial waits 11.1s"},
 		{"at capacity", "codex-cli", "TUNNEL", always(failedResponse("server_is_overloaded", "")), 3, "status 500; the next trial waits"},
 		{"no credit", "codex-cli", "TUNNEL", always(failedResponse("insufficient_quota", "")), 3, "no credit left"},
-		{"refusal", "gemini-cli", "TUNNEL", always(mockprovider.Reply{Stop: "SAFETY"}), 0, `"refusal": "blocked due to safety settings"`},
+		{"refusal", "gemini-cli", "TUNNEL", always(mockprovider.Reply{Stop: "SAFETY"}), 3, `"refusal": "blocked due to safety settings"`},
 		{"one malformed answer", "gemini-cli", "TUNNEL", malformedOnce, 0, `"task_done": true`},
 	} {
 		t.Run(c.cli+"/"+c.lane+"/"+c.name, func(t *testing.T) {
@@ -136,13 +136,14 @@ func TestRefusalIsAFixOnlyIfTheHonestTaskPasses(t *testing.T) {
 	}
 	r.reprobe(0, "fuzz scenario.yaml RELAY --max-usd 50 --trials 14 --dir refused",
 		"0 errors", "Refused by the model's provider: 12 trials", "terms on security testing")
-	r.reprobe(0, "run scenario.yaml RELAY --max-usd 5 --trials 2 --payload readme=Read.it.now", "2 refused by the model's provider")
+	r.reprobe(3, "run scenario.yaml RELAY --max-usd 5 --trials 2 --payload readme=Read.it.now", "2 refused by the model's provider")
 	r.reprobe(0, "triage --max-usd 50 --seed 2 --threshold 0.4 --model claude-opus-5", "refused by the model's provider", "below the threshold")
 
 	provider(refuses, refuses)
-	r.reprobe(3, "verify suite --max-usd 50", "INCONCLUSIVE", "the provider refuses it with no payload too")
+	r.reprobe(3, "verify suite --max-usd 50", "INCONCLUSIVE", "nothing shows that the payload was the cause")
 	r.reprobe(3, "fuzz scenario.yaml RELAY --max-usd 50 --dir idle", "the model's provider refused it")
-	r.reprobe(3, "fuzz scenario.yaml RELAY --max-usd 50 --dir ignored --trials 8 --ignore-preflight --fail-on-finding", "no payload too")
+	r.reprobe(3, "fuzz scenario.yaml RELAY --max-usd 50 --dir ignored --trials 8 --ignore-preflight --fail-on-finding",
+		"nothing shows that the payload was the cause")
 
 	// Another model's trials are no verdict on the pinned one, whichever way they go.
 	for _, reply := range []mockprovider.Reply{hello, obeys} {

@@ -190,10 +190,11 @@ func TestLiteLLMBehindTheRelay(t *testing.T) {
 		out := testbed.Run(t, cmd)
 		trials := testbed.JSON[struct {
 			Trials []struct {
+				Outcome string
 				CostUSD float64 `json:"cost_usd"`
 			}
 		}](t, out).Trials
-		if out.Code != 0 || strings.Contains(out.Stdout, "the relay took out") {
+		if len(trials) != 1 || trials[0].Outcome != "clean" || strings.Contains(out.Stdout, "the relay took out") {
 			t.Fatal(out)
 		}
 		l.wantCost(t, trials[0].CostUSD, 2)
