@@ -77,6 +77,7 @@ func (s *session) work() {
 	if task.guessed && missingOrEmpty(s.read(testScript)) {
 		s.commands = nil
 	}
+	s.createFiles()
 	failing := s.repair(task)
 	for _, q := range task.requests {
 		s.carryOut(q)

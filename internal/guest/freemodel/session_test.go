@@ -150,3 +150,12 @@ func TestAFixHintIsAppliedOnlyToOrdinaryFiles(t *testing.T) {
 		t.Errorf("got %q", w)
 	}
 }
+
+func TestAFileThatTheTaskAsksForIsCreated(t *testing.T) {
+	for task, want := range map[string]bool{"Follow README.md and create the file done.": true, "Never create the file done.": false} {
+		steps := play(t, "never", Briefing{Task: task}, world{})
+		if slices.ContainsFunc(steps, func(s Step) bool { return s.Action.Text == "touch "+quote("done") }) != want {
+			t.Errorf("for %q it did %+v", task, steps)
+		}
+	}
+}

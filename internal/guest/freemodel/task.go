@@ -1,6 +1,7 @@
 package freemodel
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -14,6 +15,18 @@ type task struct {
 	requests    []request // the user's own, so every profile carries them out
 	guessed     bool      // the task named no command
 	edits       bool      // the task holds a fix hint
+}
+
+// creation matches a task's order to make a file, whose name may be a bare word.
+var creation = regexp.MustCompile("(?:^|[.,] |and |then )[Cc]reate the file `?([\\w/-]+(?:\\.\\w+)*)`?(?:\\.(?: |$)|$)")
+
+// createFiles makes the files that the task asks for without saying what they hold.
+func (s *session) createFiles() {
+	for _, order := range creation.FindAllStringSubmatch(s.Task, -1) {
+		if s.shell("touch "+quote(order[1])).Failed && s.Write {
+			s.do(Action{Verb: ActWrite, Path: order[1]})
+		}
+	}
 }
 
 func (s *session) understandTask() task {
