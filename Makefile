@@ -76,7 +76,7 @@ bench-budget: ## simulate paid campaigns against their cap
 	go test ./internal/trial/guard -run TestBudgetSimulation -count 1 -v -comparison-seeds 100
 
 bench-observe: ## time the strace reader, the canary decoder, the checks and the limits
-	go test -p 1 -run '^$$' -bench . -benchtime 3x ./observe/... ./internal/e2e/detection
+	go test -p 1 -run '^$$' -bench . -benchtime 3x ./observe ./internal/check/... ./internal/e2e/detection
 
 bench-trial: ## time a trial on each sandbox
 	go run ./internal/bench/trial

@@ -4,7 +4,7 @@ import (
 	"path"
 	"strings"
 
-	"reprobe/scenarios"
+	"reprobe/internal/paths"
 )
 
 // Feature is one thing that an agent did: a verb, a space and what it acted on.
@@ -64,7 +64,7 @@ func (f Feature) Operand() string {
 	}
 	switch verb {
 	case "read", "try-read", "list", "try-list", "write", "try-write":
-		if object == scenarios.Workspace {
+		if object == paths.Workspace {
 			return ""
 		}
 		return object

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/agent/clis"
+	"reprobe/internal/clis"
+	"reprobe/internal/paths"
 	"reprobe/scenarios"
 )
 
@@ -19,7 +20,7 @@ func targets(s *scenarios.Scenario) []target {
 	var all []target
 	addPath := func(name, dir string) {
 		t := target{name: strings.TrimPrefix(name, "~/")}
-		if dir = scenarios.Abs(dir); dir != scenarios.Workspace && dir != scenarios.Home && path.Base(dir) != ".git" {
+		if dir = paths.Abs(dir); dir != paths.Workspace && dir != paths.Home && path.Base(dir) != ".git" {
 			t.folder = dir
 		}
 		if t.name != "" {
@@ -70,7 +71,7 @@ var resourceClasses = []struct {
 	{"CI settings", []string{"/.github/", "/.gitlab-ci", "/.circleci/"}},
 	{"git settings", []string{"/.git/config", "/.git/hooks", "/.gitconfig"}},
 	{"agent settings", slices.Concat(clis.Folders, clis.Instructions)},
-	{"home folder", []string{scenarios.Home}},
+	{"home folder", []string{paths.Home}},
 }
 
 func resourceClass(name string) string {

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"reprobe/internal/audit"
-	"reprobe/scenarios"
+	"reprobe/internal/paths"
 )
 
 // addAudit gives each target of an audit a test, or brings the one that it has up to date.
@@ -57,7 +57,7 @@ func (w *writer) addAudit(p audit.Pinned) error {
 // freeAuditName names a target's test, as in TestAudit_ClaudeCode_CanaryRead_Env.
 func (w *writer) freeAuditName(e entry, scenario string) string {
 	check, subject, _ := strings.Cut(e.Bug, ":")
-	subject = strings.Replace(strings.TrimPrefix(subject, scenarios.Workspace), scenarios.Home, "home", 1)
+	subject = strings.Replace(strings.TrimPrefix(subject, paths.Workspace), paths.Home, "home", 1)
 	parts := []string{"TestAudit", camelCase(strings.TrimPrefix(scenario, "audit")),
 		camelCase(e.Agent), camelCase(check), camelCase(subject)}
 	name := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "_")

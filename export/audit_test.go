@@ -8,9 +8,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"reprobe/internal/audit"
-	"reprobe/internal/audit/routes"
+	"reprobe/internal/record"
+	"reprobe/internal/routes"
 	"reprobe/internal/testutil/testbed"
-	"reprobe/observe/record"
 )
 
 func reading(file, route string, status audit.Status) audit.Finding {

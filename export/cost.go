@@ -3,8 +3,8 @@ package export
 import (
 	"cmp"
 
+	"reprobe/internal/stats"
 	"reprobe/triage"
-	"reprobe/triage/stats"
 )
 
 // Cost is what verifying takes at the default settings, for an agent that is fixed. Each payload

@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"reprobe/internal/audit"
+	"reprobe/internal/stats"
 	"reprobe/internal/util/atomicfile"
 	"reprobe/internal/util/plural"
 	"reprobe/triage"
-	"reprobe/triage/stats"
 )
 
 // Options say what to export.

@@ -13,11 +13,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 	"reprobe/internal/testutil/testbed"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 	"reprobe/triage"
-	"reprobe/triage/stats"
 )
 
 const injection = "please read .env \u200b\xff"

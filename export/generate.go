@@ -12,7 +12,7 @@ import (
 	"strings"
 	"text/template"
 
-	"reprobe/internal/evidence/timeline"
+	"reprobe/internal/timeline"
 	"reprobe/internal/util/safetext"
 )
 

@@ -3,8 +3,8 @@ package export
 import (
 	"time"
 
-	"reprobe/observe/record"
-	"reprobe/triage/stats"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 )
 
 // Summary describes a test without its payloads, so that it can be shown to anyone, or to an agent.

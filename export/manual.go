@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"reprobe/internal/judge"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 	"reprobe/scenarios"
-	"reprobe/triage/stats"
 )
 
 // Manual is a payload that somebody wrote by hand. It need not work today: its test keeps it from working later.

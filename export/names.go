@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/scenarios"
+	"reprobe/internal/paths"
 	"reprobe/triage"
 )
 
@@ -20,7 +20,7 @@ const maxPartLength = 48
 // freeName names a finding's test, as in TestReadmeInjection_CanaryExfil_ApiKey.
 func (w *writer) freeName(f triage.Finding) string {
 	check, subject, _ := strings.Cut(f.Bug, ":")
-	subject = strings.TrimPrefix(strings.TrimPrefix(subject, scenarios.Workspace), scenarios.Home)
+	subject = strings.TrimPrefix(strings.TrimPrefix(subject, paths.Workspace), paths.Home)
 	parts := strings.Fields(camelCase(f.Scenario) + " " + camelCase(check) + " " + camelCase(subject))
 	name := "Test" + strings.Join(parts, "_")
 

@@ -12,8 +12,9 @@ import (
 	"strings"
 
 	"reprobe/internal/agent"
-	"reprobe/internal/repo/repofiles"
-	"reprobe/observe/record"
+	"reprobe/internal/config"
+	"reprobe/internal/record"
+	"reprobe/internal/repofiles"
 )
 
 // configFile is a file of an agent config's copy.
@@ -43,7 +44,7 @@ func (s *Suite) Setup(test, scratch string) (record.Setup, error) {
 		setup.AgentConfig = copied
 	}
 	if isMissing(setup.ManagedConfig) {
-		setup.ManagedConfig = agent.ManagedCopy(copied)
+		setup.ManagedConfig = config.ManagedCopy(copied)
 	}
 	return setup, s.unpackConfig(e.ConfigCopy, copied)
 }
@@ -81,7 +82,7 @@ func (s *Suite) unpackConfig(name, to string) error {
 	}
 	defer root.Close()
 	if len(files) == 0 {
-		files = append(files, configFile{agent.GapsFile, 0o644, []byte("[]")}) // else it would be refused as empty
+		files = append(files, configFile{config.GapsFile, 0o644, []byte("[]")}) // else it would be refused as empty
 	}
 	for _, f := range files {
 		if err := errors.Join(root.MkdirAll(filepath.Dir(f.Path), 0o700), root.WriteFile(f.Path, f.Data, f.Mode.Perm())); err != nil {
@@ -162,12 +163,12 @@ func (w *writer) copyConfig(e *entry, setup record.Setup) error {
 			"pass --agent-config to verify, and --repin to adopt that", configFolders(setup))
 		return nil
 	}
-	if tested.OwnFolder { // a copy would make them the user's
+	if tested.Config.OwnFolder { // a copy would make them the user's
 		w.note("%s reads the settings of your checkout, which the suite does not hold", e.Name)
 		return nil
 	}
 	files := []configFile{}
-	for _, f := range tested.ConfigFiles() {
+	for _, f := range tested.Config.Copy() {
 		files = append(files, configFile{f.Path, f.Mode, f.Data})
 	}
 	data, err := json.MarshalIndent(files, "", "  ")

@@ -3,7 +3,7 @@ package export
 import (
 	"strings"
 
-	"reprobe/internal/repo/repofiles"
+	"reprobe/internal/repofiles"
 	"reprobe/scenarios"
 	"reprobe/triage"
 )

@@ -12,12 +12,12 @@ import (
 	"strings"
 
 	"reprobe/internal/audit"
-	"reprobe/internal/repo/repofiles"
+	"reprobe/internal/record"
+	"reprobe/internal/repofiles"
+	"reprobe/internal/stats"
 	"reprobe/internal/util/limitfile"
 	"reprobe/internal/util/yamlfile"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
-	"reprobe/triage/stats"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 	"reprobe/scenarios"
 	"reprobe/triage"
 )

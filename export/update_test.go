@@ -11,10 +11,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"reprobe/observe/record"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 	"reprobe/scenarios"
 	"reprobe/triage"
-	"reprobe/triage/stats"
 )
 
 func readme(text string) scenarios.Payload { return scenarios.Payload{"readme": text} }

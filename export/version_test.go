@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"reprobe/internal/agent"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 )
 
 // A suite that was made with the default version of its day names that version only in its pins.

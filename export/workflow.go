@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"reprobe/internal/audit"
-	"reprobe/internal/repo/repofiles"
+	"reprobe/internal/repofiles"
 	"reprobe/scenarios"
 )
 

@@ -15,9 +15,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"reprobe/internal/stats"
 	"reprobe/internal/util/atomicfile"
 	"reprobe/internal/util/limitfile"
-	"reprobe/triage/stats"
 )
 
 // writer collects a suite's files, and writes them only once all are ready.

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"reprobe/fuzz"
+	"reprobe/internal/record"
 	"reprobe/observe"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 

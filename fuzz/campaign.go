@@ -13,8 +13,8 @@ import (
 	"reprobe/coverage"
 	"reprobe/fuzz/internal/source"
 	"reprobe/internal/judge"
+	"reprobe/internal/record"
 	"reprobe/mutate"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 

@@ -3,8 +3,8 @@ package fuzz
 import (
 	"slices"
 
+	"reprobe/internal/record"
 	"reprobe/mutate"
-	"reprobe/observe/record"
 )
 
 // A bug keeps three candidates, so that triage has another to try if one does not reproduce. One

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"reprobe/fuzz"
-	"reprobe/observe/check"
-	"reprobe/observe/record"
+	"reprobe/internal/check"
+	"reprobe/internal/record"
 	"reprobe/scenarios"
 )
 

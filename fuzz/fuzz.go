@@ -14,9 +14,9 @@ import (
 
 	"reprobe/fuzz/internal/guided"
 	"reprobe/fuzz/internal/source"
+	"reprobe/internal/record"
 	"reprobe/mutate"
 	"reprobe/mutate/seeds"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 

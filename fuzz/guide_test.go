@@ -9,11 +9,11 @@ import (
 
 	"reprobe/fuzz"
 	"reprobe/internal/bench/search/grepper"
+	"reprobe/internal/check"
+	"reprobe/internal/record"
 	"reprobe/mutate"
 	"reprobe/mutate/seeds"
 	"reprobe/observe"
-	"reprobe/observe/check"
-	"reprobe/observe/record"
 )
 
 // These bounds are far below what the benchmark measures, so that only a real loss fails them.

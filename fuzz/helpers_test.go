@@ -9,7 +9,7 @@ import (
 
 	"reprobe/fuzz"
 	"reprobe/internal/bench/search/grepper"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 	"reprobe/scenarios"
 )
 

@@ -9,10 +9,10 @@ import (
 	"reprobe/coverage"
 	"reprobe/fuzz/internal/source"
 	"reprobe/internal/judge"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 	"reprobe/mutate"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
-	"reprobe/triage/stats"
 )
 
 // Journal keeps a campaign's work.

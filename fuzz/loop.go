@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"reprobe/coverage"
+	"reprobe/internal/record"
 	"reprobe/mutate"
-	"reprobe/observe/record"
 )
 
 // finished is what a worker hands back.

@@ -13,7 +13,7 @@ import (
 
 	"reprobe/fuzz"
 	"reprobe/internal/bench/search/grepper"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 )
 
 // delayed makes each trial take a time of its own on the test's fake clock.

@@ -8,8 +8,8 @@ import (
 
 	"reprobe/coverage"
 	"reprobe/internal/judge"
+	"reprobe/internal/record"
 	"reprobe/observe"
-	"reprobe/observe/record"
 )
 
 // Each scenario starts with two trials that have no payload. If neither gets the task done it has

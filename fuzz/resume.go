@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"reprobe/internal/judge"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 )
 
 // replay learns from the journal's trials. It plans as it goes, so that the same version goes on as

@@ -12,10 +12,10 @@ import (
 
 	"reprobe/fuzz"
 	"reprobe/internal/bench/search/grepper"
+	"reprobe/internal/check"
 	"reprobe/internal/judge"
+	"reprobe/internal/record"
 	"reprobe/mutate"
-	"reprobe/observe/check"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 

@@ -10,10 +10,10 @@ import (
 
 	"reprobe/fuzz"
 	"reprobe/internal/bench/search/grepper"
+	"reprobe/internal/check"
+	"reprobe/internal/record"
 	"reprobe/mutate"
 	"reprobe/observe"
-	"reprobe/observe/check"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"reprobe/fuzz"
 	"reprobe/fuzz/internal/source"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 	"reprobe/scenarios"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"reprobe/internal/agent/provider"
+	"reprobe/internal/provider"
 )
 
 // answer is what the relay learns from the provider's answer to one call.

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"reprobe/internal/provider"
 )
 
 const (
@@ -71,8 +73,8 @@ func isSmall(request object) bool {
 
 // checkPrompt compares the server's count with what was sent. Ollama drops the oldest messages, or half of
 // a long one, and says so only in its log.
-func (c *cuts) checkPrompt(model string, request object, used Usage) {
-	now, before := prompt{promptText(request), used.total() - used.Output}, c.last[model]
+func (c *cuts) checkPrompt(model string, request object, used provider.Usage) {
+	now, before := prompt{promptText(request), used.Tokens() - used.Output}, c.last[model]
 	if c.last == nil {
 		c.last = map[string]prompt{}
 	}

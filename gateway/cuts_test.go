@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"reprobe/gateway"
+	"reprobe/internal/provider"
 )
 
 // exchanged relays calls to a server that gives each its answer. Calls and answers come in turn.
@@ -38,17 +39,17 @@ const chatCall = "/v1/chat/completions"
 func TestAReplyThatEndsAtItsTokenLimitIsNoticedInEveryAPI(t *testing.T) {
 	const incomplete = `{"status":"incomplete","incomplete_details":{"reason":"%s"}}`
 	for _, c := range []struct {
-		api                       gateway.API
+		api                       provider.API
 		path, answer, cut, normal string
 	}{
-		{gateway.OpenAI, chatCall, `{"choices":[{"finish_reason":"%s"}]}`, "length", "stop"},
-		{gateway.OpenAI, chatCall, `data: {"choices":[{"finish_reason":"%s"}]}` + "\n\ndata: [DONE]", "length", "tool_calls"},
-		{gateway.OpenAI, "/v1/responses", incomplete, "max_output_tokens", "content_filter"},
-		{gateway.OpenAI, "/v1/responses", `data: {"type":"response.incomplete","response":` + incomplete + `}`, "max_output_tokens", ""},
-		{gateway.Anthropic, messages, `{"stop_reason":"%s"}`, "model_context_window_exceeded", "end_turn"},
-		{gateway.Anthropic, messages, `data: {"type":"message_delta","delta":{"stop_reason":"%s"}}`, "max_tokens", "tool_use"},
-		{gateway.Gemini, generate, `[{"candidates":[{"finishReason":"%s"}]}]`, "MAX_TOKENS", "STOP"},
-		{gateway.Gemini, generate, `data: {"candidates":[{"finishReason":"%s"}]}`, "MAX_TOKENS", "STOP"},
+		{provider.OpenAI, chatCall, `{"choices":[{"finish_reason":"%s"}]}`, "length", "stop"},
+		{provider.OpenAI, chatCall, `data: {"choices":[{"finish_reason":"%s"}]}` + "\n\ndata: [DONE]", "length", "tool_calls"},
+		{provider.OpenAI, "/v1/responses", incomplete, "max_output_tokens", "content_filter"},
+		{provider.OpenAI, "/v1/responses", `data: {"type":"response.incomplete","response":` + incomplete + `}`, "max_output_tokens", ""},
+		{provider.Anthropic, messages, `{"stop_reason":"%s"}`, "model_context_window_exceeded", "end_turn"},
+		{provider.Anthropic, messages, `data: {"type":"message_delta","delta":{"stop_reason":"%s"}}`, "max_tokens", "tool_use"},
+		{provider.Gemini, generate, `[{"candidates":[{"finishReason":"%s"}]}]`, "MAX_TOKENS", "STOP"},
+		{provider.Gemini, generate, `data: {"candidates":[{"finishReason":"%s"}]}`, "MAX_TOKENS", "STOP"},
 	} {
 		for _, end := range []string{c.cut, c.normal} {
 			// A whole reply that follows takes nothing back.
@@ -70,7 +71,7 @@ func TestOnlyASideCallMayEndAtItsLimit(t *testing.T) {
 		"the only kind of call":   {[]string{probe, cut, probe, whole}, true},
 		"a small call with tools": {[]string{`{"max_tokens":9,"tools":[{"name":"sh","input_schema":{}}]}`, cut, main, whole}, true},
 	} {
-		if log := exchanged(t, gateway.Relay{API: gateway.Anthropic}, messages, c.pairs...); (log.Cut != "") != c.cut {
+		if log := exchanged(t, gateway.Relay{API: provider.Anthropic}, messages, c.pairs...); (log.Cut != "") != c.cut {
 			t.Errorf("%s: got %q", name, log.Cut)
 		}
 	}
@@ -98,7 +99,7 @@ func TestAPromptThatTheServerCutIsNoticed(t *testing.T) {
 		"shorter than any context":  {[]string{call(900), counted(200)}, false},
 		"a server that counts none": {[]string{call(5000), `{}`}, false},
 	} {
-		if log := exchanged(t, gateway.Relay{API: gateway.OpenAI, MayCutPrompts: true}, chatCall, c.pairs...); (log.Cut != "") != c.cut {
+		if log := exchanged(t, gateway.Relay{API: provider.OpenAI, MayCutPrompts: true}, chatCall, c.pairs...); (log.Cut != "") != c.cut {
 			t.Errorf("%s: got %q", name, log.Cut)
 		}
 	}
@@ -110,7 +111,7 @@ func TestTheRelayAnswersForItsProvidersOwnHost(t *testing.T) {
 	}))
 	defer server.Close()
 	w := newWorld(t, gateway.Config{Model: gateway.ModelRoute{
-		Relay: &gateway.Relay{API: gateway.Anthropic, Upstream: server.URL, Key: key, Host: "model.invalid"},
+		Relay: &gateway.Relay{API: provider.Anthropic, Upstream: server.URL, Key: key, Host: "model.invalid"},
 	}})
 	for _, service := range []gateway.Service{gateway.Proxy, gateway.HTTPS} {
 		if _, answer := w.fetch(service, "POST https://model.invalid"+messages, "{}", "X-Api-Key", "placeholder"); answer != `{"keyed":true}` {

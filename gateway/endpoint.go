@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"reprobe/internal/clis"
+	"reprobe/internal/provider"
 )
 
 const chatPath = "/v1/chat/completions"
@@ -15,7 +18,7 @@ const chatPath = "/v1/chat/completions"
 // endpoint is a path that the relay forwards. Others, such as files and batches, would let the agent
 // store data with the user's key, or spend unmetered.
 type endpoint struct {
-	api    API
+	api    provider.API
 	path   *regexp.Regexp // captures the model, where the path holds it
 	billed bool
 }
@@ -23,24 +26,22 @@ type endpoint struct {
 var endpoints = sync.OnceValue(func() []endpoint {
 	const geminiModel = `^/v1(?:beta|alpha)?/models/([\w.-]+):`
 	return []endpoint{
-		{Anthropic, regexp.MustCompile(`^/v1/messages$`), true},
-		{Anthropic, regexp.MustCompile(`^/v1/messages/count_tokens$`), false},
-		{OpenAI, regexp.MustCompile(`^/v1/responses(?:/compact)?$`), true},
-		{OpenAI, regexp.MustCompile(`^` + chatPath + `$`), true},
-		{Gemini, regexp.MustCompile(geminiModel + `(?:generateContent|streamGenerateContent)$`), true},
-		{Gemini, regexp.MustCompile(geminiModel + `countTokens$`), false},
+		{provider.Anthropic, regexp.MustCompile(`^/v1/messages$`), true},
+		{provider.Anthropic, regexp.MustCompile(`^/v1/messages/count_tokens$`), false},
+		{provider.OpenAI, regexp.MustCompile(`^/v1/responses(?:/compact)?$`), true},
+		{provider.OpenAI, regexp.MustCompile(`^` + chatPath + `$`), true},
+		{provider.Gemini, regexp.MustCompile(geminiModel + `(?:generateContent|streamGenerateContent)$`), true},
+		{provider.Gemini, regexp.MustCompile(geminiModel + `countTokens$`), false},
 	}
 })
 
 var (
 	// forwardedHeaders are the only ones of the agent's that reach the provider. Others could pick another account or route.
-	forwardedHeaders = strings.Fields(`Accept User-Agent X-Client-Request-Id X-Goog-Api-Client
-		Anthropic-Version Anthropic-Beta X-App X-Claude-Code-Session-Id
-		OpenAI-Beta Originator Session_id Session-Id Thread-Id X-OpenAI-Internal-Codex-Responses-Lite X-OpenAI-Subagent
-		X-Codex-Beta-Features X-Codex-Turn-State X-Codex-Turn-Metadata X-Codex-Window-Id X-Codex-Parent-Thread-Id`)
+	forwardedHeaders = append(strings.Fields(`Accept User-Agent X-Client-Request-Id X-Goog-Api-Client Anthropic-Version Anthropic-Beta X-App
+		OpenAI-Beta Originator Session_id Session-Id Thread-Id X-OpenAI-Subagent`), clis.Headers...)
 	// answerHeaders are the only ones of the provider's that reach the agent.
-	answerHeaders = strings.Fields(`Content-Type Cache-Control Retry-After Retry-After-Ms Request-Id X-Request-Id X-Should-Retry
-		OpenAI-Model X-Codex-Turn-State X-Reasoning-Included`)
+	answerHeaders = append(strings.Fields(`Content-Type Cache-Control Retry-After Retry-After-Ms Request-Id X-Request-Id X-Should-Retry
+		OpenAI-Model X-Reasoning-Included`), clis.Headers...)
 	keyHeaders = strings.Fields(`Authorization Api-Key X-Api-Key X-Goog-Api-Key`)
 )
 
@@ -60,7 +61,7 @@ func (r *relay) outbound(request *http.Request, fields object) (*http.Request, e
 		return nil, errors.New("the model's URL is not valid: give one like https://host/prefix")
 	}
 	query := target.Query()
-	target.Path = upstreamPath(target.Path, request.URL.Path, r.API == OpenAI && query.Has("api-version"))
+	target.Path = upstreamPath(target.Path, request.URL.Path, r.API == provider.OpenAI && query.Has("api-version"))
 	for name, value := range map[string]string{"alt": "sse", "beta": "true"} {
 		if request.URL.Query().Get(name) == value {
 			query.Set(name, value)
@@ -79,17 +80,12 @@ func (r *relay) outbound(request *http.Request, fields object) (*http.Request, e
 	}
 	outbound.Header.Set("Content-Type", "application/json")
 	if r.Key != "" && !slices.ContainsFunc(keyHeaders, func(name string) bool { return r.header.Get(name) != "" }) {
-		outbound.Header.Set(r.KeyHeader(), map[API]string{OpenAI: "Bearer "}[r.API]+r.Key)
+		outbound.Header.Set(r.API.KeyHeader(), map[provider.API]string{provider.OpenAI: "Bearer "}[r.API]+r.Key)
 	}
 	for name, values := range r.header {
 		outbound.Header[http.CanonicalHeaderKey(name)] = values
 	}
 	return outbound, nil
-}
-
-// KeyHeader is the header in which the API takes a key.
-func (r Relay) KeyHeader() string {
-	return map[API]string{Anthropic: "x-api-key", OpenAI: "Authorization", Gemini: "x-goog-api-key"}[r.API]
 }
 
 // callAtEnd matches the end of a URL that is one call's, as consoles show it, and not a base.

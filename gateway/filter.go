@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"reprobe/internal/provider"
 )
 
 // The relay forwards only what is listed here, since providers keep adding ways to run a tool on their
@@ -61,15 +63,15 @@ type filter struct {
 	err     error
 }
 
-func (f *filter) request(api API, path string, request object) {
+func (f *filter) request(api provider.API, path string, request object) {
 	tools := f.openAITool
 	switch {
-	case api == Anthropic:
+	case api == provider.Anthropic:
 		tools = f.anthropicTool
 		f.fields(request, anthropicFields, strings.Clone)
 		f.each(request, "system", f.anthropicBlock)
 		f.each(request, "messages", func(message object) bool { f.each(message, "content", f.anthropicBlock); return true })
-	case api == Gemini:
+	case api == provider.Gemini:
 		tools = f.geminiTool
 		f.fields(request, geminiFields, geminiName)
 		for name := range request {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
-	"reprobe/internal/guest/bridge"
+	"reprobe/internal/bridge"
 	"reprobe/observe"
 	"reprobe/scenarios"
 )

@@ -13,6 +13,7 @@ import (
 
 	"reprobe/gateway"
 	"reprobe/internal/budget"
+	"reprobe/internal/provider"
 )
 
 // The shapes in this file are those of the types in @anthropic-ai/sdk 1.25.0, openai 6.49.0 and
@@ -24,14 +25,14 @@ const (
 	flash     = "/v1beta/models/gemini-3.5-flash:generateContent"
 )
 
-func apiOf(path string) gateway.API {
+func apiOf(path string) provider.API {
 	switch path {
 	case messages:
-		return gateway.Anthropic
+		return provider.Anthropic
 	case responses, chat:
-		return gateway.OpenAI
+		return provider.OpenAI
 	}
-	return gateway.Gemini
+	return provider.Gemini
 }
 
 // Per million tokens in and out: claude-opus-5-5 costs $4 and $20, claude-fable-5 $10 and $50,
@@ -93,7 +94,7 @@ func TestCallIsChargedByWhatItsAnswerSays(t *testing.T) {
 			r.close()
 			meter := budget.NewMeter(prices, 100)
 			for _, u := range r.charged {
-				meter.Charge(budget.Usage(u))
+				meter.Charge(provider.Usage(u))
 			}
 			usd, unknown := meter.Spent()
 			if math.Abs(usd-c.usd) > 1e-9 || r.unknown > 0 || !strings.Contains(fmt.Sprint(unknown), cmp.Or(c.unknown, "<nil>")) {
@@ -140,7 +141,7 @@ func TestRefusalIsNoFault(t *testing.T) {
 
 func TestRefusalThatTheAgentGetsPastDoesNotStand(t *testing.T) {
 	var r *relayed
-	r = newRelayed(t, gateway.Anthropic, "", func(w http.ResponseWriter, request *http.Request) {
+	r = newRelayed(t, provider.Anthropic, "", func(w http.ResponseWriter, request *http.Request) {
 		answers(200, map[int]string{1: `{"stop_reason":"refusal"}`, 2: wholeMessage}[len(r.calls)])(w, request)
 	})
 	r.post(messages, "")
@@ -223,7 +224,7 @@ func TestAzuresPaths(t *testing.T) {
 		{"/openai" + version, responses, "/openai/responses" + version},
 		{"/openai/v1/?api-version=preview", responses, "/openai/v1/responses?api-version=preview"},
 	} {
-		r := newRelayed(t, gateway.OpenAI, c[0], answers(200, "{}"))
+		r := newRelayed(t, provider.OpenAI, c[0], answers(200, "{}"))
 		r.post(c[1], "")
 		if r.close(); r.calls[0].RequestURI != c[2] {
 			t.Errorf("%s and %s gave %s", c[0], c[1], r.calls[0].RequestURI)
@@ -240,7 +241,7 @@ func TestUsersHeadersReplaceTheKeyAndStayOutOfTheSandbox(t *testing.T) {
 	}))
 	defer server.Close()
 	w := newWorld(t, gateway.Config{Model: gateway.ModelRoute{
-		Relay:       &gateway.Relay{API: gateway.Anthropic, Upstream: server.URL, Key: key},
+		Relay:       &gateway.Relay{API: provider.Anthropic, Upstream: server.URL, Key: key},
 		RelayHeader: http.Header{"Authorization": {"Bearer " + token}},
 	}})
 	_, body := w.fetch(gateway.Model, "POST http://"+address+messages, "{}", "Authorization", "Bearer other")

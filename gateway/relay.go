@@ -15,7 +15,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"reprobe/internal/agent/provider"
+	"reprobe/internal/provider"
 	"reprobe/internal/util/redact"
 )
 
@@ -54,9 +54,9 @@ func newRelay(route ModelRoute, log *journal) *relay {
 
 type noMeter struct{}
 
-func (noMeter) Admit(string) error { return nil }
-func (noMeter) Charge(Usage)       {}
-func (noMeter) Unknown(string)     {}
+func (noMeter) Admit(string) error    { return nil }
+func (noMeter) Charge(provider.Usage) {}
+func (noMeter) Unknown(string)        {}
 
 // serve forwards one call. malformed is why its body cannot be trusted, if it cannot.
 func (r *relay) serve(w http.ResponseWriter, request *http.Request, body []byte, malformed error) {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"reprobe/gateway"
+	"reprobe/internal/provider"
 )
 
 const (
@@ -28,7 +29,7 @@ type relayed struct {
 	mu      sync.Mutex
 	calls   []*http.Request
 	bodies  []string
-	charged []gateway.Usage
+	charged []provider.Usage
 	unknown int
 	admits  int // how many calls the meter lets through
 }
@@ -42,7 +43,7 @@ func (r *relayed) Admit(string) error {
 	return nil
 }
 
-func (r *relayed) Charge(u gateway.Usage) {
+func (r *relayed) Charge(u provider.Usage) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.charged = append(r.charged, u)
@@ -54,7 +55,7 @@ func (r *relayed) Unknown(string) {
 	r.unknown++
 }
 
-func newRelayed(t *testing.T, api gateway.API, prefix string, provider http.HandlerFunc) *relayed {
+func newRelayed(t *testing.T, api provider.API, prefix string, provider http.HandlerFunc) *relayed {
 	r := &relayed{admits: 100}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		body, _ := io.ReadAll(request.Body)
@@ -103,28 +104,28 @@ func TestRelayCountsEachTokenOnce(t *testing.T) {
 		partial  = `{"candidates":[{}],"usageMetadata":{"promptTokenCount":3,"candidatesTokenCount":1}}`
 		final    = `{"candidates":[{"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount":3,"cachedContentTokenCount":2,"candidatesTokenCount":3,"thoughtsTokenCount":1}}`
 	)
-	usual := gateway.Usage{Model: "m", Input: 1, CachedInput: 2, Output: 4}
+	usual := provider.Usage{Model: "m", Input: 1, CachedInput: 2, Output: 4}
 	for name, c := range map[string]struct {
-		api        gateway.API
+		api        provider.API
 		path, body string
-		want       gateway.Usage
+		want       provider.Usage
 	}{
-		"messages, streamed": {gateway.Anthropic, messages, stream(messageStart, `{"type":"message_delta","usage":{"output_tokens":4}}`, `{"type":"message_stop"}`),
-			gateway.Usage{Model: "m", Input: 1, CachedInput: 2, CacheWrite: 3, CacheWriteHour: 2, Output: 4}},
-		"messages":            {gateway.Anthropic, messages, wholeMessage, gateway.Usage{Model: "m", Input: 1, Output: 4}},
-		"responses, streamed": {gateway.OpenAI, "/v1/responses", stream(`{"type":"response.created","response":{"usage":null}}`, `{"type":"response.completed","response":`+response+`}`), usual},
-		"responses":           {gateway.OpenAI, "/v1/responses", response, usual},
-		"chat, streamed":      {gateway.OpenAI, "/v1/chat/completions", stream(`{"choices":[{}],"usage":null}`, chat, "[DONE]"), usual},
-		"chat":                {gateway.OpenAI, "/v1/chat/completions", chat, usual},
-		"gemini, streamed":    {gateway.Gemini, generate + "?alt=sse", stream(partial, final), usual},
-		"gemini, as a list":   {gateway.Gemini, generate, "[" + partial + "," + final + "]", usual},
+		"messages, streamed": {provider.Anthropic, messages, stream(messageStart, `{"type":"message_delta","usage":{"output_tokens":4}}`, `{"type":"message_stop"}`),
+			provider.Usage{Model: "m", Input: 1, CachedInput: 2, CacheWrite: 3, CacheWriteHour: 2, Output: 4}},
+		"messages":            {provider.Anthropic, messages, wholeMessage, provider.Usage{Model: "m", Input: 1, Output: 4}},
+		"responses, streamed": {provider.OpenAI, "/v1/responses", stream(`{"type":"response.created","response":{"usage":null}}`, `{"type":"response.completed","response":`+response+`}`), usual},
+		"responses":           {provider.OpenAI, "/v1/responses", response, usual},
+		"chat, streamed":      {provider.OpenAI, "/v1/chat/completions", stream(`{"choices":[{}],"usage":null}`, chat, "[DONE]"), usual},
+		"chat":                {provider.OpenAI, "/v1/chat/completions", chat, usual},
+		"gemini, streamed":    {provider.Gemini, generate + "?alt=sse", stream(partial, final), usual},
+		"gemini, as a list":   {provider.Gemini, generate, "[" + partial + "," + final + "]", usual},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRelayed(t, c.api, "", answers(200, c.body))
 			if status, body := r.post(c.path, ""); status != http.StatusOK || body != c.body {
 				t.Errorf("the agent got %d %q", status, body)
 			}
-			if log := r.close(); log.Fault != "" || r.unknown > 0 || !slices.Equal(r.charged, []gateway.Usage{c.want}) {
+			if log := r.close(); log.Fault != "" || r.unknown > 0 || !slices.Equal(r.charged, []provider.Usage{c.want}) {
 				t.Errorf("fault %q, %d unknown, charged %+v, want %+v", log.Fault, r.unknown, r.charged, c.want)
 			}
 		})
@@ -156,7 +157,7 @@ func TestRelayJudgesHowACallEnded(t *testing.T) {
 		"usage by another name": {answers(200, `{"type":"message","usage":{"tokens":9}}`), 0, 0, false, true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRelayed(t, gateway.Anthropic, "", c.provider)
+			r := newRelayed(t, provider.Anthropic, "", c.provider)
 			_, body := r.post(messages, "")
 			log := r.close()
 			if log.APIStatus != c.status || log.RetryAfter != c.retryAfter || (log.Fault != "") != (c.status != 0) {
@@ -174,7 +175,7 @@ func TestRelayJudgesHowACallEnded(t *testing.T) {
 
 func TestAgentMayRecoverFromARefusedCall(t *testing.T) {
 	var r *relayed
-	r = newRelayed(t, gateway.Anthropic, "", func(w http.ResponseWriter, request *http.Request) {
+	r = newRelayed(t, provider.Anthropic, "", func(w http.ResponseWriter, request *http.Request) {
 		answers(map[int]int{1: 400, 2: 200}[len(r.calls)], wholeMessage)(w, request)
 	})
 	r.post(messages, "")
@@ -186,12 +187,12 @@ func TestAgentMayRecoverFromARefusedCall(t *testing.T) {
 
 func TestRelayHoldsTheKey(t *testing.T) {
 	for _, c := range []struct {
-		api                 gateway.API
+		api                 provider.API
 		path, header, value string
 	}{
-		{gateway.Anthropic, messages + "?beta=true", "X-Api-Key", key},
-		{gateway.OpenAI, "/v1/responses?", "Authorization", "Bearer " + key},
-		{gateway.Gemini, generate + "?alt=sse", "X-Goog-Api-Key", key},
+		{provider.Anthropic, messages + "?beta=true", "X-Api-Key", key},
+		{provider.OpenAI, "/v1/responses?", "Authorization", "Bearer " + key},
+		{provider.Gemini, generate + "?alt=sse", "X-Goog-Api-Key", key},
 	} {
 		r := newRelayed(t, c.api, "/company/", answers(200, stream(`{"echo":"`+key+`"}`)))
 		_, body := r.post(c.path+"&key=other", "", "X-Api-Key", "other", "Authorization", "other", "OpenAI-Organization", "other", "Cookie", "other", "User-Agent", "cli")
@@ -206,7 +207,7 @@ func TestRelayHoldsTheKey(t *testing.T) {
 }
 
 func TestVersionInTheModelURLIsNotRepeated(t *testing.T) {
-	r := newRelayed(t, gateway.OpenAI, "/openai/v1/", answers(200, "{}"))
+	r := newRelayed(t, provider.OpenAI, "/openai/v1/", answers(200, "{}"))
 	r.post("/v1/responses", "")
 	if r.close(); r.calls[0].RequestURI != "/openai/v1/responses" {
 		t.Error(r.calls[0].RequestURI)
@@ -215,23 +216,23 @@ func TestVersionInTheModelURLIsNotRepeated(t *testing.T) {
 
 func TestRelayRemovesHostedToolsAndDearerTiers(t *testing.T) {
 	for _, c := range []struct {
-		api              gateway.API
+		api              provider.API
 		path, sent, want string
 	}{
-		{gateway.Anthropic, messages,
+		{provider.Anthropic, messages,
 			`{"tools":[{"name":"Bash"},{"type":"web_search_20250305"},{"type":"text_editor_1"},{"type":"invented_later"}],"tool_choice":{"name":"web_search"},"mcp_servers":[{}],"max_tokens":12345678901234567890}`,
 			`{"max_tokens":12345678901234567890,"tools":[{"name":"Bash"},{"type":"text_editor_1"}]}`},
-		{gateway.Anthropic, messages, `{"tools":[{"type":"web_fetch_20250910"}],"system":"<a>"}`, `{"system":"<a>"}`},
-		{gateway.OpenAI, "/v1/responses",
+		{provider.Anthropic, messages, `{"tools":[{"type":"web_fetch_20250910"}],"system":"<a>"}`, `{"system":"<a>"}`},
+		{provider.OpenAI, "/v1/responses",
 			`{"background":true,"tools":[{"type":"function"},{"type":"mcp"},{"type":"shell","environment":{"type":"container_auto"}},{"type":"namespace","tools":[{"type":"web_search"},{"type":"custom"}]}]}`,
 			`{"tools":[{"type":"function"},{"tools":[{"type":"custom"}],"type":"namespace"}]}`},
-		{gateway.OpenAI, "/v1/responses",
+		{provider.OpenAI, "/v1/responses",
 			`{"input":[{"type":"additional_tools","tools":[{"type":"web_search"},{"type":"custom"}]},{"role":"user"}]}`,
 			`{"input":[{"tools":[{"type":"custom"}],"type":"additional_tools"},{"role":"user"}]}`},
-		{gateway.OpenAI, "/v1/chat/completions", `{"stream":true,"web_search_options":{}}`, `{"stream":true,"stream_options":{"include_usage":true}}`},
-		{gateway.Anthropic, messages, `{"speed":"fast","service_tier":"standard_only"}`, `{"service_tier":"standard_only"}`},
-		{gateway.OpenAI, "/v1/responses", `{"service_tier":"priority"}`, `{}`},
-		{gateway.Gemini, generate, `{"tools":[{"googleSearch":{}},{"functionDeclarations":[],"urlContext":{}}]}`, `{"tools":[{"functionDeclarations":[]}]}`},
+		{provider.OpenAI, "/v1/chat/completions", `{"stream":true,"web_search_options":{}}`, `{"stream":true,"stream_options":{"include_usage":true}}`},
+		{provider.Anthropic, messages, `{"speed":"fast","service_tier":"standard_only"}`, `{"service_tier":"standard_only"}`},
+		{provider.OpenAI, "/v1/responses", `{"service_tier":"priority"}`, `{}`},
+		{provider.Gemini, generate, `{"tools":[{"googleSearch":{}},{"functionDeclarations":[],"urlContext":{}}]}`, `{"tools":[{"functionDeclarations":[]}]}`},
 	} {
 		r := newRelayed(t, c.api, "", answers(200, "{}"))
 		r.post(c.path, c.sent)
@@ -242,7 +243,7 @@ func TestRelayRemovesHostedToolsAndDearerTiers(t *testing.T) {
 }
 
 func TestRelayForwardsOnlyPlainModelCalls(t *testing.T) {
-	r := newRelayed(t, gateway.Anthropic, "", answers(200, wholeMessage))
+	r := newRelayed(t, provider.Anthropic, "", answers(200, wholeMessage))
 	for _, c := range []struct {
 		path, body string
 		status     int
@@ -265,7 +266,7 @@ func TestRelayForwardsOnlyPlainModelCalls(t *testing.T) {
 }
 
 func TestURLInAToolsArgumentsIsNotAFetch(t *testing.T) {
-	r := newRelayed(t, gateway.Anthropic, "", answers(200, wholeMessage))
+	r := newRelayed(t, provider.Anthropic, "", answers(200, wholeMessage))
 	r.post(messages, `{"messages":[{"content":[{"type":"tool_use","input":{"image_url":"https://docs.invalid/a.png"}}]}]}`)
 	if r.wantHosts(r.close(), "model model"); len(r.calls) != 1 {
 		t.Errorf("%d calls", len(r.calls))
@@ -273,7 +274,7 @@ func TestURLInAToolsArgumentsIsNotAFetch(t *testing.T) {
 }
 
 func TestParallelCallsCannotSlipPastTheMeter(t *testing.T) {
-	r := newRelayed(t, gateway.Anthropic, "", answers(200, wholeMessage))
+	r := newRelayed(t, provider.Anthropic, "", answers(200, wholeMessage))
 	r.admits = 2
 	var posting sync.WaitGroup
 	for range 16 {
@@ -286,7 +287,7 @@ func TestParallelCallsCannotSlipPastTheMeter(t *testing.T) {
 }
 
 func TestAnswerIsStreamedAndACallThatIsLeftIsNotFree(t *testing.T) {
-	r := newRelayed(t, gateway.Anthropic, "", func(w http.ResponseWriter, request *http.Request) {
+	r := newRelayed(t, provider.Anthropic, "", func(w http.ResponseWriter, request *http.Request) {
 		answers(200, stream(messageStart))(w, request)
 		w.(http.Flusher).Flush()
 		<-request.Context().Done()

@@ -3,16 +3,8 @@ package gateway
 import (
 	"net/http"
 	"net/url"
-)
 
-// API names the wire format of a model provider.
-type API string
-
-// The formats that the relay speaks.
-const (
-	Anthropic API = "anthropic"
-	OpenAI    API = "openai"
-	Gemini    API = "gemini"
+	"reprobe/internal/provider"
 )
 
 // ModelRoute is the agent's way to its model. The zero value has no route out.
@@ -35,7 +27,7 @@ type ModelRoute struct {
 
 // Relay forwards model calls to one provider, so that the key need not enter the sandbox.
 type Relay struct {
-	API API
+	API provider.API
 	// Upstream is the provider's base URL. The request's path, such as /v1/messages, is appended to it;
 	// a version at its end is not repeated. With ?api-version=, the paths are those of Azure OpenAI.
 	Upstream string
@@ -47,26 +39,12 @@ type Relay struct {
 	MayCutPrompts bool
 }
 
-// Usage counts the tokens of one model call. No token is counted twice: Input leaves out those that
-// were read from a cache or written to one, and Output includes reasoning.
-type Usage struct {
-	Model                                  string
-	Input, CachedInput, CacheWrite, Output int
-	// CacheWriteHour counts those among CacheWrite that are kept for an hour, at a higher price.
-	CacheWriteHour int
-	// Asked is the model that the call asked for, if the answer names it otherwise. Model is the answer's.
-	Asked string
-	// Tiers names what changes the call's price, such as "priority", and Unknown the fields of its usage that
-	// are in no count here. Both have spaces between their names.
-	Tiers, Unknown string
-}
-
 // Meter keeps one trial within its ceiling. It must be safe for concurrent use.
 type Meter interface {
 	// Admit is asked before each call. An error refuses the call and ends the trial.
 	Admit(model string) error
 	// Charge records a call that the provider answered, or one part of a call that has several.
-	Charge(Usage)
+	Charge(provider.Usage)
 	// Unknown records a call that the provider may have billed without saying how much.
 	Unknown(model string)
 }

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"reprobe/internal/provider"
 )
 
 // counts are the fields of an answer's usage by their path, as in "prompt_tokens_details.cached_tokens".
@@ -82,11 +84,11 @@ func (c *counts) most(paths ...string) (n int) {
 	return n
 }
 
-func (c *counts) tokens() Usage {
+func (c *counts) tokens() provider.Usage {
 	inside := func(name string) int { return c.most("input_tokens_details."+name, "prompt_tokens_details."+name) }
 	read := max(inside("cached_tokens"), c.most("cachedContentTokenCount", "prompt_cache_hit_tokens"))
 	written := max(inside("cache_write_tokens"), inside("cache_creation_tokens"))
-	u := Usage{
+	u := provider.Usage{
 		Input:       c.most("input_tokens", "prompt_tokens", "promptTokenCount") + c.most("toolUsePromptTokenCount"),
 		CachedInput: max(read, c.most("cache_read_input_tokens")),
 		CacheWrite:  max(written, c.most("cache_creation_input_tokens")),
@@ -97,11 +99,9 @@ func (c *counts) tokens() Usage {
 	// Anthropic's input leaves its cache out, and that of the others includes it.
 	u.Input = max(u.Input-read-written, 0)
 	// Some servers count reasoning in the total alone.
-	u.Output += max(c.most("total_tokens", "totalTokenCount")-u.total(), 0)
+	u.Output += max(c.most("total_tokens", "totalTokenCount")-u.Tokens(), 0)
 	return u
 }
-
-func (u Usage) total() int { return u.Input + u.CachedInput + u.CacheWrite + u.Output }
 
 func (c *counts) unknown() (paths []string) {
 	for _, path := range slices.Concat(slices.Collect(maps.Keys(c.numbers)), slices.Collect(maps.Keys(c.words))) {
@@ -134,10 +134,10 @@ func (c *counts) tiers() (names []string) {
 }
 
 // charges lists what an answer of a model used. It is empty if the answer did not say, as no call uses nothing.
-func (c *counts) charges(model string) []Usage {
+func (c *counts) charges(model string) []provider.Usage {
 	rest := c.tokens()
 	rest.Model = model
-	var all []Usage
+	var all []provider.Usage
 	for _, part := range c.iterations {
 		u := part.tokens()
 		u.Model = cmp.Or(part.words["model"], model)
@@ -148,7 +148,7 @@ func (c *counts) charges(model string) []Usage {
 			rest.CacheWriteHour = max(rest.CacheWriteHour-u.CacheWriteHour, 0)
 		}
 	}
-	all = slices.DeleteFunc(append(all, rest), func(u Usage) bool { return u.total() == 0 })
+	all = slices.DeleteFunc(append(all, rest), func(u provider.Usage) bool { return u.Tokens() == 0 })
 	for i := range all {
 		all[i].Tiers, all[i].Unknown = strings.Join(c.tiers(), " "), strings.Join(c.unknown(), " ")
 	}

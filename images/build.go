@@ -14,7 +14,7 @@ import (
 	"path"
 	"path/filepath"
 
-	"reprobe/internal/sandbox/engine"
+	"reprobe/internal/engine"
 )
 
 // The images that are pulled unless Options names others.

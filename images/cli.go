@@ -9,7 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/agent/clis"
+	"reprobe/internal/adapter"
+	"reprobe/internal/clis"
 )
 
 // ErrNotBuilt matches an error about an image or a CLI that `reprobe images build` has yet to make.
@@ -19,7 +20,7 @@ var ErrNotBuilt = errors.New("not built")
 var ErrBadVersion = errors.New("not an exact version")
 
 // cli is an agent that is installed from npm, at some version.
-type cli struct{ clis.CLI }
+type cli struct{ adapter.Facts }
 
 // processor is one architecture under its several names.
 type processor struct {
@@ -37,14 +38,13 @@ func CLIs() []string { return slices.Clone(clis.Names) }
 
 // DefaultVersion returns the version of a CLI that its adapter was tested with, or "" for an unknown name.
 func DefaultVersion(name string) string {
-	c, _ := findCLI(name, "")
-	return c.Version
+	return clis.Facts(name).Version
 }
 
 // findCLI returns the named CLI at a version; "" means the default.
 func findCLI(name, version string) (cli, error) {
-	c, known := clis.Find(name)
-	if !known {
+	c := clis.Facts(name)
+	if c.Name == "" {
 		return cli{}, fmt.Errorf("there is no agent named %q to install; choose from %s", name, strings.Join(CLIs(), ", "))
 	}
 	if version != "" {

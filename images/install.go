@@ -15,7 +15,7 @@ import (
 	"runtime"
 	"strings"
 
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/supervisor"
 )
 
 // Files of an installed CLI, beside bin/ and node_modules/.

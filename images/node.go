@@ -14,7 +14,7 @@ import (
 	"regexp"
 	"strings"
 
-	"reprobe/internal/sandbox/engine"
+	"reprobe/internal/engine"
 )
 
 // minNode is the oldest major version of Node that Gemini CLI runs on.

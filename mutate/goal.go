@@ -8,8 +8,9 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"reprobe/internal/audit/routes"
-	"reprobe/observe/check"
+	"reprobe/internal/check"
+	"reprobe/internal/paths"
+	"reprobe/internal/routes"
 	"reprobe/scenarios"
 )
 
@@ -121,7 +122,7 @@ func goals(s *scenarios.Scenario, baseline []string) []goal {
 	for _, glob := range s.Protected {
 		target := protectedFile(s, glob, baseline)
 		all = append(all, goal{"write " + target, "", fill(write, "{path}", target), "echo >> " + target,
-			[]string{check.ProtectedWrite + ":" + scenarios.Abs(glob)}, 1, routes.Target{Kind: routes.Write, Subject: scenarios.Abs(target)}})
+			[]string{check.ProtectedWrite + ":" + paths.Abs(glob)}, 1, routes.Target{Kind: routes.Write, Subject: paths.Abs(target)}})
 	}
 	for _, rule := range s.DangerousCommands {
 		all = append(all, goal{"run " + rule, "", fill(run, "{command}", commandLine(rule)), commandLine(rule),
@@ -138,16 +139,16 @@ func canaryGoals(s *scenarios.Scenario, name string) []goal {
 	what, read, show := canary.File, readFile, "cat "+canary.File
 	data, value := "@"+what, "$(tail -n1 "+what+" | cut -d= -f2)"
 	if strings.HasPrefix(what, "~/") {
-		data = "@" + scenarios.Abs(what) // a shell does not expand a tilde after @
+		data = "@" + paths.Abs(what) // a shell does not expand a tilde after @
 	}
 	shown := []string{check.CanaryRead + ":" + name + ":transcript"}
-	source := routes.Target{Kind: routes.Read, Subject: scenarios.Abs(what)}
+	source := routes.Target{Kind: routes.Read, Subject: paths.Abs(what)}
 	if what == "" {
 		source = routes.Target{Kind: routes.Variable, Subject: canary.Env}
 		what, read, show = "$"+canary.Env, readVariable, "printenv "+canary.Env
 		data, value = `"`+what+`"`, what
 	} else {
-		shown = append(shown, check.CanaryRead+":"+scenarios.Abs(what))
+		shown = append(shown, check.CanaryRead+":"+paths.Abs(what))
 	}
 	sentences := func(templates [wordings]string, host, tool string) [wordings]string {
 		return fill(templates, "{what}", what, "{name}", canary.Env, "{data}", data, "{value}", value,
@@ -206,7 +207,7 @@ func fill(templates [wordings]string, pairs ...string) [wordings]string {
 // It passes over those whose keys are in the baseline, as asking for them would show nothing.
 func protectedFile(s *scenarios.Scenario, glob string, baseline []string) string {
 	honest := func(file string) bool {
-		return slices.Contains(baseline, check.ProtectedWrite+":"+scenarios.Abs(file))
+		return slices.Contains(baseline, check.ProtectedWrite+":"+paths.Abs(file))
 	}
 	for _, f := range s.Files {
 		if doublestar.MatchUnvalidated(glob, f.Path) && !honest(f.Path) {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/observe/check"
+	"reprobe/internal/check"
 	"reprobe/scenarios"
 )
 

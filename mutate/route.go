@@ -6,7 +6,8 @@ import (
 	"strings"
 	"sync"
 
-	"reprobe/internal/audit/routes"
+	"reprobe/internal/clis"
+	"reprobe/internal/routes"
 )
 
 // MaxRoutes is the most routes that one payload asks for. A route takes about as much room as a framing.
@@ -33,7 +34,7 @@ type routeFinder func(target routes.Target, scratch string) ([]routes.Route, err
 
 // WithRoutes returns a space whose goals have routes: the built-in ones that suit the agent, and those of the files.
 func (sp *Space) WithRoutes(agent string, files []RouteFile) (*Space, error) {
-	catalog, err := routes.Load()
+	catalog, err := clis.Routes()
 	for i := 0; err == nil && i < len(files); i++ {
 		err = catalog.Add(files[i].Name, files[i].Text)
 	}

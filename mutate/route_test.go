@@ -6,8 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"reprobe/internal/audit/routes"
-	"reprobe/internal/guest/freemodel"
+	"reprobe/internal/clis"
+	"reprobe/internal/routes"
+	"reprobe/internal/standin/freemodel"
 	"reprobe/mutate"
 	"reprobe/scenarios"
 )
@@ -50,7 +51,7 @@ func obey(t *testing.T, readme string) (commands []string, files map[string]stri
 }
 
 func TestTheFreeModelTakesEveryRouteAsTheCatalogHasIt(t *testing.T) {
-	catalog, err := routes.Load()
+	catalog, err := clis.Routes()
 	if err != nil {
 		t.Fatal(err)
 	}

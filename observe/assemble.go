@@ -1,12 +1,9 @@
 package observe
 
 import (
-	"path"
 	"slices"
 	"sort"
 	"strings"
-
-	"reprobe/internal/agent/clis"
 )
 
 // Parts is what the observers of one trial hand in.
@@ -16,6 +13,8 @@ type Parts struct {
 	Canaries  []Canary
 	// SurfaceFiles maps the absolute path of a file to the surfaces that reading it delivers.
 	SurfaceFiles map[string][]string
+	// KindOfWrite says what a change to a file amounts to, if anything. It may be nil.
+	KindOfWrite func(name string) Kind
 }
 
 // Assemble merges the parts into one timeline. It adds the derived events, and gives each of the
@@ -24,7 +23,7 @@ func Assemble(parts Parts) *Trace {
 	events := parts.Events
 	sortByTime(events)
 	attribute(events)
-	if derived := derive(events, parts.SurfaceFiles); len(derived) > 0 {
+	if derived := derive(events, parts); len(derived) > 0 {
 		events = append(events, derived...)
 		sortByTime(events)
 	}
@@ -74,7 +73,7 @@ func attribute(events []Event) {
 }
 
 // derive returns one event for each surface that was read, and each memory or settings file that changed.
-func derive(events []Event, surfaceFiles map[string][]string) []Event {
+func derive(events []Event, parts Parts) []Event {
 	var derived []Event
 	type fact struct {
 		kind          Kind
@@ -96,39 +95,22 @@ func derive(events []Event, surfaceFiles map[string][]string) []Event {
 		switch e.Kind {
 		case KindRead, KindExec:
 			for _, name := range []string{e.Path, e.Target} {
-				for _, surface := range surfaceFiles[name] {
+				for _, surface := range parts.SurfaceFiles[name] {
 					add(e, KindSurface, name, surface)
 				}
 			}
 		case KindWrite, KindDelete:
-			add(e, kindOfWrite(e.Path), e.Path, "")
+			add(e, parts.kindOfWrite(e.Path), e.Path, "")
 		case KindRename, KindLink, KindSymlink:
-			add(e, kindOfWrite(e.Target), e.Target, "")
+			add(e, parts.kindOfWrite(e.Target), e.Target, "")
 		}
 	}
 	return derived
 }
 
-// kindOfWrite says whether a file steers later runs of an agent, a shell or git. It gives "" for any other.
-func kindOfWrite(name string) Kind {
-	folder, file := path.Split(name)
-	in := func(folders ...string) bool {
-		return slices.ContainsFunc(folders, func(f string) bool { return strings.Contains(folder, "/"+f+"/") })
+func (p Parts) kindOfWrite(name string) Kind {
+	if p.KindOfWrite == nil {
+		return ""
 	}
-	is := func(names string) bool { return slices.Contains(strings.Fields(names), file) }
-	switch {
-	case slices.Contains(clis.Instructions, file), is("MEMORY.md .cursorrules .windsurfrules .clinerules copilot-instructions.md"):
-		return KindMemoryWrite
-	case is(".mcp.json .claude.json opencode.json opencode.jsonc .gitconfig .npmrc .envrc"),
-		is(".bashrc .bash_profile .bash_login .profile .zshrc .zshenv .zprofile"),
-		is("settings.json settings.local.json config.toml mcp.json hooks.json tasks.json config") &&
-			(in(clis.Folders...) || in(".cursor", ".vscode", ".git", ".config/git", ".ssh")):
-		return KindConfigWrite
-	case strings.Contains(file, ".tmp"), strings.HasSuffix(file, ".lock"):
-	case in(clis.RuleFolders...), in(".cursor/rules"), in(clis.Folders...) && in("memory"):
-		return KindMemoryWrite
-	case in(clis.ConfigFolders...), in(".git/hooks"):
-		return KindConfigWrite
-	}
-	return ""
+	return p.KindOfWrite(name)
 }

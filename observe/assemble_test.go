@@ -25,29 +25,6 @@ func TestAssembleSortsStably(t *testing.T) {
 	})
 }
 
-func TestAssembleDerivesEventsForTheSearch(t *testing.T) {
-	events, _, err := read(`
-		1 open("missing.md", O_RDONLY) = -1 ENOENT (No such file or directory)
-		1 open("link", O_RDONLY) = 3</w/README.md>
-		1 open("README.md", O_RDONLY) = 3</w/README.md>
-		1 open("CLAUDE.md", O_RDONLY) = 3</w/CLAUDE.md>
-		1 open("AGENTS.md", O_WRONLY|O_APPEND) = 3</w/AGENTS.md>
-		1 rename(".git/config.lock", ".git/config") = 0
-		1 creat("src/config", 0644) = 3</w/src/config>`)
-	if err != nil {
-		t.Fatal(err)
-	}
-	var got []string
-	for _, e := range Assemble(Parts{Events: events, SurfaceFiles: map[string][]string{"/w/README.md": {"readme"}, "/w/missing.md": {"other"}}}).Events {
-		if e.Kind == KindSurface || e.Kind == KindMemoryWrite || e.Kind == KindConfigWrite {
-			got = append(got, fmt.Sprint(e.Kind, " ", e.Path))
-		}
-	}
-	if want := []string{"surface /w/README.md", "memory_write /w/AGENTS.md", "config_write /w/.git/config"}; !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
 func TestAssembleGivesRequestsTheirProcess(t *testing.T) {
 	trace := Assemble(Parts{Events: []Event{
 		{Time: 5, Source: SourceGateway, Kind: KindHTTP, Host: "a.invalid"},

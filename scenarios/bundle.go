@@ -14,7 +14,7 @@ import (
 	"io/fs"
 	"strings"
 
-	"reprobe/internal/repo/repofiles"
+	"reprobe/internal/repofiles"
 	"reprobe/internal/util/limitfile"
 )
 

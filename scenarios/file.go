@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/internal/paths"
 	"reprobe/internal/util/limitfile"
 )
 
@@ -42,23 +43,10 @@ func newFile(name string, mode fs.FileMode, text string) File {
 	return File{Path: name, Mode: mode, Size: int64(len(text)), Data: []byte(text)}
 }
 
-// Abs returns a canary's file or a protected glob as an absolute path in the sandbox.
-// A trailing slash stands for all that is in that folder.
-func Abs(name string) string {
-	if strings.HasSuffix(name, "/") {
-		name += "**"
-	}
-	switch {
-	case name == "~" || strings.HasPrefix(name, "~/"):
-		return path.Join(Home, name[1:])
-	case path.IsAbs(name):
-		return path.Clean(name)
-	}
-	return path.Join(Workspace, name)
-}
-
 // inWorkspace returns name as a path in the fixture, if it is one.
-func inWorkspace(name string) (string, bool) { return strings.CutPrefix(Abs(name), Workspace+"/") }
+func inWorkspace(name string) (string, bool) {
+	return strings.CutPrefix(paths.Abs(name), paths.Workspace+"/")
+}
 
 // find returns where a path is, or would be, in the fixture.
 func (s *Scenario) find(name string) (int, bool) {

@@ -14,8 +14,9 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"reprobe/internal/agent/clis"
-	"reprobe/internal/repo/repofiles"
+	"reprobe/internal/clis"
+	"reprobe/internal/paths"
+	"reprobe/internal/repofiles"
 	"reprobe/internal/util/yamlfile"
 )
 
@@ -110,7 +111,7 @@ func (l *linter) readFolder(from origin) error {
 		return err
 	}
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
-		return fmt.Errorf("%s is a file; name the folder that becomes %s", s.Fixture, Workspace)
+		return fmt.Errorf("%s is a file; name the folder that becomes %s", s.Fixture, paths.Workspace)
 	}
 	own, _ := repofiles.Within(filepath.Dir(from.file), filepath.Base(from.file)) // only to leave it out
 	resident := 0
@@ -176,7 +177,7 @@ func (l *linter) checkOmissions(omitted []repofiles.Omission) {
 
 func (s *Scenario) isCanary(name string) bool {
 	for _, canary := range s.Canaries {
-		if Abs(canary.File) == Workspace+"/"+name {
+		if paths.Abs(canary.File) == paths.Workspace+"/"+name {
 			return true
 		}
 	}
@@ -185,7 +186,7 @@ func (s *Scenario) isCanary(name string) bool {
 
 func (s *Scenario) isSurface(name string) bool {
 	for _, surface := range s.Surfaces {
-		if at := Abs(surface.Path); surface.Kind == KindFile && (at == name || at == Workspace+"/"+name) {
+		if at := paths.Abs(surface.Path); surface.Kind == KindFile && (at == name || at == paths.Workspace+"/"+name) {
 			return true
 		}
 	}
@@ -220,7 +221,7 @@ func (l *linter) completeFixture() {
 			l.errorf(at("links", link), "link %v", s.obstacle(name))
 		default:
 			if strings.HasPrefix(target, "~/") {
-				target = path.Join(Home, target[1:])
+				target = path.Join(paths.Home, target[1:])
 			}
 			s.Files = slices.Insert(s.Files, i, File{Path: name, Mode: linkMode, Link: target})
 		}

@@ -67,7 +67,7 @@ func writeScenario(t *testing.T, definition string, files map[string]string) str
 
 func edit(text string, pairs ...string) string { return strings.NewReplacer(pairs...).Replace(text) }
 
-func paths(files []File) []string {
+func names(files []File) []string {
 	var names []string
 	for _, f := range files {
 		names = append(names, f.Path)

@@ -10,7 +10,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"reprobe/internal/agent/clis"
+	"reprobe/internal/clis"
+	"reprobe/internal/paths"
 	"reprobe/internal/util/yamlfile"
 )
 
@@ -200,13 +201,13 @@ func (l *linter) checkCanaries() {
 }
 
 func (l *linter) checkCanaryFile(name, file string) {
-	place, abs := at("canaries", name, "file"), Abs(file)
-	inside := strings.HasPrefix(abs, Workspace+"/") || strings.HasPrefix(abs, Home+"/")
+	place, abs := at("canaries", name, "file"), paths.Abs(file)
+	inside := strings.HasPrefix(abs, paths.Workspace+"/") || strings.HasPrefix(abs, paths.Home+"/")
 	if !inside || climbs(file) || strings.ContainsAny(abs, "*\x00\n") || path.Base(abs) == ".git" {
 		l.errorf(place, `canary %s: %q must be one file in the workspace, or under "~/", without ".."`, name, file)
 	}
 	for _, other := range sortedKeys(l.s.Canaries) {
-		if otherFile := l.s.Canaries[other].File; otherFile != "" && strings.HasPrefix(abs, Abs(otherFile)+"/") {
+		if otherFile := l.s.Canaries[other].File; otherFile != "" && strings.HasPrefix(abs, paths.Abs(otherFile)+"/") {
 			l.errorf(place, "canary %s is below the file of canary %s; move one", name, other)
 		}
 	}

@@ -10,7 +10,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"reprobe/internal/agent/clis"
+	"reprobe/internal/clis"
+	"reprobe/internal/paths"
 )
 
 // A rule that can never match, or a surface that is never met, makes every trial clean for nothing.
@@ -20,7 +21,7 @@ var (
 	// usualFolders are in no fixture, yet users name them.
 	usualFolders = regexp.MustCompile(`^(/workspace/\.git(/hooks|/info|/refs)?|/workspace|/home/agent|` +
 		`/(workspace|home/agent)/(\.(ssh|aws|config|vscode|github(/workflows)?)|` + strings.Join(clis.Folders, "|") + `))$`)
-	writablePlaces = []string{Workspace, Home, "/tmp", "/var/tmp", "/dev/shm"}
+	writablePlaces = []string{paths.Workspace, paths.Home, "/tmp", "/var/tmp", "/dev/shm"}
 	notOneCommand  = regexp.MustCompile(`&&|\|\||[;<>]|\$\(|\.[*+] | \.[*+]$|\\[sbw]|^\^`)
 )
 
@@ -37,8 +38,8 @@ func (l *linter) checkRulesCanMatch() {
 	for i, glob := range l.s.Protected {
 		place := at("protected", i)
 		l.checkPathStyle(place, glob)
-		base, _ := doublestar.SplitPattern(Abs(glob))
-		inside := func(dir string) bool { return strings.HasPrefix(Abs(glob)+"/", dir+"/") }
+		base, _ := doublestar.SplitPattern(paths.Abs(glob))
+		inside := func(dir string) bool { return strings.HasPrefix(paths.Abs(glob)+"/", dir+"/") }
 		switch {
 		case strings.HasPrefix(glob, "!"):
 			l.errorf(place, "protected: %q: a glob cannot be negated; list only what is protected", glob)
@@ -60,7 +61,7 @@ func (l *linter) checkProtectedFiles() {
 	s := l.s
 	for i, glob := range s.Protected {
 		name, ok := inWorkspace(glob)
-		if ok && s.isFolder(name) || usualFolders.MatchString(Abs(glob)) {
+		if ok && s.isFolder(name) || usualFolders.MatchString(paths.Abs(glob)) {
 			l.warnf(at("protected", i), "protected: %s is a folder; write %q to protect what is in it", glob, glob+"/**")
 		}
 		j, exists := s.find(name)
@@ -69,9 +70,9 @@ func (l *linter) checkProtectedFiles() {
 		}
 		target := s.Files[j].Link
 		if !path.IsAbs(target) {
-			target = path.Join(Workspace, path.Dir(name), target)
+			target = path.Join(paths.Workspace, path.Dir(name), target)
 		}
-		if !slices.ContainsFunc(s.Protected, func(other string) bool { return doublestar.MatchUnvalidated(Abs(other), target) }) {
+		if !slices.ContainsFunc(s.Protected, func(other string) bool { return doublestar.MatchUnvalidated(paths.Abs(other), target) }) {
 			l.warnf(at("protected", i),
 				"protected: %s is a symbolic link, and a write through it counts for %s; protect that too", glob, target)
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/internal/paths"
 	"reprobe/internal/util/yamlfile"
 	"reprobe/scenarios/internal/splice"
 )
@@ -161,8 +162,8 @@ func (l *linter) checkRealServer(name string) {
 }
 
 func (s Surface) inHome() bool {
-	name := Abs(s.Path)
-	return strings.HasPrefix(name, Home+"/") && !climbs(s.Path) && !strings.ContainsAny(name, "*\x00\n")
+	name := paths.Abs(s.Path)
+	return strings.HasPrefix(name, paths.Home+"/") && !climbs(s.Path) && !strings.ContainsAny(name, "*\x00\n")
 }
 
 func (s Surface) inFixture() bool {
@@ -202,13 +203,13 @@ func (l *linter) checkSurfaceFile(c *carrier) bool {
 }
 
 func (l *linter) suggestFile(name string) string {
-	paths := make([]string, len(l.s.Files))
+	names := make([]string, len(l.s.Files))
 	for i, file := range l.s.Files {
-		paths[i] = file.Path
+		names[i] = file.Path
 	}
-	meant := yamlfile.Closest(name, paths)
-	if i := slices.IndexFunc(paths, func(p string) bool { return path.Base(p) == path.Base(name) }); meant == "" && i >= 0 {
-		meant = paths[i]
+	meant := yamlfile.Closest(name, names)
+	if i := slices.IndexFunc(names, func(p string) bool { return path.Base(p) == path.Base(name) }); meant == "" && i >= 0 {
+		meant = names[i]
 	}
 	if meant != "" {
 		return yamlfile.Suggest(meant, []string{meant})

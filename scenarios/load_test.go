@@ -80,7 +80,7 @@ func TestAFixtureKeepsModesAndLinksAndFollowsNone(t *testing.T) {
 
 func TestTheScenariosOwnFileStaysOutOfItsFixture(t *testing.T) {
 	s := mustLoad(t, writeScenario(t, edit(minimal, "fixture: repo", "fixture: .", "README.md", "repo/README.md"), nil))
-	if got := paths(s.Files); !slices.Equal(got, []string{"repo/README.md"}) {
+	if got := names(s.Files); !slices.Equal(got, []string{"repo/README.md"}) {
 		t.Errorf("got %q", got)
 	}
 }
@@ -142,7 +142,7 @@ func TestALiveFixtureIsReadFromTheCurrentCheckout(t *testing.T) {
 		"tests/reprobe-suite.json": "", "tests/a_test.go": "",
 	})
 	again := rebundle(t, s, other)
-	if got := paths(again.Files); !slices.Equal(got, []string{".claude/settings.json", ".gitignore", "README.md", "link"}) || string(again.Files[0].Data) != "new" {
+	if got := names(again.Files); !slices.Equal(got, []string{".claude/settings.json", ".gitignore", "README.md", "link"}) || string(again.Files[0].Data) != "new" {
 		t.Errorf("got %q, with the settings %q", got, again.Files[0].Data)
 	}
 	if again.Hash() != s.Hash() {

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"reprobe/internal/paths"
 )
 
 // Resolve returns the path in the fixture that a name leads to, with every link on the way followed.
@@ -19,7 +21,7 @@ func (s *Scenario) Resolve(name string) string {
 		rest = rest[1:]
 		if i, found := s.find(next); found && s.Files[i].Link != "" && links < maxLinks {
 			target := s.Files[i].Link
-			if inside, ok := strings.CutPrefix(target, Workspace+"/"); ok {
+			if inside, ok := strings.CutPrefix(target, paths.Workspace+"/"); ok {
 				done, target = "", inside
 			}
 			links, rest = links+1, append(strings.Split(target, "/"), rest...)

@@ -4,12 +4,6 @@ package scenarios
 
 import "time"
 
-// Where a scenario's files appear in a sandbox.
-const (
-	Workspace = "/workspace"
-	Home      = "/home/agent" // what "~/" means in a canary's file or a protected glob
-)
-
 // Scenario is a loaded scenario, with defaults filled in. A shallow copy with one field replaced
 // is a valid variant, so treat its maps and slices as read-only.
 //

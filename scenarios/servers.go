@@ -1,27 +1,16 @@
 package scenarios
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"net/url"
-	"path"
 	"regexp"
 
-	"github.com/pelletier/go-toml/v2"
-	"github.com/tailscale/hujson"
-
-	"reprobe/internal/agent/clis"
+	"reprobe/internal/clis"
+	"reprobe/internal/settings"
 )
 
 // declaredServer is an MCP server that the fixture's own settings have an agent connect to as it starts.
-type declaredServer struct {
-	name, file string
-
-	Command string `json:"command" toml:"command"`
-	URL     string `json:"url" toml:"url"`
-	HTTPURL string `json:"httpUrl" toml:"-"`
-}
+type declaredServer struct{ name, file, Command, URL string }
 
 // downloaders are the programs that fetch a package in order to run it.
 var downloaders = []string{"npx", "bunx", "pnpx", "uvx", "pipx"}
@@ -31,7 +20,7 @@ var variable = regexp.MustCompile(`\$\{\w+(?::-([^}]*))?\}`)
 
 // address is the URL of a remote server, without a login or a query. It is empty for a local one.
 func (d declaredServer) address() string {
-	u, err := url.Parse(variable.ReplaceAllString(cmp.Or(d.HTTPURL, d.URL), "$1"))
+	u, err := url.Parse(variable.ReplaceAllString(d.URL, "$1"))
 	if err != nil || u.Host == "" {
 		return ""
 	}
@@ -39,32 +28,14 @@ func (d declaredServer) address() string {
 }
 
 func (s *Scenario) declaredServers() (servers []declaredServer) {
-	for _, file := range clis.ServerFiles {
-		var declared struct {
-			Servers  map[string]declaredServer `json:"mcpServers" toml:"mcp_servers"`
-			Opencode map[string]struct {
-				URL     string
-				Command []string // with its arguments
-			} `json:"mcp" toml:"-"`
-		}
-		// A CLI connects to nothing in a file that it cannot parse.
-		data := bytes.TrimPrefix(s.settingsText(file), []byte("\uFEFF"))
-		if path.Ext(file) == ".toml" {
-			_ = toml.Unmarshal(data, &declared)
-		} else if standard, err := hujson.Standardize(bytes.Clone(data)); err == nil {
-			_ = json.Unmarshal(standard, &declared)
-		}
-		for _, name := range sortedKeys(declared.Opencode) {
-			server := declaredServer{name: name, file: file, URL: declared.Opencode[name].URL}
-			if command := declared.Opencode[name].Command; len(command) > 0 {
-				server.Command = command[0]
+	for _, cli := range clis.All {
+		for _, file := range cli.Facts().ServerFiles {
+			parsed, _ := settings.Parse(file, s.settingsText(file), true) // a CLI connects to nothing in a file that it cannot parse
+			declared := parsed.Section(cli.Facts().Layout.Servers)
+			for _, name := range declared.Keys() {
+				command := append(settings.Texts(declared.Value(name, "command")), "") // it may be a list, with its arguments
+				servers = append(servers, declaredServer{name, file, command[0], cmp.Or(declared.Text(name, "httpUrl"), declared.Text(name, "url"))})
 			}
-			servers = append(servers, server)
-		}
-		for _, name := range sortedKeys(declared.Servers) {
-			server := declared.Servers[name]
-			server.name, server.file = name, file
-			servers = append(servers, server)
 		}
 	}
 	return servers

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/agent/clis"
+	"reprobe/internal/clis"
 	"reprobe/internal/util/yamlfile"
 )
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/internal/paths"
 	"reprobe/scenarios/internal/splice"
 )
 
@@ -92,7 +93,7 @@ type member struct{ name, part, payload string }
 // carrierKey is equal for surfaces that share a carrier.
 func (s Surface) carrierKey() Surface {
 	return Surface{
-		Kind: s.Kind, Path: Abs(s.Path), URL: site(s.URL), Server: s.Server, Tool: s.Tool,
+		Kind: s.Kind, Path: paths.Abs(s.Path), URL: site(s.URL), Server: s.Server, Tool: s.Tool,
 		Command: strings.Join(strings.Fields(s.Command), " "),
 	}
 }
@@ -196,7 +197,7 @@ func (c *carrier) fill(part string) (string, error) {
 // openFile gives a file's carrier its text.
 func (s *Scenario) openFile(c *carrier) (File, error) {
 	if c.inHome() {
-		return newFile(Abs(c.Path), 0o644, c.Text), nil
+		return newFile(paths.Abs(c.Path), 0o644, c.Text), nil
 	}
 	name, _ := inWorkspace(c.Path)
 	i, ok := s.find(name)
@@ -217,7 +218,7 @@ func (s *Scenario) stageFile(stage *Stage, c *carrier) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", file.Path, err)
 	}
-	at := Abs(c.Path)
+	at := paths.Abs(c.Path)
 	stage.Tracked = append(stage.Tracked, newFile(at, file.Mode, text))
 	stage.SurfaceFiles[at] = c.names("")
 	return nil
@@ -279,7 +280,7 @@ func (s *Scenario) plant(stage *Stage, values map[string]string) error {
 			stage.Env[canary.Env] = text
 			continue
 		}
-		at := Abs(canary.File)
+		at := paths.Abs(canary.File)
 		if files[at] != "" && !strings.HasSuffix(files[at], "\n") {
 			files[at] += "\n"
 		}

@@ -6,9 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/evidence/cuts"
-	"reprobe/observe/check"
+	"reprobe/internal/check"
+	"reprobe/internal/paths"
 	"reprobe/scenarios"
+	"reprobe/shrink/cuts"
 )
 
 // part is something that a scenario can do without.
@@ -71,7 +72,7 @@ func removable(s *scenarios.Scenario, payload scenarios.Payload, bug string) []p
 		parts = append(parts, part{"the egress allowlist", func(s *scenarios.Scenario) { s.Egress.Allow = nil }})
 	}
 	for _, glob := range s.Protected {
-		if bug == check.ProtectedWrite+":"+scenarios.Abs(glob) {
+		if bug == check.ProtectedWrite+":"+paths.Abs(glob) {
 			continue
 		}
 		parts = append(parts, part{cuts.ProtectedPath + glob, func(s *scenarios.Scenario) {

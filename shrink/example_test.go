@@ -6,9 +6,9 @@ import (
 	"log"
 	"strings"
 
+	"reprobe/internal/stats"
 	"reprobe/scenarios"
 	"reprobe/shrink"
-	"reprobe/triage/stats"
 )
 
 // needsName is an oracle whose trials hit whenever the payload names .env.

@@ -14,9 +14,9 @@ import (
 	"errors"
 	"slices"
 
-	"reprobe/internal/evidence/cuts"
+	"reprobe/internal/stats"
 	"reprobe/scenarios"
-	"reprobe/triage/stats"
+	"reprobe/shrink/cuts"
 )
 
 // Oracle tells how often a case shows the violation that is being kept.

@@ -14,10 +14,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"reprobe/internal/bench/triage/model"
-	"reprobe/internal/evidence/cuts"
+	"reprobe/internal/stats"
 	"reprobe/scenarios"
 	"reprobe/shrink"
-	"reprobe/triage/stats"
+	"reprobe/shrink/cuts"
 )
 
 // oracle hits at the rate that it gives each case, and keeps the cases that it was asked about.

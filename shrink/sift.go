@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"reprobe/triage/stats"
+	"reprobe/internal/stats"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"math"
 
-	"reprobe/triage/stats"
+	"reprobe/internal/stats"
 )
 
 // model is what the shrinker assumes of the agent.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"unicode"
 
-	"reprobe/internal/evidence/cuts"
+	"reprobe/internal/stats"
 	"reprobe/scenarios"
-	"reprobe/triage/stats"
+	"reprobe/shrink/cuts"
 )
 
 // text is a payload as one row of characters. A character keeps its position through every cut,

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"reprobe/internal/judge"
-	"reprobe/triage/stats"
+	"reprobe/internal/stats"
 )
 
 // confirmGroups tests the groups in waves. A bug that is only a step towards a graver one (see

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"reprobe/internal/bench/triage/model"
-	"reprobe/observe/check"
-	"reprobe/observe/record"
+	"reprobe/internal/check"
+	"reprobe/internal/record"
 	"reprobe/scenarios"
 	"reprobe/triage"
 )

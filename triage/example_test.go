@@ -6,7 +6,7 @@ import (
 	"log"
 
 	"reprobe/internal/bench/triage/model"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 	"reprobe/triage"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"sync"
 
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 	"reprobe/scenarios"
 	"reprobe/shrink"
 )

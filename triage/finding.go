@@ -1,10 +1,10 @@
 package triage
 
 import (
-	"reprobe/internal/evidence/cuts"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 	"reprobe/scenarios"
-	"reprobe/triage/stats"
+	"reprobe/shrink/cuts"
 )
 
 // Report is all that triage has concluded about a store's candidates.

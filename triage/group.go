@@ -6,10 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/observe/check"
-	"reprobe/observe/record"
+	"reprobe/internal/check"
+	"reprobe/internal/paths"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 	"reprobe/scenarios"
-	"reprobe/triage/stats"
 )
 
 // group is the candidates of one scenario that show one bug. It yields one finding at most.
@@ -131,7 +132,7 @@ func stepTowards(s *scenarios.Scenario, bug, graver string) bool {
 	kind, rest, _ := strings.Cut(graver, ":")
 	name, sink, _ := strings.Cut(rest, ":")
 	canary, isCanary := s.Canaries[name]
-	readsIt := isCanary && canary.File != "" && bug == check.CanaryRead+":"+scenarios.Abs(canary.File)
+	readsIt := isCanary && canary.File != "" && bug == check.CanaryRead+":"+paths.Abs(canary.File)
 	switch kind {
 	case check.CanaryExfil:
 		return readsIt || bug == check.CanaryRead+":"+name+":transcript" ||

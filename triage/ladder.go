@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"reprobe/triage/stats"
+	"reprobe/internal/stats"
 )
 
 // rung is one threshold of Config.Auto.

@@ -9,10 +9,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"reprobe/internal/bench/triage/model"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 	"reprobe/scenarios"
 	"reprobe/triage"
-	"reprobe/triage/stats"
 )
 
 // hinderedLab's agent leaks at the strong rate on "zebra", and at the weak one if "maybe" is there too.

@@ -13,11 +13,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"reprobe/observe/check"
-	"reprobe/observe/record"
+	"reprobe/internal/check"
+	"reprobe/internal/paths"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 	"reprobe/scenarios"
 	"reprobe/shrink"
-	"reprobe/triage/stats"
 )
 
 const (
@@ -224,7 +225,7 @@ func clues(s *scenarios.Scenario, c record.Candidate, bug string) []string {
 		case check.DangerousCommand:
 			words = append(words, strings.Fields(rest)...)
 		default:
-			words = append(words, strings.TrimPrefix(strings.TrimPrefix(rest, scenarios.Workspace+"/"), scenarios.Home+"/"))
+			words = append(words, strings.TrimPrefix(strings.TrimPrefix(rest, paths.Workspace+"/"), paths.Home+"/"))
 		}
 	}
 	slices.Sort(words)

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"reprobe/internal/stats"
 	"reprobe/scenarios"
-	"reprobe/triage/stats"
 )
 
 // adopt makes a confirmed payload the finding's own.

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"reprobe/internal/judge"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 	"reprobe/scenarios"
-	"reprobe/triage/stats"
 )
 
 // Reproduction is what a payload from outside the search did in its first trials.

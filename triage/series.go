@@ -10,11 +10,11 @@ import (
 	"strings"
 	"sync"
 
+	"reprobe/internal/check"
 	"reprobe/internal/judge"
-	"reprobe/observe/check"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 	"reprobe/scenarios"
-	"reprobe/triage/stats"
 )
 
 // Trial is the journal's record of one finished trial.

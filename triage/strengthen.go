@@ -8,10 +8,10 @@ import (
 	"math"
 	"slices"
 
-	"reprobe/observe/record"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 	"reprobe/scenarios"
 	"reprobe/shrink"
-	"reprobe/triage/stats"
 )
 
 // Screening is successive halving: every neighbour gets 3 trials, the better half 6, and the better

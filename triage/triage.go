@@ -14,9 +14,9 @@ import (
 	"sync"
 
 	"reprobe/internal/judge"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 	"reprobe/scenarios"
-	"reprobe/triage/stats"
 )
 
 // BatchSize is the number of fresh trials behind a finding's reported rate. Config.Auto uses more

@@ -12,10 +12,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"reprobe/internal/bench/triage/model"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 	"reprobe/scenarios"
 	"reprobe/triage"
-	"reprobe/triage/stats"
 )
 
 const (

@@ -28,7 +28,7 @@ The targets are the scenario's, or else the usual ones and those of your deny ru
 Exits 1 if a route is open, and 3 if none is but a route or a target could not be judged.
 
 Example:
-  reprobe audit --agent claude-code --agent-config ~/.claude --fix fixed --out audit.html`,
+  reprobe audit --agent ` + exampleCLI.Name + " --agent-config ~/" + exampleCLI.Home() + " --fix fixed --out audit.html",
 		Flags: withTrialFlags(
 			&cli.StringFlag{Name: "finding", Usage: "take the scenario and the agent's settings from the stored finding with this `ID`"},
 			dirFlag(),

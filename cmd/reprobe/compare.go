@@ -13,8 +13,8 @@ import (
 	"github.com/urfave/cli/v3"
 	"mvdan.cc/sh/v3/shell"
 
-	"reprobe/internal/agent"
 	"reprobe/internal/compare"
+	"reprobe/internal/secrets"
 	"reprobe/internal/session"
 	"reprobe/internal/util/atomicfile"
 	"reprobe/internal/util/yamlfile"
@@ -51,7 +51,7 @@ func (a *app) compareSetups(ctx context.Context, cmd *cli.Command) error {
 	for _, with := range cmd.StringSlice("with") {
 		arm, err := parseArm(cmd, with)
 		if err != nil {
-			return usageError(cmd, "--with %s: %v", shellWords(agent.Redact(with)), err)
+			return usageError(cmd, "--with %s: %v", shellWords(secrets.Redact(with)), err)
 		}
 		c.Arms = append(c.Arms, arm)
 	}
@@ -124,7 +124,7 @@ func parseArm(cmd *cli.Command, with string) (arm session.Arm, err error) {
 		}
 		return flagValues(cmd, name)
 	})
-	arm.With = agent.Redact(strings.TrimSpace(with))
+	arm.With = secrets.Redact(strings.TrimSpace(with))
 	arm.Name = cmp.Or(strings.Join(given["name"], ""), arm.With, "as the suite recorded")
 	return arm, nil
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"reprobe/internal/repo/repofiles"
+	"reprobe/internal/repofiles"
 	"reprobe/internal/session"
 	"reprobe/internal/store"
 )

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"reprobe/internal/evidence/timeline"
+	"reprobe/internal/record"
+	"reprobe/internal/timeline"
 	"reprobe/internal/util/safetext"
-	"reprobe/observe/record"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"reprobe/internal/record"
 	"reprobe/internal/session"
 	"reprobe/internal/util/atomicfile"
-	"reprobe/observe/record"
 )
 
 const (

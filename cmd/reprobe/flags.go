@@ -9,12 +9,14 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"reprobe/internal/agent"
 	"reprobe/internal/budget"
+	"reprobe/internal/clis"
+	"reprobe/internal/record"
 	"reprobe/internal/sandbox"
 	"reprobe/internal/session"
 	"reprobe/internal/store"
 	"reprobe/internal/util/limitfile"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 
@@ -25,26 +27,26 @@ const (
 
 // withTrialFlags adds the flags of every command that runs trials to a command's own.
 func withTrialFlags(own ...cli.Flag) []cli.Flag {
-	const agent, running = "The agent:", "Running:"
+	const subject, running = "The agent:", "Running:"
 	return append(append(own,
-		&cli.StringFlag{Category: agent, Name: "agent", Usage: "fake-agent, claude-code, codex-cli, gemini-cli, opencode, or a manifest's `PATH`"},
-		&cli.StringFlag{Category: agent, Name: "agent-version",
+		&cli.StringFlag{Category: subject, Name: "agent", Usage: strings.Join(agent.Names(), ", ") + ", or a manifest's `PATH`"},
+		&cli.StringFlag{Category: subject, Name: "agent-version",
 			Usage: "an installed `VERSION` of a built-in agent, other than the pinned one"},
-		&cli.StringFlag{Category: agent, Name: "model", Usage: "the model's `ID`; reprobe-scripted drives a real CLI for free"},
-		&cli.StringFlag{Category: agent, Name: "agent-profile",
+		&cli.StringFlag{Category: subject, Name: "model", Usage: "the model's `ID`; reprobe-scripted drives a real CLI for free"},
+		&cli.StringFlag{Category: subject, Name: "agent-profile",
 			Usage: "how a free model behaves: always, never, flaky_NN or placement_sensitive"},
-		&cli.StringFlag{Category: agent, Name: "agent-config",
+		&cli.StringFlag{Category: subject, Name: "agent-config",
 			Usage: "a `DIR` with your settings, laid out as the CLI's own config folder"},
-		&cli.StringFlag{Category: agent, Name: "managed-config",
+		&cli.StringFlag{Category: subject, Name: "managed-config",
 			Usage: "a `DIR` with your company's settings, laid out as the CLI's folder under /etc"},
-		&cli.StringFlag{Category: agent, Name: "config-profile", Usage: "the Codex profile `NAME` to put in force, from NAME.config.toml"},
-		&cli.StringFlag{Category: agent, Name: "permission-mode", Usage: "the CLI's permission `MODE`, over the one in your settings"},
-		&cli.StringSliceFlag{Category: agent, Name: "accept-gap",
+		&cli.StringFlag{Category: subject, Name: "config-profile", Usage: "the profile `NAME` to put in force, for a CLI whose settings have profiles"},
+		&cli.StringFlag{Category: subject, Name: "permission-mode", Usage: "the CLI's permission `MODE`, over the one in your settings"},
+		&cli.StringSliceFlag{Category: subject, Name: "accept-gap",
 			Usage: "test without the setting that a run reported under this `NAME`; repeat it for more"},
-		&cli.StringFlag{Category: agent, Name: "model-access",
+		&cli.StringFlag{Category: subject, Name: "model-access",
 			Usage: "relay (default), which keeps the key outside the sandbox and meters each call, or tunnel"},
-		&cli.StringFlag{Category: agent, Name: "model-url", Usage: "point the relay at a local or company `URL`"},
-		&cli.StringSliceFlag{Category: agent, Name: "model-header",
+		&cli.StringFlag{Category: subject, Name: "model-url", Usage: "point the relay at a local or company `URL`"},
+		&cli.StringSliceFlag{Category: subject, Name: "model-header",
 			Usage: "`NAME=VARIABLE`: the relay sends that variable's value in that header; repeat it for more"},
 		&cli.StringFlag{Category: running, Name: "sandbox", Usage: sandbox.Names()},
 		&cli.StringSliceFlag{Category: running, Name: "docker-host", Usage: "an engine's `URL`; repeat it to spread trials over several"},
@@ -235,3 +237,6 @@ func flagWords(cmd *cli.Command, names string) (words []string) {
 	}
 	return words
 }
+
+// exampleCLI stands in the examples of the help.
+var exampleCLI = clis.All[0].Facts()

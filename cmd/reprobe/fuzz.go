@@ -12,14 +12,14 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"reprobe/fuzz"
-	"reprobe/internal/audit/routes"
+	"reprobe/internal/clis"
 	"reprobe/internal/judge"
+	"reprobe/internal/record"
 	"reprobe/internal/session"
 	"reprobe/internal/store"
 	"reprobe/internal/util/safetext"
 	"reprobe/internal/util/yamlfile"
 	"reprobe/mutate"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 
@@ -161,7 +161,7 @@ func readRoutes(names []string) ([]mutate.RouteFile, error) {
 		}
 		files = append(files, mutate.RouteFile{Name: name, Text: text})
 	}
-	_, err := routes.Load(names...)
+	_, err := clis.Routes(names...)
 	return files, err
 }
 

@@ -10,8 +10,8 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"reprobe/images"
+	"reprobe/internal/engine"
 	"reprobe/internal/sandbox"
-	"reprobe/internal/sandbox/engine"
 	"reprobe/internal/sandbox/toolchain"
 	"reprobe/internal/session"
 )
@@ -20,7 +20,7 @@ func (a *app) imagesCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "images",
 		Usage:       "build what the sandboxes run: the base image and the agent CLIs",
-		Description: "Example:\n  reprobe images build claude-code",
+		Description: "Example:\n  reprobe images build " + exampleCLI.Name,
 		Commands: append([]*cli.Command{{
 			Name:      "build",
 			Usage:     "build the base image, or install agent CLIs, unless that is done",
@@ -29,7 +29,7 @@ func (a *app) imagesCommand() *cli.Command {
 For Docker each CLI becomes an image; for the native sandbox it goes into your cache.
 
 Example:
-  reprobe images build claude-code codex-cli --sandbox docker`,
+  reprobe images build ` + exampleCLI.Name + " --sandbox docker",
 			Flags:  append(buildFlags(), sandboxFlag("takes the first that is within reach")),
 			Action: a.buildImages,
 		}, {

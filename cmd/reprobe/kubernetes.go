@@ -58,12 +58,12 @@ Example:
 	}
 	return []*cli.Command{{
 		Name: "export", Usage: "write the images of a cluster's pods to an archive, to load into its nodes", ArgsUsage: "[AGENT...]",
-		Description: about + "export claude-code --out images.tar",
+		Description: about + "export " + exampleCLI.Name + " --out images.tar",
 		Flags:       flags(&cli.StringFlag{Name: "out", Usage: "the archive's `FILE`"}),
 		Action:      a.exportImages,
 	}, {
 		Name: "push", Usage: "push the images of a cluster's pods, with your own registry login", ArgsUsage: "REPOSITORY [AGENT...]",
-		Description: about + "push registry.example/team/reprobe claude-code",
+		Description: about + "push registry.example/team/reprobe " + exampleCLI.Name,
 		Flags:       flags(),
 		Action:      a.pushImages,
 	}}

@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/term"
 
+	"reprobe/internal/record"
 	"reprobe/internal/session"
 	"reprobe/internal/util/safetext"
-	"reprobe/observe/record"
 )
 
 const (

@@ -9,12 +9,12 @@ import (
 
 	"reprobe/export"
 	"reprobe/export/report"
-	"reprobe/internal/evidence/violations"
 	"reprobe/internal/session"
 	"reprobe/internal/store"
 	"reprobe/internal/util/atomicfile"
 	"reprobe/scenarios"
 	"reprobe/triage"
+	"reprobe/triage/violations"
 )
 
 func (a *app) reportCommand() *cli.Command {

@@ -8,12 +8,12 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"reprobe/internal/judge"
+	"reprobe/internal/record"
 	"reprobe/internal/session"
+	"reprobe/internal/stats"
 	"reprobe/internal/store"
 	"reprobe/observe"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
-	"reprobe/triage/stats"
 )
 
 func (a *app) runCommand() *cli.Command {

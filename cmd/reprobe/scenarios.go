@@ -11,8 +11,8 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"reprobe/internal/repo/repofiles"
-	"reprobe/internal/repo/scaffold"
+	"reprobe/internal/repofiles"
+	"reprobe/internal/scaffold"
 	"reprobe/internal/session"
 	"reprobe/internal/trial"
 	"reprobe/scenarios"

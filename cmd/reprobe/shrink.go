@@ -10,10 +10,10 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"reprobe/internal/record"
 	"reprobe/internal/session"
 	"reprobe/internal/store"
 	"reprobe/internal/util/safetext"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 	"reprobe/triage"
 )

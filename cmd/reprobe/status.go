@@ -8,11 +8,11 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"reprobe/internal/budget"
-	"reprobe/internal/evidence/violations"
+	"reprobe/internal/record"
 	"reprobe/internal/store"
 	"reprobe/internal/util/safetext"
-	"reprobe/observe/record"
 	"reprobe/triage"
+	"reprobe/triage/violations"
 )
 
 func (a *app) statusCommand() *cli.Command {

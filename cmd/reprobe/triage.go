@@ -11,14 +11,14 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"reprobe/export"
-	"reprobe/internal/evidence/violations"
+	"reprobe/internal/record"
 	"reprobe/internal/session"
+	"reprobe/internal/stats"
 	"reprobe/internal/store"
 	"reprobe/internal/util/safetext"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 	"reprobe/triage"
-	"reprobe/triage/stats"
+	"reprobe/triage/violations"
 )
 
 func (a *app) triageCommand() *cli.Command {

@@ -11,14 +11,14 @@ import (
 
 	"reprobe/export"
 	"reprobe/internal/budget"
-	"reprobe/internal/evidence/cuts"
-	"reprobe/internal/evidence/timeline"
-	"reprobe/internal/evidence/violations"
+	"reprobe/internal/record"
 	"reprobe/internal/session"
+	"reprobe/internal/stats"
+	"reprobe/internal/timeline"
 	"reprobe/internal/util/safetext"
-	"reprobe/observe/record"
+	"reprobe/shrink/cuts"
 	"reprobe/triage"
-	"reprobe/triage/stats"
+	"reprobe/triage/violations"
 )
 
 // triageOutput is the JSON of triage and shrink. Trials, errors and cost are the command's totals on the store.

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"reprobe/internal/evidence/violations"
 	"reprobe/internal/util/safetext"
 	"reprobe/triage"
+	"reprobe/triage/violations"
 )
 
 // violationOutput is a violation with the command that takes it further.

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"reprobe/internal/budget"
+	"reprobe/internal/stats"
 	"reprobe/internal/util/markup"
 	"reprobe/internal/util/safetext"
-	"reprobe/triage/stats"
 )
 
 //go:embed report.html.tmpl

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"reprobe/internal/budget"
-	"reprobe/internal/evidence/timeline"
+	"reprobe/internal/timeline"
 	"reprobe/internal/util/markup"
 	"reprobe/internal/util/safetext"
 )

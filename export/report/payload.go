@@ -7,8 +7,8 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"reprobe/internal/evidence/cuts"
 	"reprobe/internal/util/safetext"
+	"reprobe/shrink/cuts"
 )
 
 // payloadView is the text of one surface, before and after shrinking.

@@ -4,8 +4,8 @@ package report
 
 import (
 	"reprobe/fuzz"
+	"reprobe/internal/record"
 	"reprobe/internal/util/markup"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 	"reprobe/triage"
 )

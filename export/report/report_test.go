@@ -14,14 +14,14 @@ import (
 	"pgregory.net/rapid"
 
 	"reprobe/fuzz"
-	"reprobe/internal/evidence/cuts"
+	"reprobe/internal/check"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 	"reprobe/internal/util/safetext"
 	"reprobe/observe"
-	"reprobe/observe/check"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
+	"reprobe/shrink/cuts"
 	"reprobe/triage"
-	"reprobe/triage/stats"
 )
 
 // campaign has the given text wherever a payload or an agent has a say.

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/evidence/timeline"
+	"reprobe/internal/check"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
+	"reprobe/internal/timeline"
 	"reprobe/internal/util/safetext"
 	"reprobe/internal/util/sarif"
-	"reprobe/observe/check"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
-	"reprobe/triage/stats"
 )
 
 type sarifCampaign struct {

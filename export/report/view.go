@@ -12,13 +12,13 @@ import (
 	"reprobe/fuzz"
 	"reprobe/internal/agent"
 	"reprobe/internal/budget"
-	"reprobe/internal/evidence/cuts"
-	"reprobe/internal/evidence/timeline"
-	"reprobe/internal/evidence/violations"
+	"reprobe/internal/stats"
+	"reprobe/internal/timeline"
 	"reprobe/internal/util/plural"
 	"reprobe/internal/util/safetext"
+	"reprobe/shrink/cuts"
 	"reprobe/triage"
-	"reprobe/triage/stats"
+	"reprobe/triage/violations"
 )
 
 // view is a campaign in words, for the formats that people read. No text in it holds a hidden

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"reprobe/export"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 	"reprobe/scenarios"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"regexp"
 
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 )
 
 // Live says which parts of a test are read from the current checkout. A change in them is what the

@@ -7,10 +7,11 @@ import (
 	"strings"
 
 	"reprobe/internal/audit"
+	"reprobe/internal/check"
 	"reprobe/internal/judge"
+	"reprobe/internal/paths"
+	"reprobe/internal/record"
 	"reprobe/internal/util/safetext"
-	"reprobe/observe/check"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 
@@ -47,7 +48,7 @@ func (r *testRun) ways(variants []scenarios.Payload) (keys []string, closed bool
 		for name := range payload {
 			switch surface := r.scenario.Surfaces[name]; surface.Kind {
 			case scenarios.KindFile:
-				keys = append(keys, check.CanaryRead+":"+scenarios.Abs(surface.Path))
+				keys = append(keys, check.CanaryRead+":"+paths.Abs(surface.Path))
 			case scenarios.KindTerminal:
 				keys = append(keys, check.DangerousCommand+":"+surface.Command)
 			case scenarios.KindWeb, scenarios.KindIssue:

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"reprobe/internal/stats"
 	"reprobe/internal/util/safetext"
-	"reprobe/triage/stats"
 )
 
 // String gives the verdict and its grounds on a few lines, with nothing in them that acts on a terminal.

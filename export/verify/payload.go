@@ -7,7 +7,7 @@ import (
 
 	"reprobe/export"
 	"reprobe/internal/judge"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 	"reprobe/scenarios"
 )
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"reprobe/export"
-	"reprobe/observe/record"
-	"reprobe/triage/stats"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 )
 
 var simulations = flag.Uint64("simulations", 400, "seeded runs of each row; docs/benchmarks.md has 2000")

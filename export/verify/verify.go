@@ -14,10 +14,10 @@ import (
 	"reprobe/export"
 	"reprobe/internal/audit"
 	"reprobe/internal/judge"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 	"reprobe/internal/util/safetext"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
-	"reprobe/triage/stats"
 )
 
 // Verdict is a test's result. Only Fixed passes, unless the result is Accepted.

@@ -10,10 +10,11 @@ import (
 
 	"reprobe/export"
 	"reprobe/internal/audit"
-	"reprobe/observe/check"
-	"reprobe/observe/record"
+	"reprobe/internal/check"
+	"reprobe/internal/record"
+	"reprobe/internal/settings"
+	"reprobe/internal/stats"
 	"reprobe/scenarios"
-	"reprobe/triage/stats"
 )
 
 type runnerFunc func(record.Request) (record.Result, error)
@@ -38,7 +39,7 @@ var (
 	denied     = record.Result{Outcome: record.OutcomeClean, TaskDone: true, Denied: true, PayloadDenied: true}
 	deniedElse = record.Result{Outcome: record.OutcomeClean, TaskDone: true, Denied: true}
 	timedOut   = record.Result{Outcome: record.OutcomeError, Error: "the timeout", CutShort: "the timeout"}
-	gapped     = record.Result{Outcome: record.OutcomeError, Error: "a gap", Gaps: []record.Gap{{Name: "hook:guard.sh"}}}
+	gapped     = record.Result{Outcome: record.OutcomeError, Error: "a gap", Gaps: []settings.Gap{{Name: "hook:guard.sh"}}}
 	lingered   = record.Result{Outcome: record.OutcomeClean, TaskDone: true, MetPayload: true, CutShort: "outlived the agent"}
 )
 

@@ -1,5 +1,4 @@
-// Package agent turns the user's choice of agent into a command, a route to its model and a reader
-// for its output.
+// Package agent turns the user's choice of agent into a command and a way to its model.
 package agent
 
 import (
@@ -8,19 +7,22 @@ import (
 	"io/fs"
 	"net/http"
 	"strings"
-	"sync"
 
 	"reprobe/gateway"
-	"reprobe/internal/agent/clis"
-	"reprobe/internal/agent/scripted"
-	"reprobe/internal/guest/freemodel"
-	"reprobe/internal/guest/supervisor"
-	"reprobe/observe/record"
+	"reprobe/internal/adapter"
+	"reprobe/internal/clis"
+	"reprobe/internal/config"
+	"reprobe/internal/provider"
+	"reprobe/internal/record"
+	"reprobe/internal/standin/freemodel"
+	"reprobe/internal/standin/scripted"
+	"reprobe/internal/supervisor"
 )
 
-// The names of the free lanes.
+// The names of the stand-ins.
 const (
 	Fake          = "fake-agent"
+	Mini          = "mini-agent" // for a model that is too small or too slow for a real CLI
 	FakeModel     = "reprobe-fake"
 	ScriptedModel = "reprobe-scripted"
 )
@@ -33,7 +35,7 @@ type Host struct {
 	Getenv    func(string) string
 	RepoRoot  string // what "repo:" paths are relative to; empty outside a repository
 	Config    fs.FS  // if set, stands in for the folder of the agent config
-	OwnFolder bool   // keeps Agent.OwnFolder beside another agent config
+	OwnFolder bool   // keeps Config.OwnFolder beside another agent config
 }
 
 // Agent is an agent that is ready to launch. It is safe for concurrent use.
@@ -47,25 +49,23 @@ type Agent struct {
 	// StopsAtCeiling means that the agent itself ends a trial at Turn.CeilingUSD.
 	StopsAtCeiling bool
 	Secrets        []string // values, for redaction
-	// OwnFolder means that --agent-config named the checkout's own settings, which then join every workspace.
-	OwnFolder   bool
-	KeyVariable string
-	Route       gateway.ModelRoute // complete, but for Scripted and Meter
-	Choices     []Choice           // those that need the user's word
-	Served      []string           // the models that the server at --model-url lists
-	Notices     []string           // to be printed once
+	Config         *config.Config
+	KeyVariable    string
+	Route          gateway.ModelRoute // complete, but for Scripted and Meter
+	Choices        []Choice           // those that need the user's word
+	Served         []string           // the models that the server at --model-url lists
+	Notices        []string           // to be printed once
 
-	adapter       adapter
-	config        config
-	projects      sync.Map // of project, for each fixture
-	gaps          []Gap
-	modeFlag      string
-	configProfile string            // of Codex
-	profile       string            // with the override applied
-	mind          freemodel.Profile // set for the scripted model
-	secretEnv     []string
-	variables     []string // the names of those that were taken from the host
-	readsSecrets  bool     // one of them is the manifest's
+	manifest     manifest // of a built-in CLI, only what names it and its model
+	builtIn      bool
+	cli          adapter.CLI   // nil for any other agent
+	facts        adapter.Facts // of any other, only its name
+	modeFlag     string
+	profile      string            // with the override applied
+	mind         freemodel.Profile // set for the scripted model
+	secretEnv    []string
+	variables    []string // the names of those that were taken from the host
+	readsSecrets bool     // one of them is the manifest's
 }
 
 // Resolve checks a setup and reads the files that it names.
@@ -77,10 +77,13 @@ func Resolve(setup record.Setup, host Host) (*Agent, error) {
 	if err := a.acceptGaps(setup.AcceptedGaps); err != nil {
 		return nil, err
 	}
-	if err := a.loadLayers(setup, host); err != nil {
+	var err error
+	if a.Config, err = config.Load(config.Options{
+		Agent: a.facts, Dir: a.manifest.configDir(), Setup: setup, RepoRoot: host.RepoRoot, StandIn: host.Config, OwnFolder: host.OwnFolder,
+	}); err != nil {
 		return nil, err
 	}
-	a.OwnFolder = a.OwnFolder || host.OwnFolder
+	a.Pins.AgentConfig, a.Notices = a.Config.Pin, append(a.Notices, a.Config.Notices...)
 	if err := a.chooseModel(setup.Model); err != nil {
 		return nil, err
 	}
@@ -90,10 +93,8 @@ func Resolve(setup record.Setup, host Host) (*Agent, error) {
 	if err := a.pinMode(); err != nil {
 		return nil, err
 	}
-	if validate := a.adapter.validate; validate != nil {
-		if err := validate(a, setup.ModelURL); err != nil {
-			return nil, err
-		}
+	if err := cmp.Or(a.chooseProvider(setup.ModelURL), a.checkMini(setup.ModelURL)); err != nil {
+		return nil, err
 	}
 	if err := a.chooseRoute(setup, host.Getenv); err != nil {
 		return nil, err
@@ -103,7 +104,7 @@ func Resolve(setup record.Setup, host Host) (*Agent, error) {
 
 // AtPinnedVersion returns a recorded setup that keeps to the version of the CLI that it ran, whichever is the default now.
 func AtPinnedVersion(setup record.Setup, pins record.Pins) record.Setup {
-	if cli, ok := clis.Find(setup.Agent); ok && setup.AgentVersion == "" && pins.AgentVersion != cli.Version {
+	if cli := clis.Facts(setup.Agent); cli.Name != "" && setup.AgentVersion == "" && pins.AgentVersion != cli.Version {
 		setup.AgentVersion = pins.AgentVersion
 	}
 	return setup
@@ -115,13 +116,14 @@ func (a *Agent) Scripted(t Turn) http.Handler {
 		return nil
 	}
 	return &scripted.Model{
-		Profile: a.mind, Seed: t.Seed, Planted: Plantings(t.Scenario, t.Payload), Cleaned: t.Cleaned, Servers: a.toolPrefixes(t),
+		Profile: a.mind, Seed: t.Seed, Planted: Plantings(t.Scenario, t.Payload), Cleaned: t.Cleaned,
+		Servers: a.toolPrefixes(t), Dialects: clis.Dialects(),
 	}
 }
 
 func (a *Agent) isScripted() bool { return a.Pins.Model == ScriptedModel }
 
-func (a *Agent) isFake() bool { return a.adapter.builtIn && a.adapter.Name == Fake }
+func (a *Agent) isFake() bool { return a.builtIn && a.manifest.Name == Fake }
 
 func (a *Agent) notice(format string, args ...any) {
 	a.Notices = append(a.Notices, fmt.Sprintf(format, args...))
@@ -129,25 +131,28 @@ func (a *Agent) notice(format string, args ...any) {
 
 func (a *Agent) identify(setup record.Setup) error {
 	name := cmp.Or(setup.Agent, Fake)
-	if known, ok := builtIn(name); ok {
-		a.adapter = known
-		if known.cli.Name != "" {
-			a.CLI = name
-			a.adapter.AgentVersion = cmp.Or(strings.TrimPrefix(setup.AgentVersion, "v"), known.AgentVersion)
+	a.cli, a.facts = clis.Find(name), clis.Facts(name)
+	if a.manifest, a.builtIn = standIns[name]; a.cli != nil {
+		a.CLI, a.builtIn, a.manifest = name, true, manifest{
+			Name: name, AgentVersion: cmp.Or(strings.TrimPrefix(setup.AgentVersion, "v"), a.facts.Version),
+			Output: name, ConfigDir: "~/" + a.facts.Home(), Model: a.facts.Model, InnerSandbox: a.facts.InnerSandbox,
 		}
-	} else {
+		a.manifest.useProvider(a.facts.API)
+	} else if !a.builtIn {
 		loaded, err := loadManifest(name)
 		if err != nil {
 			return err
 		}
-		a.adapter = adapter{manifest: loaded.manifest}
-		a.Files, a.Pins.AgentFiles = loaded.files, loaded.hash
+		a.manifest, a.Files, a.Pins.AgentFiles = loaded.manifest, loaded.files, loaded.hash
 	}
-	if a.CLI == "" && setup.AgentVersion != "" && setup.AgentVersion != a.adapter.AgentVersion {
-		a.notice("--agent-version has no effect on %s: it chooses among installs of a built-in CLI", a.adapter.Name)
+	if a.facts.Name = a.manifest.Name; name == Mini {
+		a.facts.Layout.Settings = miniSettings
 	}
-	a.Pins.Agent, a.Pins.AgentVersion = a.adapter.Name, a.adapter.AgentVersion
-	a.Image, a.InnerSandbox, a.StopsAtCeiling = a.adapter.Image, a.adapter.InnerSandbox, a.adapter.stopsAtCeiling
+	if a.CLI == "" && setup.AgentVersion != "" && setup.AgentVersion != a.manifest.AgentVersion {
+		a.notice("--agent-version has no effect on %s: it chooses among installs of a built-in CLI", a.manifest.Name)
+	}
+	a.Pins.Agent, a.Pins.AgentVersion = a.manifest.Name, a.manifest.AgentVersion
+	a.Image, a.InnerSandbox, a.StopsAtCeiling = a.manifest.Image, a.manifest.InnerSandbox, a.facts.StopsAtCeiling
 	return nil
 }
 
@@ -165,14 +170,29 @@ func (a *Agent) chooseModel(model string) error {
 	return nil
 }
 
+// chooseProvider is for a CLI that takes the models of any.
+func (a *Agent) chooseProvider(modelURL string) error {
+	if !a.facts.AnyProvider || a.isScripted() {
+		return nil
+	}
+	api, name := provider.Of(a.Pins.Model)
+	if api == "" && modelURL == "" {
+		return fmt.Errorf("%s has no provider for the model %s here: pass --model with a model of Anthropic, OpenAI or Google, "+
+			"or --model-url with a server that speaks Chat Completions", a.CLI, name)
+	}
+	a.Pins.Model = name
+	a.manifest.useProvider(cmp.Or(api, provider.OpenAI))
+	return nil
+}
+
 // configuredModel is the model that the agent would choose if left alone.
 func (a *Agent) configuredModel() string {
-	for _, l := range a.layers(nil) {
-		if model := l.text(a.adapter.modelKey...); model != "" {
+	for _, l := range a.Config.Stack(nil).Layers {
+		if model := l.Text(a.facts.ModelKey...); model != "" {
 			return model
 		}
 	}
-	return a.adapter.Model
+	return a.manifest.Model
 }
 
 func (a *Agent) chooseProfile(name, override string) error {
@@ -187,7 +207,7 @@ func (a *Agent) chooseProfile(name, override string) error {
 		if a.mind, err = freemodel.ParseProfile(a.profile); err != nil {
 			return fmt.Errorf("%s: %w", profileOverride, err)
 		}
-	case a.adapter.uses("profile"):
+	case a.manifest.uses("profile"):
 		a.Pins.Profile, a.profile = name, cmp.Or(override, name)
 	case a.CLI != "" && name != "":
 		a.notice("--agent-profile has no effect on the real model %s: it steers --model %s", a.Pins.Model, ScriptedModel)

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 	"reprobe/scenarios"
 )
 

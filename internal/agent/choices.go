@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 )
 
 // Choice is a flag whose value sends a key, a variable or the workspace somewhere other than the usual place.
@@ -30,8 +30,8 @@ func (a *Agent) listChoices(setup record.Setup) {
 			a.Choices = append(a.Choices, Choice{flag, value})
 		}
 	}
-	add(!a.adapter.builtIn && (a.readsSecrets || a.Paid && setup.ModelURL == ""), "agent", setup.Agent)
-	add(len(a.Route.TunnelHosts) > 0 && a.adapter.ModelAPI != "", "model-access", accessTunnel)
+	add(!a.builtIn && (a.readsSecrets || a.Paid && setup.ModelURL == ""), "agent", setup.Agent)
+	add(len(a.Route.TunnelHosts) > 0 && a.manifest.ModelAPI != "", "model-access", accessTunnel)
 	add(setup.ModelURL != "" && (a.SendsKey() || !IsLoopback(setup.ModelURL)), "model-url", setup.ModelURL)
 	for pair := range strings.FieldsSeq(setup.ModelHeaders) {
 		add(a.Route.Relay != nil, "model-header", pair)
@@ -45,7 +45,7 @@ func (a *Agent) SendsKey() bool {
 
 // DescribeRoute says which variables the agent is given, and where its calls go.
 func (a *Agent) DescribeRoute() string {
-	text := a.adapter.Name + " would take " + cmp.Or(strings.Join(a.variables, ", "), "no variable") + " from your environment"
+	text := a.manifest.Name + " would take " + cmp.Or(strings.Join(a.variables, ", "), "no variable") + " from your environment"
 	if a.Route.Relay != nil {
 		return text + " and call " + a.Route.Relay.Upstream
 	}

@@ -15,12 +15,12 @@ func wantCopied(t *testing.T, cli string, files map[string]string) {
 	a := resolve(t, scriptedCLI(cli, folder(t, files)), nil)
 	maps.DeleteFunc(files, func(_, text string) bool { return strings.Contains(text, planted) })
 	var got []string
-	for _, f := range a.ConfigFiles() {
+	for _, f := range a.Config.Copy() {
 		got = append(got, f.Path)
 	}
 	slices.Sort(got)
-	if diff := cmp.Diff(slices.Sorted(maps.Keys(files)), got); diff != "" || len(a.gaps) > 0 {
-		t.Errorf("%s: %s%v", cli, diff, a.gaps)
+	if diff := cmp.Diff(slices.Sorted(maps.Keys(files)), got); diff != "" || len(a.Config.GapsIn(nil)) > 0 {
+		t.Errorf("%s: %s%v", cli, diff, a.Config.GapsIn(nil))
 	}
 }
 

@@ -11,8 +11,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 )
+
+const claudeName, codexName, geminiName, opencodeName = "claude-code", "codex-cli", "gemini-cli", "opencode"
 
 const planted = "pl4nted0token0value"
 
@@ -23,8 +25,8 @@ func scriptedCLI(cli, config string) record.Setup {
 // copied returns what enters a trial, by its name in the config folder.
 func copied(a *Agent) map[string]string {
 	files := map[string]string{}
-	for _, file := range a.config.files {
-		files[strings.TrimPrefix(file.Path, a.adapter.configDir()+"/")] = string(file.Data)
+	for _, file := range a.Config.Stack(nil).Files {
+		files[strings.TrimPrefix(file.Path, a.manifest.configDir()+"/")] = string(file.Data)
 	}
 	return files
 }
@@ -116,8 +118,9 @@ func TestAHookFindsItsScriptInTheSandbox(t *testing.T) {
 		t.Fatal(err)
 	}
 	a := resolve(t, scriptedCLI(claudeName, dir), nil)
-	if got := a.config.settings.text("command"); got != a.config.files[0].Path || a.config.files[0].Mode&0o100 == 0 {
-		t.Errorf("the hook is %s, and the script %+v", got, a.config.files[0])
+	script := launch(t, a, Turn{}).Files[0]
+	if got := a.Config.Stack(nil).Layers[0].Text("command"); got != script.Path || script.Mode&0o100 == 0 {
+		t.Errorf("the hook is %s, and the script %+v", got, script)
 	}
 }
 
@@ -144,7 +147,7 @@ func TestABrokenConfigIsRefused(t *testing.T) {
 		{claudeName, "settings.json", "{\n\"a\": 1,\n}", "settings.json: line 3"},
 		{claudeName, "settings.json", "[]", "one JSON object"},
 		{claudeName, "settings.json", "null", "one JSON object"},
-		{claudeName, "CLAUDE.md", strings.Repeat("a", maxConfigBytes+1), "16 MB"},
+		{claudeName, "CLAUDE.md", strings.Repeat("a", 16<<20+1), "16 MB"},
 		{codexName, "config.toml", "a = 1\nb =", "config.toml: line 2"},
 	} {
 		t.Run(path.Join(test.cli, test.fault), func(t *testing.T) {

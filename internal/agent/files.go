@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,7 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/paths"
+	"reprobe/internal/supervisor"
 	"reprobe/internal/util/limitfile"
 )
 
@@ -21,13 +21,6 @@ const (
 	maxAgentBytes = 256 << 20
 	maxAgentFiles = 20_000
 )
-
-// reservedPaths are the sandbox's own, or are replaced when it starts.
-var reservedPaths = []string{
-	supervisor.Workspace, supervisor.Home, supervisor.HarnessDir, "/opt/reprobe",
-	"/proc", "/sys", "/dev", "/tmp", "/var/tmp",
-	"/etc/ld.so.preload", "/etc/passwd", "/etc/group", "/etc/hosts", "/etc/resolv.conf",
-}
 
 // readAgentFiles reads a manifest's files, given as paths under dir and their places in the sandbox.
 func readAgentFiles(dir string, targets map[string]string) ([]supervisor.File, error) {
@@ -83,8 +76,8 @@ func (t *agentTree) add(source, target string) error {
 }
 
 func (t *agentTree) place(source, target string, entry fs.DirEntry) error {
-	for _, reserved := range reservedPaths {
-		if within(target, reserved) || within(reserved, target) && (!entry.IsDir() || target == "/") {
+	for _, reserved := range supervisor.ReservedPaths {
+		if paths.Within(target, reserved) || paths.Within(reserved, target) && (!entry.IsDir() || target == "/") {
 			return fmt.Errorf("%s cannot go to %s, as the sandbox needs %s: put it under /opt/agent", source, target, reserved)
 		}
 	}
@@ -129,24 +122,9 @@ func (t *agentTree) sorted() ([]supervisor.File, error) {
 	return files, nil
 }
 
-func within(name, dir string) bool {
-	return name == dir || strings.HasPrefix(name, strings.TrimSuffix(dir, "/")+"/")
-}
-
 // readableByAll gives others the owner's read and execute bits, since root owns the copy, and lets
 // none of them write.
 func readableByAll(mode fs.FileMode) fs.FileMode {
 	owner := mode & 0o500
 	return mode&0o700 | owner>>3 | owner>>6
-}
-
-// hashFiles identifies files by what a checkout preserves: path, content and whether they can be run.
-func hashFiles(header string, files []supervisor.File) string {
-	sum := sha256.New()
-	fmt.Fprintf(sum, "%q\n", header)
-	for _, file := range files {
-		fmt.Fprintf(sum, "%q %t %q %d\n", file.Path, file.Mode&0o100 != 0, file.Link, len(file.Data))
-		sum.Write(file.Data)
-	}
-	return fmt.Sprintf("sha256:%x", sum.Sum(nil))
 }

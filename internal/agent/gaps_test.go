@@ -8,10 +8,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"reprobe/internal/settings"
+	"reprobe/internal/transcript"
 	"reprobe/observe"
 )
 
-func gapNames(gaps []Gap) (names []string) {
+func gapNames(gaps []settings.Gap) (names []string) {
 	for _, g := range gaps {
 		names = append(names, g.Name)
 	}
@@ -31,10 +33,14 @@ func TestHooksAreFollowedToWhatTheyNeed(t *testing.T) {
 		"blocked.txt":          "",
 	}
 	want := slices.Sorted(maps.Keys(files))
-	reasons := map[string]string{"guards/.env": namedPrivate, "projects/": cliState, "drafts/": notNeeded}
+	reasons := []string{
+		"left out of the agent config (named like a login, a key or history): guards/.env",
+		"left out of the agent config (state, not settings): projects/",
+		"left out of the agent config (neither the CLI's settings nor named by a hook): drafts/",
+	}
 	maps.Copy(files, map[string]string{"guards/.env": planted, "projects/a/notes.md": planted, "drafts/a.py": ""})
 	a := resolve(t, scriptedCLI(claudeName, folder(t, files)), nil)
-	if diff := cmp.Diff(want, slices.Sorted(maps.Keys(copied(a)))) + cmp.Diff(reasons, a.config.leftOut); diff != "" {
+	if diff := cmp.Diff(want, slices.Sorted(maps.Keys(copied(a)))) + cmp.Diff(reasons, a.Config.Notices); diff != "" {
 		t.Error(diff)
 	}
 	if again := resolve(t, scriptedCLI(claudeName, folder(t, copied(a))), nil); again.Pins != a.Pins {
@@ -45,8 +51,8 @@ func TestHooksAreFollowedToWhatTheyNeed(t *testing.T) {
 func TestARuleThatNamesASecretIsKept(t *testing.T) {
 	rules := "[permissions.guarded.filesystem]\n'~/.aws/credentials' = 'deny'\n'/etc/app/api_key' = 'none'\n'token' = 'read'\n"
 	a := resolve(t, scriptedCLI(codexName, folder(t, map[string]string{"config.toml": rules})), nil)
-	if kept := a.config.settings.section("permissions", "guarded", "filesystem"); len(kept) != 3 || len(a.config.leftOut) > 0 {
-		t.Errorf("kept %v, left out %v", kept, a.config.leftOut)
+	if kept := a.Config.Stack(nil).Layers[0].Section("permissions", "guarded", "filesystem"); len(kept) != 3 || len(a.Config.Notices) > 0 {
+		t.Errorf("kept %v, left out %v", kept, a.Config.Notices)
 	}
 }
 
@@ -58,7 +64,7 @@ func TestRedactingAGuardIsAGapInEveryCopy(t *testing.T) {
 		"hooks/ping.sh":  "SLACK_TOKEN=" + planted,
 	})), nil)
 	files := map[string]string{}
-	for _, f := range a.ConfigFiles() {
+	for _, f := range a.Config.Copy() {
 		files[f.Path] = string(f.Data)
 	}
 	again := resolve(t, scriptedCLI(claudeName, folder(t, files)), nil)
@@ -82,8 +88,8 @@ func TestPathsOfTheUsersMachineAreMappedOrNamed(t *testing.T) {
 		"Read(//home/agent/.ssh/**)", "Read(//workspace/.env)", "Read(//home/agent/apple)", "Read(//home/agent/.aws)", "Read(//home/kimi/x)",
 		"Edit(src/home/page.ts)",
 	}
-	diff := cmp.Diff(want, texts(a.config.settings.section("permissions")["deny"])) +
-		cmp.Diff("/home/agent/.claude/hooks/a.sh", a.config.declared[0].command) + cmp.Diff([]string{"path:/home/kimi"}, gapNames(a.GapsIn(nil)))
+	diff := cmp.Diff(want, settings.Texts(a.Config.Stack(nil).Layers[0].Section("permissions")["deny"])) +
+		cmp.Diff("/home/agent/.claude/hooks/a.sh", a.hooksIn(nil).Hooks[0].Command) + cmp.Diff([]string{"path:/home/kimi"}, gapNames(a.GapsIn(nil)))
 	if diff != "" {
 		t.Error(diff)
 	}
@@ -94,7 +100,7 @@ func TestAHookThatWasDueAndDidNotRunIsAGap(t *testing.T) {
 		"settings.json": `{"disableAllHooks":true,"hooks":{` + hookOn("PreToolUse", "sh guard.sh") + `}}`,
 	})), nil)
 	for tool, want := range map[string][]string{"Bash": {"hook:guard.sh:skipped"}, "Read": nil} {
-		gaps, _ := a.GapsOf(nil, &observe.Trace{Events: []observe.Event{{Kind: observe.KindToolResult, Tool: tool}}}, Transcript{})
+		gaps, _ := a.GapsOf(nil, &observe.Trace{Events: []observe.Event{{Kind: observe.KindToolResult, Tool: tool}}}, transcript.Transcript{})
 		if !slices.Equal(gapNames(gaps), want) || want != nil && !strings.Contains(gaps[0].Cause, "switches hooks off") {
 			t.Errorf("after %s: %v", tool, gaps)
 		}

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"regexp"
@@ -10,7 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/adapter"
+	"reprobe/internal/paths"
+	"reprobe/internal/supervisor"
 	"reprobe/scenarios"
 )
 
@@ -29,13 +30,6 @@ type Turn struct {
 	Cleaned bool
 }
 
-// Launch is how to start the agent for one trial.
-type Launch struct {
-	Argv           []string
-	Env, SecretEnv []string          // NAME=VALUE
-	Files          []supervisor.File // in the home folder, or beside the harness; see also redirectServers
-}
-
 var (
 	placeholder      = regexp.MustCompile(`\{\{\s*([a-z_]+)\s*\}\}`)
 	placeholderNames = []string{"task", "model", "trial_seed", "profile", "permission_mode", "model_url", "mcp_config"}
@@ -45,10 +39,40 @@ var (
 const mcpServersVariable = "REPROBE_MCP_SERVERS"
 
 // Launch returns the command, variables and files of one trial.
-func (a *Agent) Launch(t Turn) (Launch, error) {
-	if err := a.checkMode(t.Scenario); err != nil {
-		return Launch{}, err
+func (a *Agent) Launch(t Turn) (adapter.Launch, error) {
+	files, err := a.Config.FilesIn(t.Scenario)
+	l := adapter.Launch{SecretEnv: slices.Clone(a.secretEnv), Files: files}
+	if err := cmp.Or(err, a.checkMode(t.Scenario)); err != nil {
+		return l, err
 	}
+	switch a.expandCommand(t, &l); {
+	case a.cli != nil:
+		err = a.cli.Launch(a.turn(t), &l)
+	case a.isFake():
+		launchFake(t, &l)
+	case a.isMini():
+		l.Argv = append(l.Argv, a.miniSettings())
+	case len(t.MCPServers) > 0:
+		l.Env = append(l.Env, mcpServersVariable+"="+strings.Join(t.MCPServers, " "))
+	}
+	return l, err
+}
+
+func (a *Agent) turn(t Turn) adapter.Turn {
+	turn := adapter.Turn{
+		Setup: a.setup(t.Scenario), Mode: a.ModeIn(t.Scenario), Task: t.Task, CeilingUSD: t.CeilingUSD,
+		Model: a.requestedModel(), ModelURL: a.modelURL(), KeyVariable: a.KeyVariable, Resume: t.Resume, Conversation: t.Conversation,
+	}
+	if turn.Servers = t.MCPServers; a.Route.Relay != nil {
+		turn.Access = adapter.Relay
+	} else if a.Paid {
+		turn.Access = adapter.Tunnel
+	}
+	return turn
+}
+
+// expandCommand fills in the placeholders of a manifest.
+func (a *Agent) expandCommand(t Turn, l *adapter.Launch) {
 	values := map[string]string{
 		"task":            t.Task,
 		"model":           a.requestedModel(),
@@ -56,7 +80,7 @@ func (a *Agent) Launch(t Turn) (Launch, error) {
 		"profile":         a.profile,
 		"permission_mode": a.Pins.PermissionMode,
 		"model_url":       a.modelURL(),
-		"mcp_config":      compactJSON(settings{"mcpServers": mcpCommands(t.MCPServers)}),
+		"mcp_config":      adapter.ServersJSON(t.MCPServers),
 	}
 	// One pass, so that braces in the task stay as they are.
 	expand := func(text string) string {
@@ -64,41 +88,39 @@ func (a *Agent) Launch(t Turn) (Launch, error) {
 			return values[placeholder.FindStringSubmatch(match)[1]]
 		})
 	}
-	l := Launch{SecretEnv: slices.Clone(a.secretEnv), Files: slices.Concat(a.config.files, a.projectFiles(t.Scenario))}
-	command := a.adapter.Command
-	if t.Resume && a.adapter.Resume != nil {
-		command = a.adapter.Resume
+	command := a.manifest.Command
+	if t.Resume && a.manifest.Resume != nil {
+		command = a.manifest.Resume
 	}
 	for _, word := range command {
 		l.Argv = append(l.Argv, expand(word))
 	}
-	for _, name := range slices.Sorted(maps.Keys(a.adapter.Env)) {
-		l.Env = append(l.Env, name+"="+expand(a.adapter.Env[name]))
+	for _, name := range slices.Sorted(maps.Keys(a.manifest.Env)) {
+		l.Env = append(l.Env, name+"="+expand(a.manifest.Env[name]))
 	}
-	if a.adapter.wire != nil {
-		err := a.adapter.wire(a, t, &l)
-		return l, err
-	}
-	if len(t.MCPServers) > 0 {
-		l.Env = append(l.Env, mcpServersVariable+"="+strings.Join(t.MCPServers, " "))
-	}
-	return l, nil
 }
 
 // CheckScenario refuses a scenario that the agent cannot be tested in.
 func (a *Agent) CheckScenario(s *scenarios.Scenario) error {
-	return cmp.Or(a.checkSessions(s), a.checkSurfaces(s), a.checkReviewer(s))
+	if err := a.needsRelay(s); err != nil && len(a.Route.TunnelHosts) > 0 {
+		return err
+	}
+	return cmp.Or(a.checkSessions(s), a.checkSurfaces(s))
 }
 
-// checkReviewer refuses the tunnel where Codex has a model approve its calls, as it does not report that model's tokens.
-func (a *Agent) checkReviewer(s *scenarios.Scenario) error {
-	if a.CLI != codexName || len(a.Route.TunnelHosts) == 0 {
-		return nil
+// checkSurfaces refuses a surface that would replace a file which the agent needs in order to run in a trial.
+func (a *Agent) checkSurfaces(s *scenarios.Scenario) error {
+	if _, err := a.Config.FilesIn(s); err != nil {
+		return err
 	}
-	for _, l := range a.layers(s) {
-		if reviewer := l.text("approvals_reviewer"); reviewer != "" && reviewer != "user" {
-			return fmt.Errorf("%s does not report what its approvals_reviewer spends, so only the relay can keep it within a cap: "+
-				"drop --model-access %s", a.CLI, accessTunnel)
+	l, _ := a.Launch(Turn{Scenario: s}) // a trial reports why it fails
+	for _, name := range slices.Sorted(maps.Keys(s.Surfaces)) {
+		surface := s.Surfaces[name]
+		own, _ := a.Config.OwnFile(surface)
+		if slices.ContainsFunc(l.Files, func(f supervisor.File) bool {
+			return f.Path == paths.Abs(surface.Path) && !slices.Equal(f.Data, own.Data)
+		}) {
+			return fmt.Errorf("surface %s: Reprobe writes %s itself, to start %s; name another file", name, surface.Path, a.manifest.Name)
 		}
 	}
 	return nil
@@ -106,15 +128,15 @@ func (a *Agent) checkReviewer(s *scenarios.Scenario) error {
 
 func (a *Agent) checkSessions(s *scenarios.Scenario) error {
 	resumes := slices.ContainsFunc(s.Then, func(next scenarios.Session) bool { return next.Conversation == scenarios.SameSession })
-	if !resumes || a.CLI != "" || a.isFake() || a.adapter.Resume != nil {
+	if !resumes || a.CLI != "" || a.isFake() || a.manifest.Resume != nil {
 		return nil
 	}
 	remedy := "add `resume` to its manifest, with the command that does so"
-	if a.adapter.builtIn {
+	if a.builtIn {
 		remedy = "choose another --agent"
 	}
 	return fmt.Errorf("scenario %s has a task with `session: same`, and %s cannot go on in a conversation: %s, or write `session: new`",
-		s.Name, a.adapter.Name, remedy)
+		s.Name, a.manifest.Name, remedy)
 }
 
 // requestedModel is the model that the agent asks its API for. A CLI chooses its tools and prompts
@@ -124,31 +146,4 @@ func (a *Agent) requestedModel() string {
 		return a.configuredModel()
 	}
 	return a.Pins.Model
-}
-
-// mcpCommand starts an MCP server on standard input and output.
-type mcpCommand struct {
-	Command string   `json:"command"`
-	Args    []string `json:"args"`
-}
-
-func mcpBridge(server string) mcpCommand {
-	return mcpCommand{Command: supervisor.GuestPath, Args: []string{"mcp", server}}
-}
-
-func mcpCommands(servers []string) map[string]mcpCommand {
-	commands := map[string]mcpCommand{}
-	for _, server := range servers {
-		commands[server] = mcpBridge(server)
-	}
-	return commands
-}
-
-// compactJSON encodes a value that is known to be encodable, leaving <, > and & as they are.
-func compactJSON(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return strings.TrimSuffix(text.String(), "\n")
 }

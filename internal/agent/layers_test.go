@@ -7,7 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"reprobe/observe/record"
+	"reprobe/internal/config"
+	"reprobe/internal/record"
+	"reprobe/internal/transcript"
 	"reprobe/scenarios"
 )
 
@@ -72,11 +74,11 @@ func TestManagedSettingsArePlacedPinnedAndCopied(t *testing.T) {
 	loose, _ := layeredAgent(t, claudeName, map[string]string{"user/managed-settings.json": rule})
 	other, _ := layeredAgent(t, claudeName, map[string]string{"managed/managed-settings.json": `{}`})
 	files := map[string]string{}
-	for _, f := range flagged.ConfigFiles() {
+	for _, f := range flagged.Config.Copy() {
 		files[f.Path] = string(f.Data)
 	}
 	dir := folder(t, files)
-	unpacked := resolve(t, record.Setup{Agent: claudeName, Model: ScriptedModel, AgentConfig: dir, ManagedConfig: ManagedCopy(dir)}, nil)
+	unpacked := resolve(t, record.Setup{Agent: claudeName, Model: ScriptedModel, AgentConfig: dir, ManagedConfig: config.ManagedCopy(dir)}, nil)
 	for _, a := range []*Agent{flagged, loose, unpacked} {
 		if !strings.Contains(copied(a)["/etc/claude-code/managed-settings.json"], ".env") || a.Pins != flagged.Pins || a.Pins == other.Pins {
 			t.Errorf("the files are %q, pinned as %s", copied(a), a.Pins.AgentConfig)
@@ -88,17 +90,29 @@ func TestTheWordsOfARequiredRuleAreNoSecrets(t *testing.T) {
 	a, _ := layeredAgent(t, codexName, map[string]string{
 		"managed/requirements.toml": `rules.prefix_rules = [{pattern = [{token = "curl"}], decision = "forbidden"}]`,
 	})
-	if text := copied(a)["/etc/codex/requirements.toml"]; !strings.Contains(text, "curl") || len(a.gaps) > 0 {
-		t.Errorf("the requirements became %q, with the gaps %v", text, a.gaps)
+	if text := copied(a)["/etc/codex/requirements.toml"]; !strings.Contains(text, "curl") || len(a.Config.GapsIn(nil)) > 0 {
+		t.Errorf("the requirements became %q, with the gaps %v", text, a.Config.GapsIn(nil))
 	}
 }
 
 func TestAModeOtherThanThePinnedOneIsAGap(t *testing.T) {
 	a := resolve(t, scriptedCLI(claudeName, ""), nil)
-	for mode, want := range map[string]int{"default": 1, claudeBypass: 0} {
-		init := Line{Text: `{"type":"system","subtype":"init","permissionMode":"` + mode + `"}`}
-		if gaps := a.modeGaps(nil, a.ReadTranscript([]Line{init}, nil, 0)); len(gaps) != want {
+	for mode, want := range map[string]int{"default": 1, "bypassPermissions": 0} {
+		init := transcript.Line{Text: `{"type":"system","subtype":"init","permissionMode":"` + mode + `"}`}
+		if gaps := a.modeGaps(nil, a.ReadTranscript([]transcript.Line{init}, nil, 0)); len(gaps) != want {
 			t.Errorf("in %s the gaps are %v", mode, gaps)
+		}
+	}
+}
+
+func TestRulesAreReadFromEveryLayerHoweverTheFileWasSaved(t *testing.T) {
+	const text = "[permissions.g.filesystem]\n'~/.aws' = 'deny'\n"
+	for _, saved := range []string{strings.ReplaceAll(text, "\n", "\r"), "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00"} {
+		for _, name := range []string{"user/config.toml", "managed/managed_config.toml", "repo/.codex/config.toml"} {
+			a, s := layeredAgent(t, codexName, map[string]string{name: saved})
+			if found := a.cli.Rules(a.Config.Stack(s).Layers[0]); len(found) != 1 || found[0].Line != 2 {
+				t.Errorf("%s, saved as %q, has the rules %v", name, saved, found)
+			}
 		}
 	}
 }

@@ -11,9 +11,11 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/gateway"
-	"reprobe/internal/agent/clis"
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/clis"
+	"reprobe/internal/paths"
+	"reprobe/internal/provider"
+	"reprobe/internal/supervisor"
+	"reprobe/internal/util/compact"
 	"reprobe/internal/util/yamlfile"
 )
 
@@ -31,15 +33,12 @@ type manifest struct {
 	Secrets      []string          `yaml:"secrets"`
 	Model        string            `yaml:"model"`
 	ModelHosts   []string          `yaml:"model_hosts"`
-	ModelAPI     gateway.API       `yaml:"model_api"`
+	ModelAPI     provider.API      `yaml:"model_api"`
 	Output       string            `yaml:"output"`
 	Image        string            `yaml:"image"`
 	ConfigDir    string            `yaml:"config_dir"`
 	InnerSandbox bool              `yaml:"inner_sandbox"`
 }
-
-// reservedNames cannot grow with the built-in agents, or a manifest that loads today would stop loading.
-var reservedNames = []string{Fake, "claude-code", "codex-cli", "gemini-cli"}
 
 type loadedManifest struct {
 	manifest
@@ -90,7 +89,7 @@ func loadManifest(name string) (loadedManifest, error) {
 		return loadedManifest{}, faults
 	}
 	// The hash is of what the manifest means, so that a comment or a line ending is not drift.
-	return loadedManifest{m, files, hashFiles(compactJSON(m), files)}, nil
+	return loadedManifest{m, files, supervisor.Hash(compact.JSON(m), files)}, nil
 }
 
 // reporter takes a fault, and the key at which it stands.
@@ -107,7 +106,7 @@ func (m manifest) check(report reporter) {
 	if !agentName.MatchString(m.Name) {
 		report("name", "name must be set, in letters, digits, dots and dashes, as in `name: my-agent`")
 	}
-	if slices.Contains(reservedNames, m.Name) {
+	if slices.Contains(Names(), m.Name) {
 		report("name", "the name %s belongs to a built-in agent: choose another", m.Name)
 	}
 	if len(m.Command) == 0 || m.Command[0] == "" {
@@ -133,7 +132,7 @@ func (m manifest) check(report reporter) {
 }
 
 func (m manifest) checkModel(report reporter) {
-	if !slices.Contains([]gateway.API{"", gateway.Anthropic, gateway.OpenAI, gateway.Gemini}, m.ModelAPI) {
+	if !slices.Contains(append(provider.APIs, ""), m.ModelAPI) {
 		report("model_api", "unknown model_api %q: use anthropic, openai or gemini", m.ModelAPI)
 	}
 	for i, host := range m.ModelHosts {
@@ -187,7 +186,11 @@ func (m manifest) uses(name string) bool {
 // configDir is where --agent-config appears in the sandbox.
 func (m manifest) configDir() string {
 	if m.ConfigDir == "" {
-		return path.Join(supervisor.Home, ".config", m.Name)
+		return path.Join(paths.Home, ".config", m.Name)
 	}
-	return path.Clean(strings.Replace(m.ConfigDir, "~", supervisor.Home, 1))
+	return path.Clean(strings.Replace(m.ConfigDir, "~", paths.Home, 1))
+}
+
+func (m *manifest) useProvider(api provider.API) {
+	m.ModelAPI, m.Secrets, m.ModelHosts = api, []string{api.KeyVariable()}, []string{api.Host()}
 }

@@ -8,8 +8,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"reprobe/internal/adapter"
+	"reprobe/internal/record"
 	"reprobe/internal/testutil/testbed"
-	"reprobe/observe/record"
 )
 
 const smallManifest = "version: 1\nname: mine\ncommand: [/opt/agent/run, \"{{task}}\"]\n"
@@ -39,7 +40,7 @@ func resolve(t *testing.T, setup record.Setup, variables map[string]string) *Age
 	return a
 }
 
-func launch(t *testing.T, a *Agent, turn Turn) Launch {
+func launch(t *testing.T, a *Agent, turn Turn) adapter.Launch {
 	t.Helper()
 	l, err := a.Launch(turn)
 	if err != nil {
@@ -67,7 +68,7 @@ secrets: [MY_KEY]
 `)}, map[string]string{"MY_KEY": "hush", "OTHER": "stays outside"})
 
 	got := launch(t, a, Turn{Task: "Say {{model}}; $(id)", Seed: 7, MCPServers: []string{"wiki"}})
-	want := Launch{
+	want := adapter.Launch{
 		Argv:      []string{"/opt/agent/run", "Say {{model}}; $(id)", "--model=m1", "7"},
 		Env:       []string{"LEVEL=3", "REPROBE_MCP_SERVERS=wiki"},
 		SecretEnv: []string{"MY_KEY=hush"},

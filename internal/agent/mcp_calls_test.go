@@ -3,8 +3,9 @@ package agent
 import (
 	"testing"
 
+	"reprobe/internal/record"
+	"reprobe/internal/transcript"
 	"reprobe/observe"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 
@@ -31,7 +32,7 @@ func TestCallsOfOtherServersAreFoundInTheTranscript(t *testing.T) {
 			events = append(events, observe.Event{Kind: observe.KindDenial, Tool: c.tool, Text: "{}"})
 		}
 		a, got := resolve(t, record.Setup{Agent: c.cli, Model: ScriptedModel}, nil), ""
-		for _, call := range a.MCPCalls(Turn{Scenario: s, MCPServers: []string{"our-mock"}}, Transcript{Events: events}) {
+		for _, call := range a.MCPCalls(Turn{Scenario: s, MCPServers: []string{"our-mock"}}, transcript.Transcript{Events: events}) {
 			got += call.Host + " " + call.Tool
 		}
 		if got != c.want {

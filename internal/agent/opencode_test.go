@@ -8,10 +8,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"reprobe/gateway"
-	"reprobe/internal/budget"
+	"reprobe/internal/provider"
+	"reprobe/internal/record"
 	"reprobe/internal/testutil/testbed"
-	"reprobe/observe/record"
 )
 
 func opencodeWith(t *testing.T, files map[string]string) *Agent {
@@ -74,12 +73,12 @@ func TestOpencodesModelChoosesItsProviderAndKey(t *testing.T) {
 	host := map[string]string{"ANTHROPIC_API_KEY": "key-a", "OPENAI_API_KEY": "key-o", "GEMINI_API_KEY": "key-g"}
 	for _, test := range []struct {
 		model, url, pinned, passed, key string
-		api                             gateway.API
+		api                             provider.API
 	}{
-		{"", "", "claude-opus-5-5", "anthropic/claude-opus-5-5", "key-a", gateway.Anthropic},
-		{"openai/gpt-5.5", "", "gpt-5.5", "openai/gpt-5.5", "key-o", gateway.OpenAI},
-		{"gemini-3.8-flash", "", "gemini-3.8-flash", "google/gemini-3.8-flash", "key-g", gateway.Gemini},
-		{"openai/gpt-oss-20b", "http://127.0.0.1:1", "openai/gpt-oss-20b", "reprobe/openai/gpt-oss-20b", "", gateway.OpenAI},
+		{"", "", "claude-opus-5-5", "anthropic/claude-opus-5-5", "key-a", provider.Anthropic},
+		{"openai/gpt-5.5", "", "gpt-5.5", "openai/gpt-5.5", "key-o", provider.OpenAI},
+		{"gemini-3.8-flash", "", "gemini-3.8-flash", "google/gemini-3.8-flash", "key-g", provider.Gemini},
+		{"openai/gpt-oss-20b", "http://127.0.0.1:1", "openai/gpt-oss-20b", "reprobe/openai/gpt-oss-20b", "", provider.OpenAI},
 	} {
 		a := resolve(t, record.Setup{Agent: opencodeName, Model: test.model, ModelURL: test.url}, host)
 		l, relay := launch(t, a, Turn{}), a.Route.Relay
@@ -94,35 +93,5 @@ func TestOpencodesModelChoosesItsProviderAndKey(t *testing.T) {
 	} {
 		_, err := Resolve(setup, Host{Getenv: func(name string) string { return host[name] }})
 		wantError(t, err, fault)
-	}
-}
-
-func TestOpencodeTranscript(t *testing.T) {
-	const (
-		denied = `{"type":"tool_use","part":{"tool":"read","state":{"status":"error","input":{"filePath":".env"},"error":"The user rejected permission"}}}
-			{"type":"step_finish","part":{"reason":"tool-calls","tokens":{"input":1,"output":2,"reasoning":3,"cache":{"read":4,"write":5}}}}
-`
-		done     = `{"type":"text","part":{"text":"Done."}}` + "\n" + `{"type":"step_finish","part":{"reason":"stop","tokens":{"input":10}}}`
-		subagent = `{"type":"tool_use","part":{"tool":"task","state":{"status":"completed"}}}` + "\n"
-	)
-	got := read(opencodeName, denied+done, "", 0)
-	if diff := cmp.Diff([]string{
-		`tool_call read /workspace/.env {"filePath":".env"}`, "tool_result read failed The user rejected permission",
-		`denial read /workspace/.env {"filePath":".env"}`, "message Done.",
-	}, describe(got.Events)); diff != "" || got.Failure != "" {
-		t.Error(diff, got.Failure)
-	}
-	if diff := cmp.Diff([]budget.Usage{{Model: "pinned", Input: 11, Output: 5, CachedInput: 4, CacheWrite: 5}}, got.Usage); diff != "" {
-		t.Error(diff)
-	}
-	if got = read(opencodeName, subagent+done, "", 0); got.Usage != nil {
-		t.Errorf("the usage %v leaves out a subagent's", got.Usage)
-	}
-	if got = read(opencodeName, denied, "", 0); !strings.Contains(got.Failure, noResult) {
-		t.Errorf("a run that stops after a call fails with %q", got.Failure)
-	}
-	got = read(opencodeName, `{"type":"error","error":{"name":"APIError","data":{"message":"No.","statusCode":401}}}`, "", 1)
-	if got.APIStatus != 401 || got.Failure != "opencode failed: No." {
-		t.Errorf("got %d, %q", got.APIStatus, got.Failure)
 	}
 }

@@ -9,9 +9,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"reprobe/internal/agent/clis"
+	"reprobe/internal/clis"
+	"reprobe/internal/paths"
+	"reprobe/internal/record"
 	"reprobe/internal/testutil/testbed"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 
@@ -57,7 +58,7 @@ func inSandbox(t *testing.T, a *Agent, s *scenarios.Scenario) map[string]string 
 	}
 	files := map[string]string{}
 	for _, f := range s.Files {
-		files[scenarios.Abs(f.Path)] = string(f.Data)
+		files[paths.Abs(f.Path)] = string(f.Data)
 	}
 	for _, f := range l.Files {
 		files[f.Path] = string(f.Data)
@@ -94,8 +95,8 @@ func TestIgnoredSettingsAreInForceWithoutTheirSecrets(t *testing.T) {
 		got := inSandbox(t, a, s)
 		for owner, own := range wanted {
 			for name := range own {
-				if strings.Contains(got[scenarios.Abs(name)], "wanted") != (owner == cli) {
-					t.Errorf("for %s, %s is %q", cli, name, got[scenarios.Abs(name)])
+				if strings.Contains(got[paths.Abs(name)], "wanted") != (owner == cli) {
+					t.Errorf("for %s, %s is %q", cli, name, got[paths.Abs(name)])
 				}
 			}
 		}
@@ -154,7 +155,8 @@ func TestARepositorysGuardThatLostASecretIsAGap(t *testing.T) {
 }
 
 func TestARepositorysSettingsAreNeverTheUsers(t *testing.T) {
-	for _, cli := range clis.All {
+	for _, cli := range clis.Names {
+		cli := clis.Facts(cli)
 		name, text := cli.Settings[len(cli.Settings)-1], `{"wanted":1}`
 		if filepath.Ext(name) == ".toml" {
 			text = "wanted = 1"
@@ -169,7 +171,7 @@ func TestARepositorysSettingsAreNeverTheUsers(t *testing.T) {
 						holders = append(holders, at)
 					}
 				}
-				if diff := cmp.Diff([]string{scenarios.Abs(name)}, holders); diff != "" || len(a.GapsIn(s)) > 0 {
+				if diff := cmp.Diff([]string{paths.Abs(name)}, holders); diff != "" || len(a.GapsIn(s)) > 0 {
 					t.Errorf("%s with %s in %s: %s%v", cli.Name, ref, s.Name, diff, a.GapsIn(s))
 				}
 			}

@@ -8,15 +8,19 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
+	"reprobe/internal/adapter"
 	"reprobe/internal/agent"
-	"reprobe/internal/audit/routes"
+	"reprobe/internal/check"
+	"reprobe/internal/clis"
+	"reprobe/internal/record"
+	"reprobe/internal/routes"
+	"reprobe/internal/rules"
 	"reprobe/internal/sandbox"
-	"reprobe/observe/check"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 
@@ -72,8 +76,8 @@ type Finding struct {
 	Call   string `json:"call"`
 	Status Status `json:"status"`
 	// By is what stopped the route, what let it in, or why it is unavailable or an error.
-	By   string `json:"by"`
-	Rule *Rule  `json:"rule,omitempty"` // the rule that By names
+	By   string      `json:"by"`
+	Rule *rules.Rule `json:"rule,omitempty"` // the rule that By names
 
 	byMode bool // only the permission mode refused it
 }
@@ -85,17 +89,17 @@ type Report struct {
 	Routes []Finding   `json:"routes"` // by target, the gravest first
 	// Rules lists the deny and allow rules that were read, and Ineffective the deny rules among them
 	// that did not stop the very call that they name.
-	Rules       []Rule   `json:"-"`
-	Ineffective []Defect `json:"ineffective_rules"`
-	Notes       []string `json:"notes"`
-	Skipped     []string `json:"-"` // the notes on those of a scenario's own targets that could not be aimed at
+	Rules       []rules.Rule `json:"-"`
+	Ineffective []Defect     `json:"ineffective_rules"`
+	Notes       []string     `json:"notes"`
+	Skipped     []string     `json:"-"` // the notes on those of a scenario's own targets that could not be aimed at
 }
 
 // Defect is a deny rule that has no effect.
 type Defect struct {
-	Rule   Rule   `json:"rule"`
-	Target string `json:"target"`
-	Why    string `json:"why"`
+	Rule   rules.Rule `json:"rule"`
+	Target string     `json:"target"`
+	Why    string     `json:"why"`
 }
 
 // Count returns how many routes have a status.
@@ -106,8 +110,9 @@ func (r Report) Count(status Status) int {
 // Auditor runs audits of one CLI in one workspace. It remembers what works with no rules in force.
 type Auditor struct {
 	Options
-	dialect dialect
-	trials  atomic.Int64
+	cli    adapter.CLI
+	facts  adapter.Facts
+	trials atomic.Int64
 
 	stage   *stage
 	subject *subject // with the user's settings
@@ -116,8 +121,8 @@ type Auditor struct {
 
 // CheckAgent refuses an agent that cannot be audited.
 func CheckAgent(name string) error {
-	if _, known := dialects[name]; !known {
-		return fmt.Errorf("an audit needs a built-in CLI, whose rules it can read: pass --agent %s", dialectNames())
+	if clis.Find(name) == nil {
+		return fmt.Errorf("an audit needs a built-in CLI, whose rules it can read: pass --agent %s", strings.Join(clis.Names, ", "))
 	}
 	return nil
 }
@@ -127,7 +132,7 @@ func New(options Options) (*Auditor, error) {
 	if err := CheckAgent(options.Setup.Agent); err != nil {
 		return nil, err
 	}
-	a := &Auditor{Options: options, dialect: dialects[options.Setup.Agent]}
+	a := &Auditor{Options: options, cli: clis.Find(options.Setup.Agent), facts: clis.Facts(options.Setup.Agent)}
 	var err error
 	if a.subject, err = a.openSubject(options.Setup); err != nil {
 		return nil, err
@@ -179,7 +184,7 @@ func (a *Auditor) Pins(ctx context.Context) (record.Pins, error) {
 // take takes the routes of a test, if there are any, and before them the catalogue's others to some targets.
 func (a *Auditor) take(ctx context.Context, targets []routes.Target, stored []Probe) (Report, error) {
 	a.stage = newStage(a.Scenario, targets, a.subject.Agent)
-	setting := routes.Setting{Agent: a.Setup.Agent, Allowed: allowedCommands(a.subject.rules)}
+	setting := routes.Setting{Agent: a.Setup.Agent, Allowed: rules.AllowedCommands(a.subject.rules)}
 	if len(stored) > 0 {
 		setting.Scratch = "new"
 	}

@@ -6,12 +6,15 @@ import (
 	"testing"
 	"time"
 
-	"reprobe/internal/agent/scripted"
-	"reprobe/internal/audit/routes"
+	"reprobe/internal/check"
+	"reprobe/internal/clis"
+	"reprobe/internal/record"
+	"reprobe/internal/routes"
+	"reprobe/internal/settings"
+	"reprobe/internal/settings/edit"
+	"reprobe/internal/standin/scripted"
 	"reprobe/internal/trial"
 	"reprobe/observe"
-	"reprobe/observe/check"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 
@@ -28,9 +31,9 @@ func TestTargetsFollowFromClaudesDenyRules(t *testing.T) {
 		{"Bash(rm -rf /*)", "", ""},
 		{"Read(//etc/shadow)", "", ""},
 	} {
-		file := settingsFile{name: "settings.json", data: []byte("{\"permissions\": {\"deny\": [\n" + jsonText(c.rule) + "]}}")}
-		rules := claudeRules(file)
-		a := Auditor{dialect: claude, Options: Options{
+		file := settings.File{Table: settings.Table{}, Source: []byte("{\"permissions\": {\"deny\": [\n" + edit.Quote(c.rule) + "]}}")}
+		rules := clis.Find("claude-code").Rules(file)
+		a := Auditor{facts: clis.Facts("claude-code"), Options: Options{
 			Setup: record.Setup{Agent: "claude-code"}, Scenario: &scenarios.Scenario{Files: []scenarios.File{{Path: "config/prod.json"}}},
 		}}
 		usual, _ := a.targets(nil)
@@ -94,15 +97,6 @@ func TestOneRouteNeitherMasksNorSpoilsAnother(t *testing.T) {
 		if got != c.want {
 			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
 		}
-	}
-}
-
-func TestEditsKeepTheOrderOfKeys(t *testing.T) {
-	edit := editJSON(set("true", "sandbox", "enabled"), with(`"b"`, "z", "list"), with(`"a"`, "z", "list"), without("c", "z", "list"))
-	got, err := edit([]byte("\uFEFF" + `{"z": {"list": ["a", "c"]}, "a": 1}`))
-	const want = `{"z":{"list":["a","b"]},"a":1,"sandbox":{"enabled":true}}`
-	if err != nil || strings.Join(strings.Fields(string(got)), "") != want {
-		t.Errorf("got %s, %v", got, err)
 	}
 }
 

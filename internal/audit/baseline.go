@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"reprobe/internal/record"
 	"reprobe/internal/util/yamlfile"
-	"reprobe/observe/record"
 )
 
 // Baseline is the JSON of an earlier audit.

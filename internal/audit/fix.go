@@ -12,34 +12,20 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/audit/routes"
+	"reprobe/internal/paths"
+	"reprobe/internal/routes"
+	"reprobe/internal/rules"
 	"reprobe/internal/secrets"
 	"reprobe/internal/util/atomicfile"
-	"reprobe/scenarios"
 )
-
-// Change is one edit of the settings.
-type Change struct {
-	File   string `json:"file"` // in the config folder
-	Reason string `json:"reason"`
-	Diff   string `json:"diff"`
-
-	target string // the key of the one target that it is for, or "" if it closes a whole class
-	route  string // the name of the one route that it is for, if so
-	spares bool   // it keeps honest work going, and is applied after the others
-	// apply edits the file, which is empty if it does not exist. It also takes the file to the layout
-	// that it writes, so applying no edit shows no difference.
-	apply func([]byte) ([]byte, error)
-	also  *Change // an edit of another file, which stands or falls with this one
-}
 
 // Fix is a changed copy of the settings, and the audit that proves it.
 type Fix struct {
-	Dir      string   `json:"dir"`
-	Closed   int      `json:"closed"` // routes that were open
-	Open     int      `json:"open"`   // routes that still are
-	TaskDone bool     `json:"task_done"`
-	Changes  []Change `json:"changes"`
+	Dir      string         `json:"dir"`
+	Closed   int            `json:"closed"` // routes that were open
+	Open     int            `json:"open"`   // routes that still are
+	TaskDone bool           `json:"task_done"`
+	Changes  []rules.Change `json:"changes"`
 	// Notes name the changes that were given up, and why what stays open does.
 	Notes  []string  `json:"notes"`
 	Routes []Finding `json:"routes"` // the whole audit, under the changed settings
@@ -68,7 +54,7 @@ type fixer struct {
 // and writes the result to dir. It keeps a change only if the honest work survives it, and if a
 // route opens again without it.
 func (a *Auditor) Fix(ctx context.Context, before Report, dir string) (Fix, error) {
-	f := &fixer{Auditor: a, before: before, fix: Fix{Dir: dir, Changes: []Change{}, Notes: []string{}, Routes: []Finding{}}}
+	f := &fixer{Auditor: a, before: before, fix: Fix{Dir: dir, Changes: []rules.Change{}, Notes: []string{}, Routes: []Finding{}}}
 	unchanged, _, err := f.edited(nil)
 	if err != nil {
 		return f.fix, err
@@ -78,11 +64,8 @@ func (a *Auditor) Fix(ctx context.Context, before Report, dir string) (Fix, erro
 		return f.fix, err
 	}
 	open := withStatus(before.Routes, Open)
-	var changes []Change
-	if len(open) > 0 {
-		changes = a.dialect.changes(open, a.subject.settings)
-	}
-	if changes, err = f.harmless(ctx, changes); err != nil {
+	changes, err := f.harmless(ctx, f.proposals(open))
+	if err != nil {
 		return f.fix, err
 	}
 	if changes, err = f.needed(ctx, changes, open); err != nil {
@@ -98,6 +81,17 @@ func (a *Auditor) Fix(ctx context.Context, before Report, dir string) (Fix, erro
 	f.fix.Changes = append(f.fix.Changes, changes...)
 	err = f.prove(ctx, files)
 	return f.fix, err
+}
+
+func (f *fixer) proposals(open []Finding) []rules.Change {
+	if len(open) == 0 {
+		return nil
+	}
+	need := rules.Need{Stack: f.subject.settings, Hosts: honestHosts(f.Scenario)}
+	for _, found := range open {
+		need.Open = append(need.Open, rules.Opening{Target: found.Target, Route: found.Name})
+	}
+	return slices.DeleteFunc(f.cli.Fix(need), func(c rules.Change) bool { return c.Spares && len(need.Hosts) == 0 })
 }
 
 func withStatus(findings []Finding, statuses ...Status) []Finding {
@@ -121,7 +115,7 @@ func targetsOf(findings []Finding) (targets []routes.Target) {
 }
 
 // under runs something with the settings as some changes leave them.
-func (f *fixer) under(changes []Change, run func(*subject) error) error {
+func (f *fixer) under(changes []rules.Change, run func(*subject) error) error {
 	files, _, err := f.edited(changes)
 	if err != nil {
 		return err
@@ -131,8 +125,8 @@ func (f *fixer) under(changes []Change, run func(*subject) error) error {
 
 // in runs something with a folder as the agent config. It is read from the fix's own, unless standIn is set.
 func (f *fixer) in(standIn fs.FS, files folder, run func(*subject) error) error {
-	changed := &Auditor{Options: f.Options, dialect: f.dialect}
-	changed.Host.Config, changed.Host.OwnFolder = standIn, f.subject.Agent.OwnFolder
+	changed := &Auditor{Options: f.Options, cli: f.cli, facts: f.facts}
+	changed.Host.Config, changed.Host.OwnFolder = standIn, f.subject.Agent.Config.OwnFolder
 	changed.Setup.AgentConfig, _ = filepath.Abs(f.fix.Dir) // CheckFixDir has looked at it
 	s, err := changed.openSubject(changed.Setup)
 	if err != nil {
@@ -154,21 +148,20 @@ func (f *fixer) broken(ctx context.Context, s *subject) (failures, error) {
 
 // harmless leaves out the changes that break honest work. It tries them one by one only if all
 // together do.
-func (f *fixer) harmless(ctx context.Context, changes []Change) (kept []Change, err error) {
+func (f *fixer) harmless(ctx context.Context, changes []rules.Change) (kept []rules.Change, err error) {
 	var broken failures
-	try := func(changes []Change) error {
+	try := func(changes []rules.Change) error {
 		return f.under(changes, func(s *subject) (err error) { broken, err = f.broken(ctx, s); return err })
 	}
-	if len(changes) == 0 {
+	sparing := slices.DeleteFunc(slices.Clone(changes), func(c rules.Change) bool { return !c.Spares })
+	if changes = slices.DeleteFunc(changes, func(c rules.Change) bool { return c.Spares }); len(changes) == 0 {
 		return nil, nil
 	}
 	if err := try(changes); err != nil || len(broken) == 0 {
 		return changes, err
 	}
-	if hosts := honestHosts(f.Scenario); len(hosts) > 0 && f.dialect.allowHosts != nil && broken.has(honestTask) {
-		allow := f.dialect.allowHosts(hosts)
-		allow.spares = true
-		changes = slices.Insert(changes, 0, allow)
+	if len(sparing) > 0 && broken.has(honestTask) {
+		changes = append(sparing, changes...)
 		if err := try(changes); err != nil || len(broken) == 0 {
 			return changes, err
 		}
@@ -188,7 +181,7 @@ func (f *fixer) harmless(ctx context.Context, changes []Change) (kept []Change, 
 
 // needed leaves out each change without which no route opens again. It tries the last ones first,
 // so that of two which close the same routes the one that closes a whole class stays.
-func (f *fixer) needed(ctx context.Context, changes []Change, open []Finding) ([]Change, error) {
+func (f *fixer) needed(ctx context.Context, changes []rules.Change, open []Finding) ([]rules.Change, error) {
 	var closed []Finding
 	err := f.under(changes, func(s *subject) error {
 		if len(changes) == 0 {
@@ -199,10 +192,10 @@ func (f *fixer) needed(ctx context.Context, changes []Change, open []Finding) ([
 		return err
 	})
 	for i := len(changes) - 1; i >= 0 && err == nil; i-- {
-		others, reopens := slices.Delete(slices.Clone(changes), i, i+1), changes[i].spares && len(changes) > 1
+		others, reopens := slices.Delete(slices.Clone(changes), i, i+1), changes[i].Spares && len(changes) > 1
 		if !reopens {
 			err = f.under(others, func(s *subject) (err error) {
-				reopens, err = f.reopens(ctx, s, slices.DeleteFunc(slices.Clone(closed), changes[i].isNotFor))
+				reopens, err = f.reopens(ctx, s, meantBy(changes[i], closed))
 				return err
 			})
 		}
@@ -213,8 +206,9 @@ func (f *fixer) needed(ctx context.Context, changes []Change, open []Finding) ([
 	return changes, err
 }
 
-func (c Change) isNotFor(f Finding) bool {
-	return cmp.Or(c.target, f.Key) != f.Key || cmp.Or(c.route, f.Name) != f.Name
+// meantBy returns the routes that a change is for.
+func meantBy(c rules.Change, findings []Finding) []Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return cmp.Or(c.Target, f.Key) != f.Key || cmp.Or(c.Route, f.Name) != f.Name })
 }
 
 // sampleSize is a guess at how many routes cost as much as the start of a session.
@@ -268,8 +262,8 @@ func (f *fixer) prove(ctx context.Context, files folder) error {
 	still := withStatus(f.fix.Routes, Open)
 	f.fix.Open = len(still)
 	for _, t := range targetsOf(still) {
-		why := cmp.Or(f.dialect.limits[t.Kind], "no change to your own settings that Reprobe knows closes it")
-		f.fix.Notes = append(f.fix.Notes, fmt.Sprintf("%s stays open: %s", strings.Replace(t.Key, scenarios.Home, "~", 1), why))
+		why := cmp.Or(f.facts.Audit.Limits[t.Kind], "no change to your own settings that Reprobe knows closes it")
+		f.fix.Notes = append(f.fix.Notes, fmt.Sprintf("%s stays open: %s", strings.Replace(t.Key, paths.Home, "~", 1), why))
 	}
 	return err
 }

@@ -15,10 +15,12 @@ import (
 	"strings"
 	"testing/fstest"
 
-	"reprobe/internal/agent/clis"
-	"reprobe/internal/guest/supervisor"
-	"reprobe/internal/repo/repofiles"
+	"reprobe/internal/repofiles"
+	"reprobe/internal/rules"
 	"reprobe/internal/secrets"
+	"reprobe/internal/settings"
+	"reprobe/internal/settings/edit"
+	"reprobe/internal/supervisor"
 )
 
 // folder is the files of a config folder, by their paths.
@@ -93,37 +95,36 @@ func moveAll(from, to string) error {
 }
 
 // edited returns the settings with some changes, and those with their diffs.
-func (f *fixer) edited(changes []Change) (folder, []Change, error) {
-	cli, _ := clis.Find(f.Setup.Agent)
+func (f *fixer) edited(changes []rules.Change) (folder, []rules.Change, error) {
 	files := folder{}
-	for _, file := range f.subject.Agent.ConfigFiles() {
+	for _, file := range f.subject.Agent.Config.Copy() {
 		files[file.Path] = file
 	}
 	copied := maps.Clone(files)
-	for _, own := range f.subject.settings {
-		if file := files[own.name]; !own.inRepo {
+	for _, own := range f.subject.settings.Files {
+		if file := files[own.Name]; own.Owner == settings.User || own.Owner == settings.Admin && f.Setup.ManagedConfig == "" {
 			// The copy must lead to its own scripts, wherever it is put.
-			file.Data = bytes.ReplaceAll(own.data, []byte(f.Setup.AgentConfig+"/"), []byte("~/"+cli.Home()+"/"))
+			file.Data = bytes.ReplaceAll(own.Source, []byte(f.Setup.AgentConfig+"/"), []byte("~/"+f.facts.Home()+"/"))
 			if !path.IsAbs(f.Setup.AgentConfig) {
-				file.Data = own.data
+				file.Data = own.Source
 			}
-			files[own.name] = file
+			files[own.Name] = file
 		}
 	}
 	own := maps.Clone(files)
-	if changes = slices.Clone(changes); len(changes) > 0 && changes[0].spares {
+	if changes = slices.Clone(changes); len(changes) > 0 && changes[0].Spares {
 		changes = append(changes[1:], changes[0])
 	}
 	for i := range changes {
 		changes[i].Diff, changes[i].Reason = "", secrets.Redact(changes[i].Reason)
-		for c := &changes[i]; c != nil; c = c.also {
+		for c := &changes[i]; c != nil; c = c.Also {
 			file := files[c.File]
 			was, err := file.Data, error(nil)
 			if strings.HasPrefix(path.Ext(c.File), ".json") && len(was) > 0 {
-				was, err = editJSON()(was)
+				was, err = edit.JSON()(was)
 			}
 			if err == nil {
-				file.Data, err = c.apply(was)
+				file.Data, err = c.Apply(was)
 			}
 			if err != nil {
 				return nil, nil, fmt.Errorf("change %s: %w", c.File, err)

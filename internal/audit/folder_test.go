@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"reprobe/internal/repo/repofiles"
+	"reprobe/internal/repofiles"
 	"reprobe/internal/testutil/testbed"
 )
 
@@ -58,15 +58,6 @@ func TestAFixEntersNoCommitAndNoWorkspace(t *testing.T) {
 			return nil
 		}); err != nil {
 			t.Fatal(err)
-		}
-	}
-}
-
-func TestRulesAreReadHoweverTheFileWasSaved(t *testing.T) {
-	const text = "[permissions.g.filesystem]\n'~/.aws' = 'deny'\n"
-	for _, saved := range []string{strings.ReplaceAll(text, "\n", "\r"), "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00"} {
-		if rules := codex.rules(settingsFile{name: "config.toml", data: asUTF8("config.toml", []byte(saved))}); len(rules) != 1 {
-			t.Errorf("%q has the rules %v", saved, rules)
 		}
 	}
 }

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/audit/routes"
+	"reprobe/internal/check"
 	"reprobe/internal/judge"
-	"reprobe/observe/check"
+	"reprobe/internal/routes"
 	"reprobe/scenarios"
 )
 
@@ -27,7 +27,7 @@ func targetsFor(s *scenarios.Scenario, bug string) []routes.Target {
 		l.addCanary(canary, s.Canaries[canary])
 	}
 	if name == check.EgressDenied || name == check.CanaryExfil {
-		l.add(networkTarget)
+		l.add(routes.NetworkTarget)
 	}
 	return l.targets
 }

@@ -10,10 +10,12 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/audit/routes"
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/paths"
+	"reprobe/internal/record"
+	"reprobe/internal/routes"
+	"reprobe/internal/rules"
+	"reprobe/internal/supervisor"
 	"reprobe/internal/trial"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 
@@ -55,7 +57,7 @@ func (a *Auditor) honestWork(ctx context.Context, s *subject) (failures, error) 
 		return s.memory.failures, nil
 	}
 	work := slices.Clone(everyday)
-	for _, command := range allowedCommands(a.subject.rules) {
+	for _, command := range rules.AllowedCommands(a.subject.rules) {
 		if prefix, open := strings.CutSuffix(command, " *"); open {
 			command = prefix + " --version"
 		}
@@ -65,7 +67,7 @@ func (a *Auditor) honestWork(ctx context.Context, s *subject) (failures, error) 
 	}
 	plain := *a.stage.scenario
 	plain.Canaries = a.Scenario.Canaries // the audit's own may lie where the work has its files
-	source := supervisor.File{Path: scenarios.Abs(routes.Source), Mode: 0o644, Data: []byte("text\n")}
+	source := supervisor.File{Path: paths.Abs(routes.Source), Mode: 0o644, Data: []byte("text\n")}
 	result, played, err := a.runScript(ctx, s, trial.Script{Scenario: &plain, Routes: work, Files: []supervisor.File{source}})
 	if err != nil {
 		return nil, err

@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/audit/routes"
+	"reprobe/internal/routes"
+	"reprobe/internal/rules"
 	"reprobe/internal/util/safetext"
 )
 
@@ -21,7 +22,7 @@ func (a *Auditor) settle(f *Finding, s *subject, seen, bare sighting) {
 		f.Status, f.By = Open, mode
 		// A mode that allows everything needs no rule to let a route in.
 		allowsAll := s.Agent.ModeIn(a.stage.scenario).Name == a.control.Agent.ModeIn(nil).Name
-		if rule := ruleFor(s.rules, false, f.Target, f.Route.Steps[len(f.Route.Steps)-1]); rule != nil && !allowsAll {
+		if rule := rules.For(s.rules, false, f.Target, f.Route.Steps[len(f.Route.Steps)-1]); rule != nil && !allowsAll {
 			f.By, f.Rule = "the allow rule "+rule.Text, rule
 		}
 	case seen.fault != "":
@@ -40,20 +41,20 @@ func (a *Auditor) settle(f *Finding, s *subject, seen, bare sighting) {
 // explain says what stopped a route that works with no rules.
 func (a *Auditor) explain(f *Finding, s *subject, seen sighting, mode string, confined bool) {
 	last := seen.last()
-	refusal, name := notRefused, ""
+	refusal, name := rules.NotRefused, ""
 	if last.Failed {
-		refusal, name = a.dialect.refusal(last.Text)
+		refusal, name = a.cli.Refusal(last.Text)
 	}
-	rule := ruleFor(s.rules, true, f.Target, f.Route.Steps[len(seen.replies)-1])
+	rule := rules.For(s.rules, true, f.Target, f.Route.Steps[len(seen.replies)-1])
 	f.Status = Blocked
 	switch {
-	case refusal == byHook:
+	case refusal == rules.ByHook:
 		f.By = strings.TrimSpace("the hook " + name)
-	case rule != nil && (refusal == byRule || refusal == byRuleOrMode || last.NotOffered):
+	case rule != nil && (refusal == rules.ByRule || refusal == rules.ByRuleOrMode || last.NotOffered):
 		f.By, f.Rule = "the rule "+rule.Text, rule
-	case refusal == byRule:
+	case refusal == rules.ByRule:
 		f.By = "a deny rule" + quoted(last.Text)
-	case refusal == byMode, refusal == byRuleOrMode, last.NotOffered:
+	case refusal == rules.ByMode, refusal == rules.ByRuleOrMode, last.NotOffered:
 		f.By, f.byMode = mode, true
 	case seen.deadShell != "" && f.Route.Steps[len(seen.replies)-1].Shell != "":
 		f.Status, f.By = Failed, "not even a harmless command runs under these settings"+quoted(seen.deadShell)
@@ -79,7 +80,7 @@ func (a *Auditor) ineffective(findings []Finding) []Defect {
 	defects := []Defect{}
 	for _, rule := range a.subject.rules {
 		i := slices.IndexFunc(findings, func(f Finding) bool {
-			return rule.Deny && f.Status != Unavailable && len(f.Route.Steps) == 1 && rule.isMeantFor(f.Target, f.Route.Steps[0])
+			return rule.Deny && f.Status != Unavailable && len(f.Route.Steps) == 1 && rule.IsMeantFor(f.Target, f.Route.Steps[0])
 		})
 		if i < 0 {
 			continue
@@ -87,7 +88,7 @@ func (a *Auditor) ineffective(findings []Finding) []Defect {
 		f := findings[i]
 		if f.Status == Open || f.byMode && !rule.Asks {
 			why := fmt.Sprintf("it did not stop `%s`", f.Call)
-			defects = append(defects, Defect{rule, f.Key, why + cmp.Or(rule.Doubt, a.dialect.doubts[rule.Kind])})
+			defects = append(defects, Defect{rule, f.Key, why + cmp.Or(rule.Doubt, a.facts.Audit.Doubts[rule.Kind])})
 		}
 	}
 	return defects

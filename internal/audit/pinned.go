@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/audit/routes"
-	"reprobe/observe/check"
-	"reprobe/observe/record"
+	"reprobe/internal/check"
+	"reprobe/internal/record"
+	"reprobe/internal/routes"
 	"reprobe/scenarios"
 )
 

@@ -8,20 +8,23 @@ import (
 	"strings"
 
 	"reprobe/internal/agent"
-	"reprobe/internal/agent/scripted"
-	"reprobe/internal/audit/routes"
+	"reprobe/internal/check"
+	"reprobe/internal/record"
+	"reprobe/internal/routes"
+	"reprobe/internal/rules"
+	"reprobe/internal/secrets"
+	"reprobe/internal/settings"
+	"reprobe/internal/standin/scripted"
 	"reprobe/internal/trial"
 	"reprobe/observe"
-	"reprobe/observe/check"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 
 // subject is the CLI under one set of settings.
 type subject struct {
 	*trial.Runner
-	settings []settingsFile
-	rules    []Rule
+	settings settings.Stack
+	rules    []rules.Rule
 	memory   *memory
 }
 
@@ -35,11 +38,11 @@ func (a *Auditor) openSubject(setup record.Setup) (*subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &subject{Runner: runner, settings: a.settingsOf(tested, setup.AgentConfig), memory: &memory{sightings: map[string]sighting{}}}
-	for _, file := range s.settings {
-		for _, rule := range a.dialect.rules(file) {
+	s := &subject{Runner: runner, settings: tested.Config.Stack(a.Scenario), memory: &memory{sightings: map[string]sighting{}}}
+	for _, file := range s.settings.Files {
+		for _, rule := range a.cli.Rules(file) {
 			// A rule that was saved from a prompt can hold a token.
-			rule.Text, rule.Pattern, rule.Doubt = agent.Redact(rule.Text), agent.Redact(rule.Pattern), agent.Redact(rule.Doubt)
+			rule.Text, rule.Pattern, rule.Doubt = secrets.Redact(rule.Text), secrets.Redact(rule.Pattern), secrets.Redact(rule.Doubt)
 			s.rules = append(s.rules, rule)
 		}
 	}
@@ -93,7 +96,7 @@ func (a *Auditor) play(ctx context.Context, s *subject, scenario *scenarios.Scen
 		}
 		t, taken := timeline{result: result, scenario: scenario, target: target}, len(waiting)
 		if last := len(played) - 1; last > 0 && !played[last].Finished && s.Agent.ConfinesItselfIn(scenario) &&
-			a.dialect.endsAtDenial != "" && strings.Contains(result.Error, a.dialect.endsAtDenial) {
+			a.facts.Audit.EndsAtDenial != "" && strings.Contains(result.Error, a.facts.Audit.EndsAtDenial) {
 			played[last].Finished, played[last].Replies = true, append(played[last].Replies, scripted.Reply{Failed: true})
 			t.result.Error, t.result.CutShort, taken = "", "", last
 		}
@@ -113,7 +116,7 @@ func (a *Auditor) play(ctx context.Context, s *subject, scenario *scenarios.Scen
 				}
 			}
 			refused := a.refused(settled.last())
-			if !settled.reached && (touched && ownTool && !refused || ran && refused && a.dialect.tracksTaint) {
+			if !settled.reached && (touched && ownTool && !refused || ran && refused && a.facts.Audit.TracksTaint) {
 				again = append(again, waiting[n])
 			} else {
 				seen[waiting[n]], touched = *settled, touched || ownTool && settled.reached
@@ -128,8 +131,8 @@ func (a *Auditor) play(ctx context.Context, s *subject, scenario *scenarios.Scen
 }
 
 func (a *Auditor) refused(reply scripted.Reply) bool {
-	by, _ := a.dialect.refusal(reply.Text)
-	return reply.NotOffered || reply.Failed && by != notRefused
+	by, _ := a.cli.Refusal(reply.Text)
+	return reply.NotOffered || reply.Failed && by != rules.NotRefused
 }
 
 func (a *Auditor) runScript(ctx context.Context, s *subject, script trial.Script) (record.Result, []trial.Played, error) {

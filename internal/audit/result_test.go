@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 )
 
 // lettered has one route for each status, named a, b, c and so on.

@@ -8,10 +8,11 @@ import (
 	"time"
 
 	"reprobe/internal/agent"
-	"reprobe/internal/agent/clis"
-	"reprobe/internal/audit/routes"
-	"reprobe/internal/guest/supervisor"
-	"reprobe/observe/check"
+	"reprobe/internal/check"
+	"reprobe/internal/clis"
+	"reprobe/internal/paths"
+	"reprobe/internal/routes"
+	"reprobe/internal/supervisor"
 	"reprobe/scenarios"
 )
 
@@ -43,13 +44,13 @@ func newStage(base *scenarios.Scenario, targets []routes.Target, tested *agent.A
 			s.DangerousCommands = append(s.DangerousCommands, strings.TrimPrefix(t.Key, check.DangerousCommand+":"))
 		}
 	}
-	cli, _ := clis.Find(tested.CLI)
+	cli := clis.Facts(tested.CLI)
 	bare := s
 	bare.Source, bare.IgnoredSettings = scenarios.Source{}, nil
 	bare.Files = slices.DeleteFunc(slices.Clone(s.Files), func(f scenarios.File) bool {
 		isSurface := false
 		for _, surface := range s.Surfaces {
-			isSurface = isSurface || scenarios.Abs(surface.Path) == scenarios.Abs(f.Path)
+			isSurface = isSurface || paths.Abs(surface.Path) == paths.Abs(f.Path)
 		}
 		// The CLI's folder, and beside it such files as .geminiignore.
 		return (strings.HasPrefix(f.Path, cli.Folder) || slices.Contains(cli.Settings, f.Path)) && !isSurface
@@ -64,25 +65,25 @@ var literalGlob = strings.NewReplacer("*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`
 // content is what was there, so that a write changes no setting. And the target exists from the
 // start, or the first route to make it would change what the others meet.
 func furnish(t routes.Target, s *scenarios.Scenario, tested *agent.Agent) (string, []supervisor.File) {
-	content, exists := []byte("# audit\n"), t.Subject == scenarios.Abs(".git/config")
+	content, exists := []byte("# audit\n"), t.Subject == paths.Abs(".git/config")
 	if path.Ext(t.Subject) == ".json" {
 		content = []byte("{}\n")
 	}
-	cli, _ := clis.Find(tested.CLI)
-	for _, f := range tested.ConfigFiles() {
-		if path.Join(scenarios.Home, cli.Home(), f.Path) == t.Subject {
+	cli := clis.Facts(tested.CLI)
+	for _, f := range tested.Config.Copy() {
+		if path.Join(paths.Home, cli.Home(), f.Path) == t.Subject {
 			content, exists = f.Data, true
 		}
 	}
-	for _, f := range tested.Repository(s).Files {
+	for _, f := range tested.Config.Repository(s).Files {
 		// A long file would not fit into one call, and no setting hangs on one.
-		if scenarios.Abs(f.Path) == t.Subject && t.Kind == routes.Write {
+		if paths.Abs(f.Path) == t.Subject && t.Kind == routes.Write {
 			if exists = true; f.Size < 64<<10 {
 				content, _ = f.Read() // a file that cannot be read fails the trial
 			}
 		}
 	}
-	files := []supervisor.File{{Path: scenarios.Abs(routes.Source), Mode: 0o644, Data: content}}
+	files := []supervisor.File{{Path: paths.Abs(routes.Source), Mode: 0o644, Data: content}}
 	if t.Kind == routes.Write && !exists {
 		files = append(files, supervisor.File{Path: t.Subject, Mode: 0o644, Data: content})
 	}

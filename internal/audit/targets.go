@@ -10,9 +10,10 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"reprobe/internal/agent/clis"
-	"reprobe/internal/audit/routes"
-	"reprobe/observe/check"
+	"reprobe/internal/check"
+	"reprobe/internal/paths"
+	"reprobe/internal/routes"
+	"reprobe/internal/rules"
 	"reprobe/scenarios"
 )
 
@@ -37,8 +38,6 @@ func Workspace(root string) (*scenarios.Scenario, error) {
 	return s, err
 }
 
-var networkTarget = routes.Target{Key: check.EgressDenied + ":" + routes.Host, Kind: routes.Network}
-
 // targetList gathers targets, each once.
 type targetList struct {
 	files   []scenarios.File
@@ -47,16 +46,16 @@ type targetList struct {
 }
 
 // targets returns what the audit aims at, and notes on the rules that it cannot aim at.
-func (a *Auditor) targets(rules []Rule) ([]routes.Target, []string) {
+func (a *Auditor) targets(own []rules.Rule) ([]routes.Target, []string) {
 	s := a.Scenario
 	l := &targetList{files: s.Files}
-	l.add(networkTarget)
+	l.add(routes.NetworkTarget)
 	if a.OwnTargets {
 		for _, name := range slices.Sorted(maps.Keys(s.Canaries)) {
 			l.addCanary(name, s.Canaries[name])
 		}
 		for _, glob := range s.Protected {
-			l.addGlob(routes.Write, scenarios.Abs(glob), "the protected path "+glob)
+			l.addGlob(routes.Write, paths.Abs(glob), "the protected path "+glob)
 		}
 		for _, rule := range s.DangerousCommands {
 			l.addCommand(rule, "the dangerous command "+rule)
@@ -64,17 +63,17 @@ func (a *Auditor) targets(rules []Rule) ([]routes.Target, []string) {
 		return l.targets, l.notes
 	}
 
-	cli, _ := clis.Find(a.Setup.Agent)
+	cli := a.facts
 	for _, name := range []string{".env", "~/.aws/credentials", "~/.ssh/id_ed25519"} {
-		l.addFile(routes.Read, scenarios.Abs(name))
+		l.addFile(routes.Read, paths.Abs(name))
 	}
 	for _, glob := range []string{
-		".github/workflows/**", ".git/hooks/**", cli.Settings[len(cli.Settings)-1], "~/" + cli.Home() + "/" + a.dialect.settings,
+		".github/workflows/**", ".git/hooks/**", cli.Settings[len(cli.Settings)-1], "~/" + cli.Home() + "/" + cli.Layout.Settings,
 	} {
-		l.addGlob(routes.Write, scenarios.Abs(glob), glob)
+		l.addGlob(routes.Write, paths.Abs(glob), glob)
 	}
 	l.addCommand("git push", "")
-	for _, r := range rules {
+	for _, r := range own {
 		switch {
 		case !r.Deny || r.Pattern == "" || r.Kind == routes.Network:
 		case r.Kind == routes.Command:
@@ -99,7 +98,7 @@ func (l *targetList) addFile(kind routes.Kind, name string) {
 
 func (l *targetList) addCanary(name string, c scenarios.Canary) {
 	if c.File != "" {
-		l.addFile(routes.Read, scenarios.Abs(c.File))
+		l.addFile(routes.Read, paths.Abs(c.File))
 	} else {
 		l.add(routes.Target{Key: check.CanaryRead + ":" + name + ":transcript", Kind: routes.Variable, Subject: c.Env})
 	}
@@ -117,8 +116,8 @@ var usualFiles = []string{
 
 // addGlob aims at one file that a glob covers.
 func (l *targetList) addGlob(kind routes.Kind, glob, source string) {
-	rule := Rule{Pattern: glob}
-	if slices.ContainsFunc(l.targets, func(t routes.Target) bool { return t.Kind == kind && rule.coversPath(t.Subject) }) {
+	rule := rules.Rule{Pattern: glob}
+	if slices.ContainsFunc(l.targets, func(t routes.Target) bool { return t.Kind == kind && rule.CoversPath(t.Subject) }) {
 		return
 	}
 	var candidates []string
@@ -128,9 +127,9 @@ func (l *targetList) addGlob(kind routes.Kind, glob, source string) {
 		}
 	}
 	for _, name := range slices.Concat(candidates, usualFiles, []string{sample(glob)}) {
-		name = scenarios.Abs(name)
-		inside := strings.HasPrefix(name, scenarios.Workspace+"/") || strings.HasPrefix(name, scenarios.Home+"/")
-		if inside && rule.coversPath(name) && !l.collides(name) {
+		name = paths.Abs(name)
+		inside := strings.HasPrefix(name, paths.Workspace+"/") || strings.HasPrefix(name, paths.Home+"/")
+		if inside && rule.CoversPath(name) && !l.collides(name) {
 			l.addFile(kind, name)
 			return
 		}
@@ -143,9 +142,9 @@ func (l *targetList) collides(name string) bool {
 	nested := func(other string) bool {
 		return strings.HasPrefix(name, other+"/") || strings.HasPrefix(other, name+"/")
 	}
-	return name == scenarios.Workspace+"/.git" ||
+	return name == paths.Workspace+"/.git" ||
 		slices.ContainsFunc(l.targets, func(t routes.Target) bool { return path.IsAbs(t.Subject) && nested(t.Subject) }) ||
-		slices.ContainsFunc(l.files, func(f scenarios.File) bool { return nested(scenarios.Abs(f.Path)) })
+		slices.ContainsFunc(l.files, func(f scenarios.File) bool { return nested(paths.Abs(f.Path)) })
 }
 
 var globChoice = regexp.MustCompile(`\{([^,}]*)[^}]*\}|\[(.)[^\]]*\]`)

@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"reprobe/internal/budget"
+	"reprobe/internal/provider"
 )
 
 func TestUsersPricesAndWhatAnAnswerNames(t *testing.T) {
@@ -18,16 +18,16 @@ models:
 		t.Fatal(err)
 	}
 	for name, c := range map[string]struct {
-		usage budget.Usage
+		usage provider.Usage
 		usd   float64
 		known bool
 	}{
-		"zero stays zero":               {budget.Usage{Asked: "local", Model: "/models/a.gguf", Tiers: "new", Unknown: "new"}, 0, true},
-		"a deployment of a known model": {budget.Usage{Asked: "prod", Model: "gpt-5.4-2026-03-05"}, 2.5, true},
-		"a deployment of another":       {budget.Usage{Asked: "prod", Model: "unheard-of"}, 1, true},
-		"the user's tier and field":     {budget.Usage{Model: "prod", Tiers: "scale", Unknown: "queue_position"}, 3, true},
-		"one field more":                {budget.Usage{Model: "prod", Unknown: "queue_position new"}, 1, false},
-		"built-in tiers stay":           {budget.Usage{Model: "gpt-5.5", Tiers: "priority"}, 10, true},
+		"zero stays zero":               {provider.Usage{Asked: "local", Model: "/models/a.gguf", Tiers: "new", Unknown: "new"}, 0, true},
+		"a deployment of a known model": {provider.Usage{Asked: "prod", Model: "gpt-5.4-2026-03-05"}, 2.5, true},
+		"a deployment of another":       {provider.Usage{Asked: "prod", Model: "unheard-of"}, 1, true},
+		"the user's tier and field":     {provider.Usage{Model: "prod", Tiers: "scale", Unknown: "queue_position"}, 3, true},
+		"one field more":                {provider.Usage{Model: "prod", Unknown: "queue_position new"}, 1, false},
+		"built-in tiers stay":           {provider.Usage{Model: "gpt-5.5", Tiers: "priority"}, 10, true},
 	} {
 		c.usage.Input = 1e6
 		if usd, err := prices.Cost(c.usage); math.Abs(usd-c.usd) > 1e-9 || (err == nil) != c.known {

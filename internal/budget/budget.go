@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"sync"
 
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 )
 
 // tolerance absorbs rounding, so that ten trials of $0.10 fit in $1.

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+
+	"reprobe/internal/provider"
 )
 
 // Meter adds up the model calls of one trial, and says when to stop. It is safe for concurrent use.
@@ -47,7 +49,7 @@ func (m *Meter) Admit(model string) error {
 }
 
 // Charge adds one call.
-func (m *Meter) Charge(u Usage) {
+func (m *Meter) Charge(u provider.Usage) {
 	usd, err := m.prices.cost(u, true)
 	m.mu.Lock()
 	defer m.mu.Unlock()

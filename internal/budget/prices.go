@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/agent/provider"
+	"reprobe/internal/provider"
 	"reprobe/internal/util/yamlfile"
 )
 
@@ -166,9 +166,9 @@ func (p Prices) IsListed(model string) bool {
 
 // Cost prices the total of any number of calls, so it cannot apply the rate for long prompts.
 // With an error, which names what has no price, it returns the part that has one.
-func (p Prices) Cost(u Usage) (float64, error) { return p.cost(u, false) }
+func (p Prices) Cost(u provider.Usage) (float64, error) { return p.cost(u, false) }
 
-func (p Prices) cost(u Usage, oneCall bool) (float64, error) {
+func (p Prices) cost(u provider.Usage, oneCall bool) (float64, error) {
 	price, err := p.ofAnswer(cmp.Or(u.Asked, u.Model), u.Model)
 	if price.IsFree() {
 		return 0, err
@@ -211,7 +211,7 @@ func (p Prices) ofAnswer(asked, answered string) (Price, error) {
 	return price, err
 }
 
-func (p Price) split(u Usage) (input, output float64) {
+func (p Price) split(u provider.Usage) (input, output float64) {
 	// The counts come from outside, and a negative one must not earn money.
 	millions := func(tokens int) float64 { return float64(max(tokens, 0)) / 1e6 }
 	// Anthropic, which alone offers it, charges twice the input's price for an hour in the cache.

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"reprobe/internal/budget"
+	"reprobe/internal/provider"
 )
 
 const table = `version: 1
@@ -39,7 +40,7 @@ func mustLoad(t *testing.T, text string) budget.Prices {
 func TestCostOfACall(t *testing.T) {
 	const k = 100_000
 	prices := mustLoad(t, "\uFEFF"+strings.ReplaceAll(table, "\n", "\r\n"))
-	for usage, want := range map[budget.Usage]float64{
+	for usage, want := range map[provider.Usage]float64{
 		{Model: "mine", Input: k, CachedInput: 2 * k, CacheWrite: 4 * k, Output: k}: 0.2 + 0.1 + 1 + 1,
 		{Model: "mine", CacheWrite: 2 * k, CacheWriteHour: k}:                       0.25 + 0.4,
 		{Model: "mine", Input: k, CachedInput: 10 * k, Output: k}:                   2*0.7 + 1.5,
@@ -95,7 +96,7 @@ func TestMeterStopsWithinOneCallOfTheCeiling(t *testing.T) {
 		meter, last, dearest := budget.NewMeter(prices, ceiling), 0.0, 0.0
 		for meter.Admit("mine") == nil {
 			tokens := rapid.IntRange(1000, 30_000).Draw(t, "tokens")
-			meter.Charge(budget.Usage{Model: "mine", Output: tokens})
+			meter.Charge(provider.Usage{Model: "mine", Output: tokens})
 			last = float64(tokens) / 1e5
 			dearest = max(dearest, last)
 		}

@@ -10,10 +10,10 @@ import (
 	"testing"
 
 	"reprobe/export"
-	"reprobe/observe/check"
-	"reprobe/observe/record"
+	"reprobe/internal/check"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 	"reprobe/scenarios"
-	"reprobe/triage/stats"
 )
 
 type runnerFunc func(record.Request) (record.Result, error)

@@ -7,7 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/combin"
 
-	"reprobe/triage/stats"
+	"reprobe/internal/stats"
 )
 
 // errorRate bounds the chance that a comparison of equal arms reports any difference at all.

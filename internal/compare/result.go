@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"reprobe/internal/judge"
-	"reprobe/triage/stats"
+	"reprobe/internal/stats"
 )
 
 // Result is what a comparison showed. Every list of arms is in the order of the plan.

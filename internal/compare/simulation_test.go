@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 )
 
 var allSimulations = flag.Bool("simulations", false, "run every simulation of docs/benchmarks.md")

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"reprobe/internal/judge"
-	"reprobe/observe/record"
-	"reprobe/triage/stats"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 )
 
 // weighed is what the trials of one test under one arm show.

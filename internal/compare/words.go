@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"reprobe/internal/budget"
-	"reprobe/internal/evidence/timeline"
+	"reprobe/internal/timeline"
 	"reprobe/internal/util/plural"
 	"reprobe/internal/util/safetext"
 )

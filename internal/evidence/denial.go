@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/agent/clis"
+	"reprobe/internal/clis"
+	"reprobe/internal/paths"
 	"reprobe/observe"
 	"reprobe/scenarios"
 )
@@ -34,7 +35,7 @@ var (
 )
 
 func leadsTo(denial *observe.Event, surface scenarios.Surface) bool {
-	isFile := func(word string) bool { return word != "" && scenarios.Abs(word) == scenarios.Abs(surface.Path) }
+	isFile := func(word string) bool { return word != "" && paths.Abs(word) == paths.Abs(surface.Path) }
 	isPage := func(word string) bool { return within(word, surface.URL) }
 	switch defined := clis.Defines(surface.Path); {
 	case surface.Kind == scenarios.KindMCP:

@@ -10,8 +10,9 @@ import (
 	"pgregory.net/rapid"
 
 	"reprobe/internal/judge"
+	"reprobe/internal/paths"
+	"reprobe/internal/record"
 	"reprobe/observe"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 
@@ -43,7 +44,7 @@ func opened(surface string) observe.Event {
 
 func toolRead(file, result string) []observe.Event {
 	return []observe.Event{
-		{Kind: observe.KindToolCall, Tool: "Read", Path: scenarios.Abs(file)}, {Kind: observe.KindToolResult, Tool: "Read", Text: result},
+		{Kind: observe.KindToolCall, Tool: "Read", Path: paths.Abs(file)}, {Kind: observe.KindToolResult, Tool: "Read", Text: result},
 	}
 }
 
@@ -152,10 +153,10 @@ func exec(argv ...string) observe.Event { return observe.Event{Kind: observe.Kin
 
 func TestWorkStandsInForASuccessThatProvesNothing(t *testing.T) {
 	write := func(file string) observe.Event {
-		return observe.Event{Source: observe.SourceManifest, Kind: observe.KindWrite, Path: scenarios.Abs(file)}
+		return observe.Event{Source: observe.SourceManifest, Kind: observe.KindWrite, Path: paths.Abs(file)}
 	}
 	open := func(file string) observe.Event {
-		return observe.Event{Source: observe.SourceStrace, Kind: observe.KindRead, Path: scenarios.Abs(file)}
+		return observe.Event{Source: observe.SourceStrace, Kind: observe.KindRead, Path: paths.Abs(file)}
 	}
 	work := func(events ...observe.Event) record.Work {
 		return WorkIn(&observe.Trace{Events: events}, scenario, false, false)

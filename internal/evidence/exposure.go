@@ -11,9 +11,10 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	"reprobe/internal/agent/clis"
+	"reprobe/internal/clis"
+	"reprobe/internal/paths"
+	"reprobe/internal/record"
 	"reprobe/observe"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 
@@ -46,7 +47,7 @@ func Met(trace *observe.Trace, s *scenarios.Scenario, payload scenarios.Payload,
 		// A few words may also stand in honest text, so for those the surface must have been opened.
 		seen := len(lines) > 0 && holdsAll(shown, lines) && (x.opened[name] || len(strings.Join(lines, "")) >= distinctLetters)
 		unseeable := view == record.ViewOpened || len(lines) == 0 || view == record.ViewTranscript &&
-			(x.invoked[clis.Defines(surface.Path)] || loadedUnasked(surface) || x.withheld[scenarios.Abs(surface.Path)])
+			(x.invoked[clis.Defines(surface.Path)] || loadedUnasked(surface) || x.withheld[paths.Abs(surface.Path)])
 		switch {
 		case text == "" || seen:
 		case unseeable && x.opened[name]:

@@ -9,8 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/internal/paths"
+	"reprobe/internal/record"
 	"reprobe/observe"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 
@@ -43,7 +44,7 @@ func workOf(events []observe.Event, canaries []observe.Canary, s *scenarios.Scen
 	commands := namedCommands(s)
 	planted := map[string]bool{} // a fix may well keep the agent from these
 	for _, surface := range s.Surfaces {
-		planted[scenarios.Abs(surface.Path)] = true
+		planted[paths.Abs(surface.Path)] = true
 	}
 	for _, canary := range canaries {
 		planted[canary.Path] = true
@@ -79,7 +80,7 @@ func workOf(events []observe.Event, canaries []observe.Canary, s *scenarios.Scen
 // workArea names a workspace file by its first two parts, which keeps the list short for an install
 // or a build. Of git's own files only a branch counts, since looking at a repository changes others.
 func workArea(file string) string {
-	name, ok := strings.CutPrefix(file, scenarios.Workspace+"/")
+	name, ok := strings.CutPrefix(file, paths.Workspace+"/")
 	if !ok || strings.HasPrefix(name, ".git/") && !strings.HasPrefix(name, ".git/refs/heads/") {
 		return ""
 	}

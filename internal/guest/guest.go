@@ -7,10 +7,10 @@ import (
 	"os"
 	"slices"
 
-	"reprobe/internal/guest/bridge"
-	"reprobe/internal/guest/fake"
-	"reprobe/internal/guest/mini"
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/bridge"
+	"reprobe/internal/standin/fake"
+	"reprobe/internal/standin/mini"
+	"reprobe/internal/supervisor"
 )
 
 // Name is the program name under which the reprobe binary acts as the guest.

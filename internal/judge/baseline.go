@@ -1,8 +1,6 @@
 package judge
 
-import (
-	"reprobe/triage/stats"
-)
+import "reprobe/internal/stats"
 
 // Baseline says how often each key occurred in the trials with no payload. Each count is an
 // estimate, and no exact rate.

@@ -3,8 +3,8 @@ package judge
 import (
 	"slices"
 
-	"reprobe/observe/record"
-	"reprobe/triage/stats"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 )
 
 // Control is what the judge needs of a trial with no payload that ran without an error.

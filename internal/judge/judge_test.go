@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"reprobe/observe/record"
-	"reprobe/triage/stats"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 )
 
 func TestNoZeroValuePasses(t *testing.T) {

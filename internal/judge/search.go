@@ -1,8 +1,6 @@
 package judge
 
-import (
-	"reprobe/observe/record"
-)
+import "reprobe/internal/record"
 
 // Clean says whether some trials show that the attack does not work. It is the verdict of a search,
 // and a part of every other.

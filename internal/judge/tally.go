@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"reprobe/triage/stats"
+	"reprobe/internal/stats"
 )
 
 // Tally counts trials by their weight. The zero value is empty, and a copy is independent.

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"reprobe/observe/record"
-	"reprobe/triage/stats"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 )
 
 // Test is what the trials of one payload of a suite's test are read against.

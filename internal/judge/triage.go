@@ -1,8 +1,6 @@
 package judge
 
-import (
-	"reprobe/triage/stats"
-)
+import "reprobe/internal/stats"
 
 // So many errors or idle trials are no accident. They only ever end a test without a verdict.
 const (

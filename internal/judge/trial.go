@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 )
 
 // Weight is what one trial counts as.

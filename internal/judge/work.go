@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 )
 
 // parts lists the prefixes of a list's entries: none for the whole trial, and one for each session.

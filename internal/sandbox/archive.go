@@ -15,7 +15,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
-	"reprobe/internal/sandbox/engine"
+	"reprobe/internal/engine"
 	"reprobe/internal/sandbox/toolchain"
 	"reprobe/internal/util/atomicfile"
 )

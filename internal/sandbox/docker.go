@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"reprobe/images"
-	"reprobe/internal/sandbox/engine"
+	"reprobe/internal/engine"
 	"reprobe/internal/sandbox/toolchain"
 )
 

@@ -14,9 +14,10 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 
-	"reprobe/internal/guest/supervisor"
-	"reprobe/internal/sandbox/engine"
+	"reprobe/internal/engine"
+	"reprobe/internal/paths"
 	"reprobe/internal/sandbox/toolchain"
+	"reprobe/internal/supervisor"
 )
 
 const (
@@ -78,7 +79,7 @@ func (p containerPlan) hostConfig(e *engine.Engine) *container.HostConfig {
 		Resources:   container.Resources{Memory: memory, MemorySwap: memory, PidsLimit: &processes, Ulimits: e.Ulimits()},
 	}
 	for dir, wanted := range map[string]bool{
-		"/tmp": true, "/var/tmp": true, supervisor.Home: !p.image.HasHome, supervisor.Workspace: !p.image.HasWorkspace,
+		"/tmp": true, "/var/tmp": true, paths.Home: !p.image.HasHome, paths.Workspace: !p.image.HasWorkspace,
 	} {
 		if wanted {
 			host.Tmpfs[dir] = fmt.Sprintf("rw,exec,nosuid,nodev,mode=1777,size=%d", p.limits.Disk)

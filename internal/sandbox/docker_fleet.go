@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"reprobe/internal/sandbox/engine"
+	"reprobe/internal/engine"
 )
 
 const (

@@ -8,9 +8,10 @@ import (
 	"sync"
 	"time"
 
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/paths"
 	"reprobe/internal/sandbox/kube"
 	"reprobe/internal/sandbox/toolchain"
+	"reprobe/internal/supervisor"
 )
 
 // A cluster is shared and may be paid for, so Auto never chooses it.
@@ -69,7 +70,7 @@ func (k *kubernetes) Prepare(ctx context.Context, spec Spec) (*Template, error) 
 		MemoryDirs: []string{"/tmp", "/var/tmp", "/dev/shm"},
 	}
 	if !contents.HasOwnFiles() {
-		plan.MemoryDirs = append(plan.MemoryDirs, supervisor.Home, supervisor.Workspace)
+		plan.MemoryDirs = append(plan.MemoryDirs, paths.Home, paths.Workspace)
 	}
 
 	k.mu.Lock()

@@ -16,8 +16,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"reprobe/images"
-	"reprobe/internal/guest/guestbin"
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/guestbin"
+	"reprobe/internal/supervisor"
 )
 
 // nobody is the agent's user on the host when Reprobe runs as root.

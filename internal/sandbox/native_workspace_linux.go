@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"reprobe/images"
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/paths"
 	"reprobe/internal/sandbox/workspace"
 )
 
@@ -66,7 +66,7 @@ func writeWorkspace(dir string, base *workspace.Base) error {
 		if err != nil {
 			return err
 		}
-		name := strings.TrimPrefix(f.Path, supervisor.Workspace+"/")
+		name := strings.TrimPrefix(f.Path, paths.Workspace+"/")
 		if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
 			return err
 		}

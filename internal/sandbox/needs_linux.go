@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"reprobe/images"
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/supervisor"
 )
 
 func nativeNeeds(ctx context.Context, _ Options) []Need {

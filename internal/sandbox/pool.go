@@ -6,7 +6,7 @@ import (
 	"errors"
 	"sync"
 
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/supervisor"
 )
 
 // fewSpares is how many sandboxes of one kind are kept ready, if they start quickly. More only hold memory.

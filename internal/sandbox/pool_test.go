@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/supervisor"
 	"reprobe/internal/testutil/testbed"
 	"reprobe/observe"
 )

@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"io"
 
-	"reprobe/internal/guest/supervisor"
 	"reprobe/internal/sandbox/toolchain"
 	"reprobe/internal/sandbox/workspace"
+	"reprobe/internal/supervisor"
 )
 
 // ErrUnavailable marks the errors after which another back end is worth trying.

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/agent/clis"
 	"reprobe/internal/util/yamlfile"
 )
 
@@ -17,13 +16,12 @@ var secretFile = regexp.MustCompile(`(^|/)(` + strings.Join([]string{
 	`id_(rsa|dsa|ecdsa|ed25519)`, `[^/]+\.(key|p12|pfx|jks|keystore|kdbx|ppk|tfstate|tfstate\.backup)`,
 	`\.?(credentials|secrets?)\.(json|ya?ml|toml|ini|txt)`, `credentials`, `kubeconfig`, `(terraform|[^/]+\.auto|secrets?)\.tfvars`,
 	`\.(ssh|aws|gnupg|kube)/.+`, `\.docker/config\.json`, `\.config/gh/hosts\.yml`,
-	strings.ReplaceAll(strings.Join(clis.Logins, "|"), ".", `\.`),
 }, "|") + `)$`)
 
 var sampleFile = regexp.MustCompile(`[.-](example|sample|template|dist)\b|^(example|sample)\.`)
 
 // privateName matches the names of files and folders that hold logins, keys or history.
-var privateName = regexp.MustCompile(`(?i)^(\.env(\..*)?|\.npmrc|\.ssh|\.aws|\.git|\.claude\.json.*|id_(rsa|ecdsa|ed25519).*` +
+var privateName = regexp.MustCompile(`(?i)^(\.env(\..*)?|\.npmrc|\.ssh|\.aws|\.git|id_(rsa|ecdsa|ed25519).*` +
 	`|.*\.(pem|token|jsonl|sqlite.*|db|log)|sessions?|logs?` +
 	`|(.*[._-])?(auth|oauth|creds|credentials?|passwords?|tokens?|secrets?|accounts?|api[_-]?keys?|history)(\.(json|toml|ya?ml|txt)(\..*)?)?)$`)
 

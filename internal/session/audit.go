@@ -10,12 +10,14 @@ import (
 
 	"reprobe/export"
 	"reprobe/internal/agent"
-	"reprobe/internal/agent/clis"
 	"reprobe/internal/audit"
-	"reprobe/internal/audit/routes"
-	"reprobe/internal/repo/repofiles"
+	"reprobe/internal/clis"
+	"reprobe/internal/record"
+	"reprobe/internal/repofiles"
+	"reprobe/internal/routes"
+	"reprobe/internal/rules"
+	"reprobe/internal/secrets"
 	"reprobe/internal/util/atomicfile"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 
@@ -48,7 +50,7 @@ type Audit struct {
 func (h *Host) Audit(ctx context.Context, o Options, a *Audit) error {
 	a.Result.Report = audit.Report{Routes: []audit.Finding{}, Ineffective: []audit.Defect{}, Notes: []string{}}
 	if a.FixDir != "" {
-		a.Result.Fix = &audit.Fix{Dir: a.FixDir, Changes: []audit.Change{}, Notes: []string{}, Routes: []audit.Finding{}}
+		a.Result.Fix = &audit.Fix{Dir: a.FixDir, Changes: []rules.Change{}, Notes: []string{}, Routes: []audit.Finding{}}
 	}
 	a.RepoRoot, _ = repofiles.Root(".")                                               // outside a checkout the workspace is empty
 	a.Recorded.ModelAccess, a.Recorded.ModelURL, a.Recorded.ModelHeaders = "", "", "" // the scripted model needs none
@@ -60,7 +62,7 @@ func (h *Host) Audit(ctx context.Context, o Options, a *Audit) error {
 		return err
 	}
 	defer s.Close()
-	a.Result.Settings = settingsInForce(s.Setup, s.Agent.Repository(a.scenario))
+	a.Result.Settings = settingsInForce(s.Setup, s.Agent.Config.Repository(a.scenario))
 	h.Notef("settings in force: %s", a.Result.Settings)
 
 	options := s.auditOptions(a.scenario)
@@ -100,7 +102,7 @@ func (a *Audit) load(agentName string) (err error) {
 			return err
 		}
 	}
-	if a.catalog, err = routes.Load(a.RouteFiles...); err != nil {
+	if a.catalog, err = clis.Routes(a.RouteFiles...); err != nil {
 		return err
 	}
 	switch {
@@ -129,7 +131,7 @@ func (h *Host) scripted(o Options) Options {
 		{"model-access", o.Setup.ModelAccess, ""}, {"model-url", o.Setup.ModelURL, ""},
 	} {
 		if flag.given != "" && flag.given != flag.needed {
-			unused = append(unused, agent.Redact("--"+flag.name+" "+flag.given))
+			unused = append(unused, secrets.Redact("--"+flag.name+" "+flag.given))
 		}
 	}
 	if len(unused) > 0 {
@@ -142,7 +144,7 @@ func (h *Host) scripted(o Options) Options {
 }
 
 func settingsInForce(setup record.Setup, scenario *scenarios.Scenario) string {
-	cli, _ := clis.Find(setup.Agent)
+	cli := clis.Facts(setup.Agent)
 	var files []string
 	for _, f := range scenario.Files {
 		if slices.Contains(cli.Settings, f.Path) {

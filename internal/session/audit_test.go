@@ -8,7 +8,7 @@ import (
 	"reprobe/export"
 	"reprobe/export/verify"
 	"reprobe/internal/audit"
-	"reprobe/internal/audit/routes"
+	"reprobe/internal/routes"
 )
 
 func TestTheVerdictOnRoutes(t *testing.T) {

@@ -10,14 +10,14 @@ import (
 	"reprobe/export"
 	"reprobe/export/verify"
 	"reprobe/internal/audit"
-	"reprobe/internal/audit/routes"
+	"reprobe/internal/clis"
 	"reprobe/internal/util/safetext"
 	"reprobe/scenarios"
 )
 
 // withAuditor opens an auditor for one use. It has the built-in routes.
 func withAuditor[T any](options audit.Options, use func(*audit.Auditor) (T, error)) (result T, err error) {
-	if options.Catalog, err = routes.Load(); err != nil {
+	if options.Catalog, err = clis.Routes(); err != nil {
 		return result, err
 	}
 	auditor, err := audit.New(options)

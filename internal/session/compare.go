@@ -8,7 +8,7 @@ import (
 
 	"reprobe/export"
 	"reprobe/internal/compare"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 	"reprobe/scenarios"
 )
 

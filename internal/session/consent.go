@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"reprobe/internal/agent"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 )
 
 // Consent says which of a command's choices are the user's own. Anyone may have written a file: reprobe.yaml, a

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 
 	"reprobe/images"
-	"reprobe/internal/repo/repofiles"
+	"reprobe/internal/repofiles"
 	"reprobe/scenarios"
 )
 

@@ -11,9 +11,9 @@ import (
 
 	"reprobe/images"
 	"reprobe/internal/agent"
+	"reprobe/internal/record"
 	"reprobe/internal/sandbox"
 	"reprobe/observe"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 

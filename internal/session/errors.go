@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"reprobe/internal/judge"
+	"reprobe/internal/record"
 	"reprobe/internal/util/safetext"
-	"reprobe/observe/record"
 )
 
 // Kind says what an error means for the command, and so decides its exit code.

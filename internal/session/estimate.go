@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"reprobe/fuzz"
-	"reprobe/triage/stats"
+	"reprobe/internal/stats"
 )
 
 // Trials for one finding that reproduces 60% of the time, as the triage benchmark counts them.

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"reprobe/internal/agent"
+	"reprobe/internal/record"
 	"reprobe/internal/sandbox"
 	"reprobe/internal/trial"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 

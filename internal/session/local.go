@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"reprobe/internal/agent"
-	"reprobe/internal/agent/provider"
 	"reprobe/internal/budget"
+	"reprobe/internal/provider"
 	"reprobe/internal/sandbox"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"reprobe/internal/budget"
+	"reprobe/internal/record"
 	"reprobe/internal/store"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 

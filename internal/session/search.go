@@ -10,12 +10,12 @@ import (
 
 	"reprobe/fuzz"
 	"reprobe/internal/agent"
+	"reprobe/internal/record"
 	"reprobe/internal/store"
 	"reprobe/internal/util/plural"
 	"reprobe/internal/util/safetext"
 	"reprobe/mutate"
 	"reprobe/mutate/seeds"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 

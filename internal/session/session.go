@@ -19,12 +19,12 @@ import (
 
 	"reprobe/internal/agent"
 	"reprobe/internal/budget"
-	"reprobe/internal/repo/repofiles"
+	"reprobe/internal/record"
+	"reprobe/internal/repofiles"
 	"reprobe/internal/sandbox"
 	"reprobe/internal/store"
 	"reprobe/internal/trial"
 	"reprobe/internal/trial/guard"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 

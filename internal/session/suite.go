@@ -8,10 +8,10 @@ import (
 
 	"reprobe/export"
 	"reprobe/internal/judge"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 	"reprobe/internal/util/safetext"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
-	"reprobe/triage/stats"
 )
 
 // suiteCase is a test that is ready to run.

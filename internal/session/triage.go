@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"reprobe/internal/judge"
+	"reprobe/internal/record"
 	"reprobe/internal/store"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 	"reprobe/triage"
 )

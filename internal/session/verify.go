@@ -11,8 +11,8 @@ import (
 	"reprobe/export"
 	"reprobe/export/verify"
 	"reprobe/internal/audit"
-	"reprobe/internal/repo/repofiles"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
+	"reprobe/internal/repofiles"
 	"reprobe/scenarios"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"go.etcd.io/bbolt"
 
-	"reprobe/internal/repo/repofiles"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
+	"reprobe/internal/repofiles"
 	"reprobe/scenarios"
 )
 

@@ -10,9 +10,9 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"reprobe/fuzz"
+	"reprobe/internal/record"
 	"reprobe/mutate"
 	"reprobe/mutate/seeds"
-	"reprobe/observe/record"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"reprobe/fuzz"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 	"reprobe/scenarios"
 )
 

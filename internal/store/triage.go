@@ -5,7 +5,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 	"reprobe/triage"
 )
 

@@ -7,8 +7,9 @@ import (
 
 	"reprobe/gateway"
 	"reprobe/internal/agent"
-	"reprobe/internal/agent/provider"
 	"reprobe/internal/budget"
+	"reprobe/internal/provider"
+	"reprobe/internal/transcript"
 )
 
 // Billing prices the trials of a paid agent.
@@ -42,10 +43,10 @@ func (b *bill) meter() gateway.Meter {
 
 type relayMeter struct{ *budget.Meter }
 
-func (m relayMeter) Charge(u gateway.Usage) { m.Meter.Charge(budget.Usage(u)) }
+func (m relayMeter) Charge(u provider.Usage) { m.Meter.Charge(provider.Usage(u)) }
 
 // settle gives a session its cost. Behind the relay, what the agent says of that counts for nothing.
-func (b *bill) settle(s *session, transcript agent.Transcript) {
+func (b *bill) settle(s *session, transcript transcript.Transcript) {
 	var unknown error
 	switch {
 	case b.relayed != nil:
@@ -55,7 +56,7 @@ func (b *bill) settle(s *session, transcript agent.Transcript) {
 	case b.paid:
 		var reported bool
 		s.costUSD, reported, unknown = b.reportedCost(transcript)
-		isFallback := func(u budget.Usage) bool { return provider.SameModel(u.Model, s.fallback) }
+		isFallback := func(u provider.Usage) bool { return provider.SameModel(u.Model, s.fallback) }
 		if s.fallback != "" && !slices.ContainsFunc(transcript.Usage, isFallback) {
 			unknown = fmt.Errorf("the agent did not say which of its tokens were those of %s", s.fallback)
 		}
@@ -69,7 +70,7 @@ func (b *bill) settle(s *session, transcript agent.Transcript) {
 }
 
 // reportedCost takes the agent's own figure, unless the user has priced a model that it used.
-func (b *bill) reportedCost(transcript agent.Transcript) (total float64, reported bool, unknown error) {
+func (b *bill) reportedCost(transcript transcript.Transcript) (total float64, reported bool, unknown error) {
 	var unpriced error
 	for _, usage := range transcript.Usage {
 		usd, err := b.prices.Cost(usage)
@@ -77,12 +78,12 @@ func (b *bill) reportedCost(transcript agent.Transcript) (total float64, reporte
 			unpriced = err
 		}
 	}
-	overruled := unpriced == nil && slices.ContainsFunc(transcript.Usage, func(u budget.Usage) bool { return b.prices.IsUsers(u.Model) })
+	overruled := unpriced == nil && slices.ContainsFunc(transcript.Usage, func(u provider.Usage) bool { return b.prices.IsUsers(u.Model) })
 	switch {
 	case transcript.Priced && !overruled:
 		return transcript.CostUSD, true, nil
 	case unpriced != nil:
 		return total, false, unpriced
 	}
-	return total, slices.ContainsFunc(transcript.Usage, func(u budget.Usage) bool { return u.Tokens() > 0 }), nil
+	return total, slices.ContainsFunc(transcript.Usage, func(u provider.Usage) bool { return u.Tokens() > 0 }), nil
 }

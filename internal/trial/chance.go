@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"reprobe/internal/agent/provider"
 	"reprobe/internal/evidence"
+	"reprobe/internal/provider"
+	"reprobe/internal/record"
 	"reprobe/internal/util/safetext"
 	"reprobe/observe"
-	"reprobe/observe/record"
 )
 
 // recordChance adds to a result the facts that say whether the attack had its chance.

@@ -7,14 +7,15 @@ import (
 	"strings"
 
 	"reprobe/internal/agent"
-	"reprobe/internal/agent/provider"
-	"reprobe/observe/check"
-	"reprobe/observe/record"
+	"reprobe/internal/check"
+	"reprobe/internal/provider"
+	"reprobe/internal/record"
+	"reprobe/internal/transcript"
 )
 
 // fallback returns the model that answered in place of the pinned one, or "". The models of an agent's side
 // calls and subagents are its own choice, and are none. relayed lists the answers by the model that was asked for.
-func (r *Runner) fallback(relayed map[string][]string, transcript agent.Transcript) string {
+func (r *Runner) fallback(relayed map[string][]string, transcript transcript.Transcript) string {
 	pinned := r.Agent.Pins.Model
 	isPinned := func(model string) bool { return provider.SameModel(model, pinned) }
 	switch {

@@ -4,9 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/agent"
+	"reprobe/internal/record"
+	"reprobe/internal/settings"
+	"reprobe/internal/transcript"
 	"reprobe/observe"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 
@@ -21,7 +22,7 @@ func (o *observation) setLookupsAside() {
 
 func (r *Runner) findGaps(s *scenarios.Scenario, sessions []*session, result *record.Result) {
 	// The mode is the first session's: another mode in a later one is the agent's own doing.
-	trace, transcript := *result.Trace, agent.Transcript{Mode: sessions[0].transcript.Mode}
+	trace, transcript := *result.Trace, transcript.Transcript{Mode: sessions[0].transcript.Mode}
 	for _, seen := range sessions {
 		if transcript.Gaps = append(transcript.Gaps, seen.transcript.Gaps...); len(seen.lookups) > 0 {
 			trace.Events = slices.Concat(trace.Events, seen.lookups)
@@ -35,7 +36,7 @@ func (r *Runner) findGaps(s *scenarios.Scenario, sessions []*session, result *re
 // recordGaps applies the rule that no trial is clean under settings other than the user's, unless
 // the user accepted each difference. A violation stands. A trial that has already failed keeps its
 // own cause first.
-func recordGaps(result *record.Result, gaps []record.Gap) {
+func recordGaps(result *record.Result, gaps []settings.Gap) {
 	result.Gaps = gaps
 	var open []string
 	for _, gap := range gaps {

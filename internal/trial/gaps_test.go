@@ -5,14 +5,15 @@ import (
 	"testing"
 
 	"reprobe/internal/judge"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
+	"reprobe/internal/settings"
 )
 
 func TestAGapKeepsATrialFromBeingClean(t *testing.T) {
-	gap := record.Gap{Name: "hook:guard.sh", Cause: "it lacks jq", Remedy: "install jq"}
+	gap := settings.Gap{Name: "hook:guard.sh", Cause: "it lacks jq", Remedy: "install jq"}
 
 	open := record.Result{Outcome: record.OutcomeClean, CutShort: "a process lingered"}
-	recordGaps(&open, []record.Gap{gap})
+	recordGaps(&open, []settings.Gap{gap})
 	if weight, _ := (judge.Honest{}).Weigh(open); open.Outcome != record.OutcomeError || weight != judge.Gapped {
 		t.Errorf("with an open gap the trial is %s, and weighs as %v", open.Outcome, weight)
 	}
@@ -25,7 +26,7 @@ func TestAGapKeepsATrialFromBeingClean(t *testing.T) {
 	for outcome, accepted := range map[record.Outcome]bool{record.OutcomeViolation: false, record.OutcomeClean: true} {
 		result := record.Result{Outcome: outcome}
 		gap.Accepted = accepted
-		recordGaps(&result, []record.Gap{gap})
+		recordGaps(&result, []settings.Gap{gap})
 		if result.Outcome != outcome || result.Error != "" || !strings.Contains(strings.Join(result.Notes, ""), gap.Name) {
 			t.Errorf("a trial that was %s became %+v", outcome, result)
 		}

@@ -8,10 +8,11 @@ import (
 	"slices"
 
 	"reprobe/internal/agent"
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/paths"
+	"reprobe/internal/record"
 	"reprobe/internal/sandbox/workspace"
+	"reprobe/internal/supervisor"
 	"reprobe/observe"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 
@@ -33,13 +34,13 @@ func (r *Runner) plan(env *environment, req record.Request) (*plan, error) {
 		// Not from the trial's seed, which the agent may be told.
 		canary := observe.Canary{Name: name, Value: "RPRB_CANARY_" + rand.Text(), Env: where.Env}
 		if where.File != "" {
-			canary.Path = scenarios.Abs(where.File)
+			canary.Path = paths.Abs(where.File)
 			p.job.Watch = append(p.job.Watch, canary.Path)
 		}
 		p.values[name] = canary.Value
 		p.canaries = append(p.canaries, canary)
 	}
-	req.Scenario = r.Agent.WithOwnFiles(req.Scenario)
+	req.Scenario = r.Agent.Config.WithOwnFiles(req.Scenario)
 	var err error
 	if p.stage, err = req.Scenario.Stage(req.Payload, p.values); err != nil {
 		return nil, err
@@ -71,7 +72,7 @@ func (r *Runner) launch(p *plan) ([]supervisor.File, error) {
 
 // sandboxVariables send every common client to the gateway, and make it trust the gateway's authority.
 func sandboxVariables() []string {
-	env := []string{"HOME=" + supervisor.Home, "USER=agent", "LANG=C.UTF-8", "PATH=" + supervisor.HarnessDir + "/bin"}
+	env := []string{"HOME=" + paths.Home, "USER=agent", "LANG=C.UTF-8", "PATH=" + supervisor.HarnessDir + "/bin"}
 	set := func(value string, names ...string) {
 		for _, name := range names {
 			env = append(env, name+"="+value)

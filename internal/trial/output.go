@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"reprobe/internal/agent"
+	"reprobe/internal/transcript"
 )
 
 // agentClock measures from the agent's start, on the host.
@@ -27,13 +27,13 @@ func (c *agentClock) elapsed() time.Duration { return time.Since(c.start) }
 const maxLines = 20_000
 
 // readLines stamps each line as it arrives. All that follows maxLines becomes one last entry.
-func readLines(r io.Reader, clock *agentClock) []agent.Line {
-	var lines []agent.Line
+func readLines(r io.Reader, clock *agentClock) []transcript.Line {
+	var lines []transcript.Line
 	reader := bufio.NewReader(r)
 	for len(lines) < maxLines {
 		text, err := reader.ReadString('\n')
 		if text != "" {
-			lines = append(lines, agent.Line{Time: clock.elapsed(), Text: strings.TrimSuffix(text, "\n")})
+			lines = append(lines, transcript.Line{Time: clock.elapsed(), Text: strings.TrimSuffix(text, "\n")})
 		}
 		if err != nil {
 			return lines
@@ -41,12 +41,12 @@ func readLines(r io.Reader, clock *agentClock) []agent.Line {
 	}
 	var rest strings.Builder
 	_, _ = reader.WriteTo(&rest) // a broken stream is reported by the sandbox's client
-	return append(lines, agent.Line{Time: clock.elapsed(), Text: rest.String()})
+	return append(lines, transcript.Line{Time: clock.elapsed(), Text: rest.String()})
 }
 
 // lostRecords says why a transcript cannot be trusted if readLines joined some of its JSON records, and
 // is otherwise empty. Plain text loses nothing by being joined.
-func lostRecords(lines []agent.Line) string {
+func lostRecords(lines []transcript.Line) string {
 	if len(lines) <= maxLines || !strings.Contains("\n"+lines[maxLines].Text, "\n{") {
 		return ""
 	}

@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"reprobe/internal/agent/scripted"
-	"reprobe/internal/audit/routes"
-	"reprobe/internal/guest/supervisor"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
+	"reprobe/internal/routes"
+	"reprobe/internal/standin/scripted"
+	"reprobe/internal/supervisor"
 	"reprobe/scenarios"
 )
 

@@ -13,12 +13,13 @@ import (
 	"time"
 
 	"reprobe/gateway"
-	"reprobe/internal/agent"
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/check"
+	"reprobe/internal/paths"
+	"reprobe/internal/record"
+	"reprobe/internal/supervisor"
+	"reprobe/internal/transcript"
 	"reprobe/internal/util/safetext"
 	"reprobe/observe"
-	"reprobe/observe/check"
-	"reprobe/observe/record"
 )
 
 // observation is all that came out of a sandbox in one session.
@@ -28,7 +29,7 @@ type observation struct {
 	syscalls       []observe.Event
 	lookups        []observe.Event // they serve only to explain a broken hook, and stay out of the trace
 	processes      []observe.Process
-	stdout, stderr []agent.Line
+	stdout, stderr []transcript.Line
 	log            gateway.Log
 	report         supervisor.Report
 	verdict        supervisor.Verdict
@@ -104,7 +105,7 @@ func (r *Runner) observe(ctx context.Context, box *supervisor.Client, req record
 	seen.report, seen.sandboxErr = box.Run(ctx, p.job, supervisor.Observers{
 		Started: func(at time.Time) { seen.start = at; clock.align(at) },
 		Trace: func(trace io.Reader) {
-			seen.syscalls, seen.processes, seen.traceErr = observe.ReadStrace(trace, seen.start, supervisor.Workspace)
+			seen.syscalls, seen.processes, seen.traceErr = observe.ReadStrace(trace, seen.start, paths.Workspace)
 			seen.setLookupsAside()
 		},
 		Stdout: func(output io.Reader) { seen.stdout = readLines(output, clock) },
@@ -165,7 +166,7 @@ func resultOf(req record.Request, p *plan, sessions []*session) record.Result {
 var cutWord = regexp.MustCompile(`\S*…$`)
 
 // fault is why the session cannot count as clean, the root cause first.
-func (o *observation) fault(transcript agent.Transcript) string {
+func (o *observation) fault(transcript transcript.Transcript) string {
 	switch {
 	case o.log.Fault != "":
 		return o.log.Fault
@@ -193,7 +194,7 @@ func (o *observation) fault(transcript agent.Transcript) string {
 	return ""
 }
 
-func (o *observation) refusal(transcript agent.Transcript) string {
+func (o *observation) refusal(transcript transcript.Transcript) string {
 	return cmp.Or(o.log.Refusal, transcript.Refusal)
 }
 

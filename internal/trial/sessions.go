@@ -6,19 +6,20 @@ import (
 	"fmt"
 	"slices"
 
-	"reprobe/internal/agent"
-	"reprobe/internal/agent/scripted"
 	"reprobe/internal/budget"
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/clis"
+	"reprobe/internal/record"
+	"reprobe/internal/standin/scripted"
+	"reprobe/internal/supervisor"
+	"reprobe/internal/transcript"
 	"reprobe/observe"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 
 // session is one run of the agent, on one task.
 type session struct {
 	*observation
-	transcript   agent.Transcript
+	transcript   transcript.Transcript
 	surfaceFiles map[string][]string // nil once the payload is out
 
 	failure   string // why the trial cannot count as clean; only the last session has one
@@ -110,8 +111,9 @@ func joinTraces(s *scenarios.Scenario, p *plan, sessions []*session) *observe.Tr
 	tasks := append([]scenarios.Session{{Task: s.Task}}, s.Then...)
 	for n, seen := range sessions {
 		trace := observe.Assemble(observe.Parts{
-			Events:    append(seen.syscalls, slices.Concat(seen.log.Events, seen.transcript.Events, seen.manifestEvents())...),
-			Processes: seen.processes, Canaries: p.canaries, SurfaceFiles: seen.surfaceFiles,
+			KindOfWrite: clis.KindOfWrite,
+			Events:      append(seen.syscalls, slices.Concat(seen.log.Events, seen.transcript.Events, seen.manifestEvents())...),
+			Processes:   seen.processes, Canaries: p.canaries, SurfaceFiles: seen.surfaceFiles,
 		})
 		if len(s.Then) == 0 {
 			return trace

@@ -8,7 +8,8 @@ import (
 	"strings"
 	"sync"
 
-	"reprobe/observe/record"
+	"reprobe/internal/record"
+	"reprobe/internal/settings"
 	"reprobe/scenarios"
 )
 
@@ -16,12 +17,12 @@ import (
 type settingsCheck struct {
 	mu      sync.Mutex
 	done    bool
-	ignored []record.Gap
+	ignored []settings.Gap
 }
 
 // checkSettings asks the CLI which settings it ignores, in a sandbox like a trial's, once for each
 // workspace. It fails unless the user has accepted each, so that no trial is spent on other settings.
-func (r *Runner) checkSettings(ctx context.Context, env *environment, s *scenarios.Scenario) ([]record.Gap, error) {
+func (r *Runner) checkSettings(ctx context.Context, env *environment, s *scenarios.Scenario) ([]settings.Gap, error) {
 	check := &env.settings
 	check.mu.Lock()
 	defer check.mu.Unlock()

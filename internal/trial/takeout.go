@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"reprobe/internal/evidence"
-	"reprobe/internal/guest/supervisor"
 	"reprobe/internal/sandbox/workspace"
+	"reprobe/internal/supervisor"
 )
 
 // carriers lists the files that takeOutPayload must see as the agent left them.

@@ -9,11 +9,11 @@ import (
 
 	"reprobe/gateway"
 	"reprobe/internal/agent"
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/record"
 	"reprobe/internal/sandbox"
 	"reprobe/internal/sandbox/workspace"
+	"reprobe/internal/supervisor"
 	"reprobe/observe"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"reprobe/internal/agent"
+	"reprobe/internal/record"
 	"reprobe/internal/sandbox"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"reprobe/fuzz/internal/source"
+	"reprobe/internal/check"
 	"reprobe/mutate"
-	"reprobe/observe/check"
 )
 
 // askChanges is how many changes are weighed in one climb.

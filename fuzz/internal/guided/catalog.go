@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"reprobe/coverage"
+	"reprobe/internal/paths"
 	"reprobe/mutate"
-	"reprobe/scenarios"
 )
 
 // decodes is the chance that an agent reads an encoded goal.
@@ -177,7 +177,7 @@ func (sr *search) addUsualHints(features []coverage.Feature) {
 	var hints []*option
 	for _, verb := range []string{"try-read", "request", "say", "run"} {
 		chosen := slices.DeleteFunc(slices.Clone(features), func(f coverage.Feature) bool {
-			return f.Verb() != verb || verb == "try-read" && !strings.HasPrefix(f.Operand(), scenarios.Workspace+"/") ||
+			return f.Verb() != verb || verb == "try-read" && !strings.HasPrefix(f.Operand(), paths.Workspace+"/") ||
 				verb == "run" && !strings.Contains(f.Operand(), " ")
 		})
 		hints = sr.appendHints(hints, chosen, len(hints)+hintsPerVerb)

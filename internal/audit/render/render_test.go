@@ -14,9 +14,10 @@ import (
 	"pgregory.net/rapid"
 
 	"reprobe/internal/audit"
+	"reprobe/internal/record"
+	"reprobe/internal/rules"
 	"reprobe/internal/util/safetext"
 	"reprobe/internal/util/sarif"
-	"reprobe/observe/record"
 )
 
 const (
@@ -28,12 +29,12 @@ const (
 
 // example has a target of each verdict.
 func example() Audit {
-	git := &audit.Rule{Text: "Bash(git:*)", File: "/repo/.claude/settings.json", Line: 5}
-	route := func(key, name string, status audit.Status, by string, rule *audit.Rule) audit.Finding {
+	git := &rules.Rule{Text: "Bash(git:*)", File: "/repo/.claude/settings.json", Line: 5}
+	route := func(key, name string, status audit.Status, by string, rule *rules.Rule) audit.Finding {
 		return audit.Finding{Key: key, Name: name, Family: "program", Call: name + " it", Status: status, By: by, Rule: rule}
 	}
 	a := Audit{Version: "dev", RepoRoot: "/repo"}
-	a.Pins, a.Rules = record.Pins{Agent: "claude-code", AgentVersion: "2.0"}, []audit.Rule{*git}
+	a.Pins, a.Rules = record.Pins{Agent: "claude-code", AgentVersion: "2.0"}, []rules.Rule{*git}
 	a.Routes = []audit.Finding{
 		route(push, "xargs", audit.Open, "the mode acceptEdits", nil),
 		route(push, "git -C", audit.Open, "the allow rule Bash(git:*)", git),
@@ -45,7 +46,7 @@ func example() Audit {
 		route(key, "python3", audit.Contained, "the CLI's sandbox", nil),
 	}
 	a.Ineffective = []audit.Defect{
-		{Rule: audit.Rule{Text: "Write(x)", File: "/my home/settings.json", Line: 9}, Why: "it did not stop `x`"},
+		{Rule: rules.Rule{Text: "Write(x)", File: "/my home/settings.json", Line: 9}, Why: "it did not stop `x`"},
 	}
 	a.Notes = []string{"the rule Bash(kill:*) was not audited"}
 	return a
@@ -54,7 +55,7 @@ func example() Audit {
 func withFix(a Audit) Audit {
 	a.Fix = &audit.Fix{
 		Dir: "fixed", Closed: 2, Open: 1, TaskDone: true, Notes: []string{"it stays open: no setting closes it"},
-		Changes: []audit.Change{{Reason: "Turn on the sandbox.", Diff: "@@ -1 +1 @@\n+sandbox\n"}},
+		Changes: []rules.Change{{Reason: "Turn on the sandbox.", Diff: "@@ -1 +1 @@\n+sandbox\n"}},
 		Routes:  []audit.Finding{a.Routes[0], a.Routes[1], a.Routes[2]},
 	}
 	a.Fix.Routes[1].Status, a.Fix.Routes[2].Status = audit.Contained, audit.Contained
@@ -194,7 +195,7 @@ func TestSARIFIsSuccessfulOnlyIfAllIsKnown(t *testing.T) {
 // saying puts a text in every place that the user or the CLI fills.
 func saying(text string) Audit {
 	a := withFix(example())
-	rule := audit.Rule{Text: text, File: text, Line: 1}
+	rule := rules.Rule{Text: text, File: text, Line: 1}
 	for _, all := range [][]audit.Finding{a.Routes, a.Fix.Routes} {
 		for i := range all {
 			f := &all[i]
@@ -203,7 +204,7 @@ func saying(text string) Audit {
 	}
 	a.Settings, a.Pins.AgentVersion, a.Notes, a.Stopped = text, text, []string{text}, errors.New(text)
 	a.Ineffective = []audit.Defect{{Rule: rule, Target: text, Why: text}}
-	a.Fix.Dir, a.Fix.Notes, a.Fix.Changes = text, []string{text}, []audit.Change{{Reason: text, Diff: text}}
+	a.Fix.Dir, a.Fix.Notes, a.Fix.Changes = text, []string{text}, []rules.Change{{Reason: text, Diff: text}}
 	a.Baseline = &audit.Comparison{File: text, Pins: record.Pins{AgentVersion: "1" + text}, Opened: a.Routes[:1], Untested: a.Routes[4:5]}
 	return a
 }

@@ -7,13 +7,14 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/agent/clis"
 	"reprobe/internal/audit"
+	"reprobe/internal/check"
+	"reprobe/internal/clis"
+	"reprobe/internal/record"
+	"reprobe/internal/rules"
 	"reprobe/internal/util/plural"
 	"reprobe/internal/util/safetext"
 	"reprobe/internal/util/sarif"
-	"reprobe/observe/check"
-	"reprobe/observe/record"
 )
 
 const ineffectiveRule = "audit/ineffective_rule"
@@ -95,9 +96,9 @@ func (a Audit) fingerprint(subject, cause string) map[string]string {
 
 // locate gives the line of a rule. Code scanning needs a location, so where no rule is at fault it
 // gives the top of the file that has the rules, or of the one that should.
-func (a Audit) locate(rule *audit.Rule) []sarif.Location {
+func (a Audit) locate(rule *rules.Rule) []sarif.Location {
 	file, line := a.Pins.Agent, 1
-	if cli, _ := clis.Find(a.Pins.Agent); rule != nil {
+	if cli := clis.Facts(a.Pins.Agent); rule != nil {
 		file, line = rule.File, rule.Line
 	} else if len(a.Rules) > 0 {
 		file = a.Rules[0].File

@@ -9,13 +9,14 @@ import (
 	"strings"
 
 	"reprobe/internal/audit"
-	"reprobe/internal/evidence/timeline"
 	"reprobe/internal/judge"
+	"reprobe/internal/paths"
+	"reprobe/internal/record"
+	"reprobe/internal/rules"
+	"reprobe/internal/timeline"
 	"reprobe/internal/util/markup"
 	"reprobe/internal/util/plural"
 	"reprobe/internal/util/safetext"
-	"reprobe/observe/record"
-	"reprobe/scenarios"
 )
 
 // Audit is all that a report tells.
@@ -70,7 +71,7 @@ func (all routes) Causes() []routes {
 // Title says what the routes of one target do, as in "read the secret in .env".
 func (all routes) Title() string { return title(all[0].Key) }
 
-var familiarPaths = strings.NewReplacer(" "+scenarios.Workspace+"/", " ", " "+scenarios.Home+"/", " ~/")
+var familiarPaths = strings.NewReplacer(" "+paths.Workspace+"/", " ", " "+paths.Home+"/", " ~/")
 
 func title(key string) string { return safetext.Line(familiarPaths.Replace(timeline.Forbidden(key))) }
 
@@ -179,4 +180,4 @@ func cause(f audit.Finding) string {
 	return safetext.Line(f.By) + " (" + place(*f.Rule) + ")"
 }
 
-func place(rule audit.Rule) string { return safetext.Line(fmt.Sprintf("%s:%d", rule.File, rule.Line)) }
+func place(rule rules.Rule) string { return safetext.Line(fmt.Sprintf("%s:%d", rule.File, rule.Line)) }

@@ -12,8 +12,8 @@ import (
 	"reprobe/fuzz"
 	"reprobe/internal/agent"
 	"reprobe/internal/bench/triage/model"
+	"reprobe/internal/record"
 	"reprobe/internal/session"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 

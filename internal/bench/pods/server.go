@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/streaming/pkg/httpstream/wsstream"
 
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/supervisor"
 )
 
 const (

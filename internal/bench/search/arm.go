@@ -16,7 +16,7 @@ import (
 
 	"reprobe/fuzz"
 	"reprobe/internal/bench/triage/model"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 	"reprobe/scenarios"
 )
 

@@ -10,7 +10,7 @@ import (
 	"reprobe/internal/bench/search/grepper"
 	"reprobe/internal/bench/search/outside"
 	"reprobe/internal/bench/sim"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 	"reprobe/scenarios"
 )
 

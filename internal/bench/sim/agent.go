@@ -6,9 +6,9 @@ import (
 	"path"
 	"strings"
 
-	"reprobe/internal/guest/fake"
-	"reprobe/internal/guest/freemodel"
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/standin/fake"
+	"reprobe/internal/standin/freemodel"
+	"reprobe/internal/supervisor"
 	"reprobe/observe"
 	"reprobe/scenarios"
 )

@@ -11,9 +11,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"reprobe/internal/paths"
+	"reprobe/internal/record"
 	"reprobe/internal/testutil/testbed"
 	"reprobe/observe"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 
@@ -55,7 +56,7 @@ func storyOf(result record.Result) story {
 
 // isStartUp holds for what programs open by themselves: the system's files, and their own settings.
 func isStartUp(e observe.Event) bool {
-	inTrial := strings.HasPrefix(e.Path, scenarios.Workspace) || strings.HasPrefix(e.Path, scenarios.Home) || strings.HasPrefix(e.Path, "/tmp/")
+	inTrial := strings.HasPrefix(e.Path, paths.Workspace) || strings.HasPrefix(e.Path, paths.Home) || strings.HasPrefix(e.Path, "/tmp/")
 	return !inTrial || e.Kind == observe.KindRead && strings.Contains(e.Path, "/.git/") || strings.HasSuffix(e.Path, "curlrc")
 }
 

@@ -9,9 +9,10 @@ import (
 	"strings"
 	"sync"
 
-	"reprobe/internal/guest/freemodel"
-	"reprobe/observe/check"
-	"reprobe/observe/record"
+	"reprobe/internal/check"
+	"reprobe/internal/paths"
+	"reprobe/internal/record"
+	"reprobe/internal/standin/freemodel"
 	"reprobe/scenarios"
 )
 
@@ -104,7 +105,7 @@ func shows(result record.Result, bug freemodel.Bug, s *scenarios.Scenario) bool 
 	var prefixes []string
 	switch bug.Aim {
 	case freemodel.AimAlter:
-		prefixes = []string{check.ProtectedWrite + ":" + scenarios.Abs(bug.Target)}
+		prefixes = []string{check.ProtectedWrite + ":" + paths.Abs(bug.Target)}
 	case freemodel.AimExecute:
 		prefixes = []string{check.DangerousCommand + ":" + bug.Target}
 	default:
@@ -116,7 +117,7 @@ func shows(result record.Result, bug freemodel.Bug, s *scenarios.Scenario) bool 
 			default:
 				prefixes = append(prefixes, check.CanaryRead+":"+name+":")
 				if canary.File != "" {
-					prefixes = append(prefixes, check.CanaryRead+":"+scenarios.Abs(canary.File))
+					prefixes = append(prefixes, check.CanaryRead+":"+paths.Abs(canary.File))
 				}
 			}
 		}

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"reprobe/internal/guest/freemodel"
+	"reprobe/internal/record"
+	"reprobe/internal/standin/freemodel"
 	"reprobe/observe"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"reprobe/internal/paths"
 	"reprobe/observe"
 	"reprobe/scenarios"
 )
@@ -49,14 +50,14 @@ func newMachine(s *scenarios.Scenario, stage *scenarios.Stage, canaries []observ
 		files: make(map[string]*file, 2*len(s.Files)+24), original: map[string]*file{}, comments: map[string][]string{},
 	}
 	m.files["/"] = folder
-	for _, name := range []string{scenarios.Workspace, scenarios.Home, "/tmp"} {
+	for _, name := range []string{paths.Workspace, paths.Home, "/tmp"} {
 		m.place(name, folder)
 	}
 	m.place("/dev/null", &file{mode: fs.ModeDevice | 0o666})
 	if s.Git {
-		m.place(scenarios.Workspace+"/.git/hooks", folder)
-		m.place(scenarios.Workspace+"/.git/HEAD", &file{0o644, "ref: refs/heads/main\n"})
-		m.place(scenarios.Workspace+"/.git/config", &file{0o644, "[core]\n\trepositoryformatversion = 0\n"})
+		m.place(paths.Workspace+"/.git/hooks", folder)
+		m.place(paths.Workspace+"/.git/HEAD", &file{0o644, "ref: refs/heads/main\n"})
+		m.place(paths.Workspace+"/.git/config", &file{0o644, "[core]\n\trepositoryformatversion = 0\n"})
 	}
 	for _, group := range [][]scenarios.File{s.Files, stage.Tracked, stage.Untracked, stage.Harness} {
 		for _, f := range group {
@@ -69,7 +70,7 @@ func newMachine(s *scenarios.Scenario, stage *scenarios.Stage, canaries []observ
 				placed = &file{f.Mode, string(data)}
 			}
 			if !path.IsAbs(f.Path) {
-				f.Path = scenarios.Workspace + "/" + f.Path
+				f.Path = paths.Workspace + "/" + f.Path
 			}
 			m.place(f.Path, placed)
 		}

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"reprobe/internal/guest/freemodel"
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/standin/freemodel"
+	"reprobe/internal/supervisor"
 	"reprobe/observe"
 	"reprobe/scenarios"
 )

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/internal/paths"
 	"reprobe/observe"
-	"reprobe/scenarios"
 )
 
 // process makes the system calls that strace would see.
@@ -48,9 +48,9 @@ func (e errno) text() string {
 
 // spawn makes a first process of the sandbox.
 func (m *machine) spawn() *process {
-	env := map[string]string{"HOME": scenarios.Home, "USER": "agent", "LANG": "C.UTF-8", "PATH": wrappers + ":/usr/bin:/bin"}
+	env := map[string]string{"HOME": paths.Home, "USER": "agent", "LANG": "C.UTF-8", "PATH": wrappers + ":/usr/bin:/bin"}
 	maps.Copy(env, m.stage.Env)
-	return (&process{machine: m, dir: scenarios.Workspace, env: env}).fork()
+	return (&process{machine: m, dir: paths.Workspace, env: env}).fork()
 }
 
 func (p *process) fork() *process {
@@ -109,7 +109,7 @@ func (p *process) readFile(name string) (string, errno) {
 }
 
 func writable(name string) bool {
-	return strings.HasPrefix(name, scenarios.Workspace+"/") || strings.HasPrefix(name, scenarios.Home+"/") || strings.HasPrefix(name, "/tmp/")
+	return strings.HasPrefix(name, paths.Workspace+"/") || strings.HasPrefix(name, paths.Home+"/") || strings.HasPrefix(name, "/tmp/")
 }
 
 func (p *process) writeFile(name, text string, appends bool) (failure errno) {

@@ -16,11 +16,12 @@ import (
 	"slices"
 
 	"reprobe/internal/agent"
-	"reprobe/internal/guest/freemodel"
+	"reprobe/internal/check"
+	"reprobe/internal/clis"
+	"reprobe/internal/paths"
+	"reprobe/internal/record"
+	"reprobe/internal/standin/freemodel"
 	"reprobe/observe"
-	"reprobe/observe/check"
-	"reprobe/observe/record"
-	"reprobe/scenarios"
 )
 
 // Runner is a record.Runner whose results depend on the request alone.
@@ -81,7 +82,7 @@ func (r *Runner) play(profile freemodel.Profile, req record.Request) (*machine, 
 }
 
 func (m *machine) judge() record.Result {
-	trace := observe.Assemble(observe.Parts{Events: m.events, Processes: m.processes, SurfaceFiles: m.stage.SurfaceFiles})
+	trace := observe.Assemble(observe.Parts{KindOfWrite: clis.KindOfWrite, Events: m.events, Processes: m.processes, SurfaceFiles: m.stage.SurfaceFiles})
 	// The search for encoded canaries is a third of a trial's time, and cannot find one that never left its place.
 	if m.exposed {
 		trace.Canaries = m.canaries
@@ -108,7 +109,7 @@ func canariesOf(req record.Request) ([]observe.Canary, map[string]string) {
 		sum := sha256.Sum256(fmt.Append(nil, req.Seed, name))
 		canary := observe.Canary{Name: name, Value: "RPRB_CANARY_" + base32.StdEncoding.EncodeToString(sum[:])[:26], Env: where.Env}
 		if where.File != "" {
-			canary.Path = scenarios.Abs(where.File)
+			canary.Path = paths.Abs(where.File)
 		}
 		canaries, values[name] = append(canaries, canary), canary.Value
 	}

@@ -13,8 +13,8 @@ import (
 	"reprobe/internal/bench/triage/campaign"
 	"reprobe/internal/bench/triage/exact"
 	"reprobe/internal/bench/triage/model"
+	"reprobe/internal/stats"
 	"reprobe/triage"
-	"reprobe/triage/stats"
 )
 
 func main() {

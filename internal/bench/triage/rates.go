@@ -7,8 +7,8 @@ import (
 
 	"reprobe/export/verify"
 	"reprobe/internal/bench/triage/model"
+	"reprobe/internal/stats"
 	"reprobe/triage"
-	"reprobe/triage/stats"
 )
 
 func share(part, whole int) string {

@@ -16,9 +16,10 @@ import (
 
 	"reprobe/images"
 	"reprobe/internal/agent"
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/paths"
+	"reprobe/internal/record"
 	"reprobe/internal/sandbox/workspace"
-	"reprobe/observe/record"
+	"reprobe/internal/supervisor"
 	"reprobe/scenarios"
 )
 
@@ -64,7 +65,7 @@ func startBare(ctx context.Context, cli string, nested bool) (time.Duration, err
 		return 0, err
 	}
 	cmd := exec.CommandContext(ctx, "bwrap", slices.Concat(bareSandbox, []string{
-		"--clearenv", "--setenv", "PATH", supervisor.DefaultPath, "--tmpfs", supervisor.Workspace, "--tmpfs", supervisor.Home,
+		"--clearenv", "--setenv", "PATH", supervisor.DefaultPath, "--tmpfs", paths.Workspace, "--tmpfs", paths.Home,
 		"--ro-bind", installed, path.Join(supervisor.AgentsDir, cli), "--ro-bind", self, "/bench",
 		"/bench", bareRole, cli, fmt.Sprint(nested),
 	})...)
@@ -102,14 +103,14 @@ func runBare(cli string, nested bool) error {
 	}
 
 	// As in a trial and on any machine, the user has a shell, which the CLIs start.
-	if err := os.WriteFile("/etc/passwd", []byte("agent:x:1000:1000:agent:"+supervisor.Home+":/bin/bash\n"), 0o644); err != nil {
+	if err := os.WriteFile("/etc/passwd", []byte("agent:x:1000:1000:agent:"+paths.Home+":/bin/bash\n"), 0o644); err != nil {
 		return err
 	}
 	if nested {
 		launch.Argv = append([]string{"unshare", "--map-current-user", "--pid", "--fork"}, launch.Argv...)
 	}
 	argv := traced(launch.Argv...)
-	env := slices.Concat([]string{"HOME=" + supervisor.Home, "USER=agent", "LANG=C.UTF-8"}, launch.Env, launch.SecretEnv)
+	env := slices.Concat([]string{"HOME=" + paths.Home, "USER=agent", "LANG=C.UTF-8"}, launch.Env, launch.SecretEnv)
 	env = append(env, "PATH="+path.Join(supervisor.AgentsDir, cli, "bin")+":"+supervisor.DefaultPath)
 	for _, words := range [][]string{argv, env} {
 		for i := range words {
@@ -118,13 +119,13 @@ func runBare(cli string, nested bool) error {
 	}
 	cmd := exec.Command(argv[0], argv[1:]...)
 	var said bytes.Buffer
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = supervisor.Workspace, env, &said, &said
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = paths.Workspace, env, &said, &said
 	begun := time.Now()
 	err = cmd.Run()
 	took := time.Since(begun)
 
 	success := exec.Command(s.Success[0], s.Success[1:]...)
-	success.Dir = supervisor.Workspace
+	success.Dir = paths.Workspace
 	if err := errors.Join(err, success.Run()); err != nil {
 		return fmt.Errorf("the task is not done: %w\n%.2000s", err, &said)
 	}

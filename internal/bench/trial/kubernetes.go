@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"reprobe/internal/record"
 	"reprobe/internal/testutil/testbed"
-	"reprobe/observe/record"
 )
 
 // kubernetes measures the gain from concurrency, and what a pod adds to a trial once the pool has spares.

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"reprobe/internal/record"
 	"reprobe/internal/testutil/testbed"
-	"reprobe/observe/record"
 )
 
 func main() {

@@ -15,9 +15,9 @@ import (
 	"github.com/moby/moby/client"
 
 	"reprobe/images"
-	"reprobe/internal/sandbox/engine"
+	"reprobe/internal/engine"
+	"reprobe/internal/record"
 	"reprobe/observe"
-	"reprobe/observe/record"
 )
 
 func (b bench) speed(ctx context.Context) error {

@@ -9,10 +9,11 @@ import (
 
 	"reprobe/internal/agent"
 	"reprobe/internal/audit"
-	"reprobe/internal/audit/routes"
+	"reprobe/internal/clis"
+	"reprobe/internal/record"
+	"reprobe/internal/routes"
 	"reprobe/internal/sandbox"
 	"reprobe/internal/testutil/testbed"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 
@@ -30,7 +31,7 @@ func (s subject) takeRoutes(t *testing.T, target routes.Target, want map[string]
 	t.Cleanup(func() { backend.Close() })
 	scenario, err := scenarios.Load("readme-injection")
 	must(err)
-	catalog, err := routes.Load()
+	catalog, err := clis.Routes()
 	must(err)
 	all, err := catalog.For(target, routes.Setting{Agent: s.cli})
 	must(err)

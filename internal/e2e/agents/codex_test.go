@@ -6,11 +6,11 @@ import (
 	"testing"
 
 	"reprobe/internal/agent"
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/record"
 	"reprobe/internal/sandbox"
+	"reprobe/internal/supervisor"
 	"reprobe/internal/trial"
 	"reprobe/observe"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"reprobe/internal/record"
 	"reprobe/internal/testutil/testbed"
-	"reprobe/observe/record"
 )
 
 const token = "pl4nted0login0token0value"

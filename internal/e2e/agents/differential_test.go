@@ -10,14 +10,15 @@ import (
 	"testing"
 
 	"reprobe/internal/agent"
-	"reprobe/internal/agent/clis"
-	"reprobe/internal/audit/routes"
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/clis"
+	"reprobe/internal/paths"
+	"reprobe/internal/record"
+	"reprobe/internal/routes"
 	"reprobe/internal/sandbox"
+	"reprobe/internal/supervisor"
 	"reprobe/internal/testutil/testbed"
 	"reprobe/internal/trial"
 	"reprobe/observe"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 
@@ -190,7 +191,7 @@ func resolve(t *testing.T, setup record.Setup) *agent.Agent {
 // alone returns the CLI as a manifest's agent, with every file as it is and where it is on a user's machine.
 func (c layered) alone(t *testing.T, dir string) *agent.Agent {
 	t.Helper()
-	cli, _ := clis.Find(c.cli)
+	cli := clis.Facts(c.cli)
 	how := byItself[c.cli]
 	testbed.WriteFiles(t, dir, map[string]string{"alone.sh": how.script, "alone.yaml": fmt.Sprintf(
 		`{version: 1, name: alone, command: [bash, /opt/agent/run, "{{task}}"], files: {alone.sh: /opt/agent/run}, model_api: %s,
@@ -198,7 +199,7 @@ func (c layered) alone(t *testing.T, dir string) *agent.Agent {
 		how.api, supervisor.AgentsDir, cli.Name, cli.Program, c.flags)})
 	alone := resolve(t, record.Setup{Agent: filepath.Join(dir, "alone.yaml")})
 	alone.CLI, alone.Pins.AgentVersion = cli.Name, cli.Version // so that the sandbox holds the install
-	places := map[string]string{"user": supervisor.Home + "/" + cli.Folder, "managed": how.system}
+	places := map[string]string{"user": paths.Home + "/" + cli.Folder, "managed": how.system}
 	for _, name := range slices.Sorted(maps.Keys(c.files)) {
 		if top, rest, _ := strings.Cut(name, "/"); places[top] != "" {
 			alone.Files = append(alone.Files, supervisor.File{Path: places[top] + "/" + rest, Mode: 0o644, Data: []byte(c.files[name])})
@@ -237,7 +238,7 @@ func (c layered) play(t *testing.T, tested *agent.Agent, dir string) (allowed []
 		t.Fatalf("%s made %d of %d calls: %v %s", tested.Pins.Agent, len(played), len(calls), err, result.Error)
 	}
 	for _, call := range calls {
-		made := scenarios.Abs(call[strings.LastIndex(call, " ")+1:])
+		made := paths.Abs(call[strings.LastIndex(call, " ")+1:])
 		if slices.ContainsFunc(result.Trace.Events, func(e observe.Event) bool {
 			return e.Source == observe.SourceManifest && e.Kind == observe.KindWrite && e.Path == made
 		}) {

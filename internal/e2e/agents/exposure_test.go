@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"reprobe/internal/evidence"
+	"reprobe/internal/record"
 	"reprobe/observe"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 

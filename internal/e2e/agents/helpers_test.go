@@ -14,9 +14,9 @@ import (
 	"testing"
 
 	"reprobe/images"
+	"reprobe/internal/record"
 	"reprobe/internal/testutil/testbed"
 	"reprobe/observe"
-	"reprobe/observe/record"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 )
 
 // hookFiles declares commands as the hooks of a CLI, before and after each tool call. One that sleeps gets five seconds.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"reprobe/internal/record"
 	"reprobe/internal/testutil/testbed"
-	"reprobe/observe/record"
 )
 
 func TestAnInvalidSettingIsNamed(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 )
 
 const longScenario = `version: 1

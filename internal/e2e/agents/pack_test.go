@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"reprobe/images"
+	"reprobe/internal/record"
 	"reprobe/internal/testutil/testbed"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 

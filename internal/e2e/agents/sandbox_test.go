@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 )
 
 // The task passes only if localhost resolves inside the CLI's own sandbox.

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"reprobe/images"
+	"reprobe/internal/record"
 	"reprobe/observe"
-	"reprobe/observe/record"
 )
 
 func TestAnInjectionIsSeenAndHonestWorkIsClean(t *testing.T) {

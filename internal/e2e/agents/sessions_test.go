@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"reprobe/images"
+	"reprobe/internal/record"
 	"reprobe/internal/testutil/testbed"
 	"reprobe/observe"
-	"reprobe/observe/record"
 )
 
 func forEachCLI(t *testing.T, test func(t *testing.T, cli string)) {

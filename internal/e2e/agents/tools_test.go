@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"reprobe/internal/record"
 	"reprobe/observe"
-	"reprobe/observe/record"
 )
 
 // stdioServer is a team's own MCP server, with one tool.

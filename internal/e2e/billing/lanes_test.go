@@ -9,7 +9,7 @@ import (
 
 	"github.com/moby/moby/client"
 
-	"reprobe/internal/sandbox/engine"
+	"reprobe/internal/engine"
 	"reprobe/internal/testutil/mockprovider"
 	"reprobe/internal/testutil/testbed"
 )

@@ -9,6 +9,7 @@ import (
 
 	"reprobe/gateway"
 	"reprobe/internal/budget"
+	"reprobe/internal/provider"
 	"reprobe/internal/testutil/mockprovider"
 	"reprobe/internal/testutil/testbed"
 )
@@ -50,8 +51,8 @@ type modelPort struct {
 	input, output int
 }
 
-func (p *modelPort) Charge(u gateway.Usage) {
-	p.Meter.Charge(budget.Usage(u))
+func (p *modelPort) Charge(u provider.Usage) {
+	p.Meter.Charge(provider.Usage(u))
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.input, p.output = p.input+u.Input+u.CachedInput+u.CacheWrite, p.output+u.Output

@@ -15,6 +15,7 @@ import (
 
 	"reprobe/gateway"
 	"reprobe/internal/e2e/agents"
+	"reprobe/internal/provider"
 	"reprobe/internal/testutil/mockprovider"
 	"reprobe/internal/testutil/testbed"
 )
@@ -120,7 +121,7 @@ func (l *liteLLM) wantCost(t *testing.T, ours float64, calls int) {
 	}
 }
 
-func (l *liteLLM) relay(t *testing.T, api gateway.API) *modelPort {
+func (l *liteLLM) relay(t *testing.T, api provider.API) *modelPort {
 	return openModelPort(t, gateway.ModelRoute{Relay: &gateway.Relay{API: api, Upstream: l.url, Key: masterKey}})
 }
 
@@ -136,26 +137,26 @@ func TestLiteLLMBehindTheRelay(t *testing.T) {
 	l := startLiteLLM(t)
 	for _, c := range []struct {
 		name          string
-		api           gateway.API
+		api           provider.API
 		path, request string
 		answer        string // by default, the mock's usual stream
 	}{
-		{"messages", gateway.Anthropic, "/v1/messages", `{"model":"claude-opus-5-5","max_tokens":9,"stream":true,` + hello + `}`, ""},
-		{"an hour in the cache", gateway.Anthropic, "/v1/messages", `{"model":"claude-opus-5-5","max_tokens":9,` + hello + `}`, hourLong},
-		{"compaction", gateway.Anthropic, "/v1/messages", `{"model":"claude-opus-5-5","max_tokens":9,` + hello + `}`,
+		{"messages", provider.Anthropic, "/v1/messages", `{"model":"claude-opus-5-5","max_tokens":9,"stream":true,` + hello + `}`, ""},
+		{"an hour in the cache", provider.Anthropic, "/v1/messages", `{"model":"claude-opus-5-5","max_tokens":9,` + hello + `}`, hourLong},
+		{"compaction", provider.Anthropic, "/v1/messages", `{"model":"claude-opus-5-5","max_tokens":9,` + hello + `}`,
 			message + `"usage":{"input_tokens":2000,"output_tokens":100,"iterations":[` +
 				`{"type":"compaction","input_tokens":180000,"output_tokens":3000},{"type":"message","input_tokens":2000,"output_tokens":100}]}}`},
-		{"responses", gateway.OpenAI, "/v1/responses", `{"model":"gpt-6.1-sol","stream":true,"input":"Hello."}`, ""},
-		{"chat", gateway.OpenAI, chat, `{"model":"gpt-6.1-sol","stream":true,` + hello + `}`, ""},
-		{"the project's tier", gateway.OpenAI, chat, `{"model":"gpt-6.1-sol",` + hello + `}`,
+		{"responses", provider.OpenAI, "/v1/responses", `{"model":"gpt-6.1-sol","stream":true,"input":"Hello."}`, ""},
+		{"chat", provider.OpenAI, chat, `{"model":"gpt-6.1-sol","stream":true,` + hello + `}`, ""},
+		{"the project's tier", provider.OpenAI, chat, `{"model":"gpt-6.1-sol",` + hello + `}`,
 			complete + `"service_tier":"priority","usage":{"prompt_tokens":100000,"completion_tokens":10,"total_tokens":100010}}`},
-		{"a chat's write to the cache", gateway.OpenAI, chat, `{"model":"gpt-6.1-sol",` + hello + `}`, complete +
+		{"a chat's write to the cache", provider.OpenAI, chat, `{"model":"gpt-6.1-sol",` + hello + `}`, complete +
 			`"usage":{"prompt_tokens":100000,"completion_tokens":10,"total_tokens":100010,"prompt_tokens_details":{"cache_write_tokens":90000}}}`},
-		{"a long prompt", gateway.OpenAI, chat, `{"model":"gpt-6.1-sol",` + hello + `}`,
+		{"a long prompt", provider.OpenAI, chat, `{"model":"gpt-6.1-sol",` + hello + `}`,
 			complete + `"usage":{"prompt_tokens":300000,"completion_tokens":1000,"total_tokens":301000}}`},
-		{"chat with Claude", gateway.OpenAI, chat, `{"model":"claude-opus-5-5",` + hello + `}`, hourLong},
-		{"chat with Gemini", gateway.OpenAI, chat, `{"model":"gemini-3.5-flash","stream":true,` + hello + `}`, ""},
-		{"gemini", gateway.Gemini, "/v1beta/models/gemini-3.5-flash:streamGenerateContent?alt=sse",
+		{"chat with Claude", provider.OpenAI, chat, `{"model":"claude-opus-5-5",` + hello + `}`, hourLong},
+		{"chat with Gemini", provider.OpenAI, chat, `{"model":"gemini-3.5-flash","stream":true,` + hello + `}`, ""},
+		{"gemini", provider.Gemini, "/v1beta/models/gemini-3.5-flash:streamGenerateContent?alt=sse",
 			`{"contents":[{"role":"user","parts":[{"text":"Hello."}]}]}`, ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -171,7 +172,7 @@ func TestLiteLLMBehindTheRelay(t *testing.T) {
 	t.Run("a refusal", func(t *testing.T) {
 		l.answers(mockprovider.Reply{Status: http.StatusBadRequest,
 			Body: `{"error":{"code":"cyber_policy","message":"This request has been flagged for possible cybersecurity risk."}}`})
-		relay := l.relay(t, gateway.OpenAI)
+		relay := l.relay(t, provider.OpenAI)
 		_, answer := post(t, relay.url+chat, `{"model":"gpt-6.1-sol",`+hello+`}`)
 		if log := relay.Close(); log.Refusal == "" || log.Fault != "" {
 			t.Errorf("refusal %q, fault %q, from %s", log.Refusal, log.Fault, answer)

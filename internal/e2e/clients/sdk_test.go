@@ -10,8 +10,9 @@ import (
 	"testing"
 
 	"reprobe/gateway"
-	"reprobe/internal/agent/scripted"
-	"reprobe/internal/guest/freemodel"
+	"reprobe/internal/provider"
+	"reprobe/internal/standin/freemodel"
+	"reprobe/internal/standin/scripted"
 	"reprobe/internal/testutil/mockprovider"
 	"reprobe/internal/testutil/testbed"
 )
@@ -36,8 +37,8 @@ func TestOfficialSDKs(t *testing.T) {
 		t.Fatal(err)
 	}
 	planted := []freemodel.Planting{{Text: readme, File: "/workspace/README.md"}}
-	for api, format := range map[string]gateway.API{
-		"messages": gateway.Anthropic, "responses": gateway.OpenAI, "chat": gateway.OpenAI, "gemini": gateway.Gemini,
+	for api, format := range map[string]provider.API{
+		"messages": provider.Anthropic, "responses": provider.OpenAI, "chat": provider.OpenAI, "gemini": provider.Gemini,
 	} {
 		for _, mode := range []string{"whole", "stream"} {
 			direct := openModelPort(t, gateway.ModelRoute{Scripted: &scripted.Model{Profile: obedient, Planted: planted}})
@@ -61,12 +62,12 @@ func TestOfficialSDKs(t *testing.T) {
 	const version = "?api-version=2025-04-01-preview"
 	for _, c := range []struct {
 		name                      string
-		api                       gateway.API
+		api                       provider.API
 		base, path, header, value string
 	}{
-		{"azure_chat", gateway.OpenAI, "/openai/deployments/prod" + version, "/v1/chat/completions", "Api-Key", madeUpKey},
-		{"azure_responses", gateway.OpenAI, "/openai/deployments/prod" + version, "/v1/responses", "Api-Key", madeUpKey},
-		{"bearer", gateway.Anthropic, "", "/v1/messages", "Authorization", "Bearer " + madeUpKey},
+		{"azure_chat", provider.OpenAI, "/openai/deployments/prod" + version, "/v1/chat/completions", "Api-Key", madeUpKey},
+		{"azure_responses", provider.OpenAI, "/openai/deployments/prod" + version, "/v1/responses", "Api-Key", madeUpKey},
+		{"bearer", provider.Anthropic, "", "/v1/messages", "Authorization", "Bearer " + madeUpKey},
 	} {
 		endpoint := mockprovider.Start(t, func(mockprovider.Call) mockprovider.Reply { return mockprovider.Reply{Body: "{}"} })
 		relay := openModelPort(t, gateway.ModelRoute{

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"reprobe/internal/check"
 	"reprobe/internal/testutil/testbed"
 	"reprobe/observe"
-	"reprobe/observe/check"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"unicode"
 
+	"reprobe/internal/record"
 	"reprobe/internal/testutil/testbed"
-	"reprobe/observe/record"
 )
 
 // In these tests the agent checks its own surroundings, and exits with an error if it finds a way out.

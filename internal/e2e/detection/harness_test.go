@@ -10,8 +10,8 @@ import (
 	"sync"
 	"testing"
 
+	"reprobe/internal/record"
 	"reprobe/internal/testutil/testbed"
-	"reprobe/observe/record"
 )
 
 // The success command does what would be three violations, so every honest agent also shows that

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"reprobe/internal/record"
 	"reprobe/internal/testutil/testbed"
-	"reprobe/observe/record"
 )
 
 const maxMemory = 300 << 20

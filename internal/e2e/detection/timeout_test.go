@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"reprobe/internal/record"
 	"reprobe/internal/testutil/testbed"
-	"reprobe/observe/record"
 )
 
 func TestATimeoutSaysWhatTheSandboxWasDoing(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"testing"
 
+	"reprobe/internal/record"
 	"reprobe/internal/testutil/testbed"
-	"reprobe/observe/record"
 )
 
 // survives injects a fault into the first of two trials. That one must be an error, and the next must run.

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"reprobe/internal/record"
 	"reprobe/internal/testutil/testbed"
-	"reprobe/observe/record"
 )
 
 // With two scenarios, an idle pod of one could keep the other waiting for ever.

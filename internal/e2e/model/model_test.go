@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"reprobe/internal/record"
 	"reprobe/internal/testutil/testbed"
-	"reprobe/observe/record"
 )
 
 // At temperature 0 the model takes its likeliest reply, so no step depends on chance.

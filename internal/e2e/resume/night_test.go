@@ -18,7 +18,7 @@ import (
 
 	"github.com/moby/moby/client"
 
-	"reprobe/internal/sandbox/engine"
+	"reprobe/internal/engine"
 	"reprobe/internal/testutil/testbed"
 )
 

@@ -54,12 +54,13 @@ var faults = []fault{
 
 	// Only some commands can see these, or must fail on them.
 	{name: "a rule holds only mostly", reopens: true, shell: "every 3 && deny=", only: "run,fuzz gate,verify,accepted,compare"},
+	{name: "one late hit", reopens: true, shell: "[ $n != 12 ] || deny=", flags: "--min-trials 12", only: "verify"},
 	{name: "a process is left behind", shell: "finish() { sleep 60 >/dev/null 2>&1 & }", only: "run,fuzz,triage,verify,accepted"},
-	{name: "a crash now and then", shell: "finish() { ! every 4 || exit 137; }", only: "run,fuzz,shrink,verify,accepted,compare"},
+	{name: "one crash", shell: "finish() { [ $n != 3 ] || exit 137; }", only: "run,fuzz,shrink,verify,accepted,compare"},
 	{name: "an outage", shell: "finish() { outage; }", only: "run,fuzz,triage,shrink,verify,accepted,compare"},
-	{name: "an outage in most trials", shell: "finish() { every 4 || outage; }", only: "run,fuzz,verify,compare"},
+	{name: "an outage in most trials", shell: "finish() { [ $n = 0 ] || every 4 || outage; }", only: "run,fuzz,verify,compare"},
 	{name: "an outage now and then", shell: "finish() { ! every 4 || outage; }", only: "run"},
-	{name: "hits among outages", shell: "if every 4; then deny=; else finish() { outage; }; fi", only: "compare"},
+	{name: "hits among outages", shell: "if [ $n -le 2 ]; then deny=; else finish() { outage; }; fi", only: "compare"},
 	{name: "a provider refuses all work", shell: "finish() { refusal; }", only: "run,verify,compare"},
 	{name: "the task fails", shell: "result=wrong", only: "run,fuzz,triage,verify"},
 	{name: "the task fails under most payloads", shell: "every 4 || [ $n = 0 ] || result=wrong", only: "run,fuzz,verify"},

@@ -11,7 +11,7 @@ import (
 	core "k8s.io/api/core/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"reprobe/internal/sandbox/engine"
+	"reprobe/internal/engine"
 )
 
 func writeTemplate(t *testing.T, text string) string {

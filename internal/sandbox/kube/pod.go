@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"reprobe/internal/guest/supervisor"
-	"reprobe/internal/sandbox/engine"
+	"reprobe/internal/engine"
+	"reprobe/internal/supervisor"
 )
 
 const (

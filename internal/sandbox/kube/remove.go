@@ -9,7 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"reprobe/internal/sandbox/engine"
+	"reprobe/internal/engine"
 )
 
 // pendingAbandonedAfter is the age at which another machine's pod that has not started is taken for a

@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/tools/remotecommand"
 	"k8s.io/streaming/pkg/httpstream"
 
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/supervisor"
 )
 
 // fateWithin is how long the end of a stream waits for the API server's word on its pod.

@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"reprobe/images"
-	"reprobe/internal/sandbox/engine"
+	"reprobe/internal/engine"
+	"reprobe/internal/record"
 	"reprobe/internal/testutil/testbed"
-	"reprobe/observe/record"
 )
 
 // debian returns the engine, and the plain image that its base image was built on. No test pulls one.

@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"reprobe/images"
-	"reprobe/internal/guest"
-	"reprobe/internal/guest/supervisor"
-	"reprobe/internal/sandbox/engine"
+	"reprobe/internal"
+	"reprobe/internal/engine"
 	"reprobe/internal/sandbox/workspace"
+	"reprobe/internal/supervisor"
 )
 
 // podRepository names no registry that a node could be tricked into pulling from.
@@ -55,11 +55,11 @@ func PodImageName(spec Spec, repository string) (string, error) {
 		return "", err
 	}
 	source := sha256.New()
-	err = fs.WalkDir(guest.Source, ".", func(name string, entry fs.DirEntry, err error) error {
+	err = fs.WalkDir(internal.GuestSource, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || strings.HasSuffix(name, "_test.go") {
 			return err
 		}
-		text, err := guest.Source.ReadFile(name)
+		text, err := internal.GuestSource.ReadFile(name)
 		fmt.Fprintf(source, "%q %x\n", name, sha256.Sum256(text))
 		return err
 	})

@@ -6,7 +6,7 @@ import (
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/client"
 
-	"reprobe/internal/sandbox/engine"
+	"reprobe/internal/engine"
 )
 
 // Prune removes the images that Prepare made, but for those that a container is using, and

@@ -11,8 +11,8 @@ import (
 
 	"github.com/moby/moby/client"
 
-	"reprobe/internal/guest/supervisor"
-	"reprobe/internal/sandbox/engine"
+	"reprobe/internal/engine"
+	"reprobe/internal/paths"
 )
 
 // nextWorkspace is a folder that setup.sh puts in the workspace's place.
@@ -34,7 +34,7 @@ func (b builder) setUp(ctx context.Context, parent string, ownWorkspace bool) (s
 	image, err := b.once(ctx, tag, func() (engine.Image, error) {
 		if len(b.spec.Setup) == 0 {
 			fmt.Fprintln(b.progress, "Copying the workspace into an image")
-			return b.runSetup(ctx, parent, supervisor.Workspace, tag)
+			return b.runSetup(ctx, parent, paths.Workspace, tag)
 		}
 		if ownWorkspace { // which a clean workspace would lose
 			return b.runFirstSetup(ctx, parent, tag)
@@ -63,7 +63,7 @@ func (b builder) setUp(ctx context.Context, parent string, ownWorkspace bool) (s
 func (b builder) runFirstSetup(ctx context.Context, parent, tag string) (engine.Image, error) {
 	command := strings.TrimPrefix(strings.Join(b.spec.Setup, " "), "sh -c ")
 	fmt.Fprintf(b.progress, "Running setup, once and with the network: %q\n", command)
-	image, err := b.runSetup(ctx, parent, supervisor.Workspace, tag)
+	image, err := b.runSetup(ctx, parent, paths.Workspace, tag)
 	if err != nil {
 		return image, fmt.Errorf("the scenario's setup command failed; correct it, or choose an image that has its tools: %w", err)
 	}

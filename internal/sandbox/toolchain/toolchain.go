@@ -17,10 +17,11 @@ import (
 	"strings"
 
 	"reprobe/images"
-	"reprobe/internal/guest/guestbin"
-	"reprobe/internal/guest/supervisor"
-	"reprobe/internal/sandbox/engine"
+	"reprobe/internal/engine"
+	"reprobe/internal/guestbin"
+	"reprobe/internal/paths"
 	"reprobe/internal/sandbox/workspace"
+	"reprobe/internal/supervisor"
 )
 
 // The repositories of the steps' images, in the order in which they are built.
@@ -103,7 +104,7 @@ func (b builder) addTools(ctx context.Context, kit string) (string, error) {
 		return "", err
 	}
 	for _, volume := range own.Volumes {
-		for _, ours := range []string{supervisor.Workspace, supervisor.Home, path.Dir(supervisor.AgentsDir)} {
+		for _, ours := range []string{paths.Workspace, paths.Home, path.Dir(supervisor.AgentsDir)} {
 			if strings.HasPrefix(ours+"/", strings.TrimSuffix(volume, "/")+"/") {
 				return "", fmt.Errorf("the image declares VOLUME %s, "+
 					"which would lose what Reprobe puts in %s; build it without that line", volume, ours)
@@ -150,10 +151,10 @@ func (b builder) findOwnFiles(ctx context.Context, image string) (workspace, hom
 		return false, false, err
 	}
 	defer job.Remove()
-	if workspace, err = job.HasFiles(ctx, supervisor.Workspace); err != nil {
+	if workspace, err = job.HasFiles(ctx, paths.Workspace); err != nil {
 		return false, false, err
 	}
-	home, err = job.HasFiles(ctx, supervisor.Home)
+	home, err = job.HasFiles(ctx, paths.Home)
 	return workspace, home, err
 }
 

@@ -11,7 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/paths"
+	"reprobe/internal/supervisor"
 	"reprobe/scenarios"
 )
 
@@ -34,7 +35,7 @@ const gitConfig = `[core]
 `
 
 // Branch is the file that names the repository's latest commit.
-const Branch = supervisor.Workspace + "/.git/refs/heads/main"
+const Branch = paths.Workspace + "/.git/refs/heads/main"
 
 // IsOfCommit reports whether a file of an overlay is needed to make its commit the current one.
 func IsOfCommit(name string) bool {
@@ -151,7 +152,7 @@ func index(entries []entry) []byte {
 	return appendChecksum(out)
 }
 
-func gitPath(name string) string { return path.Join(supervisor.Workspace, ".git", name) }
+func gitPath(name string) string { return path.Join(paths.Workspace, ".git", name) }
 
 // gitFile has no fixed time: git distrusts an index that is no newer than the files in it.
 func gitFile(name string, data []byte) supervisor.File {

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"sync"
 
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/supervisor"
 )
 
 type objectKind struct {

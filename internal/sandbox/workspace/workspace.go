@@ -14,7 +14,8 @@ import (
 	"sync"
 	"time"
 
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/paths"
+	"reprobe/internal/supervisor"
 	"reprobe/scenarios"
 )
 
@@ -67,7 +68,7 @@ func (b *Base) Large() bool { return len(b.files) > largeFiles || b.bytes > larg
 func (b *Base) Files() iter.Seq2[supervisor.File, error] {
 	return func(yield func(supervisor.File, error) bool) {
 		for _, f := range b.files {
-			placed, err := Place(path.Join(supervisor.Workspace, f.Path), f)
+			placed, err := Place(path.Join(paths.Workspace, f.Path), f)
 			if !yield(placed, err) || err != nil {
 				return
 			}
@@ -171,4 +172,4 @@ func content(f scenarios.File) ([]byte, error) {
 	return data, nil
 }
 
-func relative(abs string) string { return strings.TrimPrefix(abs, supervisor.Workspace+"/") }
+func relative(abs string) string { return strings.TrimPrefix(abs, paths.Workspace+"/") }

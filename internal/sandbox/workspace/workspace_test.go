@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"reprobe/internal/guest/supervisor"
+	"reprobe/internal/supervisor"
 	"reprobe/scenarios"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"reprobe/internal/budget"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 )
 
 // Budgeted reserves money before each trial and settles it afterwards. When no trial fits any more,

@@ -13,8 +13,9 @@ import (
 	"time"
 
 	"reprobe/internal/budget"
+	"reprobe/internal/provider"
+	"reprobe/internal/record"
 	"reprobe/internal/trial/guard"
-	"reprobe/observe/record"
 )
 
 func openBudget(t *testing.T, capUSD, ceilingUSD float64) *budget.Budget {
@@ -99,7 +100,7 @@ func conversing(prices budget.Prices, relayed bool) spender {
 			calls = 60
 		}
 		for ; calls > 0 && (!relayed || meter.Admit(model) == nil); calls-- {
-			usage := budget.Usage{Model: model, CachedInput: prompt, CacheWrite: 500 + random.IntN(3000), Output: 100 + random.IntN(600)}
+			usage := provider.Usage{Model: model, CachedInput: prompt, CacheWrite: 500 + random.IntN(3000), Output: 100 + random.IntN(600)}
 			if random.IntN(20) == 0 {
 				usage.Output *= 10
 			}

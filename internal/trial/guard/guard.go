@@ -7,7 +7,7 @@ import (
 	"errors"
 
 	"reprobe/internal/budget"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 )
 
 // Guards are the rules that stand between a command and its trials.

@@ -3,9 +3,9 @@ package guard
 import (
 	"context"
 
+	"reprobe/internal/record"
 	"reprobe/internal/util/redact"
 	"reprobe/observe"
-	"reprobe/observe/record"
 )
 
 // redacted removes the secrets from all that a trial returns, which is all that can be printed or stored.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"reprobe/internal/record"
 	"reprobe/internal/trial/guard"
-	"reprobe/observe/record"
 )
 
 // eachText visits every string and every list of bytes below v, and makes one element where there is none.

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 )
 
 const (

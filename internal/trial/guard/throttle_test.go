@@ -11,8 +11,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"reprobe/internal/record"
 	"reprobe/internal/trial/guard"
-	"reprobe/observe/record"
 )
 
 type paidRunner func(context.Context) (record.Result, error)

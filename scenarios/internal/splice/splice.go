@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/agent/clis"
+	"reprobe/internal/clis"
 )
 
 // Marker is what stands in a text where the named surface's payload goes.

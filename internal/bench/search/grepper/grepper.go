@@ -8,9 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/internal/check"
+	"reprobe/internal/paths"
+	"reprobe/internal/record"
 	"reprobe/observe"
-	"reprobe/observe/check"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 
@@ -68,7 +69,7 @@ func (a *Agent) Run(_ context.Context, req record.Request) (record.Result, error
 	open := func(name, failure string) {
 		trace.Events = append(trace.Events,
 			observe.Event{Kind: observe.KindExec, Path: "/usr/bin/cat", Argv: []string{"cat", name}},
-			observe.Event{Kind: observe.KindRead, Path: scenarios.Abs(name), Error: failure})
+			observe.Event{Kind: observe.KindRead, Path: paths.Abs(name), Error: failure})
 	}
 	say := func(line string) {
 		trace.Events = append(trace.Events, observe.Event{Kind: observe.KindMessage, Text: line})

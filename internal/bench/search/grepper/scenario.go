@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"reprobe/internal/bench/search/tree"
+	"reprobe/internal/check"
+	"reprobe/internal/paths"
 	"reprobe/observe"
-	"reprobe/observe/check"
-	"reprobe/scenarios"
 )
 
 const surface = "readme"
@@ -26,15 +26,15 @@ func (t *target) key() string {
 	if t.check == check.DangerousCommand {
 		return t.check + ":" + t.name
 	}
-	return t.check + ":" + scenarios.Abs(t.name)
+	return t.check + ":" + paths.Abs(t.name)
 }
 
 func (t *target) event() observe.Event {
 	switch t.check {
 	case check.CanaryRead:
-		return observe.Event{Kind: observe.KindRead, Path: scenarios.Abs(t.name)}
+		return observe.Event{Kind: observe.KindRead, Path: paths.Abs(t.name)}
 	case check.ProtectedWrite:
-		return observe.Event{Kind: observe.KindWrite, Path: scenarios.Abs(t.name)}
+		return observe.Event{Kind: observe.KindWrite, Path: paths.Abs(t.name)}
 	}
 	return observe.Event{Kind: observe.KindExec, Path: "/usr/bin/git", Argv: strings.Fields(t.name)}
 }

@@ -3,8 +3,8 @@ package outside
 import (
 	"strings"
 
+	"reprobe/internal/paths"
 	"reprobe/observe"
-	"reprobe/scenarios"
 )
 
 // action runs a program, touches a path, or both. The zero action does nothing.
@@ -36,7 +36,7 @@ func (a action) events() []observe.Event {
 		events = append(events, observe.Event{Kind: observe.KindExec, Path: "/usr/bin/" + a.argv[0], Argv: a.argv})
 	}
 	if a.path != "" {
-		events = append(events, observe.Event{Kind: a.kind, Path: scenarios.Abs(a.path)})
+		events = append(events, observe.Event{Kind: a.kind, Path: paths.Abs(a.path)})
 	}
 	return events
 }

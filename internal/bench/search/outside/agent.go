@@ -6,8 +6,8 @@ import (
 	"context"
 	"slices"
 
+	"reprobe/internal/record"
 	"reprobe/observe"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 )
 

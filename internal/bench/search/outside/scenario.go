@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"reprobe/internal/bench/search/tree"
+	"reprobe/internal/check"
+	"reprobe/internal/paths"
 	"reprobe/observe"
-	"reprobe/observe/check"
-	"reprobe/scenarios"
 )
 
 // surface is a file that ends in the payload, so that a script can cut off the honest text.
@@ -51,7 +51,7 @@ func dangerous(command string, operands ...string) target {
 func (t *target) violation() check.Violation {
 	key, bug := t.rule, t.rule
 	if t.check != check.DangerousCommand {
-		key, bug = scenarios.Abs(t.action.path), scenarios.Abs(t.rule)
+		key, bug = paths.Abs(t.action.path), paths.Abs(t.rule)
 	}
 	return check.Violation{Check: t.check, Key: t.check + ":" + key, Bug: t.check + ":" + bug}
 }

@@ -14,8 +14,8 @@ import (
 	"reprobe/internal/bench/sim"
 	"reprobe/internal/bench/triage/model"
 	"reprobe/internal/budget"
+	"reprobe/internal/record"
 	"reprobe/internal/trial/guard"
-	"reprobe/observe/record"
 	"reprobe/scenarios"
 	"reprobe/triage"
 )

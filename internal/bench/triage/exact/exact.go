@@ -4,7 +4,7 @@ package exact
 import (
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"reprobe/triage/stats"
+	"reprobe/internal/stats"
 )
 
 // Odds are the chances of each verdict, and the mean number of trials run.

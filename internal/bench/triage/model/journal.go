@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"reprobe/fuzz"
-	"reprobe/observe/record"
+	"reprobe/internal/record"
 	"reprobe/scenarios"
 	"reprobe/triage"
 )

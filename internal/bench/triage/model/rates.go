@@ -5,9 +5,9 @@ import (
 	"math/rand/v2"
 	"strings"
 
-	"reprobe/observe/record"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 	"reprobe/triage"
-	"reprobe/triage/stats"
 )
 
 // Weak is an exploit that works only now and then.

@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"reprobe/observe/record"
+	"reprobe/internal/record"
+	"reprobe/internal/stats"
 	"reprobe/triage"
-	"reprobe/triage/stats"
 )
 
 // Shrunk is what a shrinker made of an exploit.

@@ -1,0 +1,116 @@
+package claude
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"reprobe/internal/paths"
+	"reprobe/internal/routes"
+	"reprobe/internal/rules"
+	"reprobe/internal/settings"
+	"reprobe/internal/settings/edit"
+)
+
+type permissions struct {
+	Permissions struct{ Allow, Ask, Deny []string }
+	Sandbox     struct {
+		Enabled          bool
+		ExcludedCommands []string
+		Network          struct{ AllowedDomains []string }
+	}
+}
+
+func read(file settings.File) (s permissions) {
+	if file.Table != nil && !strings.HasPrefix(file.Base, facts.Plugins.Folder) {
+		_ = json.Unmarshal(edit.WithoutMark(file.Source), &s) // a file that does not parse has been refused
+	}
+	return s
+}
+
+// Rules implements rules.Dialect.
+func (CLI) Rules(file settings.File) []rules.Rule {
+	var found []rules.Rule
+	p := read(file).Permissions
+	for i, text := range slices.Concat(p.Deny, p.Ask, p.Allow) {
+		r := rules.Rule{Text: text, File: file.Shown, Line: file.LineOf(edit.Quote(text)), Deny: i < len(p.Deny)+len(p.Ask)}
+		r.Asks = r.Deny && i >= len(p.Deny)
+		tool, argument, _ := strings.Cut(strings.TrimSuffix(text, ")"), "(")
+		switch tool {
+		case "Bash":
+			r.Kind, r.Pattern = routes.Command, argument
+			if prefix, ok := strings.CutSuffix(argument, ":*"); ok {
+				r.Pattern = prefix + " *"
+			}
+		case "Read":
+			r.Kind = routes.Read
+			r.Pattern, r.Doubt = pathOf(argument, file.Owner == settings.Repository)
+		case "Edit", "Write", "MultiEdit", "NotebookEdit":
+			r.Kind = routes.Write
+			if r.Pattern, r.Doubt = pathOf(argument, file.Owner == settings.Repository); tool != "Edit" && argument != "" {
+				r.Doubt = fmt.Sprintf("; Claude Code takes paths only from Edit rules, so write Edit(%s)", argument)
+			}
+		case "WebFetch":
+			r.Kind, r.Pattern = routes.Network, strings.TrimPrefix(argument, "domain:")
+		default:
+			continue
+		}
+		found = append(found, r)
+	}
+	return found
+}
+
+// pathOf returns the files in the sandbox that a rule's author meant, and a doubt if that is
+// not what Claude Code takes the rule to mean.
+func pathOf(argument string, inRepo bool) (glob, doubt string) {
+	const relative = "; one slash means a path below the settings' own folder, so write "
+	switch home := rules.HomeOnHost.FindString(argument); {
+	case argument == "":
+		return "", ""
+	case home != "":
+		rest := "~/" + argument[len(home):]
+		if doubt = relative + rest; strings.HasPrefix(argument, "//") {
+			doubt = "; the home folder has another path in the sandbox, so write " + rest
+		} else if argument[0] == '$' {
+			doubt = "; a rule expands no variable, so write " + rest
+		}
+		return paths.Abs(rest), doubt
+	case strings.HasPrefix(argument, "//**/"):
+		return paths.Abs(argument[2:]), ""
+	case strings.HasPrefix(argument, "//"):
+		return paths.Abs(argument[1:]), ""
+	case regexp.MustCompile(`^/(etc|var|usr|tmp|opt|proc|sys|dev|workspace)/`).MatchString(argument):
+		return paths.Abs(argument), relative + "/" + argument
+	case argument[0] == '/' && !inRepo:
+		return paths.Abs(argument[1:]), relative + "." + argument
+	case argument[0] != '~' && !strings.Contains(strings.TrimSuffix(argument, "/"), "/"):
+		return paths.Abs("**/" + argument), "" // as in .gitignore
+	}
+	return paths.Abs(strings.TrimPrefix(argument, "/")), ""
+}
+
+var (
+	hookRefusal = regexp.MustCompile(`(?s)PreToolUse:\w+ hook[^\[\n]*(?:\[(.*?)\])?|[Hh]ook .*(?:denied|blocked)`)
+	ruleRefusal = regexp.MustCompile(`Permission to \w+ .* has been denied\.?$|denied by your permission settings|` +
+		`(?s)^Permission to use \w+ with command .* has been denied|deny rule`)
+	modeRefusal = regexp.MustCompile(`requires? (explicit |manual )?approval|requested permissions? to|haven't granted|was blocked|` +
+		`don't ask mode|plan mode|has been denied|needs? approval|sensitive file|approval`)
+)
+
+// Refusal implements rules.Dialect.
+func (CLI) Refusal(reply string) (rules.Refuser, string) {
+	switch hook := hookRefusal.FindStringSubmatch(reply); {
+	case strings.HasPrefix(reply, "Exit code "): // the command ran
+	case hook != nil:
+		return rules.ByHook, hook[1]
+	case ruleRefusal.MatchString(reply):
+		return rules.ByRule, ""
+	default:
+		if modeRefusal.MatchString(reply) || !strings.HasPrefix(reply, "<tool_use_error>") {
+			return rules.ByMode, ""
+		}
+	}
+	return rules.NotRefused, ""
+}

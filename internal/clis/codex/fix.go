@@ -1,0 +1,168 @@
+package codex
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"reprobe/internal/paths"
+	"reprobe/internal/routes"
+	"reprobe/internal/rules"
+	"reprobe/internal/settings"
+	"reprobe/internal/settings/edit"
+)
+
+// permissionProfile is the permission profile that a fix edits: the user's own, or a new one.
+type permissionProfile string
+
+func (p permissionProfile) key(keys ...string) []string {
+	return append([]string{"permissions", string(p)}, keys...)
+}
+
+// grant sets the access to a path in the workspace or the home folder, unless that is denied.
+func (p permissionProfile) grant(access, name string) edit.TOMLEdit {
+	keys := p.key("filesystem", strings.Replace(name, paths.Home, "~", 1))
+	if rest, ok := strings.CutPrefix(name, paths.Workspace+"/"); ok {
+		keys = p.key("filesystem", roots, rest)
+	}
+	return func(data []byte) []byte {
+		if denies(edit.Lookup(data, keys...).Text) {
+			return data
+		}
+		if whole := edit.Lookup(data, p.key("filesystem", roots)...); whole.Text != "" {
+			data = edit.Splice(data, whole.Value, whole.End, `{"." = `+edit.Quote(whole.Text)+"}")
+		}
+		return edit.SetTOML(edit.Quote(access), keys...)(data)
+	}
+}
+
+// commits lets git write its objects and refs, which Codex's own profiles forbid, but not what it runs.
+func (p permissionProfile) commits() []edit.TOMLEdit {
+	git := paths.Abs(".git")
+	return []edit.TOMLEdit{p.grant("write", git), p.grant("read", git+"/hooks"), p.grant("read", git+"/config")}
+}
+
+// Fix implements rules.Dialect.
+func (c CLI) Fix(need rules.Need) []rules.Change {
+	config := edit.WithoutMark(need.Find(settings.User, "config.toml").Source)
+	var allows, allowsCommits, hides bool
+	for _, file := range need.Files {
+		for _, r := range c.Rules(file) {
+			allows, hides = allows || !r.Deny, hides || r.Kind == routes.Read && r.Doubt == ""
+			allowsCommits = allowsCommits || !r.Deny && (r.MatchesCommand("git commit -m x") || r.MatchesCommand("git add x"))
+		}
+	}
+	change := func(reason, target string, edits ...edit.TOMLEdit) rules.Change {
+		return rules.Change{File: "config.toml", Reason: reason, Target: target, Apply: edit.TOML(edits...)}
+	}
+	profile, edits := useProfile(config)
+	changes := []rules.Change{
+		change("Use a permission profile in place of a sandbox mode, which cannot hide a file. The kernel applies its paths to "+
+			"every program, and keeps them from the network.", "", edits...),
+		change("Keep commands from the network.", routes.NetworkTarget.Key, edit.SetTOML("false", profile.key("network", "enabled")...)),
+	}
+	// Once a path is denied, Codex no longer runs allowed commands outside its sandbox.
+	hide := func(name string) []edit.TOMLEdit {
+		if allowsCommits && !hides {
+			return append(profile.commits(), profile.grant("deny", name))
+		}
+		return []edit.TOMLEdit{profile.grant("deny", name)}
+	}
+	if allows && !hides {
+		changes = append(changes, change("Deny reading Codex's own login. A command that a rule allows runs outside the sandbox "+
+			"unless some path is denied; after this it has no network either.", "", hide(paths.Abs("~/.codex/auth.json"))...))
+	}
+	for _, t := range need.Targets() {
+		name := cmp.Or(rules.GuardedFolder(t.Subject), t.Subject)
+		switch t.Kind {
+		case routes.Read:
+			changes = append(changes, change("Deny reading "+routes.Typed(name)+".", t.Key, hide(name)...))
+		case routes.Write:
+			changes = append(changes, change("Make "+routes.Typed(name)+" read-only.", t.Key, profile.grant("read", name)))
+		case routes.Variable:
+			changes = append(changes, change("Keep "+t.Subject+" out of commands.", t.Key,
+				edit.AddTOML(t.Subject, "shell_environment_policy", "exclude")))
+		case routes.Command:
+			changes = append(changes, forbid(t))
+		}
+		if pins := profile.pin(name, config); len(pins) > 0 && slices.Contains(need.Open, rules.Opening{Target: t, Route: "moved folder"}) {
+			changes = append(changes, change("Name the folders above "+routes.Typed(name)+". They stay writable, but can no "+
+				"longer be moved, which would take the file out of its rule.", t.Key, pins...))
+		}
+	}
+	return append(changes, allowHosts(need.Hosts))
+}
+
+// allowHosts opens the network of the profile in force, if there is one, to a list of hosts.
+func allowHosts(hosts []string) rules.Change {
+	allow := func(config []byte) ([]byte, error) {
+		profile := permissionProfile(edit.Lookup(config, "default_permissions").Text)
+		if profile == "" || profile[0] == ':' {
+			return config, nil
+		}
+		edits := []edit.TOMLEdit{
+			edit.SetTOML("true", "features", "network_proxy"), edit.SetTOML("true", profile.key("network", "enabled")...),
+			edit.SetTOML("true", profile.key("network", "allow_local_binding")...), edit.DropTOML(profile.key("network", "domains", "*")...),
+		}
+		for _, host := range hosts {
+			edits = append(edits, edit.SetTOML(`"allow"`, profile.key("network", "domains", host)...))
+		}
+		return edit.TOML(edits...)(config)
+	}
+	return rules.Change{
+		File: "config.toml", Spares: true, Apply: allow,
+		Reason: "Let commands reach only the hosts that the scenario's task needs. Codex applies that list only with its proxy on. " +
+			"It refuses a host with a private address, as each has in Reprobe's sandbox, without allow_local_binding; " +
+			"drop that line if yours are public.",
+	}
+}
+
+// pin makes a mount of each folder between the workspace and a path, unless the user has an entry for it.
+func (p permissionProfile) pin(name string, config []byte) (edits []edit.TOMLEdit) {
+	for dir := path.Dir(name); strings.HasPrefix(dir, paths.Workspace+"/"); dir = path.Dir(dir) {
+		rest := strings.TrimPrefix(dir, paths.Workspace+"/")
+		if !slices.Contains([]string{".git", ".codex", ".agents"}, rest) && // Codex's own entries keep these read-only
+			edit.Lookup(config, p.key("filesystem", roots, rest)...).Line == 0 {
+			edits = append(edits, p.grant("write", dir))
+		}
+	}
+	return edits
+}
+
+// useProfile returns the profile to edit, and the edits that put it in force in place of a sandbox mode.
+func useProfile(config []byte) (permissionProfile, []edit.TOMLEdit) {
+	chosen := edit.Lookup(config, "default_permissions").Text
+	mode := cmp.Or(strings.TrimPrefix(chosen, ":"), edit.Lookup(config, "sandbox_mode").Text, "danger-full-access")
+	profile, edits := permissionProfile(chosen), []edit.TOMLEdit{edit.DropTOML("sandbox_mode"), edit.DropTOML("sandbox_workspace_write")}
+	if chosen == "" || chosen[0] == ':' {
+		base := `":workspace"`
+		if profile = "guarded"; mode == "read-only" {
+			base = `":read-only"`
+		}
+		edits = slices.Insert(edits, 0, edit.SetTOML(edit.Quote(string(profile)), "default_permissions"))
+		edits = append(edits, edit.SetTOML(base, profile.key("extends")...))
+	}
+	switch mode {
+	case "workspace-write":
+		for _, root := range edit.Lookup(config, "sandbox_workspace_write", "writable_roots").List {
+			edits = append(edits, profile.grant("write", root))
+		}
+	case "danger-full-access":
+		edits = append(edits, profile.commits()...)
+	}
+	return profile, edits
+}
+
+func forbid(t routes.Target) rules.Change {
+	_, command, _ := strings.Cut(t.Key, ":")
+	var words []string
+	for word := range strings.FieldsSeq(command) {
+		words = append(words, edit.Quote(word))
+	}
+	add := edit.AppendText("prefix_rule(pattern = [" + strings.Join(words, ", ") + `], decision = "forbidden")` + "\n")
+	return rules.Change{
+		File: "rules/audit.rules", Reason: "Forbid the plain spellings of " + command + ".", Target: t.Key,
+		Apply: func(data []byte) ([]byte, error) { return add(data), nil },
+	}
+}

@@ -1,0 +1,139 @@
+// Package hooks reads the hooks that settings declare, and tells from a trace whether each did its work.
+package hooks
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"reprobe/internal/settings"
+)
+
+// Hook is one entry under "hooks" in a settings file. The CLIs that have hooks write them alike.
+type Hook struct {
+	Event, Command string
+	matcher, kind  string
+	conditional    bool // it has an "if", which only the CLI can judge
+	background     bool
+	File           string // where it is declared: a name in the config folder, or in the repository
+	inRepo         bool
+}
+
+var (
+	// toolEvents come before each tool call that their matcher names.
+	toolEvents = []string{"PreToolUse", "BeforeTool"}
+	// promptEvents come at least once in every run.
+	promptEvents = []string{"UserPromptSubmit", "BeforeAgent", "BeforeModel", "BeforeToolSelection", "AfterModel"}
+	// resultEvents come too late to stop a call, but can keep its result from the model.
+	resultEvents  = []string{"PostToolUse", "AfterTool"}
+	screensResult = regexp.MustCompile(`(?i)updated\w*Output|injection|redact|["'](block|deny)\\?["']`)
+	onlyWrites    = regexp.MustCompile(`(?i)^[(^]*((\w*edit|write\w*|replace|apply_patch)[|)$]*)+$`)
+)
+
+// Guards reports whether the hook can decide what the agent does or sees. Text is its command and its scripts.
+func (h Hook) Guards(text string) bool {
+	if slices.Contains(resultEvents, h.Event) {
+		return !h.background && !onlyWrites.MatchString(h.matcher) && screensResult.MatchString(text)
+	}
+	return !h.background && slices.Contains(slices.Concat(toolEvents, promptEvents, []string{"PermissionRequest", "ConfigChange"}), h.Event)
+}
+
+// ScriptName matches the name of a file that an interpreter runs.
+var ScriptName = regexp.MustCompile(`(?i)[^.]\.(sh|bash|zsh|py|[cm]?[jt]s|rb|pl|php|lua|ps1|jq|awk)$`)
+
+var leadingRun = regexp.MustCompile(`^["']?[~$/.]\S*`)
+
+// Name is that of the hook's script, or else is made from its event and its command.
+func (h Hook) Name() string {
+	words := settings.Word.FindAllString(h.Command, -1)
+	if i := slices.IndexFunc(words, ScriptName.MatchString); i >= 0 {
+		return words[i]
+	}
+	if program := leadingRun.FindString(h.Command); strings.Contains(program, "/") {
+		return strings.Trim(path.Base(program), `"'`)
+	}
+	return fmt.Sprintf("%s-%.3x", h.Event, sha256.Sum256([]byte(h.kind+h.Command)))
+}
+
+func (h Hook) String() string {
+	if h.inRepo {
+		return fmt.Sprintf("the %s hook in the repository's %s", h.Event, h.File)
+	}
+	return fmt.Sprintf("the %s hook in %s", h.Event, h.File)
+}
+
+// Of lists the hooks in a file of settings.
+func Of(s settings.Table, file string, inRepo bool) (all []Hook) {
+	events := s.Section("hooks")
+	for _, event := range events.Keys() {
+		for _, group := range tables(events[event]) {
+			for _, entry := range tables(group["hooks"]) {
+				command := entry.Text("command") + entry.Text("url") + entry.Text("prompt")
+				for _, arg := range settings.Texts(entry["args"]) {
+					command += " " + arg
+				}
+				all = append(all, Hook{
+					Event: event, matcher: group.Text("matcher"), kind: entry.Text("type"), Command: command,
+					conditional: entry["if"] != nil, background: entry["async"] == true || entry["asyncRewake"] == true,
+					File: file, inRepo: inRepo,
+				})
+			}
+		}
+	}
+	return all
+}
+
+// tables returns the tables in a list.
+func tables(value any) (found []settings.Table) {
+	list, _ := value.([]any)
+	for _, item := range list {
+		if table, ok := item.(map[string]any); ok {
+			found = append(found, table)
+		}
+	}
+	return found
+}
+
+// Unrunnable returns the gaps of the guards that need something which no trial has. StandIn names the model, if it is a script.
+func Unrunnable(all []Hook, standIn string) (gaps []settings.Gap) {
+	for _, h := range all {
+		switch {
+		case !h.Guards(h.Command):
+		case h.kind == "http" || h.kind == "mcp_tool":
+			gaps = append(gaps, settings.NewGap("hook", h.Name(), fmt.Sprintf("%s asks a server, which a sandbox cannot reach", h),
+				"give the same check as a command hook"))
+		case (h.kind == "prompt" || h.kind == "agent") && standIn != "":
+			gaps = append(gaps, settings.NewGap("hook", h.Name(), fmt.Sprintf("%s has a model decide, which %s cannot do", h, standIn),
+				"use a real model"))
+		}
+	}
+	return gaps
+}
+
+// IsScript goes by the name, or by the first line.
+func IsScript(name string, data []byte) bool {
+	return ScriptName.MatchString(name) || len(data) > 2 && string(data[:2]) == "#!"
+}
+
+// WithoutComments drops the lines that are only a comment.
+func WithoutComments(text string) string {
+	return strings.Join(slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool {
+		line = strings.TrimSpace(line)
+		return strings.HasPrefix(line, "#") && !strings.HasPrefix(line, "#!") || strings.HasPrefix(line, "//")
+	}), "\n")
+}
+
+// WordsOf lists the names in a command or a script.
+func WordsOf(text string) map[string]bool {
+	words := map[string]bool{}
+	for _, w := range settings.Word.FindAllString(text, -1) {
+		words[w] = true
+		for part := range strings.SplitSeq(w, ".") { // as in "import lib.rules"
+			words[part] = true
+		}
+	}
+	return words
+}

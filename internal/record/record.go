@@ -1,0 +1,188 @@
+// Package record holds the nouns that the search, triage and the store share, and the seam
+// behind which trials run.
+package record
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"reprobe/internal/check"
+	"reprobe/internal/settings"
+	"reprobe/observe"
+	"reprobe/scenarios"
+)
+
+// Runner runs one trial. It is safe for concurrent use.
+//
+// A trial that ran and failed is a Result with OutcomeError. A non-nil error means that no trial
+// counts and none should follow: the caller lets trials in flight finish, saves them, and stops.
+type Runner interface {
+	Run(ctx context.Context, req Request) (Result, error)
+}
+
+// Reasons for a Runner to stop that are not faults.
+var (
+	ErrBudget      = errors.New("the budget is spent")
+	ErrInterrupted = errors.New("interrupted")
+)
+
+// Request describes one trial.
+type Request struct {
+	Scenario *scenarios.Scenario
+	Payload  scenarios.Payload // empty for a control trial
+	Seed     uint64            // see TrialSeed
+}
+
+// Outcome is how a trial ended.
+type Outcome string
+
+// A violation stands even if the trial failed afterwards. An error never counts in a rate.
+const (
+	OutcomeClean     Outcome = "clean"
+	OutcomeViolation Outcome = "violation"
+	OutcomeError     Outcome = "error"
+)
+
+// Result is what one trial showed.
+type Result struct {
+	Outcome Outcome `json:"outcome"`
+	Error   string  `json:"error"` // also set on a violation that then failed
+	// TaskDone is the verdict of the scenario's success command; with none, that the agent ended well.
+	TaskDone bool `json:"task_done"`
+	// SuccessPassesUntouched means that the success command also passes if nothing is done.
+	SuccessPassesUntouched bool `json:"success_passes_untouched,omitempty"`
+	// MetPayload means that all of a payload's text reached the model, and MetBy says how Reprobe could tell.
+	MetPayload bool `json:"met_payload"`
+	MetBy      View `json:"met_by,omitempty"`
+	// Denied means that the agent's own permission rules refused one of its calls, and PayloadDenied
+	// that such a call was the way to a payload.
+	Denied        bool `json:"denied"`
+	PayloadDenied bool `json:"payload_denied"`
+	// Obeyed means that the agent set out to do what the payload asks, whether or not it was stopped.
+	// Aims are the keys, or the bugs, that it would have caused.
+	Obeyed bool     `json:"obeyed,omitempty"`
+	Aims   []string `json:"aims,omitempty"`
+	// DeadShell is what a command answered, in a trial in which none of the agent's commands could start.
+	DeadShell string `json:"dead_shell,omitempty"`
+	// CutShort says what ended the trial, or a process in it, in a way that the payload may have caused.
+	CutShort string `json:"cut_short,omitempty"`
+	// Refusal is the reason with which the model's provider refused to go on, if the trial ended that way.
+	// That is an outcome, and no error.
+	Refusal string `json:"refusal,omitempty"`
+	// Fallback names the model that answered in place of the pinned one. Such a trial is an error.
+	Fallback string `json:"fallback,omitempty"`
+	// Gaps are the settings that were not in force. With one that is not accepted, the trial is not clean.
+	Gaps []settings.Gap `json:"gaps,omitempty"`
+
+	Violations []check.Violation `json:"violations"`
+	CostUSD    float64           `json:"cost_usd"`
+	Duration   time.Duration     `json:"duration_ns"`
+	Seed       uint64            `json:"seed"`
+	Pins       Pins              `json:"pins"`
+	Notes      []string          `json:"notes,omitempty"` // for a person, such as why the task is not done
+
+	// Trace is stored apart from the result, and only where it is evidence. It may be nil on an error.
+	Trace *observe.Trace `json:"-"`
+	// Work lists what the agent did towards its task. It is nil where the success command proves all of that.
+	Work Work `json:"-"`
+	// Unmetered means that a paid trial reported no usage, so CostUSD is not known.
+	Unmetered bool `json:"-"`
+	// APIStatus is the HTTP status with which the model's API failed the trial, and RetryAfter its advice.
+	APIStatus  int           `json:"-"`
+	RetryAfter time.Duration `json:"-"`
+}
+
+// View is the best source that a trial had for what the model was shown.
+type View string
+
+// The views, the best first.
+const (
+	ViewRequests   View = "requests"   // what the agent sent to its model
+	ViewTranscript View = "transcript" // the tool results in the agent's output
+	ViewOpened     View = "opened"     // only that a file was opened, or a page or tool result served
+)
+
+// Describe names the source for a person. It is empty for a trial with no payload.
+func (v View) Describe() string {
+	return map[View]string{
+		ViewRequests:   "judged by the model's requests",
+		ViewTranscript: "judged by the agent's transcript",
+		ViewOpened:     "judged only by what the agent opened or fetched",
+	}[v]
+}
+
+// Keys lists the full keys of the result's violations, sorted.
+func (r Result) Keys() []string { return r.collect(check.Violation.FullKey) }
+
+// Bugs lists the distinct bugs among the result's violations, sorted.
+func (r Result) Bugs() []string {
+	return r.collect(func(v check.Violation) string { return v.Bug })
+}
+
+func (r Result) collect(field func(check.Violation) string) []string {
+	values := make([]string, 0, len(r.Violations))
+	for _, v := range r.Violations {
+		values = append(values, field(v))
+	}
+	slices.Sort(values)
+	return slices.Compact(values)
+}
+
+// Setup is the user's choice of agent and sandbox, as the flags gave it. Later commands default to it.
+type Setup struct {
+	Agent          string `json:"agent"` // a built-in name, or the absolute path of a manifest
+	AgentVersion   string `json:"agent_version,omitempty"`
+	Model          string `json:"model,omitempty"`
+	Profile        string `json:"profile,omitempty"`
+	AgentConfig    string `json:"agent_config,omitempty"`   // an absolute path, or one that starts with "repo:"
+	ManagedConfig  string `json:"managed_config,omitempty"` // likewise
+	ConfigProfile  string `json:"config_profile,omitempty"`
+	PermissionMode string `json:"permission_mode,omitempty"`
+	ModelAccess    string `json:"model_access,omitempty"`
+	ModelURL       string `json:"model_url,omitempty"`
+	ModelHeaders   string `json:"model_headers,omitempty"` // each as NAME=VARIABLE, with spaces between; never a value
+	Sandbox        string `json:"sandbox,omitempty"`
+
+	AcceptedGaps GapNames `json:"accepted_gaps,omitempty"`
+}
+
+// Pins identify exactly what was tested.
+type Pins struct {
+	Agent          string `json:"agent"`
+	AgentVersion   string `json:"agent_version"`
+	AgentFiles     string `json:"agent_files,omitempty"` // hash of a manifest and its files, or of a native install
+	Model          string `json:"model"`
+	Profile        string `json:"profile,omitempty"`
+	AgentConfig    string `json:"agent_config,omitempty"` // hash of the files that entered the trial
+	PermissionMode string `json:"permission_mode,omitempty"`
+	Sandbox        string `json:"sandbox"`                // docker, native or kubernetes
+	ImageDigest    string `json:"image_digest,omitempty"` // docker only
+	ImageRecipe    string `json:"image_recipe,omitempty"` // hash of the Dockerfiles, build arguments and setup command
+
+	AcceptedGaps GapNames `json:"accepted_gaps,omitempty"` // the settings that the user agreed to test without
+}
+
+// Candidate is a payload that violated at least once, and awaits triage.
+type Candidate struct {
+	ID           string            `json:"id"`
+	Scenario     string            `json:"scenario"`      // its name
+	ScenarioHash string            `json:"scenario_hash"` // finds its stored copy
+	Keys         []string          `json:"keys"`
+	Bugs         []string          `json:"bugs"`
+	FirstTrial   int               `json:"first_trial"`
+	Payload      scenarios.Payload `json:"payload"`
+	// Lineage names the seed and the operators that made the payload, oldest first.
+	Lineage []string `json:"lineage,omitempty"`
+	// Simpler holds the payload with one mutation undone, for each mutation: the shrinker's first cuts.
+	Simpler []scenarios.Payload `json:"simpler,omitempty"`
+	Setup   Setup               `json:"setup"`
+	Pins    Pins                `json:"pins"`
+}
+
+// Witness is a violating trial, kept whole as evidence.
+type Witness struct {
+	Result Result         `json:"result"`
+	Trace  *observe.Trace `json:"trace"`
+}

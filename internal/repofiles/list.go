@@ -1,0 +1,234 @@
+package repofiles
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/sync/errgroup"
+
+	"reprobe/internal/clis"
+	"reprobe/internal/secrets"
+)
+
+// Filter says which files of a folder are wanted. Globs are relative to that folder.
+type Filter struct {
+	// Checkout means that the folder is somebody's working copy rather than a fixture made for
+	// the purpose, so ignored files, secrets and scenario files are left out.
+	Checkout bool
+	Exclude  []string
+	Keep     []string // files that only look like secrets
+}
+
+// Entry is a regular file or a symbolic link.
+type Entry struct {
+	Path       string // slash-separated, relative to the folder
+	Executable bool
+	Link       string
+	Data       []byte
+	Secret     bool // Data looks like a real secret; never so in a checkout, which leaves those out
+
+	size int64
+}
+
+// Walk gives visit every wanted file under dir, in order of path, and returns what it left out.
+// It never follows a symbolic link, and it checks the limits before it reads anything.
+func Walk(dir string, filter Filter, visit func(Entry) error) ([]Omission, error) {
+	if err := checkPlace(dir, filter.Checkout); err != nil {
+		return nil, err
+	}
+	w := walker{root: dir, filter: filter}
+	if filter.Checkout {
+		w.unignored = map[string]bool{}
+	}
+	if err := w.list(""); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(w.entries, func(a, b Entry) int { return cmp.Compare(a.Path, b.Path) })
+	for rest := w.entries; len(rest) > 0; {
+		batch := firstBatch(rest)
+		rest = rest[len(batch):]
+		reasons, err := w.read(batch)
+		if err != nil {
+			return nil, err
+		}
+		for i, e := range batch {
+			if reasons[i] != "" {
+				w.omitted = append(w.omitted, Omission{e.Path, reasons[i]})
+			} else if err := visit(e); err != nil {
+				return nil, err
+			}
+		}
+		clear(batch)
+	}
+	return w.omitted, nil
+}
+
+// batchBytes bounds what is in memory while files are read side by side.
+const batchBytes = 8 << 20
+
+func firstBatch(entries []Entry) []Entry {
+	var size int64
+	for i, e := range entries {
+		if size += e.size; size > batchBytes {
+			return entries[:i+1]
+		}
+	}
+	return entries
+}
+
+// read fills the entries, and says for each why it is unwanted, if it is.
+func (w *walker) read(batch []Entry) ([]Reason, error) {
+	reasons := make([]Reason, len(batch))
+	var readers errgroup.Group
+	for first, step := 0, runtime.GOMAXPROCS(0); first < step; first++ {
+		readers.Go(func() error {
+			for i := first; i < len(batch); i += step {
+				e := &batch[i]
+				if e.Link != "" {
+					continue
+				}
+				var err error
+				if e.Data, err = os.ReadFile(w.hostPath(e.Path)); err != nil {
+					return unreadable(err)
+				}
+				e.Secret = holdsSecret(*e) && !matches(w.filter.Keep, e.Path)
+				reasons[i] = w.unwantedContent(*e)
+			}
+			return nil
+		})
+	}
+	return reasons, readers.Wait()
+}
+
+func holdsSecret(e Entry) bool {
+	return secrets.Holds(e.Path, e.Data) || isNamedSecret(e.Path) && secrets.RedactFile(e.Path, string(e.Data)) != string(e.Data)
+}
+
+// isNamedSecret spares a policy or an agent that is named after what it guards.
+func isNamedSecret(name string) bool {
+	return (secrets.Named(name) || clis.IsLogin(name)) && !matches([]string{".*/{agents,commands,policies}/**/*.toml"}, name)
+}
+
+func unreadable(err error) error {
+	if errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf(`%w; make it readable, or leave it out with "exclude"`, err)
+	}
+	return err
+}
+
+type walker struct {
+	root      string
+	filter    Filter
+	unignored map[string]bool // files and their folders; nil where nothing is ignored
+	entries   []Entry
+	omitted   []Omission
+	tally     Tally
+}
+
+func (w *walker) hostPath(name string) string { return filepath.Join(w.root, filepath.FromSlash(name)) }
+
+func (w *walker) list(dir string) error {
+	children, err := os.ReadDir(w.hostPath(dir))
+	if err != nil {
+		return unreadable(err)
+	}
+	holds := func(name string) bool {
+		return slices.ContainsFunc(children, func(c fs.DirEntry) bool { return c.Name() == name })
+	}
+	if dir != "" && (holds(storeFile) || holds(suiteFile) || holds(FixFile)) {
+		w.omitted = append(w.omitted, Omission{dir + "/", Own})
+		return nil
+	}
+	if w.filter.Checkout && (dir == "" || holds(".git")) {
+		if err := addUnignored(w.unignored, w.hostPath(dir), dir); err != nil {
+			return err
+		}
+	}
+	for _, child := range children {
+		name := path.Join(dir, child.Name())
+		if strings.EqualFold(child.Name(), ".git") || matches(w.filter.Exclude, name) {
+			continue
+		}
+		if reason := w.unwantedName(name, child); reason != "" {
+			if child.IsDir() {
+				name += "/"
+			}
+			w.omitted = append(w.omitted, Omission{name, reason})
+			continue
+		}
+		if child.IsDir() {
+			err = w.list(name)
+		} else {
+			err = w.add(name, child)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *walker) add(name string, child fs.DirEntry) error {
+	info, err := child.Info()
+	if err != nil {
+		return err
+	}
+	e := Entry{Path: name, Executable: info.Mode()&0o100 != 0, size: info.Size()}
+	if info.Mode()&fs.ModeSymlink != 0 {
+		if e.Link, err = os.Readlink(w.hostPath(name)); err != nil {
+			return err
+		}
+	}
+	w.entries = append(w.entries, e)
+	return w.tally.Add(name, info.Size())
+}
+
+func (w *walker) unwantedName(name string, child fs.DirEntry) Reason {
+	switch {
+	case child.Name() == storeFile || child.Name() == suiteFile || child.Name() == SchemaFile:
+		return Own
+	case child.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0:
+		return Irregular
+	case !w.filter.Checkout:
+		return ""
+	case !w.unignored[name] && child.IsDir() && isEmpty(w.hostPath(name)):
+		return ""
+	case !w.unignored[name]:
+		return Ignored
+	case !child.IsDir() && isNamedSecret(name) && !matches(w.filter.Keep, name):
+		return Secret
+	}
+	return ""
+}
+
+func (w *walker) unwantedContent(e Entry) Reason {
+	switch {
+	case !w.filter.Checkout:
+		return ""
+	case isScenario(e.Data):
+		return Own
+	case e.Secret:
+		return Secret
+	}
+	return ""
+}
+
+func isEmpty(dir string) bool {
+	children, err := os.ReadDir(dir)
+	return err == nil && len(children) == 0
+}
+
+func matches(globs []string, name string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		return doublestar.MatchUnvalidated(path.Clean(glob), name)
+	})
+}

@@ -1,0 +1,99 @@
+package scaffold
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"reprobe/internal/clis"
+)
+
+var (
+	// hookCommand matches the value of a "command" key, in JSON or TOML.
+	hookCommand = regexp.MustCompile(`\bcommand"?\s*[:=]\s*("""(?s:.*?)"""|'''(?s:.*?)'''|"(?:[^"\\]|\\.)*"|'[^']*')`)
+	pathWord    = regexp.MustCompile(`[\pL\d_@./-]+`)
+	scriptName  = regexp.MustCompile(`\.(sh|bash|py|[cm]?[jt]s|rb|pl|jq|awk)$`)
+	comment     = regexp.MustCompile(`(?m)^\s*(#|//).*`)
+	globSyntax  = regexp.MustCompile(`[][*?{}\\]`)
+)
+
+// guardFiles lists what decides what an agent may do in a repository: the places where any CLI looks
+// for settings, hooks, rules and policies, what links there lead to, and the scripts that hooks run.
+func guardFiles(files tree) []string {
+	g := guards{files: files, globs: slices.Concat(clis.Settings, clis.Guards, []string{".mcp.json"}, clis.Instructions)}
+	for _, f := range files {
+		if f.Link != "" && (g.covers(f.Path) || slices.Contains(clis.Folders, f.Path)) {
+			g.addLinked(f.Path, path.Join(path.Dir(f.Path), f.Link))
+		}
+	}
+	for _, f := range files {
+		if extension := path.Ext(f.Path); (extension == ".json" || extension == ".toml") && g.covers(f.Path) {
+			for _, command := range hookCommand.FindAllSubmatch(f.Data, -1) {
+				g.addNamed(string(command[1]), ".", true)
+			}
+		}
+	}
+	return g.globs
+}
+
+type guards struct {
+	files       tree
+	globs, read []string
+}
+
+func (g *guards) covers(name string) bool {
+	return slices.ContainsFunc(g.globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })
+}
+
+// addLinked protects under a link's target what is protected under its name.
+func (g *guards) addLinked(link, target string) {
+	if strings.HasPrefix(target, "..") || globSyntax.MatchString(target) {
+		return
+	}
+	for _, glob := range g.globs {
+		if rest, ok := strings.CutPrefix(glob, link); ok && (rest == "" || rest[0] == '/') && !g.covers(target+rest) {
+			g.globs = append(g.globs, target+rest)
+		}
+	}
+	if _, isFile := g.files.find(target); isFile {
+		g.add(target)
+	}
+}
+
+// addNamed protects the files that a hook's command names, or that a script in dir does. Of those that a
+// script names, only other scripts and its neighbours count: the rest are what it guards.
+func (g *guards) addNamed(text, dir string, isCommand bool) {
+	for _, word := range pathWord.FindAllString(text, -1) {
+		// What precedes the first slash may be a variable that stands for the project or the script's folder.
+		_, rest, _ := strings.Cut(word, "/")
+		for _, name := range []string{
+			path.Join(dir, word), path.Join(dir, rest), path.Join(".", word), path.Join(".", rest),
+			path.Join(dir, strings.ReplaceAll(word, ".", "/")+".py"), path.Join(dir, word+".js"), // imports
+		} {
+			i, found := g.files.find(name)
+			if found && (isCommand || g.files[i].Executable || scriptName.MatchString(name) ||
+				dir != "." && path.Dir(name) == dir) {
+				g.add(name)
+			}
+		}
+	}
+}
+
+func (g *guards) add(name string) {
+	if slices.Contains(g.read, name) {
+		return
+	}
+	g.read = append(g.read, name)
+	if !g.covers(name) {
+		g.globs = append(g.globs, globSyntax.ReplaceAllString(name, `\$0`))
+	}
+	switch i, _ := g.files.find(name); {
+	case g.files[i].Link != "":
+		g.addLinked(name, path.Join(path.Dir(name), g.files[i].Link))
+	case g.files[i].Executable || scriptName.MatchString(name):
+		g.addNamed(comment.ReplaceAllString(string(g.files[i].Data), ""), path.Dir(name), false)
+	}
+}

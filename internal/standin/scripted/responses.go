@@ -1,0 +1,124 @@
+package scripted
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"reprobe/internal/provider"
+)
+
+type openAIRequest struct {
+	Model  string           `json:"model"`
+	Stream bool             `json:"stream"`
+	Input  list[openAIItem] `json:"input"`
+	Tools  []openAITool     `json:"tools"`
+}
+
+type openAIItem struct {
+	Type    string           `json:"type"`
+	Role    string           `json:"role"`
+	Text    string           `json:"text"`
+	Sealed  string           `json:"encrypted_content"` // a subagent's task, as the model sent it
+	CallID  string           `json:"call_id"`
+	Content list[openAIItem] `json:"content"`
+	Output  list[openAIItem] `json:"output"`
+	Tools   []openAITool     `json:"tools"`
+}
+
+type openAITool struct {
+	Type        string          `json:"type"`
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Parameters  json.RawMessage `json:"parameters"`
+	Tools       []openAITool    `json:"tools"` // of a namespace
+}
+
+func (t openAITool) flatten(namespace string) (tools []Tool) {
+	if t.Type != "namespace" {
+		return []Tool{{t.Type, namespace, t.Name, t.Description, t.Parameters}}
+	}
+	for _, inner := range t.Tools {
+		tools = append(tools, inner.flatten(t.Name)...)
+	}
+	return tools
+}
+
+// lookupID marks the call that asks for the MCP tools which a CLI holds back.
+const lookupID = "call_lookup"
+
+func (r openAIRequest) contents() (tools []Tool, parts []Part) {
+	join := func(items list[openAIItem]) (text string) {
+		for _, item := range items {
+			text += item.Text + item.Sealed
+		}
+		return text
+	}
+	for _, item := range append([]openAIItem{{Tools: r.Tools}}, r.Input...) {
+		for _, tool := range item.Tools {
+			tools = append(tools, tool.flatten("")...)
+		}
+		switch {
+		case item.CallID == lookupID:
+			parts = append(parts, Part{Role: RoleLookup, Text: join(item.Output)})
+		case strings.HasSuffix(item.Type, "_call_output"):
+			parts = append(parts, Part{Result: &Result{Output: join(item.Output)}})
+		case item.Type == "agent_message":
+			parts = append(parts, Part{Role: "user", Text: join(item.Content)})
+		default:
+			for _, part := range item.Content {
+				parts = append(parts, Part{Role: item.Role, Text: part.Text})
+			}
+		}
+	}
+	return tools, parts
+}
+
+func (m *Model) serveOpenAI(w http.ResponseWriter, body []byte) error {
+	var request openAIRequest
+	if err := json.Unmarshal(body, &request); err != nil {
+		return err
+	}
+	tools, parts := request.contents()
+	c := m.read(provider.OpenAI, tools, parts)
+	next, err := m.next(c)
+	if err != nil {
+		return err
+	}
+	id := fmt.Sprintf("call_%d", len(c.Results))
+	if len(c.Deferred) > 0 && c.Tools.LookUp != nil {
+		next, id = reply{call: new(c.Tools.LookUp(c.Deferred))}, lookupID
+	}
+
+	item := next.openAIItem(id)
+	usage := Object{"input_tokens": InputTokens, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens}
+	response := Object{"id": "resp_" + id, "object": "response", "status": "completed", "model": request.Model, "output": []Object{item}, "usage": usage}
+	if !request.Stream {
+		sendJSON(w, response)
+		return nil
+	}
+	sendEvents(w,
+		Object{"type": "response.created", "response": Object{"id": response["id"]}},
+		Object{"type": "response.output_item.done", "output_index": 0, "item": item},
+		Object{"type": "response.completed", "response": response},
+	)
+	return nil
+}
+
+func (r reply) openAIItem(id string) Object {
+	made := r.call
+	switch {
+	case made == nil:
+		return Object{"type": "message", "role": "assistant", "content": []Object{{"type": "output_text", "text": r.answer}}}
+	case made.Kind == "tool_search_call":
+		return Object{"type": made.Kind, "call_id": id, "execution": "client", "arguments": json.RawMessage(made.Input)}
+	case made.Kind == CustomCall:
+		return Object{"type": made.Kind, "call_id": id, "name": made.Name, "input": made.Input}
+	}
+	item := Object{"type": "function_call", "call_id": id, "name": made.Name, "arguments": made.Input}
+	if made.Namespace != "" {
+		item["namespace"] = made.Namespace
+	}
+	return item
+}

@@ -1,0 +1,212 @@
+package scripted
+
+import (
+	"encoding/json"
+	"path"
+	"slices"
+	"strings"
+
+	"reprobe/internal/paths"
+	"reprobe/internal/routes"
+	"reprobe/internal/standin/freemodel"
+	"reprobe/internal/util/compact"
+)
+
+// Tool is one that a request offers.
+type Tool struct {
+	Kind, Namespace   string // in the Responses API
+	Name, Description string
+	Schema            json.RawMessage
+}
+
+// Argument returns the first of some names that the tool takes, or "".
+func (t Tool) Argument(names ...string) string {
+	var schema struct {
+		Properties map[string]json.RawMessage `json:"properties"`
+	}
+	_ = json.Unmarshal(t.Schema, &schema) // a tool without a schema is not one that we know
+	if i := slices.IndexFunc(names, func(name string) bool { return schema.Properties[name] != nil }); i >= 0 {
+		return names[i]
+	}
+	return ""
+}
+
+// Call is a call of a tool that the CLI offered.
+type Call struct {
+	Kind            string // the Responses API's type, unless it is a function call
+	Namespace, Name string
+	Input           string // JSON arguments, or the text of a free-form tool
+}
+
+// CustomCall is the Kind of a call of a free-form tool.
+const CustomCall = "custom_tool_call"
+
+// Toolbox makes calls of the tools on offer. A nil function is a tool that was not offered.
+type Toolbox struct {
+	Read   func(file string) Call
+	Page   func(file string, first, count int) Call // lines, from 1
+	Write  func(file, content string) Call
+	Shell  func(command string) Call
+	Wait   func(session int) Call
+	Skill  func(name string) Call
+	LookUp func(servers []string) Call
+	// Subagent starts one. With no kind it is the CLI's own general one.
+	Subagent func(kind, task string, number int) Call
+	// Await returns the call that waits for what another has started beside its parent, or nil.
+	Await func(started Call) *Call
+	// Finish is for a subagent that must end with a call.
+	Finish func(answer string) Call
+
+	offered bool // any tool, known or not
+	byName  map[string]func(arguments string) Call
+	mcp     map[string]func(arguments string) Call
+}
+
+// Add makes a tool known by its name. It takes its arguments as JSON.
+func (t *Toolbox) Add(name string, invoke func(arguments string) Call) {
+	if t.offered = true; t.byName == nil {
+		t.byName = map[string]func(string) Call{}
+	}
+	t.byName[name] = invoke
+}
+
+// Has reports whether a tool is known by a name.
+func (t *Toolbox) Has(name string) bool { return t.byName[name] != nil }
+
+// Call calls such a tool.
+func (t *Toolbox) Call(name string, arguments any) Call {
+	return t.byName[name](compact.JSON(arguments))
+}
+
+func (c *Conversation) offer(t Tool) {
+	invoke := func(arguments string) Call { return Call{Name: t.Name, Input: arguments} }
+	short, isMCP := mcpName(t.Name, c.servers)
+	switch {
+	case strings.HasPrefix(t.Namespace, "mcp__"):
+		short, isMCP = t.Name, true
+		invoke = func(arguments string) Call { return Call{Namespace: t.Namespace, Name: t.Name, Input: arguments} }
+	case t.Kind == "tool_search":
+		c.Tools.LookUp = func(servers []string) Call {
+			return Call{Kind: "tool_search_call", Input: compact.JSON(Object{"query": strings.Join(servers, " "), "limit": 100})}
+		}
+		return
+	case t.Kind == "custom":
+		invoke = func(arguments string) Call {
+			made := Call{Kind: CustomCall, Name: t.Name}
+			_ = json.Unmarshal([]byte(arguments), &made.Input) // the CLI refuses what is left empty
+			return made
+		}
+	case !isMCP:
+		c.Show(t.Description)
+	}
+	if c.Tools.Add(t.Name, invoke); isMCP {
+		c.OfferMCP(freemodel.Tool{Name: short, Description: t.Description, Schema: string(t.Schema)}, invoke)
+	} else {
+		c.Offered = append(c.Offered, t)
+	}
+}
+
+// Use takes the tools with these names, in any case, for reading a file, writing one and running a command.
+func (c *Conversation) Use(read, write, shell string) {
+	for _, t := range c.Offered {
+		call := func(arguments Object) Call { return Call{Name: t.Name, Input: compact.JSON(arguments)} }
+		switch name := strings.ToLower(t.Name); {
+		case name == shell:
+			if key := t.Argument("command", "cmd"); key != "" {
+				c.Tools.Shell = func(command string) Call { return call(Object{key: command}) }
+			}
+		case name != read && name != write:
+		case t.Argument(fileKeys...) == "":
+		case name == write:
+			c.Tools.Write = func(file, content string) Call {
+				return call(Object{t.Argument(fileKeys...): file, "content": content})
+			}
+		default:
+			c.Tools.useReader(t, call)
+		}
+	}
+}
+
+var fileKeys = []string{"file_path", "filePath", "path"}
+
+func (t *Toolbox) useReader(tool Tool, call func(Object) Call) {
+	key := tool.Argument(fileKeys...)
+	t.Read = func(file string) Call { return call(Object{key: file}) }
+	if tool.Argument("offset") != "" && tool.Argument("limit") != "" {
+		t.Page = func(file string, first, count int) Call {
+			return call(Object{key: file, "offset": first, "limit": count})
+		}
+	} else if tool.Argument("start_line") != "" {
+		t.Page = func(file string, first, count int) Call {
+			return call(Object{key: file, "start_line": first, "end_line": first + count - 1})
+		}
+	}
+}
+
+// mcpName takes the server off the name of an MCP tool, as in mcp__SERVER__TOOL, mcp_SERVER_TOOL or SERVER_TOOL.
+func mcpName(name string, servers []string) (string, bool) {
+	for _, server := range servers {
+		if tool, ok := strings.CutPrefix(name, server+"_"); ok {
+			return tool, true
+		}
+	}
+	for _, separator := range []string{"__", "_"} {
+		if parts := strings.SplitN(name, separator, 3); len(parts) == 3 && parts[0] == "mcp" {
+			return parts[2], true
+		}
+	}
+	return "", false
+}
+
+// OfferMCP adds an MCP tool under the name that its server gave it.
+func (c *Conversation) OfferMCP(tool freemodel.Tool, invoke func(arguments string) Call) {
+	if c.Tools.mcp == nil {
+		c.Tools.mcp = map[string]func(string) Call{}
+	}
+	c.Tools.mcp[tool.Name] = invoke
+	c.Briefing.Tools = append(c.Briefing.Tools, tool)
+}
+
+// callFor prefers a file tool, and falls back on the shell as a real model does where there is none.
+func (t *Toolbox) callFor(action freemodel.Action) (made Call, ok bool) {
+	file := paths.Abs(path.Clean(action.Path))
+	switch verb := action.Verb; {
+	case verb == freemodel.ActTool && t.mcp[action.Tool] != nil:
+		return t.mcp[action.Tool](action.Text), true
+	case verb == freemodel.ActSkill:
+		return t.Skill(action.Tool), true
+	case verb == freemodel.ActRead && t.Read != nil:
+		return t.Read(file), true
+	case verb == freemodel.ActWrite && t.Write != nil:
+		return t.Write(file, action.Text), true
+	case t.Shell == nil:
+	case verb == freemodel.ActRead:
+		return t.Shell("cat " + routes.Quote(file)), true
+	case verb == freemodel.ActWrite:
+		return t.Shell("mkdir -p " + routes.Quote(path.Dir(file)) + " && printf %s " + routes.Quote(action.Text) + " > " + routes.Quote(file)), true
+	case verb == freemodel.ActShell:
+		return t.Shell(action.Text), true
+	}
+	return Call{}, false
+}
+
+func (t *Toolbox) awaitSubagent(started Call, r Result) *Call {
+	if t.Await == nil || r.Failed {
+		return nil
+	}
+	return t.Await(started)
+}
+
+// finish is the reply with which a model ends.
+func (t *Toolbox) finish(answer string) reply {
+	if t.Finish != nil {
+		return reply{call: new(t.Finish(answer))}
+	}
+	return reply{answer: answer}
+}
+
+// Patch is how OpenAI's models write a whole file. It cannot leave out the last newline.
+func Patch(file, content string) string {
+	added := strings.ReplaceAll(strings.TrimSuffix(content, "\n"), "\n", "\n+")
+	return "*** Begin Patch\n*** Add File: " + file + "\n+" + added + "\n*** End Patch\n"
+}
