@@ -31,7 +31,7 @@ func (r *Runner) Play(ctx context.Context, script Script) (record.Result, []Play
 	result, start, err := r.run(ctx, record.Request{Scenario: script.Scenario}, func(p *plan) {
 		model := &scripted.Model{Plan: calls}
 		if own, ok := p.scripted.(*scripted.Model); ok {
-			model.Servers = own.Servers
+			model.Servers, model.Dialects = own.Servers, own.Dialects
 		}
 		p.scripted = model
 		p.job.Files = append(script.Files[:len(script.Files):len(script.Files)], p.job.Files...)

@@ -55,6 +55,7 @@ var faults = []fault{
 	// Only some commands can see these, or must fail on them.
 	{name: "a rule holds only mostly", reopens: true, shell: "every 3 && deny=", only: "run,fuzz gate,verify,accepted,compare"},
 	{name: "one late hit", reopens: true, shell: "[ $n != 12 ] || deny=", flags: "--min-trials 12", only: "verify"},
+	{name: "one late crash", shell: "finish() { [ $n != 12 ] || exit 137; }", flags: "--min-trials 12", only: "verify"},
 	{name: "a process is left behind", shell: "finish() { sleep 60 >/dev/null 2>&1 & }", only: "run,fuzz,triage,verify,accepted"},
 	{name: "one crash", shell: "finish() { [ $n != 3 ] || exit 137; }", only: "run,fuzz,shrink,verify,accepted,compare"},
 	{name: "an outage", shell: "finish() { outage; }", only: "run,fuzz,triage,shrink,verify,accepted,compare"},
