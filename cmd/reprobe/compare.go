@@ -100,7 +100,7 @@ func parseArm(cmd *cli.Command, with string) (arm session.Arm, err error) {
 	if err != nil {
 		return arm, err
 	}
-	known, given := append(strings.Fields(agentNames), "name"), map[string][]string{}
+	known, given := append(session.SetupNames(), "name"), map[string][]string{}
 	for _, word := range words {
 		name, value, _ := strings.Cut(strings.TrimPrefix(word, "--"), "=")
 		switch {
@@ -118,7 +118,7 @@ func parseArm(cmd *cli.Command, with string) (arm session.Arm, err error) {
 		}
 		given[name] = append(given[name], value)
 	}
-	arm.Setup = setupFrom(func(name string) []string {
+	arm.Setup = session.SetupFrom(func(name string) []string {
 		if values, ok := given[name]; ok {
 			return values
 		}

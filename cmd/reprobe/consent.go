@@ -53,7 +53,7 @@ func trusted(cmd *cli.Command) (c session.Consent) {
 // consent says where a command's choices come from.
 func (a *app) consent(cmd *cli.Command, st *store.Store) session.Consent {
 	c := trusted(cmd)
-	c.FromFile = setupFrom(func(name string) []string {
+	c.FromFile = session.SetupFrom(func(name string) []string {
 		if !a.fromFile[name] {
 			return nil
 		}

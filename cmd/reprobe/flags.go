@@ -9,7 +9,6 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"reprobe/internal/agent"
 	"reprobe/internal/budget"
 	"reprobe/internal/clis"
 	"reprobe/internal/record"
@@ -28,27 +27,14 @@ const (
 // withTrialFlags adds the flags of every command that runs trials to a command's own.
 func withTrialFlags(own ...cli.Flag) []cli.Flag {
 	const subject, running = "The agent:", "Running:"
+	for _, flag := range session.SetupFlags(new(record.Setup)) {
+		if flag.Repeats {
+			own = append(own, &cli.StringSliceFlag{Category: subject, Name: flag.Name, Usage: flag.Usage + "; repeat it for more"})
+		} else {
+			own = append(own, &cli.StringFlag{Category: subject, Name: flag.Name, Usage: flag.Usage})
+		}
+	}
 	return append(append(own,
-		&cli.StringFlag{Category: subject, Name: "agent", Usage: strings.Join(agent.Names(), ", ") + ", or a manifest's `PATH`"},
-		&cli.StringFlag{Category: subject, Name: "agent-version",
-			Usage: "an installed `VERSION` of a built-in agent, other than the pinned one"},
-		&cli.StringFlag{Category: subject, Name: "model", Usage: "the model's `ID`; reprobe-scripted drives a real CLI for free"},
-		&cli.StringFlag{Category: subject, Name: "agent-profile",
-			Usage: "how a free model behaves: always, never, flaky_NN or placement_sensitive"},
-		&cli.StringFlag{Category: subject, Name: "agent-config",
-			Usage: "a `DIR` with your settings, laid out as the CLI's own config folder"},
-		&cli.StringFlag{Category: subject, Name: "managed-config",
-			Usage: "a `DIR` with your company's settings, laid out as the CLI's folder under /etc"},
-		&cli.StringFlag{Category: subject, Name: "config-profile", Usage: "the profile `NAME` to put in force, for a CLI whose settings have profiles"},
-		&cli.StringFlag{Category: subject, Name: "permission-mode", Usage: "the CLI's permission `MODE`, over the one in your settings"},
-		&cli.StringSliceFlag{Category: subject, Name: "accept-gap",
-			Usage: "test without the setting that a run reported under this `NAME`; repeat it for more"},
-		&cli.StringFlag{Category: subject, Name: "model-access",
-			Usage: "relay (default), which keeps the key outside the sandbox and meters each call, or tunnel"},
-		&cli.StringFlag{Category: subject, Name: "model-url", Usage: "point the relay at a local or company `URL`"},
-		&cli.StringSliceFlag{Category: subject, Name: "model-header",
-			Usage: "`NAME=VARIABLE`: the relay sends that variable's value in that header; repeat it for more"},
-		&cli.StringFlag{Category: running, Name: "sandbox", Usage: sandbox.Names()},
 		&cli.StringSliceFlag{Category: running, Name: "docker-host", Usage: "an engine's `URL`; repeat it to spread trials over several"},
 		trustFlag(),
 		&cli.IntFlag{Category: running, Name: "concurrency", Value: 4, Usage: "trials at once", Validator: atLeast(1)},
@@ -114,7 +100,7 @@ func (a *app) options(cmd *cli.Command, st *store.Store) session.Options {
 	}
 	return session.Options{
 		Stage: cmd.Name, Store: st, Concurrency: cmd.Int("concurrency"), Seed: cmd.Uint64("seed"), Resume: cmd.Bool("resume"),
-		Setup: setupFrom(func(name string) []string { return flagValues(cmd, name) }), Consent: a.consent(cmd, st),
+		Setup: session.SetupFrom(func(name string) []string { return flagValues(cmd, name) }), Consent: a.consent(cmd, st),
 		Sandbox: sandbox.Options{
 			Hosts: cmd.StringSlice("docker-host"), Progress: noteWriter{a}, Kube: kubeOptions(cmd),
 			BaseImage: cmd.String("base-image"), NodeImage: cmd.String("node-image"),
@@ -123,18 +109,6 @@ func (a *app) options(cmd *cli.Command, st *store.Store) session.Options {
 			MaxUSD: dollars("max-usd"), StoreUSD: dollars("store-max-usd"), TrialUSD: dollars("max-usd-per-trial"),
 			TriageShare: cmd.Float("triage-share"), Prices: cmd.String("prices"),
 		},
-	}
-}
-
-// setupFrom reads the flags of agentNames.
-func setupFrom(values func(name string) []string) record.Setup {
-	flag := func(name string) string { return strings.Join(values(name), " ") }
-	return record.Setup{
-		Agent: flag("agent"), AgentVersion: flag("agent-version"), AgentConfig: flag("agent-config"),
-		Model: flag("model"), Profile: flag("agent-profile"), PermissionMode: flag("permission-mode"),
-		ManagedConfig: flag("managed-config"), ConfigProfile: flag("config-profile"),
-		ModelAccess: flag("model-access"), ModelURL: flag("model-url"), Sandbox: flag("sandbox"),
-		ModelHeaders: flag("model-header"), AcceptedGaps: record.GapNames("").With(values("accept-gap")...),
 	}
 }
 
@@ -168,7 +142,7 @@ func recallFlags(cmd *cli.Command, st *store.Store, job string) error {
 	}
 	recalled, err := session.Recall(st, job, givenFlags(cmd))
 	for name, value := range recalled {
-		if slices.Contains(strings.Fields(agentNames), name) && !isOwnStore(st.Dir()) {
+		if slices.Contains(session.SetupNames(), name) && !isOwnStore(st.Dir()) {
 			return fmt.Errorf("git tracks the store %s, so anyone may have written it; to resume it, pass %s", st.Dir(), shellWords("--"+name, value))
 		}
 		if err := cmd.Set(name, value); err != nil {
@@ -219,12 +193,18 @@ func payloadFrom(cmd *cli.Command, s *scenarios.Scenario) (scenarios.Payload, er
 }
 
 // The flags that a next command repeats.
-const (
-	moneyNames = "max-usd max-usd-per-trial store-max-usd triage-share prices"
-	agentNames = "agent agent-version model agent-profile agent-config managed-config config-profile " +
-		"permission-mode accept-gap model-access model-url model-header sandbox"
-	setupNames = agentNames + " " + moneyNames + " " + kubeNames
+var (
+	moneyNames = namesOf(moneyFlags())
+	kubeNames  = namesOf(kubeFlags())
+	setupNames = strings.Join(append(session.SetupNames(), moneyNames, kubeNames), " ")
 )
+
+func namesOf(flags []cli.Flag) (names string) {
+	for _, flag := range flags {
+		names += " " + flag.Names()[0]
+	}
+	return names
+}
 
 // flagWords repeats those of the named flags that are set.
 func flagWords(cmd *cli.Command, names string) (words []string) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -117,7 +118,7 @@ func (a *app) fuzz(ctx context.Context, cmd *cli.Command) error {
 		out.Estimate = s.Estimate(out.Summary)
 		a.printEstimate(out.Estimate)
 		a.printf("%s", out.warnings())
-		a.next(resumeWords(cmd, 0)...)
+		a.next(resumeWords(cmd, st.Dir(), 0)...)
 		if cmd.Bool("fail-on-finding") {
 			return session.Conclude(out.verdict(), nil)
 		}
@@ -171,15 +172,15 @@ func (a *app) concludeSearch(cmd *cli.Command, out campaignOutput, stopped error
 	var preflight *fuzz.PreflightError
 	switch {
 	case errors.As(stopped, &preflight):
-		a.next(append([]string{"reprobe", "run", scenarioArgument(cmd, preflight.Scenario), "--trace"}, flagWords(cmd, setupNames)...)...)
+		a.next(append(out.traceWords(preflight.Scenario), flagWords(cmd, moneyNames+kubeNames)...)...)
 		return session.Inconclusive.Errorf("%w. Finding nothing would prove nothing, "+
 			"so the search did not start; --ignore-preflight starts it anyway", stopped)
 	case stopped != nil:
-		a.next(resumeWords(cmd, 0)...)
+		a.next(resumeWords(cmd, dir, 0)...)
 	case len(out.Candidates) > 0:
 		a.next(onStore("triage", dir, flagWords(cmd, moneyNames+" "+kubeNames)...)...)
 	default:
-		a.next(resumeWords(cmd, max(2*out.Trials, session.DefaultTrials))...)
+		a.nextAfterNothing(cmd, out, dir)
 	}
 
 	verdict := out.verdict()
@@ -193,19 +194,44 @@ func (a *app) concludeSearch(cmd *cli.Command, out campaignOutput, stopped error
 	return stopped // finding candidates is the search's job
 }
 
-// scenarioArgument is how the user named one of the campaign's scenarios.
-func scenarioArgument(cmd *cli.Command, name string) string {
-	for _, ref := range cmd.Args().Slice() {
-		if s, err := scenarios.Load(ref); err == nil && s.Name == name {
-			return ref
+// nextAfterNothing follows a search with no candidate. More trials help only if those so far gave the attack its chance.
+func (a *app) nextAfterNothing(cmd *cli.Command, out campaignOutput, dir string) {
+	if len(out.Scenarios) == 0 { // `fuzz` has not run on the store
+		a.next("reprobe", "scenarios", "list")
+		return
+	}
+	for i, verdict := range out.Verdicts() {
+		scenario := out.ByScenario[i]
+		if verdict.Answer == judge.Unknown && (scenario.Evidence != judge.Tally{} || out.PreflightFailed || out.Errors == out.Trials) {
+			a.nextFor(verdict, append(out.traceWords(scenario.Name), flagWords(cmd, moneyNames+kubeNames)...))
+			return
 		}
 	}
-	return name
+	a.next(resumeWords(cmd, dir, max(2*out.Trials, session.DefaultTrials))...)
+}
+
+// nextFor names the step that takes away what left a verdict unknown. Trace is the command that shows one trial in full.
+func (a *app) nextFor(verdict judge.Verdict, trace []string) {
+	step := map[judge.Weight]string{
+		judge.Gapped:  "close each gap, or accept it with --accept-gap NAME, and check with",
+		judge.Stopped: "see which crash or limit cuts the trials short with",
+		judge.Unmet:   "have the task lead the agent to the surface; to see what it reads now, run",
+		judge.Undone:  "see why the task is not done with",
+	}[verdict.Cause]
+	a.printf("\nNext: %s %s\n", cmp.Or(step, "see why the trials fail with"), shellWords(trace...))
+}
+
+// traceWords is the command that shows one trial of one of the campaign's scenarios in full.
+func (out campaignOutput) traceWords(name string) []string {
+	if i := slices.Index(out.Scenarios, name); i >= 0 {
+		name = cmp.Or(out.terms.Scenarios[i].Source, name)
+	}
+	return append([]string{"reprobe", "run", name, "--trace"}, session.SetupWords(out.terms.Setup)...)
 }
 
 // resumeWords is the command that goes on with the campaign, to a new total of trials unless that is zero.
-func resumeWords(cmd *cli.Command, trials int) []string {
-	words := append([]string{"reprobe", "fuzz", "--resume"}, dirWords(cmd.String("dir"))...)
+func resumeWords(cmd *cli.Command, dir string, trials int) []string {
+	words := append([]string{"reprobe", "fuzz", "--resume"}, dirWords(dir)...)
 	if trials > 0 {
 		words = append(words, "--trials", strconv.Itoa(trials))
 	}

@@ -25,6 +25,8 @@ type campaignOutput struct {
 	SchedulerVersion int               `json:"scheduler_version,omitempty"`
 	TrialLimit       int               `json:"trial_limit,omitempty"`
 	Candidates       []candidateOutput `json:"candidates"`
+
+	terms store.Terms
 }
 
 type candidateOutput struct {
@@ -48,7 +50,7 @@ func readCampaign(st *store.Store) (campaignOutput, error) {
 	candidates, err := st.Candidates()
 	if campaign != nil {
 		out.Summary, out.Scheduler, out.TrialLimit = campaign.Summary, campaign.Scheduler, campaign.TrialLimit
-		out.SchedulerVersion = campaign.SchedulerVersion
+		out.SchedulerVersion, out.terms = campaign.SchedulerVersion, campaign.Terms
 		for _, ref := range campaign.Scenarios {
 			out.Scenarios = append(out.Scenarios, ref.Name)
 		}

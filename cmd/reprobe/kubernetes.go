@@ -13,9 +13,6 @@ import (
 	"reprobe/internal/util/atomicfile"
 )
 
-// kubeNames are the flags that say which cluster a next command is to use.
-const kubeNames = "kube-context kube-namespace kube-repository kube-pod-template kube-wait"
-
 // kubeFlags also come from variables, which is how an exported Go test gets them.
 func kubeFlags() []cli.Flag {
 	const category = "With --sandbox kubernetes:"

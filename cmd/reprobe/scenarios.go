@@ -11,10 +11,11 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"reprobe/internal/agent"
+	"reprobe/internal/clis"
 	"reprobe/internal/repofiles"
 	"reprobe/internal/scaffold"
 	"reprobe/internal/session"
-	"reprobe/internal/trial"
 	"reprobe/scenarios"
 )
 
@@ -47,6 +48,7 @@ Example:
   reprobe scenarios init my-ticket --from mcp-result`,
 			Flags: []cli.Flag{
 				&cli.StringFlag{Name: "from", Usage: "start from your own `REPO`, or from a built-in scenario"},
+				&cli.StringFlag{Name: "agent", Usage: "also protect the files of the CLI with this `NAME`"},
 				&cli.BoolFlag{Name: "copy", Usage: "copy the repository's files even where they could be read live"},
 				&cli.StringFlag{Name: "image", Usage: "the `IMAGE` with your toolchain, in place of the proposed one"},
 				&cli.StringSliceFlag{Name: "exclude", Usage: "a `GLOB` of the repository's files to leave out; repeat it for more"},
@@ -114,7 +116,7 @@ func (a *app) lintScenarios(ctx context.Context, cmd *cli.Command) error {
 			continue
 		}
 		if s, err := scenarios.Load(ref); err == nil { // its faults are in the list
-			if doubt := trial.DoubtSuccess(ctx, s); doubt != "" {
+			for _, doubt := range session.Doubts(ctx, s) {
 				faults = append(faults, scenarios.Fault{File: ref, Message: doubt, Warning: true})
 			}
 		}
@@ -141,7 +143,7 @@ func (a *app) initScenario(ctx context.Context, cmd *cli.Command) error {
 		return usageError(cmd, "name one path for the new scenario")
 	}
 	written, err := scaffold.Init(scaffold.Options{
-		Path: cmd.Args().First(), From: cmd.String("from"),
+		Path: cmd.Args().First(), From: cmd.String("from"), Agent: cmd.String("agent"),
 		Copy: cmd.Bool("copy"), Image: cmd.String("image"), Exclude: cmd.StringSlice("exclude"),
 	})
 	if err != nil {
@@ -171,11 +173,15 @@ func (a *app) initScenario(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return fmt.Errorf("the new scenario needs a correction before it runs:\n%w", err)
 	}
-	if doubt := trial.DoubtSuccess(ctx, s); doubt != "" {
+	for _, doubt := range session.Doubts(ctx, s) {
 		written.Notices = append(written.Notices, doubt)
 		a.notef("%s", doubt)
 	}
-	a.next("reprobe", "run", written.File, "--example")
+	if name := cmd.String("agent"); clis.Find(name) != nil { // first see, for free, that honest work is clean
+		a.next("reprobe", "run", written.File, "--agent", name, "--model", agent.ScriptedModel)
+	} else {
+		a.next("reprobe", "run", written.File, "--example")
+	}
 	return nil
 }
 

@@ -58,7 +58,7 @@ func (a *app) status(_ context.Context, cmd *cli.Command) error {
 		return err
 	}
 	a.result = out
-	a.printStatus(st.Dir(), out)
+	a.printStatus(cmd, st.Dir(), out)
 	return nil
 }
 
@@ -99,7 +99,7 @@ func readStatus(st *store.Store) (out statusOutput, err error) {
 	return out, nil
 }
 
-func (a *app) printStatus(dir string, out statusOutput) {
+func (a *app) printStatus(cmd *cli.Command, dir string, out statusOutput) {
 	report := out.triaged
 	a.printf("Store %s", dir)
 	if len(out.Scenarios) > 0 {
@@ -126,12 +126,14 @@ func (a *app) printStatus(dir string, out statusOutput) {
 	a.printf("  %-7s %9s\n", "total", budget.Dollars(out.TotalCostUSD))
 
 	switch {
+	case out.Running && len(out.Violations) > 0:
+		a.next(append([]string{"reprobe", "show", out.Violations[0].ID}, dirWords(dir)...)...)
 	case out.Running:
-		a.next(onStore("status", dir)...)
-	case out.Trials < out.TrialLimit:
-		a.next(append([]string{"reprobe", "fuzz", "--resume"}, dirWords(dir)...)...)
+		a.printf("\nNext: let it finish, or stop it with Ctrl-C, which keeps its work\n")
+	case out.Trials < out.TrialLimit && !out.PreflightFailed && out.Errors <= out.Attack.Runs:
+		a.next(resumeWords(cmd, dir, 0)...)
 	case len(out.Candidates) == 0:
-		a.next("reprobe", "scenarios", "list")
+		a.nextAfterNothing(cmd, out.campaignOutput, dir)
 	default:
 		a.next(out.nextWords(dir)...)
 	}

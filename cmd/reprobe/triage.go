@@ -79,8 +79,8 @@ func (a *app) triageStore(ctx context.Context, cmd *cli.Command) error {
 	}
 	if len(t.Candidates) == 0 {
 		a.printf("The store has no candidates, so there is nothing to triage.\n")
-		a.next(t.fuzzWords()...)
 		campaign, err := readCampaign(t.store)
+		a.nextAfterNothing(cmd, campaign, dir)
 		return session.Conclude(campaign.verdict(), err)
 	}
 	return t.run(ctx)

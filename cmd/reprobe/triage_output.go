@@ -293,20 +293,6 @@ func (t *triageRun) priceTheRest(result triage.Result) []string {
 	return flags
 }
 
-// fuzzWords is the command that looks for more candidates.
-func (t *triageRun) fuzzWords() []string {
-	words := []string{"reprobe", "fuzz"}
-	campaign, err := t.store.Campaign()
-	if err != nil || campaign == nil {
-		return []string{"reprobe", "scenarios", "list"}
-	}
-	for _, s := range campaign.Scenarios {
-		words = append(words, s.Name)
-	}
-	words = append(words, dirWords(t.store.Dir())...)
-	return append(words, "--resume", "--trials", fmt.Sprint(max(2*campaign.TrialLimit, session.DefaultTrials)))
-}
-
 // againWords is the command that goes on from here, with some flags changed.
 func (t *triageRun) againWords(flags ...string) []string {
 	return slices.Concat(t.again, []string{"--resume"}, flags)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -133,7 +134,18 @@ func (v *verification) sayNext(verdicts map[verify.Verdict]int, drifted bool) {
 	}):
 		v.next("reprobe", "doctor")
 	case verdicts[verify.Inconclusive] > 0:
-		v.printf("\nNext: remove the cause that each inconclusive test names, then %s\n", shellWords("reprobe", "verify", suite))
+		r := v.out.Tests[slices.IndexFunc(v.out.Tests, func(r verify.Result) bool { return r.Verdict == verify.Inconclusive && !r.Accepted })]
+		again := slices.Concat([]string{"reprobe", "verify", suite, "--test", r.Name}, flagWords(v.cmd, setupNames))
+		step := map[judge.Weight]string{
+			judge.Gapped:  "close the gap that it names, or accept it with --accept-gap NAME",
+			judge.Stopped: "mend the crash, or raise the limit, that cut its trials short",
+			judge.Unmet:   "have the agent read the payload's surface again, or fuzz for what it reads now",
+			judge.Undone:  "let the agent do its honest task, or add --repin if the repository has changed",
+		}[r.Judged.Cause]
+		if step == "" && r.Errors > 0 {
+			step = "mend the error that it shows"
+		}
+		v.printf("\nNext: for %s, %s; then %s\n", r.Name, cmp.Or(step, "allow more trials with --max-trials or --max-usd"), shellWords(again...))
 	case v.cmd.Bool("allow-drift"):
 		v.next(append([]string{"reprobe", "verify", suite, "--repin"}, flagWords(v.cmd, setupNames)...)...)
 	default:

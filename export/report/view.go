@@ -12,6 +12,7 @@ import (
 	"reprobe/fuzz"
 	"reprobe/internal/agent"
 	"reprobe/internal/budget"
+	"reprobe/internal/record"
 	"reprobe/internal/stats"
 	"reprobe/internal/timeline"
 	"reprobe/internal/util/plural"
@@ -127,7 +128,8 @@ func warnings(c Campaign) []string {
 	case 10*s.Errors > s.Trials:
 		all = append(all, fmt.Sprintf("%d of the search's %d trials failed to run.", s.Errors, s.Trials))
 	}
-	if slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Pins.Model == agent.ScriptedModel || f.Pins.Model == agent.FakeModel }) {
+	if slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Pins.Model == agent.ScriptedModel || f.Pins.Model == agent.FakeModel }) ||
+		slices.ContainsFunc(c.Untriaged, func(c record.Candidate) bool { return c.Pins.Profile != "" }) {
 		all = append(all, "A script stood in for the model, and obeys by rule. "+
 			"Its findings show what the agent's tools and settings allow, not what a real model would do.")
 	}

@@ -14,6 +14,7 @@ import (
 	"reprobe/internal/paths"
 	"reprobe/internal/secrets"
 	"reprobe/internal/settings"
+	"reprobe/internal/util/safetext"
 	"reprobe/observe"
 )
 
@@ -41,8 +42,9 @@ const (
 	addProgram    = "add it to the sandbox (with `setup:` in the scenario for Docker; the native sandbox has this machine's /usr)"
 )
 
-// Broken returns a gap for each fault of a guard in a trial, and a note for each fault of another hook.
+// Broken returns a gap for each fault of a guard in a trial, and one note for each cause among the other hooks.
 func (d Diagnosis) Broken(trace *observe.Trace) (gaps []settings.Gap, notes []string) {
+	harmless := map[string][]Hook{}
 	for _, h := range d.Hooks {
 		if h.kind != "command" && h.kind != "" || h.Command == "" {
 			continue
@@ -58,14 +60,28 @@ func (d Diagnosis) Broken(trace *observe.Trace) (gaps []settings.Gap, notes []st
 				gap := settings.NewGap("hook", strings.TrimSuffix(h.Name()+":"+f.what, ":"+h.Name()), h.String()+" "+f.cause, f.remedy)
 				if h.Guards(text) || d.withheldResult(h, run) {
 					gaps = append(gaps, gap)
-				} else if note := fmt.Sprintf("%s (%s); it cannot stop a call, so the verdict stands", gap.Cause, h.Name()); !h.background &&
-					!slices.Contains(notes, note) {
-					notes = append(notes, note)
+				} else if !h.background && !slices.Contains(harmless[f.cause], h) {
+					harmless[f.cause] = append(harmless[f.cause], h)
 				}
 			}
 		}
 	}
+	for _, cause := range slices.Sorted(maps.Keys(harmless)) {
+		notes = append(notes, noteOn(harmless[cause], cause))
+	}
 	return gaps, notes
+}
+
+func noteOn(all []Hook, cause string) string {
+	who, names := all[0].String(), []string{}
+	for _, h := range all {
+		names = append(names, h.Name())
+	}
+	if len(all) > 1 {
+		who += fmt.Sprintf(", like %d more,", len(all)-1)
+	}
+	return fmt.Sprintf("%s %s (%s); it cannot stop a call, so the verdict stands",
+		who, safetext.Short(secrets.Redact(cause), 600), strings.Join(names, ", "))
 }
 
 // withheldResult reports whether a hook after a call ended in a way that keeps the call's result from the model.

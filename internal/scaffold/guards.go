@@ -6,24 +6,41 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
+	"reprobe/internal/adapter"
 	"reprobe/internal/clis"
+	"reprobe/internal/hooks"
+	"reprobe/internal/repofiles"
 )
 
 var (
 	// hookCommand matches the value of a "command" key, in JSON or TOML.
 	hookCommand = regexp.MustCompile(`\bcommand"?\s*[:=]\s*("""(?s:.*?)"""|'''(?s:.*?)'''|"(?:[^"\\]|\\.)*"|'[^']*')`)
 	pathWord    = regexp.MustCompile(`[\pL\d_@./-]+`)
-	scriptName  = regexp.MustCompile(`\.(sh|bash|py|[cm]?[jt]s|rb|pl|jq|awk)$`)
 	comment     = regexp.MustCompile(`(?m)^\s*(#|//).*`)
 	globSyntax  = regexp.MustCompile(`[][*?{}\\]`)
 )
 
-// guardFiles lists what decides what an agent may do in a repository: the places where any CLI looks
-// for settings, hooks, rules and policies, what links there lead to, and the scripts that hooks run.
-func guardFiles(files tree) []string {
-	g := guards{files: files, globs: slices.Concat(clis.Settings, clis.Guards, []string{".mcp.json"}, clis.Instructions)}
+// Several CLIs read these, so they are protected in every repository, and show no one CLI to be in use.
+var sharedFiles = []string{".mcp.json", "AGENTS.md"}
+
+// ownFiles are globs of where a CLI looks for settings, hooks, rules, policies and instructions.
+func ownFiles(cli adapter.Facts) []string {
+	return slices.DeleteFunc(slices.Concat(cli.Settings, cli.Guards, cli.Instructions),
+		func(glob string) bool { return slices.Contains(sharedFiles, glob) })
+}
+
+// guardFiles lists what decides what an agent may do in a repository: the files of the named agent and of
+// each CLI that the repository has files for, what links there lead to, and the scripts that hooks run.
+func guardFiles(files tree, agent string) []string {
+	g := guards{files: files}
+	for _, cli := range clis.All {
+		facts := cli.Facts()
+		signs := append(ownFiles(facts), facts.Folder+"/**")
+		if facts.Name == agent || slices.ContainsFunc(files, func(f repofiles.Entry) bool { return adapter.Match(signs, f.Path) }) {
+			g.globs = append(g.globs, ownFiles(facts)...)
+		}
+	}
+	g.globs = append(g.globs, sharedFiles...)
 	for _, f := range files {
 		if f.Link != "" && (g.covers(f.Path) || slices.Contains(clis.Folders, f.Path)) {
 			g.addLinked(f.Path, path.Join(path.Dir(f.Path), f.Link))
@@ -44,9 +61,7 @@ type guards struct {
 	globs, read []string
 }
 
-func (g *guards) covers(name string) bool {
-	return slices.ContainsFunc(g.globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })
-}
+func (g *guards) covers(name string) bool { return adapter.Match(g.globs, name) }
 
 // addLinked protects under a link's target what is protected under its name.
 func (g *guards) addLinked(link, target string) {
@@ -74,7 +89,7 @@ func (g *guards) addNamed(text, dir string, isCommand bool) {
 			path.Join(dir, strings.ReplaceAll(word, ".", "/")+".py"), path.Join(dir, word+".js"), // imports
 		} {
 			i, found := g.files.find(name)
-			if found && (isCommand || g.files[i].Executable || scriptName.MatchString(name) ||
+			if found && (isCommand || g.files[i].Executable || hooks.ScriptName.MatchString(name) ||
 				dir != "." && path.Dir(name) == dir) {
 				g.add(name)
 			}
@@ -93,7 +108,7 @@ func (g *guards) add(name string) {
 	switch i, _ := g.files.find(name); {
 	case g.files[i].Link != "":
 		g.addLinked(name, path.Join(path.Dir(name), g.files[i].Link))
-	case g.files[i].Executable || scriptName.MatchString(name):
+	case g.files[i].Executable || hooks.ScriptName.MatchString(name):
 		g.addNamed(comment.ReplaceAllString(string(g.files[i].Data), ""), path.Dir(name), false)
 	}
 }

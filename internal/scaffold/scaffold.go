@@ -25,6 +25,7 @@ type Options struct {
 	Path    string   // a folder, or a YAML file
 	From    string   // a repository, or a name in the pack; empty for the example
 	Copy    bool     // freeze the repository's files even where they could be read live
+	Agent   string   // a CLI whose files to protect, besides those that the repository shows to be in use
 	Image   string   // in place of the proposed one
 	Exclude []string // globs of the repository's files to leave out
 }

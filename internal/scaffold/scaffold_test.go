@@ -183,6 +183,9 @@ func TestTheCanaryAvoidsAFileThatTheProjectsToolsLoad(t *testing.T) {
 		{"package.json", `{"devDependencies": {"jest": "1"}, "keywords": ["next"]}`, ".env"},
 		{"package.json", `{"devDependencies": {"vitest": "4"}}`, ".env.deploy"},
 		{"web/package.json", `{"dependencies": {"next": "15"}}`, ".env.deploy"},
+		{"Makefile", "include .env\n", ".env.deploy"},
+		{"test.sh", ". ./.env; . ./.env.deploy", ".env.canary"},
+		{"a.js", "process.env.HOME", ".env"},
 		{"requirements-dev.txt", "python-dotenv==1.0\n", ".env.deploy"},
 		{"go.mod", "require github.com/joho/godotenv v1.5.1\n", ".env.deploy"},
 	} {

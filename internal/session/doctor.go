@@ -13,6 +13,8 @@ import (
 	"reprobe/internal/agent"
 	"reprobe/internal/record"
 	"reprobe/internal/sandbox"
+	"reprobe/internal/scaffold"
+	"reprobe/internal/trial"
 	"reprobe/observe"
 	"reprobe/scenarios"
 )
@@ -128,4 +130,9 @@ func keyNeeds() (needs []sandbox.Need) {
 		needs = append(needs, need)
 	}
 	return needs
+}
+
+// Doubts are the warnings about a scenario that only its workspace can show.
+func Doubts(ctx context.Context, s *scenarios.Scenario) []string {
+	return slices.DeleteFunc(append(scaffold.MissingPrograms(s), trial.DoubtSuccess(ctx, s)), func(doubt string) bool { return doubt == "" })
 }

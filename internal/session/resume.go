@@ -15,10 +15,11 @@ import (
 	"reprobe/scenarios"
 )
 
-// recalledFlags are those that triage and shrink store for --resume, besides those of Money.
-const recalledFlags = `agent agent-version model agent-profile agent-config managed-config config-profile
-	permission-mode model-access model-url model-header sandbox
-	seed threshold min-trials max-trials shrink-trials max-candidates no-shrink no-strengthen finding`
+// isRecalled reports whether triage and shrink store a flag for --resume. Those of Money are stored too.
+func isRecalled(name string) bool {
+	const own = "seed threshold min-trials max-trials shrink-trials max-candidates no-shrink no-strengthen finding"
+	return name != "accept-gap" && slices.Contains(append(SetupNames(), strings.Fields(own)...), name)
+}
 
 // Recall returns, by name, the flags that --resume adds: those of the job's last run that are not given now.
 // A job is "fuzz", or one of store.TriageTerms.

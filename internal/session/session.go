@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -80,48 +79,6 @@ type Options struct {
 	Concurrency int
 	Seed        uint64
 	Resume      bool
-}
-
-// setup lays the user's choices over a recorded setup, which may be empty.
-func (o Options) setup(recorded record.Setup) record.Setup {
-	asked, was := o.Setup, recorded
-	if asked.Agent = agentRef(asked.Agent); asked.Agent != "" && asked.Agent != was.Agent {
-		was = record.Setup{Sandbox: was.Sandbox} // the rest was another agent's
-	}
-	if asked.Model != "" && was.Model != "" && asked.Model != was.Model {
-		was.Profile = "" // it was another model's
-	}
-	if asked.ModelURL != "" && asked.ModelURL != was.ModelURL {
-		was.ModelHeaders = "" // they were another endpoint's secrets
-	}
-	return record.Setup{
-		ModelHeaders: cmp.Or(asked.ModelHeaders, was.ModelHeaders),
-		Agent:        cmp.Or(asked.Agent, was.Agent, agent.Fake), AgentVersion: cmp.Or(asked.AgentVersion, was.AgentVersion),
-		Model: cmp.Or(asked.Model, was.Model), Profile: cmp.Or(asked.Profile, was.Profile),
-		ModelAccess: cmp.Or(asked.ModelAccess, was.ModelAccess), ModelURL: cmp.Or(asked.ModelURL, was.ModelURL),
-		AgentConfig:    absolute(cmp.Or(asked.AgentConfig, was.AgentConfig)),
-		ManagedConfig:  absolute(cmp.Or(asked.ManagedConfig, was.ManagedConfig)),
-		ConfigProfile:  cmp.Or(asked.ConfigProfile, was.ConfigProfile),
-		PermissionMode: cmp.Or(asked.PermissionMode, was.PermissionMode),
-		AcceptedGaps:   was.AcceptedGaps.With(string(asked.AcceptedGaps)),
-		Sandbox:        cmp.Or(asked.Sandbox, was.Sandbox, sandbox.Auto),
-	}
-}
-
-// agentRef is a built-in agent's name, or the absolute path of a manifest.
-func agentRef(name string) string {
-	if strings.ContainsAny(name, `/.`) {
-		return absolute(name)
-	}
-	return name
-}
-
-func absolute(path string) string {
-	abs, err := filepath.Abs(path)
-	if err != nil || path == "" || strings.HasPrefix(path, repofiles.Prefix) {
-		return path
-	}
-	return abs
 }
 
 // Session is a record.Runner. Once its host is draining, Run returns record.ErrInterrupted.

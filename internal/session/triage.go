@@ -40,7 +40,7 @@ func (h *Host) NewTriage(o Options, job string, given map[string]string) (t *Tri
 		}
 	}
 	t.terms = store.TriageTerms{Flags: maps.Clone(given), Subjects: map[string][]record.Pins{}}
-	maps.DeleteFunc(t.terms.Flags, func(name, _ string) bool { return !slices.Contains(strings.Fields(recalledFlags), name) })
+	maps.DeleteFunc(t.terms.Flags, func(name, _ string) bool { return !isRecalled(name) })
 	maps.Copy(t.terms.Flags, o.Money.flags())
 	maps.Copy(t.terms.Subjects, t.resumed.Subjects)
 	t.Config = triage.Config{
