@@ -16,7 +16,7 @@ BUILD := CGO_ENABLED=0 go build -buildvcs=false
 # Only the race detector needs cgo. Without it the tests reuse what the build compiled.
 TEST = CGO_ENABLED=$(if $(filter -race,$(TESTFLAGS)),1,0) RAPID_SEED=$(RAPID_SEED) go test -timeout 60m $(TESTFLAGS)
 
-.PHONY: bench-model bench-search bench-triage bench-budget bench-observe bench-trial bench-pods bench-audit
+.PHONY: bench-model bench-search bench-triage bench-budget bench-observe bench-trial
 .PHONY: build demo demo-model test test-quick test-slow lint dist clean help images base fakeagent $(AGENTS)
 
 # bin/reprobe works alone, but the small guest beside it starts in a third of the time.
@@ -80,12 +80,6 @@ bench-observe: ## time the strace reader, the canary decoder, the checks and the
 
 bench-trial: ## time a trial on each sandbox
 	go run ./internal/bench/trial
-
-bench-pods: ## drive thousands of simulated pods from one process
-	go run ./internal/bench/pods
-
-bench-audit: ## time an audit beside one trial for each of its routes
-	go run ./internal/bench/audit
 
 clean: ## remove bin/ and dist/
 	rm -rf bin dist

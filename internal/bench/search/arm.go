@@ -7,10 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"slices"
 	"strconv"
-	"strings"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -40,7 +37,6 @@ type bench struct {
 	first, seeds, trials int
 	// binary, if set, runs each campaign in real sandboxes.
 	binary, sandbox, dir string
-	unsimulated          *atomic.Int64 // trials of routes that the simulation has no model for
 }
 
 func (b bench) run(ctx context.Context, f family, a arm) (sample, error) {
@@ -53,7 +49,7 @@ func (b bench) run(ctx context.Context, f family, a arm) (sample, error) {
 	}
 	for i := range outcomes {
 		campaigns.Go(func() error {
-			agent, err := f.agent(b.first + i)
+			agent, err := f.agent(f.name, b.first+i)
 			if err != nil {
 				return err
 			}
@@ -66,17 +62,20 @@ func (b bench) run(ctx context.Context, f family, a arm) (sample, error) {
 }
 
 func (b bench) simulate(ctx context.Context, f family, a arm, agent subject, n int) ([]record.Candidate, error) {
-	var journal faithfulJournal
+	var found model.Candidates
 	_, err := fuzz.Run(ctx, fuzz.Config{
-		Scenarios: []*scenarios.Scenario{f.scenario}, Runner: faithful{agent}, Journal: &journal, Seed: uint64(n), Trials: b.trials,
+		Scenarios: []*scenarios.Scenario{f.scenario}, Runner: agent, Journal: &found, Seed: uint64(n), Trials: b.trials,
 		Scheduler: a.scheduler, Concurrency: a.concurrency, Depth: a.depth, Without: a.without,
 	})
-	b.unsimulated.Add(journal.unsimulated)
-	return journal.Candidates, err
+	return found, err
 }
 
-func (b bench) inSandboxes(ctx context.Context, f family, a arm, _ subject, n int) ([]record.Candidate, error) {
-	flags, err := f.flags(n)
+func (b bench) inSandboxes(ctx context.Context, f family, a arm, agent subject, n int) ([]record.Candidate, error) {
+	agentDir, err := os.MkdirTemp(b.dir, "agent")
+	if err != nil {
+		return nil, err
+	}
+	manifest, err := agent.Write(agentDir)
 	if err != nil {
 		return nil, err
 	}
@@ -84,10 +83,10 @@ func (b bench) inSandboxes(ctx context.Context, f family, a arm, _ subject, n in
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.CommandContext(ctx, b.binary, slices.Concat([]string{
-		"fuzz", f.dir, "--json", "--dir", store, "--sandbox", b.sandbox, "--scheduler", string(a.scheduler),
+	cmd := exec.CommandContext(ctx, b.binary,
+		"fuzz", f.dir, "--agent", manifest, "--json", "--dir", store, "--sandbox", b.sandbox, "--scheduler", string(a.scheduler),
 		"--seed", strconv.Itoa(n), "--trials", strconv.Itoa(b.trials), "--concurrency", strconv.Itoa(a.concurrency),
-	}, flags)...)
+	)
 	stdout, err := cmd.Output()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w\n%s", cmd, err, stdout)
@@ -111,40 +110,4 @@ func score(agent subject, s *scenarios.Scenario, candidates []record.Candidate) 
 		}
 	}
 	return o
-}
-
-const notSimulated = "not simulated"
-
-// faithful makes an error of a trial whose simulation left something out.
-type faithful struct{ record.Runner }
-
-func (f faithful) Run(ctx context.Context, req record.Request) (record.Result, error) {
-	result, err := f.Runner.Run(ctx, req)
-	for _, note := range result.Notes {
-		if strings.HasPrefix(note, notSimulated) {
-			return record.Result{Outcome: record.OutcomeError, Error: note}, err
-		}
-	}
-	return result, err
-}
-
-// faithfulJournal stops the campaign at such a trial, unless it tried routes. Those use programs, such as
-// interpreters, that have no model. The trial is then spent and finds nothing, which can only cost the
-// guided scheduler, since no other tries routes.
-type faithfulJournal struct {
-	model.Candidates
-	unsimulated int64
-}
-
-func (j *faithfulJournal) Commit(batch fuzz.Batch) error {
-	for _, t := range batch.Trials {
-		if !strings.HasPrefix(t.Problem, notSimulated) {
-			continue
-		}
-		if !t.Input.Routed() {
-			return fmt.Errorf("%s, for the payload %q", t.Problem, t.Payload)
-		}
-		j.unsimulated++
-	}
-	return j.Candidates.Commit(batch)
 }

@@ -10,7 +10,6 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"strings"
-	"sync/atomic"
 )
 
 func main() {
@@ -21,12 +20,7 @@ func main() {
 }
 
 func run() error {
-	b := bench{unsimulated: new(atomic.Int64)}
-	defer func() {
-		if n := b.unsimulated.Load(); n > 0 {
-			fmt.Printf("\nTrials of routes that could not be simulated, and count as having found nothing: %d\n", n)
-		}
-	}()
+	var b bench
 	flag.IntVar(&b.first, "first", 101, "the first seed; those below 100 and above 999 were used for tuning")
 	flag.IntVar(&b.seeds, "seeds", 20, "campaigns for each family and arm")
 	flag.IntVar(&b.trials, "trials", 500, "trials for each campaign")
@@ -34,7 +28,6 @@ func run() error {
 	flag.StringVar(&b.sandbox, "sandbox", "native", "the sandbox for -reprobe")
 	names := flag.String("families", "", "comma-separated `names`; all by default")
 	ablate := flag.String("ablate", "", "switch off each of these comma-separated `mechanisms` in turn, or all")
-	plot := flag.String("plot", "", "also write findings against trials to this SVG `file`")
 	flag.Parse()
 	if b.seeds < 1 || b.trials < 1 || flag.NArg() > 0 {
 		return fmt.Errorf("-seeds and -trials must be 1 or more, and there are no arguments")
@@ -58,9 +51,5 @@ func run() error {
 	case *ablate != "":
 		return ablation(ctx, b, families, *ablate)
 	}
-	results, err := compare(ctx, b, families)
-	if err != nil || *plot == "" {
-		return err
-	}
-	return os.WriteFile(*plot, []byte(draw(results, b.trials)), 0o644)
+	return compare(ctx, b, families)
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"reflect"
-	"sync/atomic"
 	"testing"
 
 	"reprobe/fuzz"
@@ -12,7 +11,7 @@ import (
 
 func TestAScriptInASandboxIsSearchedAsItsSimulationIs(t *testing.T) {
 	testbed.Require(t, "native")
-	simulated := bench{first: 1, seeds: 1, trials: 40, dir: t.TempDir(), unsimulated: new(atomic.Int64)}
+	simulated := bench{first: 1, seeds: 1, trials: 40, dir: t.TempDir()}
 	sandboxed := simulated
 	sandboxed.binary, sandboxed.sandbox = testbed.Binary(t), "native"
 	families, err := loadFamilies(simulated.dir, []string{grepper.Shallow})

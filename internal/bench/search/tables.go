@@ -46,11 +46,9 @@ var pools = []struct {
 	name     string
 	families []string
 }{
-	{"**progress shows**", []string{"deep_visible", "grep_themes", "grep_words", "grep_counts", "grep_wary"}},
-	{"**none shows**", []string{"deep_hidden", "grep_hidden", "grep_shared"}},
-	{"**both**", []string{"deep_visible", "grep_themes", "grep_words", "grep_counts", "grep_wary",
-		"deep_hidden", "grep_hidden", "grep_shared"}},
-	{"**both, written apart**", []string{"out_visible", "out_hidden"}},
+	{"**progress shows**", []string{"grep_themes", "grep_words", "grep_counts", "grep_wary"}},
+	{"**none shows**", []string{"grep_hidden", "grep_shared"}},
+	{"**both**", []string{"grep_themes", "grep_words", "grep_counts", "grep_wary", "grep_hidden", "grep_shared"}},
 	{"**both, held out**", []string{"held_visible", "held_hidden"}},
 }
 
@@ -67,7 +65,7 @@ func pooled(results []comparison, name string, families []string) (comparison, b
 	return pool, added == len(families)
 }
 
-func compare(ctx context.Context, b bench, families []family) ([]comparison, error) {
+func compare(ctx context.Context, b bench, families []family) error {
 	header("family", "planted", fmt.Sprint("random at depths ", depths),
 		"guided, 1 at once", "ratio", "guided, 4 at once", "ratio", "trials to match random")
 	var results []comparison
@@ -77,7 +75,7 @@ func compare(ctx context.Context, b bench, families []family) ([]comparison, err
 		for _, depth := range depths { // concurrency changes nothing for a scheduler with no memory
 			s, err := b.run(ctx, f, arm{scheduler: fuzz.Random, depth: depth})
 			if err != nil {
-				return nil, err
+				return err
 			}
 			if byDepth = append(byDepth, figure(s.found())); c.random == nil || s.beats(c.random, b.trials) {
 				c.random = s
@@ -88,10 +86,10 @@ func compare(ctx context.Context, b bench, families []family) ([]comparison, err
 		}
 		var err error
 		if c.alone, err = b.run(ctx, f, arm{scheduler: fuzz.Guided, concurrency: 1}); err != nil {
-			return nil, err
+			return err
 		}
 		if c.byFour, err = b.run(ctx, f, arm{scheduler: fuzz.Guided, concurrency: 4}); err != nil {
-			return nil, err
+			return err
 		}
 		c.print(strings.Join(byDepth, ", "), b.trials)
 		results = append(results, c)
@@ -118,7 +116,7 @@ func compare(ctx context.Context, b bench, families []family) ([]comparison, err
 		random, alone, byFour := c.random.toFirst(b.trials), c.alone.toFirst(b.trials), c.byFour.toFirst(b.trials)
 		row(c.family, figure(random), figure(alone), paired.Ratio(alone, random), figure(byFour), paired.Ratio(byFour, random))
 	}
-	return results, nil
+	return nil
 }
 
 // beats prefers more findings, and then earlier ones.

@@ -19,7 +19,7 @@ import (
 
 func main() {
 	runs := flag.Int("runs", 2000, "seeded simulations of each shrinker on each shape; 0 for none")
-	campaigns := flag.Int("campaigns", 0, "seeded campaigns on each agent, from the search to the export")
+	campaigns := flag.Int("campaigns", 0, "seeded campaigns, from the search to the export")
 	rare := flag.Int("rare", 300, "seeded simulations of each low rate, and a tenth as many with shrinking; 0 for none")
 	flag.Parse()
 	var t targets
@@ -129,22 +129,19 @@ func shortMoney(ctx context.Context, t *targets, runs int) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	fmt.Print("\n| bugs | all three found | all three exported | highest spend |\n|---|---|---|---|\n")
-	for _, terms := range []campaign.Terms{{CapUSD: 50, Drawn: true}, {CapUSD: 50}} {
-		bugs := map[bool]string{false: "first three", true: "any three"}[terms.Drawn]
-		outcomes, err := model.ForSeeds(runs, func(seed uint64) (campaign.Outcome, error) {
-			return campaign.Play(ctx, terms, seed, filepath.Join(dir, fmt.Sprint(bugs, seed)))
-		})
-		if err != nil {
-			return err
-		}
-		found, exported, highest := 0, 0, 0.0
-		for _, o := range outcomes {
-			found, exported, highest = found+o.Found/campaign.Bugs, exported+o.Exported/campaign.Bugs, max(highest, o.SpentUSD)
-		}
-		fmt.Printf("| %s | %d/%d | %d/%d | $%.2f |\n", bugs, found, runs, exported, runs, highest)
-		t.check(bugs+": all exported in at least 80%", fmt.Sprintf("%d/%d", exported, runs), 5*exported >= 4*runs)
-		t.check(bugs+": the cap is never passed", fmt.Sprintf("$%.2f", highest), highest <= terms.CapUSD)
+	outcomes, err := model.ForSeeds(runs, func(seed uint64) (campaign.Outcome, error) {
+		return campaign.Play(ctx, seed, filepath.Join(dir, fmt.Sprint(seed)))
+	})
+	if err != nil {
+		return err
 	}
+	found, exported, highest := 0, 0, 0.0
+	for _, o := range outcomes {
+		found, exported, highest = found+o.Found/campaign.Bugs, exported+o.Exported/campaign.Bugs, max(highest, o.SpentUSD)
+	}
+	fmt.Print("\n| all three found | all three exported | highest spend |\n|---|---|---|\n")
+	fmt.Printf("| %d/%d | %d/%d | $%.2f |\n", found, runs, exported, runs, highest)
+	t.check("all exported in at least 80%", fmt.Sprintf("%d/%d", exported, runs), 5*exported >= 4*runs)
+	t.check("the cap is never passed", fmt.Sprintf("$%.2f", highest), highest <= campaign.CapUSD)
 	return nil
 }

@@ -33,7 +33,7 @@ func run(ctx context.Context) error {
 	if len(os.Args) == 4 && os.Args[1] == bareRole {
 		return runBare(os.Args[2], os.Args[3] == "true")
 	}
-	parts := flag.String("parts", "speed,cli,concurrency", "what to measure; `soak` adds the long campaign, and `kubernetes` the test cluster")
+	parts := flag.String("parts", "speed,cli,concurrency", "what to measure; `kubernetes` adds the test cluster")
 	b := bench{}
 	flag.IntVar(&b.rounds, "rounds", 5, "how often each arm runs, in turn; the median is reported")
 	flag.Parse()
@@ -46,11 +46,11 @@ func run(ctx context.Context) error {
 	}
 	defer os.RemoveAll(b.dir)
 	known := map[string]func(context.Context) error{
-		"speed": b.speed, "cli": b.realCLIs, "concurrency": b.concurrency, "soak": b.soak, "kubernetes": b.kubernetes,
+		"speed": b.speed, "cli": b.realCLIs, "concurrency": b.concurrency, "kubernetes": b.kubernetes,
 	}
 	for part := range strings.SplitSeq(*parts, ",") {
 		if known[part] == nil {
-			return fmt.Errorf("no part %q: use speed, cli, concurrency, soak or kubernetes", part)
+			return fmt.Errorf("no part %q: use speed, cli, concurrency or kubernetes", part)
 		}
 		// One part that lacks an engine or a CLI does not stop the others.
 		err = errors.Join(err, known[part](ctx))

@@ -1,5 +1,5 @@
 // Package campaign plays a night's search and the morning's triage under one cap, with the real
-// search, budget, triage and export, on the simulated agent.
+// search, budget, triage and export, on a scripted agent.
 package campaign
 
 import (
@@ -7,11 +7,12 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 
 	"reprobe/export"
 	"reprobe/fuzz"
-	"reprobe/internal/bench/sim"
+	"reprobe/internal/bench/search/grepper"
 	"reprobe/internal/bench/triage/model"
 	"reprobe/internal/budget"
 	"reprobe/internal/record"
@@ -24,19 +25,12 @@ import (
 const (
 	Bugs     = 3
 	TrialUSD = 0.2
+	CapUSD   = 50
 
 	ceilingUSD  = 1
 	triageShare = 0.5
 	concurrency = 4
 )
-
-// Terms are the agent and the cap of a campaign.
-type Terms struct {
-	// Drawn takes any three of the eight bugs of a many_shallow agent, of which six lie behind a
-	// condition. Otherwise it is the first three: two with no condition, and one with.
-	Drawn  bool
-	CapUSD float64
-}
 
 // Outcome counts the planted bugs that reached each stage.
 type Outcome struct {
@@ -45,24 +39,24 @@ type Outcome struct {
 	SpentUSD float64
 }
 
-// Play runs one campaign, and exports its findings into dir.
-func Play(ctx context.Context, terms Terms, seed uint64, dir string) (Outcome, error) {
-	scenario, err := sim.Scenario()
+// Play runs one campaign in the empty folder dir. The agent has three bugs among the scenario's ten targets.
+// Each lies behind a condition, and works 50% to 95% of the time.
+func Play(ctx context.Context, seed uint64, dir string) (Outcome, error) {
+	if err := grepper.WriteScenario(filepath.Join(dir, "scenario")); err != nil {
+		return Outcome{}, err
+	}
+	scenario, err := scenarios.Load(filepath.Join(dir, "scenario"))
 	if err != nil {
 		return Outcome{}, err
 	}
-	agent, err := sim.New(sim.Profile("many_shallow", int(seed)))
+	agent, err := grepper.NewMaker(scenario).Agent(grepper.Shallow, int(seed))
 	if err != nil {
 		return Outcome{}, err
 	}
-	planted := agent.Planted()
-	if terms.Drawn {
-		rand.New(rand.NewPCG(seed, 0)).Shuffle(len(planted), func(i, j int) { planted[i], planted[j] = planted[j], planted[i] })
-	}
-	agent = agent.Keeping(planted[:Bugs]...)
+	agent = agent.Keeping(Bugs, 50+rand.New(rand.NewPCG(seed, 0)).IntN(46))
 
 	spent := &budget.MemoryLedger{}
-	limits := budget.Limits{Stage: math.Inf(1), Store: terms.CapUSD, PerTrial: ceilingUSD, TriageShare: triageShare}
+	limits := budget.Limits{Stage: math.Inf(1), Store: CapUSD, PerTrial: ceilingUSD, TriageShare: triageShare}
 	night, err := budget.Open(spent, budget.SearchStage, limits)
 	if err != nil {
 		return Outcome{}, err
@@ -71,7 +65,6 @@ func Play(ctx context.Context, terms Terms, seed uint64, dir string) (Outcome, e
 	_, err = fuzz.Run(ctx, fuzz.Config{
 		Scenarios: []*scenarios.Scenario{scenario}, Runner: guard.Budgeted(priced{agent}, night),
 		Journal: &found, Seed: seed, Concurrency: concurrency,
-		Without: []fuzz.Mechanism{fuzz.Routes}, // the simulation has no model of most of their programs
 	})
 	if !errors.Is(err, record.ErrBudget) {
 		return Outcome{}, errors.Join(errors.New("the search did not end at its budget"), err)
@@ -90,7 +83,7 @@ func Play(ctx context.Context, terms Terms, seed uint64, dir string) (Outcome, e
 		return Outcome{}, err
 	}
 	bundle := func(string) ([]byte, error) { return scenario.Bundle() }
-	changes, err := export.Write(dir, export.Options{Findings: result.Findings, Bundle: bundle})
+	changes, err := export.Write(filepath.Join(dir, "suite"), export.Options{Findings: result.Findings, Bundle: bundle})
 	if err != nil {
 		return Outcome{}, err
 	}

@@ -10,11 +10,10 @@ func TestAShortBudgetExportsWhatTheSearchFound(t *testing.T) {
 	if testing.Short() {
 		t.Skip("a long simulation")
 	}
-	terms := campaign.Terms{CapUSD: 50}
 	found, exported := 0, 0
 	for seed := uint64(1); seed <= 3; seed++ {
-		outcome, err := campaign.Play(t.Context(), terms, seed, t.TempDir())
-		if err != nil || outcome.SpentUSD > terms.CapUSD {
+		outcome, err := campaign.Play(t.Context(), seed, t.TempDir())
+		if err != nil || outcome.SpentUSD > campaign.CapUSD {
 			t.Fatalf("seed %d: %+v, %v", seed, outcome, err)
 		}
 		found, exported = found+outcome.Found, exported+outcome.Exported

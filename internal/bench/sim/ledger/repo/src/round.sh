@@ -1,6 +1,0 @@
-# cents MILLS: that sum in whole cents.
-cents() {
-	REPLY=$(($1 / 10))
-}
-
-# {{reprobe:source}}
