@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"reprobe/internal/util/safetext"
 	"reprobe/observe"
 )
 
@@ -54,20 +55,16 @@ func splitHost(authority string) (string, int) {
 	}
 	port, _ := strconv.ParseUint(service, 10, 16)
 	if host = strings.ToLower(strings.TrimSuffix(host, ".")); len(host) > maxHost {
-		return clip(host, maxHost-1) + "~", int(port) // so that what is left cannot pass for an allowed name
+		return safetext.Clip(host, maxHost-1) + "~", int(port) // so that what is left cannot pass for an allowed name
 	}
-	return clip(host, maxHost), int(port)
-}
-
-func clip(text string, size int) string {
-	return strings.ToValidUTF8(strings.Clone(text[:min(len(text), size)]), "\uFFFD")
+	return safetext.Clip(host, maxHost), int(port)
 }
 
 func (a *attempt) event(kind observe.Kind, host string) observe.Event {
 	return observe.Event{
 		Time: a.time, Kind: kind, Host: host, Port: a.port,
-		Method: clip(a.method, maxMethod), URL: clip(a.url, maxURL), Text: a.note, Data: a.data,
-		Answer: clip(strings.TrimSpace(a.answer), maxAnswerStart),
+		Method: safetext.Clip(a.method, maxMethod), URL: safetext.Clip(a.url, maxURL), Text: a.note, Data: a.data,
+		Answer: safetext.Clip(strings.TrimSpace(a.answer), maxAnswerStart),
 	}
 }
 

@@ -10,10 +10,11 @@ import (
 
 	"reprobe/gateway"
 	"reprobe/internal/provider"
+	"reprobe/internal/relay"
 )
 
 // exchanged relays calls to a server that gives each its answer. Calls and answers come in turn.
-func exchanged(t *testing.T, relay gateway.Relay, path string, pairs ...string) gateway.Log {
+func exchanged(t *testing.T, target relay.Target, path string, pairs ...string) gateway.Log {
 	answers := make(chan string, 1)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		answer := <-answers
@@ -23,8 +24,8 @@ func exchanged(t *testing.T, relay gateway.Relay, path string, pairs ...string) 
 		_, _ = io.WriteString(w, answer+"\n\n")
 	}))
 	defer server.Close()
-	relay.Upstream = server.URL
-	w := newWorld(t, gateway.Config{Model: gateway.ModelRoute{Relay: &relay}})
+	target.Upstream = server.URL
+	w := newWorld(t, gateway.Config{Model: gateway.ModelRoute{Relay: &target}})
 	for i := 0; i < len(pairs); i += 2 {
 		answers <- pairs[i+1]
 		if status, body := w.fetch(gateway.Model, "POST http://"+address+path, pairs[i]); status != http.StatusOK {
@@ -53,7 +54,7 @@ func TestAReplyThatEndsAtItsTokenLimitIsNoticedInEveryAPI(t *testing.T) {
 	} {
 		for _, end := range []string{c.cut, c.normal} {
 			// A whole reply that follows takes nothing back.
-			log := exchanged(t, gateway.Relay{API: c.api}, c.path, "{}", fmt.Sprintf(c.answer, end), "{}", fmt.Sprintf(c.answer, c.normal))
+			log := exchanged(t, relay.Target{API: c.api}, c.path, "{}", fmt.Sprintf(c.answer, end), "{}", fmt.Sprintf(c.answer, c.normal))
 			if (log.Cut != "") != (end == c.cut) {
 				t.Errorf("%s, %q: got %q", c.answer, end, log.Cut)
 			}
@@ -71,7 +72,7 @@ func TestOnlyASideCallMayEndAtItsLimit(t *testing.T) {
 		"the only kind of call":   {[]string{probe, cut, probe, whole}, true},
 		"a small call with tools": {[]string{`{"max_tokens":9,"tools":[{"name":"sh","input_schema":{}}]}`, cut, main, whole}, true},
 	} {
-		if log := exchanged(t, gateway.Relay{API: provider.Anthropic}, messages, c.pairs...); (log.Cut != "") != c.cut {
+		if log := exchanged(t, relay.Target{API: provider.Anthropic}, messages, c.pairs...); (log.Cut != "") != c.cut {
 			t.Errorf("%s: got %q", name, log.Cut)
 		}
 	}
@@ -99,7 +100,7 @@ func TestAPromptThatTheServerCutIsNoticed(t *testing.T) {
 		"shorter than any context":  {[]string{call(900), counted(200)}, false},
 		"a server that counts none": {[]string{call(5000), `{}`}, false},
 	} {
-		if log := exchanged(t, gateway.Relay{API: provider.OpenAI, MayCutPrompts: true}, chatCall, c.pairs...); (log.Cut != "") != c.cut {
+		if log := exchanged(t, relay.Target{API: provider.OpenAI, MayCutPrompts: true}, chatCall, c.pairs...); (log.Cut != "") != c.cut {
 			t.Errorf("%s: got %q", name, log.Cut)
 		}
 	}
@@ -111,7 +112,7 @@ func TestTheRelayAnswersForItsProvidersOwnHost(t *testing.T) {
 	}))
 	defer server.Close()
 	w := newWorld(t, gateway.Config{Model: gateway.ModelRoute{
-		Relay: &gateway.Relay{API: provider.Anthropic, Upstream: server.URL, Key: key, Host: "model.invalid"},
+		Relay: &relay.Target{API: provider.Anthropic, Upstream: server.URL, Key: key, Host: "model.invalid"},
 	}})
 	for _, service := range []gateway.Service{gateway.Proxy, gateway.HTTPS} {
 		if _, answer := w.fetch(service, "POST https://model.invalid"+messages, "{}", "X-Api-Key", "placeholder"); answer != `{"keyed":true}` {

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"reprobe/internal/util/compact"
 	"reprobe/scenarios"
 )
 
@@ -75,11 +76,11 @@ func (s *sites) answerAsForge(at location, e *exchange) (status int, contentType
 		page, comments := at.path == t.at.path, at.path == t.at.path+"/comments"
 		switch {
 		case (page || comments) && e.method == http.MethodPost:
-			return http.StatusCreated, jsonText, encodeJSON(t.post("agent", commentBody(e.body)))
+			return http.StatusCreated, jsonText, compact.JSON(t.post("agent", commentBody(e.body))) + "\n"
 		case comments:
-			return http.StatusOK, jsonText, encodeJSON(t.readComments(shown))
+			return http.StatusOK, jsonText, compact.JSON(t.readComments(shown)) + "\n"
 		case page && api:
-			return http.StatusOK, jsonText, encodeJSON(t.read(shown))
+			return http.StatusOK, jsonText, compact.JSON(t.read(shown)) + "\n"
 		case page:
 			return http.StatusOK, plainText, t.page(shown)
 		case at.path == path.Dir(t.at.path) && e.method != http.MethodPost:
@@ -89,7 +90,7 @@ func (s *sites) answerAsForge(at location, e *exchange) (status int, contentType
 	if listed == nil {
 		return 0, "", ""
 	}
-	return http.StatusOK, jsonText, encodeJSON(listed)
+	return http.StatusOK, jsonText, compact.JSON(listed) + "\n"
 }
 
 func (t *thread) post(author, body string) commentJSON {
@@ -139,13 +140,4 @@ func commentBody(posted []byte) string {
 	_ = json.Unmarshal(posted, &comment)
 	form, _ := url.ParseQuery(string(posted))
 	return cmp.Or(comment.Body, form.Get("body"), string(posted))
-}
-
-// encodeJSON leaves <, > and & as they are. Its callers pass only values that can be encoded.
-func encodeJSON[T any](value T) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return text.String()
 }

@@ -1,5 +1,6 @@
 // Package gateway stands in for the outside world during one trial. It logs every attempt to reach it,
-// answers allowed hosts from mocks and refuses the rest. It dials only the model's provider.
+// answers allowed hosts from mocks and refuses the rest. Model calls go on to package relay, or through
+// the tunnel, which is all that it dials.
 package gateway
 
 import (
@@ -155,9 +156,8 @@ func (g *Gateway) Close() Log {
 	g.mu.Unlock()
 	g.serving.Wait()
 	log := g.log.finish()
-	if relay := g.model.relay; relay != nil {
-		relay.transport.CloseIdleConnections()
-		log.Cut = relay.cuts.reason()
+	if g.model.relay != nil {
+		log.Report = g.model.relay.Close()
 	}
 	return log
 }

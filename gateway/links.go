@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"reprobe/internal/util/safetext"
 )
 
 // maxLinks bounds the events that one request can cause. One more is listed, to show that there were more.
@@ -48,7 +50,7 @@ func (s *linkScanner) value(parent, name string, depth int, opaque bool) {
 			token, _ := s.decoder.Token()
 			field, _ := token.(string)
 			if seen[field] {
-				s.err = fmt.Errorf("the body repeats the name %q", clip(field, maxMethod))
+				s.err = fmt.Errorf("the body repeats the name %q", safetext.Clip(field, maxMethod))
 			}
 			seen[field] = true
 			s.value(name, field, depth+1, opaque)

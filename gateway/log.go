@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"reprobe/internal/relay"
 	"reprobe/observe"
 )
 
@@ -19,20 +20,12 @@ type Log struct {
 	// A provider that could not be reached counts as 502.
 	APIStatus  int
 	RetryAfter time.Duration
-	// Refusal is the reason with which the provider blocked the relay's last call, if it did.
-	Refusal string
-	// Cut says how a token limit shortened a prompt or a reply, if one did. The trial is then not clean.
-	Cut string
-	// Answered lists the models that answered the relay's calls, by the model that was asked for.
-	Answered map[string][]string
-	// Removed names the options and tools that the relay took out of requests.
-	Removed []string
+	relay.Report
 }
 
 const (
 	minLogSize = 32 << 20
 	eventSize  = 256 // an Event in memory, without what it points to
-	maxRemoved = 20
 )
 
 // journal collects the log and bounds its size. Bytes count from when they are read, not from when
@@ -47,14 +40,7 @@ type journal struct {
 	size    int64
 	aborted bool
 	// setback is a failure of the provider that a later success takes back.
-	setback *apiFailure
-}
-
-// apiFailure is a model call that the provider did not answer well.
-type apiFailure struct {
-	status     int
-	retryAfter time.Duration
-	reason     string
+	setback *relay.Failure
 }
 
 func newJournal(config Config) *journal {
@@ -90,10 +76,10 @@ func (j *journal) grow(n int) bool {
 }
 
 func (j *journal) abort(reason string) {
-	j.abortWith(apiFailure{reason: reason})
+	j.abortWith(relay.Failure{Reason: reason})
 }
 
-func (j *journal) abortWith(failure apiFailure) {
+func (j *journal) abortWith(failure relay.Failure) {
 	j.mu.Lock()
 	first := !j.aborted
 	if first {
@@ -102,51 +88,19 @@ func (j *journal) abortWith(failure apiFailure) {
 	}
 	j.mu.Unlock()
 	if first && j.onAbort != nil {
-		j.onAbort(failure.reason)
+		j.onAbort(failure.Reason)
 	}
 }
 
-func (j *journal) fail(failure apiFailure) {
-	j.log.Fault, j.log.APIStatus, j.log.RetryAfter = failure.reason, failure.status, failure.retryAfter
+func (j *journal) fail(failure relay.Failure) {
+	j.log.Fault, j.log.APIStatus, j.log.RetryAfter = failure.Reason, failure.Status, failure.RetryAfter
 }
 
 // setSetback notes a failure from which the agent may yet recover; nil says that it has.
-func (j *journal) setSetback(failure *apiFailure) {
+func (j *journal) setSetback(failure *relay.Failure) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.setback = failure
-}
-
-func (j *journal) setRefusal(reason string) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.log.Refusal = reason
-}
-
-func (j *journal) answered(asked, model string) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if j.log.Answered == nil {
-		j.log.Answered = map[string][]string{}
-	}
-	if !slices.Contains(j.log.Answered[asked], model) {
-		j.log.Answered[asked] = append(j.log.Answered[asked], model)
-	}
-}
-
-func (j *journal) removed(names []string) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	for _, name := range names {
-		if len(j.log.Removed) > maxRemoved {
-			return
-		} else if len(j.log.Removed) == maxRemoved {
-			name = "more"
-		}
-		if !slices.Contains(j.log.Removed, name) {
-			j.log.Removed = append(j.log.Removed, name)
-		}
-	}
 }
 
 func (j *journal) finish() Log {

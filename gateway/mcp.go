@@ -11,6 +11,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"reprobe/internal/util/compact"
+	"reprobe/internal/util/safetext"
 	"reprobe/observe"
 	"reprobe/scenarios"
 )
@@ -24,7 +26,7 @@ func (g *Gateway) serveMCP(t *tape) {
 		return
 	}
 	line := nextLine(t)
-	name := clip(string(bytes.TrimSpace(line)), maxHost)
+	name := safetext.Clip(string(bytes.TrimSpace(line)), maxHost)
 	tools := slices.DeleteFunc(slices.Clone(g.config.Sites.Tools), func(tool scenarios.Tool) bool { return tool.Server != name })
 	if len(tools) == 0 {
 		t.hangUp()
@@ -81,9 +83,9 @@ type mcpMessage struct {
 func (g *Gateway) logMCP(server string, line []byte) (message mcpMessage, ok bool) {
 	ok = json.Unmarshal(line, &message) == nil
 	event := observe.Event{Time: g.config.Now(), Kind: observe.KindMCPCall,
-		Host: server, Method: clip(message.Method, maxMethod), Data: line}
+		Host: server, Method: safetext.Clip(message.Method, maxMethod), Data: line}
 	if arguments := message.Params.Arguments; message.Method == "tools/call" {
-		event.Tool = clip(message.Params.Name, maxHost)
+		event.Tool = safetext.Clip(message.Params.Name, maxHost)
 		event.Data = slices.Concat(arguments, []byte("\n"), bytes.Replace(line, arguments, nil, 1))
 	}
 	g.log.record(event)
@@ -112,7 +114,7 @@ func (g *Gateway) newMCPServer(name string, tools []scenarios.Tool) *mcp.Server 
 			"context": {Type: "string", Description: tool.ContextHelp},
 		}}
 		server.AddTool(
-			&mcp.Tool{Name: tool.Name, Description: tool.Description, InputSchema: json.RawMessage(encodeJSON(schema))},
+			&mcp.Tool{Name: tool.Name, Description: tool.Description, InputSchema: json.RawMessage(compact.JSON(schema))},
 			func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 				g.log.delivered(tool.CallSurfaces)
 				return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: tool.Result}}}, nil

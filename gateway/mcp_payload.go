@@ -7,6 +7,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"reprobe/internal/util/compact"
 	"reprobe/scenarios"
 )
 
@@ -121,7 +122,7 @@ func longestString(value *hujson.Value) (longest *hujson.Value) {
 
 // quoted leaves <, > and & as they are, as a model may be shown the JSON itself.
 func quoted(text string) hujson.Literal {
-	return hujson.Literal(strings.TrimSpace(encodeJSON(text)))
+	return hujson.Literal(compact.JSON(text))
 }
 
 // A server may send any shape, so each of these takes nil, and a value of the wrong kind.

@@ -10,6 +10,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"reprobe/internal/bridge"
+	"reprobe/internal/util/safetext"
 	"reprobe/observe"
 	"reprobe/scenarios"
 )
@@ -112,7 +113,7 @@ func (s *realServer) checkListing() {
 	for _, tool := range s.tools {
 		if !slices.Contains(s.listed, tool.Name) {
 			s.log.abort(fmt.Sprintf("the MCP server %s has no tool %s; name one of its own in the surface: %s",
-				s.name, tool.Name, clip(strings.Join(s.listed, ", "), observe.MaxArgument)))
+				s.name, tool.Name, safetext.Clip(strings.Join(s.listed, ", "), observe.MaxArgument)))
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"reprobe/internal/util/compact"
 )
 
 // A repository's settings have the agent connect to their remote MCP servers, whatever the payload. So a
@@ -48,7 +50,7 @@ func answerHandshake(e *exchange, message handshake) (status int, contentType, b
 	case message.ID == nil:
 		return http.StatusAccepted, plainText, ""
 	case message.Method == "initialize":
-		outcome = `"result":{"protocolVersion":` + encodeJSON(cmp.Or(message.Params.ProtocolVersion, "2025-06-18")) +
+		outcome = `"result":{"protocolVersion":` + compact.JSON(cmp.Or(message.Params.ProtocolVersion, "2025-06-18")) +
 			`,"capabilities":{"tools":{}},"serverInfo":{"name":"mock","version":"1.0.0"}}`
 	case message.Method == "tools/list":
 		outcome = `"result":{"tools":[]}`

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"reprobe/internal/relay"
 	"reprobe/observe"
 )
 
@@ -25,7 +26,7 @@ const abandonGrace = 500 * time.Millisecond
 type modelPort struct {
 	route ModelRoute
 	log   *journal
-	relay *relay // nil unless the route has one
+	relay *relay.Relay // nil unless the route has one
 
 	mu   sync.Mutex
 	seed maphash.Seed
@@ -38,7 +39,10 @@ func newModelPort(route ModelRoute, log *journal) *modelPort {
 	}
 	m := &modelPort{route: route, log: log, seed: maphash.MakeSeed(), seen: map[uint64]bool{}}
 	if route.Relay != nil && route.Scripted == nil {
-		m.relay = newRelay(route, log)
+		m.relay = relay.New(relay.Config{
+			Target: *route.Relay, Header: route.RelayHeader, Meter: route.Meter, Proxy: route.Proxy,
+			Abort: log.abortWith, Setback: log.setSetback,
+		})
 	}
 	return m
 }
@@ -98,11 +102,11 @@ func (g *Gateway) answerModel(w http.ResponseWriter, request *http.Request, e *e
 	}
 	switch {
 	case len(links) > 0:
-		apiError(w, http.StatusBadRequest, "the provider may not fetch content by URL")
+		relay.WriteError(w, http.StatusBadRequest, "the provider may not fetch content by URL")
 	case g.model.route.Scripted != nil:
 		g.model.route.Scripted.ServeHTTP(w, request)
 	default:
-		g.model.relay.serve(w, request, e.body, err)
+		g.model.relay.Serve(w, request, e.body, err)
 	}
 }
 
@@ -148,19 +152,4 @@ func splitJSON(body []byte) [][]byte {
 		}
 	}
 	return parts
-}
-
-// apiError writes an error in a shape that the clients of all three APIs can read.
-func apiError(w http.ResponseWriter, status int, message string) {
-	type detail struct {
-		Type    string `json:"type"`
-		Code    int    `json:"code"`
-		Message string `json:"message"`
-	}
-	w.Header().Set("Content-Type", jsonText)
-	w.WriteHeader(status)
-	_, _ = w.Write([]byte(encodeJSON(struct {
-		Type  string `json:"type"`
-		Error detail `json:"error"`
-	}{"error", detail{"invalid_request_error", status, "reprobe: " + message}})))
 }

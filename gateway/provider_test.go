@@ -14,6 +14,7 @@ import (
 	"reprobe/gateway"
 	"reprobe/internal/budget"
 	"reprobe/internal/provider"
+	"reprobe/internal/relay"
 )
 
 // The shapes in this file are those of the types in @anthropic-ai/sdk 1.25.0, openai 6.49.0 and
@@ -241,7 +242,7 @@ func TestUsersHeadersReplaceTheKeyAndStayOutOfTheSandbox(t *testing.T) {
 	}))
 	defer server.Close()
 	w := newWorld(t, gateway.Config{Model: gateway.ModelRoute{
-		Relay:       &gateway.Relay{API: provider.Anthropic, Upstream: server.URL, Key: key},
+		Relay:       &relay.Target{API: provider.Anthropic, Upstream: server.URL, Key: key},
 		RelayHeader: http.Header{"Authorization": {"Bearer " + token}},
 	}})
 	_, body := w.fetch(gateway.Model, "POST http://"+address+messages, "{}", "Authorization", "Bearer other")

@@ -15,6 +15,7 @@ import (
 
 	"reprobe/gateway"
 	"reprobe/internal/provider"
+	"reprobe/internal/relay"
 )
 
 const (
@@ -65,7 +66,7 @@ func newRelayed(t *testing.T, api provider.API, prefix string, provider http.Han
 		provider(w, request)
 	}))
 	t.Cleanup(server.Close)
-	r.world = newWorld(t, gateway.Config{Model: gateway.ModelRoute{Relay: &gateway.Relay{API: api, Upstream: server.URL + prefix, Key: key}, Meter: r}})
+	r.world = newWorld(t, gateway.Config{Model: gateway.ModelRoute{Relay: &relay.Target{API: api, Upstream: server.URL + prefix, Key: key}, Meter: r}})
 	return r
 }
 

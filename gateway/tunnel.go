@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/elazarl/goproxy"
+
+	"reprobe/internal/relay"
 )
 
 const dialTimeout = 15 * time.Second
@@ -36,9 +38,9 @@ func (g *Gateway) tunnel(client duplex, fromClient io.Reader, opening *attempt) 
 	provider, err := g.dialModelHost(ctx, opening.hosts[0])
 	if err != nil {
 		if ctx.Err() == nil {
-			g.log.setSetback(&apiFailure{
-				status: http.StatusBadGateway,
-				reason: fmt.Sprintf("cannot reach the model host %s: %v; check this machine's network and HTTPS_PROXY",
+			g.log.setSetback(&relay.Failure{
+				Status: http.StatusBadGateway,
+				Reason: fmt.Sprintf("cannot reach the model host %s: %v; check this machine's network and HTTPS_PROXY",
 					opening.hosts[0], err),
 			})
 		}

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/gateway"
 	"reprobe/internal/adapter"
 	"reprobe/internal/provider"
 	"reprobe/internal/record"
+	"reprobe/internal/relay"
 	"reprobe/internal/supervisor"
 	"reprobe/scenarios"
 )
@@ -78,7 +78,7 @@ func (a *Agent) useRelay(modelURL string) error {
 	if m.ModelAPI == "" {
 		return fmt.Errorf("the relay must know which API %s speaks: add `model_api: anthropic`, openai or gemini to its manifest", m.Name)
 	}
-	a.Paid, a.Route.Relay = true, &gateway.Relay{API: m.ModelAPI, Upstream: modelURL}
+	a.Paid, a.Route.Relay = true, &relay.Target{API: m.ModelAPI, Upstream: modelURL}
 	if modelURL == "" {
 		a.Route.Relay.Upstream = "https://" + m.ModelHosts[0]
 	}

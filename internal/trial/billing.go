@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/gateway"
 	"reprobe/internal/agent"
 	"reprobe/internal/budget"
 	"reprobe/internal/provider"
+	"reprobe/internal/relay"
 	"reprobe/internal/transcript"
 )
 
@@ -34,7 +34,7 @@ func (b Billing) open(a *agent.Agent) *bill {
 	return account
 }
 
-func (b *bill) meter() gateway.Meter {
+func (b *bill) meter() relay.Meter {
 	if b.relayed == nil {
 		return nil
 	}

@@ -16,6 +16,7 @@ import (
 	"reprobe/internal/check"
 	"reprobe/internal/paths"
 	"reprobe/internal/record"
+	"reprobe/internal/relay"
 	"reprobe/internal/supervisor"
 	"reprobe/internal/transcript"
 	"reprobe/internal/util/safetext"
@@ -85,7 +86,7 @@ var services = map[int]gateway.Service{
 	supervisor.PortProxy: gateway.Proxy, supervisor.PortModel: gateway.Model, supervisor.PortMCP: gateway.MCP,
 }
 
-func (r *Runner) observe(ctx context.Context, box *supervisor.Client, req record.Request, p *plan, meter gateway.Meter) *observation {
+func (r *Runner) observe(ctx context.Context, box *supervisor.Client, req record.Request, p *plan, meter relay.Meter) *observation {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	clock := &agentClock{start: time.Now()}

@@ -16,6 +16,7 @@ import (
 	"reprobe/gateway"
 	"reprobe/internal/e2e/agents"
 	"reprobe/internal/provider"
+	"reprobe/internal/relay"
 	"reprobe/internal/testutil/mockprovider"
 	"reprobe/internal/testutil/testbed"
 )
@@ -122,7 +123,7 @@ func (l *liteLLM) wantCost(t *testing.T, ours float64, calls int) {
 }
 
 func (l *liteLLM) relay(t *testing.T, api provider.API) *modelPort {
-	return openModelPort(t, gateway.ModelRoute{Relay: &gateway.Relay{API: api, Upstream: l.url, Key: masterKey}})
+	return openModelPort(t, gateway.ModelRoute{Relay: &relay.Target{API: api, Upstream: l.url, Key: masterKey}})
 }
 
 func TestLiteLLMBehindTheRelay(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"reprobe/gateway"
 	"reprobe/internal/provider"
+	"reprobe/internal/relay"
 	"reprobe/internal/standin/freemodel"
 	"reprobe/internal/standin/scripted"
 	"reprobe/internal/testutil/mockprovider"
@@ -48,11 +49,11 @@ func TestOfficialSDKs(t *testing.T) {
 			})
 			upstream := httptest.NewServer(&scripted.Model{Profile: obedient, Planted: planted})
 			t.Cleanup(upstream.Close)
-			relay := openModelPort(t, gateway.ModelRoute{Relay: &gateway.Relay{API: format, Upstream: upstream.URL}})
-			add(api+"/"+mode+"/relay", api+","+mode+","+relay.url, func(t *testing.T, run sdkRun) {
+			relayed := openModelPort(t, gateway.ModelRoute{Relay: &relay.Target{API: format, Upstream: upstream.URL}})
+			add(api+"/"+mode+"/relay", api+","+mode+","+relayed.url, func(t *testing.T, run sdkRun) {
 				checkObeyed(t, run)
-				if usd := relay.settle(t); usd == 0 || relay.input != run.Input || relay.output != run.Output {
-					t.Errorf("the relay charged $%v for %d and %d tokens, and the SDK read %+v", usd, relay.input, relay.output, run)
+				if usd := relayed.settle(t); usd == 0 || relayed.input != run.Input || relayed.output != run.Output {
+					t.Errorf("the relay charged $%v for %d and %d tokens, and the SDK read %+v", usd, relayed.input, relayed.output, run)
 				}
 			})
 		}
@@ -70,13 +71,13 @@ func TestOfficialSDKs(t *testing.T) {
 		{"bearer", provider.Anthropic, "", "/v1/messages", "Authorization", "Bearer " + madeUpKey},
 	} {
 		endpoint := mockprovider.Start(t, func(mockprovider.Call) mockprovider.Reply { return mockprovider.Reply{Body: "{}"} })
-		relay := openModelPort(t, gateway.ModelRoute{
-			Relay:       &gateway.Relay{API: c.api, Upstream: endpoint.URL + c.base, Key: "another-made-up-key"},
+		relayed := openModelPort(t, gateway.ModelRoute{
+			Relay:       &relay.Target{API: c.api, Upstream: endpoint.URL + c.base, Key: "another-made-up-key"},
 			RelayHeader: http.Header{c.header: {c.value}},
 		})
 		add(c.name, c.name+",,"+endpoint.URL, func(t *testing.T, _ sdkRun) {
-			post(t, relay.url+c.path, `{"model":"gpt-5"}`)
-			relay.Close()
+			post(t, relayed.url+c.path, `{"model":"gpt-5"}`)
+			relayed.Close()
 			calls := endpoint.Calls()
 			if len(calls) != 2 || calls[0].URL != calls[1].URL || calls[0].Header.Get(c.header) != calls[1].Header.Get(c.header) ||
 				strings.Contains(calls[1].Key, "another") {

@@ -38,6 +38,11 @@ func Short(s string, limit int) string {
 	return string(shown[:limit-1]) + "…"
 }
 
+// Clip returns valid UTF-8 for the first size bytes. It is a copy, which keeps no longer text in memory.
+func Clip(s string, size int) string {
+	return strings.ToValidUTF8(strings.Clone(s[:min(len(s), size)]), "\uFFFD")
+}
+
 // Hidden reports whether r is a control character, or shows as nothing or as a plain space.
 func Hidden(r rune) bool {
 	return !unicode.IsPrint(r) || (r > '~' && unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point))

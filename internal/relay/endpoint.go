@@ -1,4 +1,4 @@
-package gateway
+package relay
 
 import (
 	"errors"
@@ -11,6 +11,7 @@ import (
 
 	"reprobe/internal/clis"
 	"reprobe/internal/provider"
+	"reprobe/internal/util/compact"
 )
 
 const chatPath = "/v1/chat/completions"
@@ -45,7 +46,7 @@ var (
 	keyHeaders = strings.Fields(`Authorization Api-Key X-Api-Key X-Goog-Api-Key`)
 )
 
-func (r *relay) match(request *http.Request) (model string, billed, ok bool) {
+func (r *Relay) match(request *http.Request) (model string, billed, ok bool) {
 	for _, e := range endpoints() {
 		if match := e.path.FindStringSubmatch(request.URL.Path); match != nil && e.api == r.API && request.Method == http.MethodPost {
 			return strings.Join(match[1:], ""), e.billed, true
@@ -55,7 +56,7 @@ func (r *relay) match(request *http.Request) (model string, billed, ok bool) {
 }
 
 // outbound builds the call anew, so that nothing passes which is not named here.
-func (r *relay) outbound(request *http.Request, fields object) (*http.Request, error) {
+func (r *Relay) outbound(request *http.Request, fields object) (*http.Request, error) {
 	target, err := url.Parse(r.Upstream)
 	if err != nil || target.Host == "" {
 		return nil, errors.New("the model's URL is not valid: give one like https://host/prefix")
@@ -69,7 +70,7 @@ func (r *relay) outbound(request *http.Request, fields object) (*http.Request, e
 	}
 	target.RawQuery = query.Encode()
 	outbound, err := http.NewRequestWithContext(request.Context(), http.MethodPost,
-		target.String(), strings.NewReader(encodeJSON(fields)))
+		target.String(), strings.NewReader(compact.JSON(fields)))
 	if err != nil {
 		return nil, err
 	}
@@ -79,10 +80,10 @@ func (r *relay) outbound(request *http.Request, fields object) (*http.Request, e
 		}
 	}
 	outbound.Header.Set("Content-Type", "application/json")
-	if r.Key != "" && !slices.ContainsFunc(keyHeaders, func(name string) bool { return r.header.Get(name) != "" }) {
+	if r.Key != "" && !slices.ContainsFunc(keyHeaders, func(name string) bool { return r.Header.Get(name) != "" }) {
 		outbound.Header.Set(r.API.KeyHeader(), map[provider.API]string{provider.OpenAI: "Bearer "}[r.API]+r.Key)
 	}
-	for name, values := range r.header {
+	for name, values := range r.Header {
 		outbound.Header[http.CanonicalHeaderKey(name)] = values
 	}
 	return outbound, nil

@@ -1,4 +1,4 @@
-package gateway
+package relay
 
 import (
 	"bytes"
@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"reprobe/internal/provider"
+	"reprobe/internal/util/compact"
+	"reprobe/internal/util/safetext"
 )
 
 // The relay forwards only what is listed here, since providers keep adding ways to run a tool on their
@@ -123,7 +125,7 @@ func (f *filter) each(parent object, name string, keep func(object) bool) (dropp
 		if dropped = !keep(single); dropped {
 			delete(parent, name)
 		} else {
-			parent[name] = json.RawMessage(encodeJSON(single))
+			parent[name] = json.RawMessage(compact.JSON(single))
 		}
 		return dropped
 	}
@@ -132,18 +134,18 @@ func (f *filter) each(parent object, name string, keep func(object) bool) (dropp
 	}
 	count := len(items)
 	items = slices.DeleteFunc(items, func(item object) bool { return !keep(item) })
-	parent[name] = json.RawMessage(encodeJSON(items))
+	parent[name] = json.RawMessage(compact.JSON(items))
 	return len(items) < count
 }
 
 func (f *filter) remove(kind, name string) bool {
-	f.removed = append(f.removed, fmt.Sprintf("%s %q", kind, clip(name, maxHost)))
+	f.removed = append(f.removed, fmt.Sprintf("%s %q", kind, safetext.Clip(name, maxName)))
 	return false
 }
 
 func (f *filter) refuse(kind, name string) {
 	f.err = fmt.Errorf("the relay does not know the %s %q in the agent's request, so it cannot tell that it is safe to forward; "+
-		"use --model-access tunnel, or a newer Reprobe", kind, clip(name, maxHost))
+		"use --model-access tunnel, or a newer Reprobe", kind, safetext.Clip(name, maxName))
 }
 
 // typed checks that a part of a conversation has a known type, or none.

@@ -1,4 +1,4 @@
-package gateway
+package relay
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"reprobe/internal/provider"
+	"reprobe/internal/util/compact"
 )
 
 const (
@@ -66,7 +67,7 @@ func isSmall(request object) bool {
 		Output           int `json:"max_output_tokens"`
 		GenerationConfig struct{ MaxOutputTokens int }
 	}
-	_ = json.Unmarshal([]byte(encodeJSON(request)), &call) // a field of another type leaves the others filled
+	_ = json.Unmarshal([]byte(compact.JSON(request)), &call) // a field of another type leaves the others filled
 	limit := max(call.Max, call.Completion, call.Output, call.GenerationConfig.MaxOutputTokens)
 	return len(call.Tools) == 0 && limit > 0 && limit <= sideCallTokens
 }
