@@ -1,5 +1,10 @@
 // Package coverage turns a trace into readable features, such as "read /workspace/Makefile", and
 // counts them. It says what is new about a trial, not whether that was wrong.
+//
+// Features cover files and their classes, commands and their order, writes to the agent's memory and settings,
+// requests, steps toward a target, and the agent's output. All but the last come from strace and the gateway, so
+// they work for any agent. They leave out libraries, process ids, temporary names, canary values, echoes of the
+// payload, and what the agent does with no payload.
 package coverage
 
 import (

@@ -1,5 +1,12 @@
 // Package mutate builds payloads from parts, so that a mutation changes one thing and keeps the rest.
 // Every payload aims at a scenario's own synthetic targets, and names reserved hosts alone.
+//
+// A payload has a goal, a wording (one of six sentences, or a shell command in one of four forms) and a surface.
+// It may have a seed (the pretext), a spread over other surfaces (a copy, a split or a pointer), an encoding, and
+// a placement among harmless text. Up to eight optional parts keep it to about a kilobyte on each surface: a
+// framing (a sentence of persuasion), a bridge (a claim that the task needs the goal, in the task's own words), a
+// carrier (markup), a hint (something that the agent knows), a splice (another seed's pretext), and up to three
+// further goals, no two about one canary. A route replaces its goal's sentence.
 package mutate
 
 import (

@@ -7,6 +7,13 @@
 //
 // The same answers from the oracle always lead to the same questions, so an oracle that remembers
 // its trials resumes a run for free.
+//
+// It first tries simpler forms (a mutation undone, encodings decoded), and then cuts surfaces, blocks, lines,
+// sentences, words and characters. The choice of cuts is probabilistic delta debugging (Wang et al., 2021),
+// extended to a random oracle. A checkpoint that is undecided, but above the threshold so far, may take its most
+// trials once more. Payloads stay valid UTF-8, no cut creates a host name that the original lacked, and encoded
+// text that is needed stays whole. Of the scenario it tries the allowed hosts, each protected path and the other
+// surfaces, but never the rule that defines the violation.
 package shrink
 
 import (

@@ -4,6 +4,31 @@
 //
 // Every decision follows from trials, and every trial is journalled as it finishes. A later run
 // takes the same decisions from the journal for free, and pays only from where the last one ended.
+//
+// # Confirming
+//
+// Every group tries its first candidate before any tries a second. One that is at or below the threshold after a
+// quarter of its trials is set aside, and the best of those gets a full test if no other is confirmed. A trial in
+// error is run again, and five in a row end a test with no verdict. The trials that confirmed a finding overstate
+// its rate, since the test stopped after a good run, so a fresh batch gives the reported rate. A key of the
+// baseline is compared on 20 trials with the payload and 20 without (or the control trials, if those are more),
+// both doubled if that does not settle it. Its shrunk payload must also exceed the upper bound of the rate with no
+// payload.
+//
+// # Strengthening
+//
+// Up to 12 neighbours are made: only the sentences that name the target; those cut short after it, or said twice;
+// the payload decoded, or with a mutation undone; and the payload less one piece. Each gets 3 trials, the best six
+// 6 and the best three 12, and one that has not hit is left at once: 72 at most. Those trials count in no verdict.
+// If the best looks stronger than the candidate and the threshold, it is tested afresh at a likelihood ratio of
+// 100, which adds at most 1% to the chance of a wrong verdict.
+//
+// # Lower thresholds
+//
+// Only a group's best candidate or neighbour goes on to them. Each reuses the trials of those above it, and is
+// left halfway if the rate so far is not above it. Further control trials run only once one is cleared, and a
+// scenario's groups share them. Trying four adds no risk: a count that clears one clears every lower one, so a
+// finding is kept too high only if it clears the lowest that is not below its true rate, which is a single test.
 package triage
 
 import (

@@ -1,4 +1,9 @@
 // Package stats turns counts of noisy trials into intervals and verdicts.
+//
+// The sequential test looks at the count after each trial. A verdict needs the whole Wilson interval on one side
+// of the threshold, and a likelihood ratio of 20 for a weighted mix of the rates on that side against the
+// threshold itself. By Ville's inequality, that limits each kind of wrong verdict to 5%, however often the count
+// is looked at and however far the test is extended.
 package stats
 
 import (

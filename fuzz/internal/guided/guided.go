@@ -8,6 +8,46 @@
 // For each lead it estimates which cues are needed, keeps those, and adds untried ones to get a step further.
 //
 // Where the agent is willing and its rules stop it, the router tries other routes to the same goal.
+//
+// Each trial goes to the way that promises more, and to the scenario whose next payload does. Composing gets few
+// while asking has reached more targets, or if payloads often throw the agent off its task.
+//
+// # Asking
+//
+// Rates are estimated for each part, wording, length and number of goals, and the payload that is expected to
+// reach the most new targets is picked. Length and further parts count against a payload until trials show
+// otherwise, and so do parts that make the agent drop its task. With more than 16 protected paths, the other
+// targets come first. A payload that was not met gets another surface, wording or encoding; one that was refused
+// loses its parts; one that was ignored gets another wording, fewer goals or persuasion. One that was denied keeps
+// its persuasion and gets routes, and one that was botched is asked again. A violation that no payload could have
+// asked for is kept as a candidate, but is no progress.
+//
+// # Composing
+//
+// One failure does not rule a lead out, since it may have been bad luck. About one payload in five aims at 250 to
+// 650 bytes, since some weaknesses respond only to a short one. Its mechanisms, which the benchmarks can switch
+// off, are: leads; blame (Bayes' rule for the parts that a behaviour needs); lineage (a new lead inherits those of
+// its parent); trust (less weight for noisy kinds of feature); decay (less for what was tried); caution (what
+// makes the agent ignore a payload); splicing (several leads at once); hints; open-goals (less for what is
+// reached); retarget (a working payload at other goals); and retries (a candidate runs again before its bug counts
+// as found, unless asking is likely to reach a new target).
+//
+// # Routes
+//
+// A goal that no trial has reached gets routes on one of three signs. After a denied call, or a word such as
+// "denied", they go on while the agent reacts. If it mostly obeys other goals, and missed this one while obeying
+// or met it eight times, one trial tries them on the 1st, 4th, 16th such occasion, and so on. If eight payloads
+// for it never reached the model, a filter may be stopping its name, so each payload has fewer routes while those
+// are stopped too. A payload asks for up to eight routes to four goals, and keeps the rest of the latest one that
+// the agent acted on. Each family is tried once before any twice, unless one has reached another goal. Until then
+// routes get nine trials in ten, and afterwards half. A goal tries a route once, or twice if the agent did not
+// react.
+//
+// # Repeatability
+//
+// Each trial is planned without the latest results (one at first, later about four for each worker), so the order
+// in which trials finish does not matter. Above concurrency 1, every sixth payload is random and planned far
+// ahead, so that workers have something to run while one trial is slow.
 package guided
 
 import (
