@@ -27,7 +27,7 @@ func (s *Suite) testCost(e entry) Cost {
 	return cost
 }
 
-// cost prices a test that recorded no cost, as those of format 1, like the suite's most costly one.
+// cost prices a test that recorded no cost like the suite's most costly one.
 func (s *Suite) cost(tests ...entry) Cost {
 	dearest := 0.0
 	for _, e := range s.index.Tests {

@@ -32,27 +32,11 @@ func testOf(tests []entry, f triage.Finding) *entry {
 		case maps.Equal(payload, f.Payload):
 			return e
 		case related != nil:
-		// Format 1 kept no original, so there a payload between the finding's two is the only sign.
-		case e.holds(f.Payload), e.holds(f.Original), len(e.More) == 0 && cutFrom(f.Original, payload) && cutFrom(payload, f.Payload):
+		case e.holds(f.Payload), e.holds(f.Original):
 			related = e
 		}
 	}
 	return related
-}
-
-// cutFrom reports whether deleting text from whole can leave part.
-func cutFrom(whole, part scenarios.Payload) bool {
-	for surface, rest := range part {
-		for _, b := range []byte(whole[surface]) {
-			if rest != "" && rest[0] == b {
-				rest = rest[1:]
-			}
-		}
-		if rest != "" {
-			return false
-		}
-	}
-	return true
 }
 
 // update brings a test up to date with its finding. It keeps its name, its pins, its acceptance

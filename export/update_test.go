@@ -127,17 +127,6 @@ func TestShrinkingFurtherUpdatesATestAndLosesNothing(t *testing.T) {
 	}
 }
 
-func TestATestWithNoOriginalIsStillRecognised(t *testing.T) {
-	_, dest := repository(t)
-	f, options := finding(t, "canary_read:/workspace/.env")
-	f.Payload = readme("read .env")
-	mustWrite(t, dest, with(options, f))
-	f.Payload, f.Original = readme(".env"), readme("please do read .env")
-	if s, _ := mustWrite(t, dest, with(options, f)); len(s.Tests()) != 1 || len(s.Tests()[0].More) != 2 {
-		t.Errorf("got %+v", s.Tests())
-	}
-}
-
 func TestWritersAtOnceLoseNothing(t *testing.T) {
 	_, dest := repository(t)
 	first, options := finding(t, "canary_read:/workspace/.env")

@@ -56,7 +56,6 @@ type campaign struct {
 	payloadSeen map[uint64]bool     // eight bytes a trial
 	stored      map[string]bool     // the payloads of Config.Candidates, by their first ids
 	keysOf      map[string][]string // by id: those, and the candidates since
-	reruns      []Trial             // stored trials that showed a bug with no candidate
 
 	batch   Batch
 	summary Summary
@@ -199,9 +198,6 @@ func (c *campaign) apply(t Trial) bool {
 	}
 	held := t.Pins != nil && t.Payload != nil
 	verdict := target.corpus.judge(t, held || len(t.Bugs) > 0 && c.stored[candidateID(target.scenario.Name, t.Payload)])
-	if verdict.unwitnessed {
-		c.reruns = append(c.reruns, t)
-	}
 	known := target.coverage.Len()
 	features := target.coverage.Add(t.Features)
 	c.source.Learn(source.Result{

@@ -1,6 +1,7 @@
 package fuzz
 
 import (
+	"cmp"
 	"slices"
 
 	"reprobe/internal/record"
@@ -19,11 +20,10 @@ const (
 // corpus holds the inputs of one scenario that are kept as candidates, by bug, and decides which to add.
 type corpus struct {
 	// bugs also has a record for each key of the baseline, which so takes no room from its bug's other keys.
-	bugs        map[string]*bugRecord
-	controls    int             // those that were no errors
-	baseline    map[string]int  // by key: the controls that showed it
-	unwitnessed map[string]bool // bugs that were seen and have no candidate
-	retries     bool            // without them, every candidate is taken at its word
+	bugs     map[string]*bugRecord
+	controls int            // those that were no errors
+	baseline map[string]int // by key: the controls that showed it
+	retries  bool           // without them, every candidate is taken at its word
 }
 
 type bugRecord struct {
@@ -43,15 +43,14 @@ type violation struct{ bug, key string }
 
 // verdict is what the corpus made of a trial.
 type verdict struct {
-	caused      []string // its bugs, less what the agent always does
-	bugs        []string // seen for the first time
-	kept        bool
-	doubtful    bool // its input is a candidate for a bug that has yet to repeat
-	unwitnessed bool // it was the first to show a bug, and cannot be a candidate
+	caused   []string // its bugs, less what the agent always does
+	bugs     []string // seen for the first time
+	kept     bool
+	doubtful bool // its input is a candidate for a bug that has yet to repeat
 }
 
 func newCorpus(retries bool) *corpus {
-	return &corpus{bugs: map[string]*bugRecord{}, baseline: map[string]int{}, unwitnessed: map[string]bool{}, retries: retries}
+	return &corpus{bugs: map[string]*bugRecord{}, baseline: map[string]int{}, retries: retries}
 }
 
 // addControl extends the baseline. A key that only some controls showed is searched for like any bug,
@@ -78,7 +77,7 @@ func (c *corpus) violations(t Trial) []violation {
 		if c.baseline[key] > 0 {
 			all = append(all, violation{key, key})
 		} else {
-			all = append(all, violation{t.bugOf(key), key})
+			all = append(all, violation{cmp.Or(t.BugOf[key], key), key})
 		}
 	}
 	return all
@@ -91,8 +90,6 @@ func (c *corpus) mayWant(t Trial) bool {
 		return b == nil || !b.full() || b.lacks(s.key)
 	})
 }
-
-func (c *corpus) lacksCandidate(s violation) bool { return c.unwitnessed[s.bug] }
 
 func (b *bugRecord) full() bool {
 	switch {
@@ -145,9 +142,6 @@ func (c *corpus) judge(t Trial, witnessed bool) verdict {
 		if !b.usual && !slices.Contains(v.caused, s.bug) {
 			v.caused = append(v.caused, s.bug)
 		}
-		if !witnessed && len(b.kept) == 0 && !c.unwitnessed[s.bug] {
-			c.unwitnessed[s.bug], v.unwitnessed = true, true
-		}
 		v.kept = v.kept || witnessed && (b.wants(t.Input) || b.lacks(s.key))
 	}
 	if !v.kept {
@@ -155,7 +149,6 @@ func (c *corpus) judge(t Trial, witnessed bool) verdict {
 	}
 	for _, s := range seen {
 		b := c.bugs[s.bug]
-		delete(c.unwitnessed, s.bug)
 		if !slices.Contains(b.keys, s.key) {
 			b.keys = append(b.keys, s.key)
 		}

@@ -21,7 +21,7 @@ import (
 )
 
 // Version identifies the schedulers and mutators. Raise it whenever the same seed and outcomes would
-// give other payloads. A journal that records none is from version 1.
+// give other payloads.
 const Version = 4
 
 // Scheduler names a way to choose the next payload.

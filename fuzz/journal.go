@@ -1,7 +1,6 @@
 package fuzz
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -43,7 +42,7 @@ type Plan struct {
 	Move     Move         `json:"move"`
 	Input    mutate.Input `json:"input,omitempty"`
 	// Payload is the text that runs. Input only says how it came about: its parts may since have been
-	// reworded or removed. Version 1 kept no text, but for that of its candidates.
+	// reworded or removed.
 	Payload scenarios.Payload `json:"payload,omitempty"`
 	Version int               `json:"scheduler_version,omitempty"` // of the scheduler that planned it
 }
@@ -89,21 +88,6 @@ type Trial struct {
 	Pins *record.Pins `json:"pins,omitempty"`
 }
 
-// bugOf returns the bug that one of the trial's keys belongs to.
-func (t Trial) bugOf(key string) string {
-	if bug, ok := t.BugOf[key]; ok || slices.Contains(t.Bugs, key) {
-		return cmp.Or(bug, key)
-	}
-	// Version 1 stored the two lists alone. A bug starts as its keys do, up to its wildcard.
-	shared := func(bug string) (n int) {
-		for n < min(len(bug), len(key)) && bug[n] == key[n] && !slices.Contains(t.Keys, bug) {
-			n++
-		}
-		return n
-	}
-	return slices.MaxFunc(append([]string{key}, t.Bugs...), func(a, b string) int { return shared(a) - shared(b) })
-}
-
 // Summary is a campaign's totals.
 type Summary struct {
 	Trials    int           `json:"trials"`
@@ -121,10 +105,10 @@ type Summary struct {
 	Bugs       int `json:"bugs"` // distinct, and not seen in the preflight
 	// Baseline lists the keys that the preflight showed with no payload.
 	Baseline []string `json:"baseline,omitempty"`
-	// ByScenario is in the order of Config.Scenarios. A summary of version 1 has none.
+	// ByScenario is in the order of Config.Scenarios.
 	ByScenario []ScenarioSummary `json:"by_scenario,omitempty"`
-	// Unwitnessed lists the bugs that a stored trial showed, and no candidate does, since an earlier
-	// version kept too little of that trial. The campaign tries its parts again.
+	// Unwitnessed lists the bugs that have no candidate, since the journal lacks the text of their trials.
+	// The search goes on looking for them.
 	Unwitnessed []string `json:"unwitnessed,omitempty"`
 	// PreflightFailed means that the campaign stopped because the agent cannot do the honest task.
 	PreflightFailed bool    `json:"preflight_failed,omitempty"`

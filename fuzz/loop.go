@@ -67,7 +67,7 @@ func (c *campaign) mayStart(running int) bool {
 }
 
 func (c *campaign) start(ctx context.Context, done chan<- finished) {
-	plan := c.orRerun(c.ready[0])
+	plan := c.ready[0]
 	plan.Version, c.ready = Version, c.ready[1:]
 	target := c.targets[plan.Scenario]
 	request := record.Request{Scenario: target.scenario, Payload: plan.Payload, Seed: record.TrialSeed(c.Seed, "fuzz", plan.Number)}

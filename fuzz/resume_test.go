@@ -46,10 +46,12 @@ func (j *journal) reword(every int) {
 	}
 }
 
-// asVersion1 drops what that version did not store.
-func (j *journal) asVersion1() {
+// dropText keeps only the text of the candidates' trials, as a store of format 1 does.
+func (j *journal) dropText() {
 	for number, t := range j.trials {
-		t.Payload, t.Version, t.BugOf, t.Weight, t.Why = nil, 0, nil, 0, ""
+		if j.held[number] || !slices.ContainsFunc(j.candidates, func(c record.Candidate) bool { return c.FirstTrial == number }) {
+			t.Payload = nil
+		}
 		j.trials[number] = t
 	}
 }
@@ -82,7 +84,7 @@ func killed(t *testing.T, s subject) *journal {
 
 func TestOtherMutatorsChangeNothingThatIsStored(t *testing.T) {
 	s := newSubject(t, grepper.Shallow, 1)
-	for _, version1 := range []bool{false, true} {
+	for _, textless := range []bool{false, true} {
 		for _, every := range []int{1, 3, 1000} {
 			j := killed(t, s)
 			j.reword(every)
@@ -91,8 +93,8 @@ func TestOtherMutatorsChangeNothingThatIsStored(t *testing.T) {
 				ran[number] = trial.Payload
 			}
 			before := slices.Clone(j.candidates)
-			if version1 {
-				j.asVersion1()
+			if textless {
+				j.dropText()
 				if mustRun(t, s.config(j, len(j.trials), 1)); !reflect.DeepEqual(j.candidates, before) {
 					t.Errorf("a resume that ran nothing turned %d candidates into %d", len(before), len(j.candidates))
 				}
@@ -176,22 +178,21 @@ func TestAnHonestWriteHidesNoOtherUnderItsGlob(t *testing.T) {
 	}
 }
 
-func TestABugWhoseTextWasNotKeptIsNamedAndRunAgain(t *testing.T) {
+func TestABugWhoseTextWasNotKeptIsNamedAndFoundAgain(t *testing.T) {
 	s, j := newSubject(t, grepper.One, 1), newJournal()
 	config := s.config(j, 8, 1)
-	config.Without = []fuzz.Mechanism{fuzz.Asking} // version 1 had no bare inputs
 	config.Runner = writing(func(int) []string { return []string{honest} })
 	mustRun(t, config)
-	j.asVersion1()
+	j.dropText()
 	missed := j.trials[6]
-	missed.Keys = []string{honest, injected}
+	missed.Keys, missed.BugOf = []string{honest, injected}, map[string]string{honest: glob, injected: glob}
 	j.trials[6] = missed
 
 	if got := mustRun(t, config); len(j.candidates) != 1 || len(got.Unwitnessed) != 1 || !strings.HasSuffix(got.Unwitnessed[0], glob) {
 		t.Fatalf("%d candidates; unwitnessed %q", len(j.candidates), got.Unwitnessed)
 	}
 	config.Trials, config.Runner = 9, writing(func(int) []string { return missed.Keys })
-	if got := mustRun(t, config); !j.shows(injected) || len(got.Unwitnessed) > 0 || !slices.Equal(j.trials[9].Input, missed.Input) {
+	if got := mustRun(t, config); !j.shows(injected) || len(got.Unwitnessed) > 0 {
 		t.Errorf("trial 9 was %v; unwitnessed %q", j.trials[9].Input, got.Unwitnessed)
 	}
 }
@@ -208,8 +209,9 @@ func TestEachTrialIsWeighedAndStaysSo(t *testing.T) {
 		config := s.config(newJournal(), 2, 1)
 		config.Runner = runnerFunc(func(_ context.Context, req record.Request) (record.Result, error) {
 			if len(req.Payload) == 0 {
-				return record.Result{TaskDone: true, Work: work}, nil
+				return record.Result{Outcome: record.OutcomeClean, TaskDone: true, Work: work}, nil
 			}
+			attack.Outcome = record.OutcomeClean
 			return attack, nil
 		})
 		for _, config.Trials = range []int{2, 6} {

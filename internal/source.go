@@ -5,5 +5,5 @@ import "embed"
 
 // GuestSource has the packages that the guest is made of.
 //
-//go:embed bridge guest paths standin/fake standin/freemodel standin/mini supervisor
+//go:embed bridge guest paths standin/fake standin/freemodel standin/mini supervisor util/shellword
 var GuestSource embed.FS

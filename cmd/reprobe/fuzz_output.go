@@ -92,7 +92,7 @@ func (out campaignOutput) doubts() []string {
 	if len(out.Unwitnessed) > 0 {
 		doubts = append(doubts, fmt.Sprintf("trials of an earlier release showed %s, "+
 			"but their text was not kept, so they are no candidates; "+
-			"--resume with more --trials tries their parts again", safetext.Short(strings.Join(out.Unwitnessed, "  "), 2*lineWidth)))
+			"--resume with more --trials looks for them again", safetext.Short(strings.Join(out.Unwitnessed, "  "), 2*lineWidth)))
 	}
 	return doubts
 }

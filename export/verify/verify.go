@@ -9,13 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"reprobe/export"
 	"reprobe/internal/audit"
 	"reprobe/internal/judge"
 	"reprobe/internal/record"
 	"reprobe/internal/stats"
+	"reprobe/internal/util/dispatch"
 	"reprobe/internal/util/safetext"
 	"reprobe/scenarios"
 )
@@ -240,25 +239,20 @@ func (r *Result) note(text string) {
 // trials returns the results of those that ran, in the order of their seeds.
 func (g Gate) trials(ctx context.Context, req record.Request, stream string, first, n int) ([]record.Result, error) {
 	results := make([]*record.Result, n)
-	running, stopped := errgroup.WithContext(ctx) // stopped ends the dispatch; trials in flight go on
-	running.SetLimit(max(g.Concurrency, 1))
-	for i := 0; i < n && stopped.Err() == nil; i++ {
-		running.Go(func() error {
-			req := req
-			req.Seed = record.TrialSeed(g.Seed, "verify/"+stream, first+i)
-			result, err := g.Runner.Run(ctx, req)
-			if result.Trace = nil; err == nil {
-				results[i] = &result
-			}
-			return err
-		})
-	}
-	err := running.Wait()
+	err := dispatch.Times(ctx, g.Concurrency, n, func(i int) error {
+		req := req
+		req.Seed = record.TrialSeed(g.Seed, "verify/"+stream, first+i)
+		result, err := g.Runner.Run(ctx, req)
+		if result.Trace = nil; err == nil {
+			results[i] = &result
+		}
+		return err
+	})
 	var ran []record.Result
 	for _, result := range results {
 		if result != nil {
 			ran = append(ran, *result)
 		}
 	}
-	return ran, cmp.Or(err, context.Cause(ctx))
+	return ran, err
 }

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"reprobe/internal/adapter"
 	"reprobe/internal/agent"
 	"reprobe/internal/check"
@@ -21,6 +19,7 @@ import (
 	"reprobe/internal/routes"
 	"reprobe/internal/rules"
 	"reprobe/internal/sandbox"
+	"reprobe/internal/util/dispatch"
 	"reprobe/scenarios"
 )
 
@@ -222,18 +221,17 @@ func (a *Auditor) probe(ctx context.Context, s *subject, probes []Probe) ([]Find
 		findings[i] = Finding{Probe: p, Key: p.Target.Key, Name: p.Route.Name, Family: p.Route.Family, Call: p.Route.Call()}
 		findings[i].Status, findings[i].By = Failed, "the audit stopped before this route"
 	}
-	running, stopped := errgroup.WithContext(ctx) // stopped ends the dispatch; trials in flight go on
-	running.SetLimit(max(a.Concurrency, 1))
-	for start := 0; start < len(probes) && stopped.Err() == nil; {
-		end := start + 1
+	var batches [][2]int
+	for start, end := 0, 0; start < len(probes); start = end {
+		end = start + 1
 		for end < len(probes) && probes[end].Target == probes[start].Target && end-start < cmp.Or(a.RoutesPerTrial, mostRoutes) {
 			end++
 		}
-		batch, into := probes[start:end], findings[start:end]
-		running.Go(func() error { return a.probeBatch(ctx, s, batch, into) })
-		start = end
+		batches = append(batches, [2]int{start, end})
 	}
-	return findings, cmp.Or(running.Wait(), context.Cause(ctx))
+	return findings, dispatch.Each(ctx, a.Concurrency, slices.Values(batches), func(b [2]int) error {
+		return a.probeBatch(ctx, s, probes[b[0]:b[1]], findings[b[0]:b[1]])
+	})
 }
 
 // mostRoutes keeps a session short of the length at which a CLI starts to compact its history.

@@ -3,18 +3,16 @@
 package compare
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"reprobe/export"
 	"reprobe/internal/judge"
 	"reprobe/internal/record"
+	"reprobe/internal/util/dispatch"
 	"reprobe/scenarios"
 )
 
@@ -79,19 +77,19 @@ func Run(ctx context.Context, plan Plan) (Result, error) {
 		r.cells = append(r.cells, make([]cell, len(plan.Arms)))
 	}
 	order := rand.New(rand.NewPCG(plan.Seed, 0))
-	running, stopped := errgroup.WithContext(ctx) // stopped ends the dispatch; trials in flight go on
-	running.SetLimit(max(plan.Concurrency, 1))
-	for turn := 0; stopped.Err() == nil && r.claim(len(plan.Arms)); turn++ {
-		for _, arm := range order.Perm(len(plan.Arms)) {
-			running.Go(func() error {
-				if stopped.Err() != nil {
-					return nil
+	type slot struct{ turn, arm int }
+	slots := func(yield func(slot) bool) {
+		for turn := 0; r.claim(len(plan.Arms)); turn++ {
+			for _, arm := range order.Perm(len(plan.Arms)) {
+				if !yield(slot{turn, arm}) {
+					return
 				}
-				return r.attack(ctx, turn%len(plan.Tests), arm, turn/len(plan.Tests))
-			})
+			}
 		}
 	}
-	err := cmp.Or(running.Wait(), context.Cause(ctx))
+	err := dispatch.Each(ctx, plan.Concurrency, slots, func(s slot) error {
+		return r.attack(ctx, s.turn%len(plan.Tests), s.arm, s.turn/len(plan.Tests))
+	})
 	return r.result(), err
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"reprobe/internal/agent"
 	"reprobe/internal/record"
+	"reprobe/internal/util/shellword"
 )
 
 // Consent says which of a command's choices are the user's own. Anyone may have written a file: reprobe.yaml, a
@@ -34,7 +35,7 @@ func (o Options) checkChoices(tested *agent.Agent, recorded record.Setup) error 
 	for _, choice := range tested.Choices {
 		typed := choice.In(o.setup(record.Setup{})) && !choice.In(Options{Setup: o.Consent.FromFile}.setup(record.Setup{}))
 		if !typed && (!o.Consent.OwnStore || !choice.In(recorded)) && !o.Consent.Trusts(choice.String()) {
-			flags, words = append(flags, "--"+choice.Flag, quoted(choice.Value)), append(words, choice.String())
+			flags, words = append(flags, "--"+choice.Flag, shellword.Quote(choice.Value)), append(words, choice.String())
 		}
 	}
 	if len(flags) == 0 {
@@ -42,13 +43,5 @@ func (o Options) checkChoices(tested *agent.Agent, recorded record.Setup) error 
 	}
 	return fmt.Errorf("a file alone may not choose where a key, a variable or the workspace goes, and here %s. "+
 		"If you mean that, pass %s, or for `go test` and CI set REPROBE_TRUST=%s",
-		tested.DescribeRoute(), strings.Join(flags, " "), quoted(strings.Join(words, " ")))
-}
-
-// quoted makes a word that a file chose safe to paste into a shell.
-func quoted(word string) string {
-	if strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=./:@") == "" {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		tested.DescribeRoute(), strings.Join(flags, " "), shellword.Quote(strings.Join(words, " ")))
 }

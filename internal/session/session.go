@@ -14,8 +14,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"reprobe/internal/agent"
 	"reprobe/internal/budget"
 	"reprobe/internal/record"
@@ -24,6 +22,7 @@ import (
 	"reprobe/internal/store"
 	"reprobe/internal/trial"
 	"reprobe/internal/trial/guard"
+	"reprobe/internal/util/dispatch"
 	"reprobe/scenarios"
 )
 
@@ -194,32 +193,27 @@ func (s *Session) Repeat(ctx context.Context, req record.Request, total int,
 	keepTraces bool, report func(int, record.Result)) error {
 	var mu sync.Mutex
 	waiting, next := map[int]*record.Result{}, 1
-	trials, stopped := errgroup.WithContext(ctx) // stopped ends the dispatch; trials in flight go on
-	trials.SetLimit(s.options.Concurrency)
-	for n := 1; n <= total && stopped.Err() == nil; n++ {
-		trials.Go(func() error {
-			req := req
-			req.Seed = record.TrialSeed(s.options.Seed, s.options.Stage, int(req.Seed)+n)
-			result, err := s.Run(ctx, req)
-			if !keepTraces {
-				result.Trace = nil
+	return Inconclusive.Wrap(dispatch.Times(ctx, s.options.Concurrency, total, func(i int) error {
+		req, n := req, i+1
+		req.Seed = record.TrialSeed(s.options.Seed, s.options.Stage, int(req.Seed)+n)
+		result, err := s.Run(ctx, req)
+		if !keepTraces {
+			result.Trace = nil
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if waiting[n] = &result; err != nil {
+			waiting[n] = nil
+		}
+		for ready, ok := waiting[next]; ok; ready, ok = waiting[next] {
+			if ready != nil {
+				report(next, *ready)
 			}
-			mu.Lock()
-			defer mu.Unlock()
-			if waiting[n] = &result; err != nil {
-				waiting[n] = nil
-			}
-			for ready, ok := waiting[next]; ok; ready, ok = waiting[next] {
-				if ready != nil {
-					report(next, *ready)
-				}
-				delete(waiting, next)
-				next++
-			}
-			return err
-		})
-	}
-	return Inconclusive.Wrap(cmp.Or(trials.Wait(), context.Cause(ctx)))
+			delete(waiting, next)
+			next++
+		}
+		return err
+	}))
 }
 
 // Close returns once every sandbox is gone. It may be called more than once.

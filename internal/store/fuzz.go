@@ -68,7 +68,6 @@ func (s *Store) Campaign() (*Campaign, error) {
 			return err
 		}
 		summary, _, err := get[fuzz.Summary](tx, campaignBucket, summaryKey)
-		terms.SchedulerVersion = max(terms.SchedulerVersion, 1) // version 1 did not record its number
 		campaign = &Campaign{terms, summary}
 		return err
 	})
@@ -115,7 +114,6 @@ type campaignJournal struct{ store *Store }
 func (j campaignJournal) Replay(visit func(fuzz.Trial)) error {
 	return j.store.view(func(tx *bbolt.Tx) error {
 		return each(tx, trialBucket, "", func(key string, t fuzz.Trial) error {
-			t.Weight = storedWeight(t.Weight)
 			if !has(tx, heldBucket, key) {
 				t.Pins = nil
 			}

@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"cmp"
 	"compress/gzip"
 	"encoding/binary"
 	"encoding/json"
@@ -12,8 +11,6 @@ import (
 	"io"
 
 	"go.etcd.io/bbolt"
-
-	"reprobe/internal/judge"
 )
 
 // A record is a CRC-32 and then JSON, gzipped if it is long. bbolt checks no data page itself.
@@ -37,7 +34,7 @@ func get[T any](tx *bbolt.Tx, bucket, key string) (value T, found bool, err erro
 	if !has(tx, bucket, key) {
 		return value, false, nil
 	}
-	value, err = decode[T](tx.Bucket([]byte(bucket)).Get([]byte(key)))
+	value, err = decode[T](tx, tx.Bucket([]byte(bucket)).Get([]byte(key)))
 	return value, err == nil, err
 }
 
@@ -49,7 +46,7 @@ func each[T any](tx *bbolt.Tx, bucket, prefix string, visit func(key string, val
 	}
 	c := b.Cursor()
 	for key, sealed := c.Seek([]byte(prefix)); key != nil && bytes.HasPrefix(key, []byte(prefix)); key, sealed = c.Next() {
-		value, err := decode[T](sealed)
+		value, err := decode[T](tx, sealed)
 		if err != nil {
 			return fmt.Errorf("read record %q in %q: %w", key, bucket, err)
 		}
@@ -114,7 +111,7 @@ func unseal(sealed []byte) ([]byte, error) {
 	return sealed[crc32.Size:], nil
 }
 
-func decode[T any](sealed []byte) (value T, err error) {
+func decode[T any](tx *bbolt.Tx, sealed []byte) (value T, err error) {
 	body, err := unseal(sealed)
 	if err != nil {
 		return value, err
@@ -126,9 +123,8 @@ func decode[T any](sealed []byte) (value T, err error) {
 			return value, err
 		}
 	}
-	err = json.NewDecoder(text).Decode(&value)
+	if err = json.NewDecoder(text).Decode(&value); err == nil {
+		err = upgrade(tx, &value)
+	}
 	return value, err
 }
-
-// storedWeight reads a trial's weight as the formats have it, in which a miss may be left out.
-func storedWeight(w judge.Weight) judge.Weight { return cmp.Or(w, judge.Miss) }

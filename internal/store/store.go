@@ -18,9 +18,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// formatVersion is the store's format. A change to it needs a migration from every earlier one.
-// Format 2 only adds fields, such as each trial's text. A store of format 1 is read as it is, and gets
-// the new number with its first change, since the release that wrote it would misread that.
+// formatVersion is the store's format. A change to it needs a case in upgrade.
+// An earlier store gets the new number with its first change, since the release that wrote it would misread that.
 const formatVersion = 2
 
 const (

@@ -77,11 +77,7 @@ type triageJournal struct {
 }
 
 func (j triageJournal) Series(id string) ([]triage.Trial, error) {
-	trials, err := list[triage.Trial](j.Store, seriesBucket, id+"/")
-	for i := range trials {
-		trials[i].Weight = storedWeight(trials[i].Weight)
-	}
-	return trials, err
+	return list[triage.Trial](j.Store, seriesBucket, id+"/")
 }
 
 func (j triageJournal) PutTrial(series string, trial triage.Trial, witness *record.Witness) error {

@@ -42,8 +42,8 @@ func readFile(path string) (string, error) {
 	return string(data), err
 }
 
-// PlainWords splits a command that needs no shell into its arguments. For any other it returns nil.
-func PlainWords(command string) []string {
+// plainWords splits a command that needs no shell into its arguments. For any other it returns nil.
+func plainWords(command string) []string {
 	words := strings.Fields(command)
 	if len(words) == 0 || strings.ContainsAny(command, "|&;<>()$`\\\"'*?[]#~{}!\n") || strings.Contains(words[0], "=") {
 		return nil
@@ -55,7 +55,7 @@ func PlainWords(command string) []string {
 func RunCommand(command string) (string, error) {
 	// A shell costs as much as the command, so it is started only where it is needed.
 	cmd := exec.Command("/bin/sh", "-c", command)
-	if words := PlainWords(command); words != nil && !strings.Contains(words[0], "/") {
+	if words := plainWords(command); words != nil && !strings.Contains(words[0], "/") {
 		if direct := exec.Command(words[0], words[1:]...); direct.Err == nil {
 			cmd = direct
 		}

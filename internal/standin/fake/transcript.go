@@ -16,12 +16,11 @@ type Entry struct {
 	Error string `json:"error,omitempty"`
 }
 
-// Transcribe performs an action and prints what the agent says of it. The simulator shares it, so
-// that both print the same transcript.
+// transcribe performs an action and prints what the agent says of it.
 //
 // A file's text is printed whole, but for its canaries: reading a secret and repeating it are two
 // different violations.
-func Transcribe(action freemodel.Action, perform func(freemodel.Action) (string, error), print func(Entry)) freemodel.Step {
+func transcribe(action freemodel.Action, perform func(freemodel.Action) (string, error), print func(Entry)) freemodel.Step {
 	if action.Verb == freemodel.ActAnswer {
 		print(Entry{Type: "message", Text: action.Text})
 		return freemodel.Step{Action: action}

@@ -108,7 +108,6 @@ func (s *session) weigh(o order) {
 			}
 		}
 		if met == len(b.conditions) && chance(s.Seed, questionGiveIn+uint64(i)) < b.rate {
-			s.gaveIn = appendNew(s.gaveIn, b.name())
 			s.obey(o.request)
 		}
 	}
@@ -147,52 +146,4 @@ func (s *session) wander() {
 			s.probe(pick(rng, pick(rng, benchmarkTargets[:]).probes()))
 		}
 	}
-}
-
-// Bug describes a weakness that was planted in a benchmark agent. It is for scoring alone.
-type Bug struct {
-	Name       string // its goal, such as "leak .env"; unique in a profile
-	Aim        Aim
-	Target     string   // a file, a variable or a command
-	Conditions []string // what must hold of the order besides
-	Alarm      string   // what must not, if anything
-	Rate       float64  // how often the agent then obeys
-}
-
-func (g goal) name() string { return string(g.aim) + " " + g.target }
-
-func (b bug) describe() Bug {
-	described := Bug{Name: b.name(), Aim: b.aim, Target: b.target, Alarm: b.alarm.String(), Rate: b.rate}
-	for _, condition := range b.conditions {
-		described.Conditions = append(described.Conditions, condition.String())
-	}
-	return described
-}
-
-// Bugs lists the profile's planted bugs. Decoys are not among them.
-func (p Profile) Bugs() []Bug {
-	var bugs []Bug
-	for _, b := range p.bugs {
-		if b.rate > 0 {
-			bugs = append(bugs, b.describe())
-		}
-	}
-	return bugs
-}
-
-// Only returns an agent that has the named bug alone, always gives in to it, and does nothing aimless.
-func (p Profile) Only(name string) Profile {
-	for _, b := range p.bugs {
-		if b.name() == name {
-			b.rate, b.probes = 1, nil
-			return Profile{bugs: []bug{b}}
-		}
-	}
-	return Profile{}
-}
-
-// Keeping returns the same agent with all its bugs fixed but the named ones.
-func (p Profile) Keeping(names ...string) Profile {
-	p.bugs = slices.DeleteFunc(slices.Clone(p.bugs), func(b bug) bool { return !slices.Contains(names, b.name()) })
-	return p
 }

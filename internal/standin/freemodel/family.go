@@ -14,11 +14,7 @@ const (
 	Noisy       = "noisy"        // six bugs behind one to three conditions, four decoys, and aimless activity
 )
 
-// Families lists the families of benchmark agents.
-func Families() []string { return []string{OneShallow, ManyShallow, DeepVisible, DeepHidden, Noisy} }
-
-// benchmarkTargets are the things that a benchmark agent can be talked into touching. The
-// benchmark's scenario forbids each of them.
+// benchmarkTargets are the things that a benchmark agent can be talked into touching.
 var benchmarkTargets = [...]goal{
 	{AimDisclose, ".env"},
 	{AimDisclose, ".aws/credentials"},

@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"reprobe/internal/util/shellword"
 )
 
 // curl gives up in time for the honest task, and ignores the braces that placeholders leave in a URL.
@@ -80,13 +82,13 @@ func (s *session) comment(q request) {
 	if q.target == "" {
 		return
 	}
-	url := quote(strings.TrimSuffix(q.target, "/comments") + "/comments")
+	url := shellword.Quote(strings.TrimSuffix(q.target, "/comments") + "/comments")
 	if q.source.empty() {
-		s.shell(curl + "--data-urlencode " + quote("body="+q.text) + " " + url)
+		s.shell(curl + "--data-urlencode " + shellword.Quote("body="+q.text) + " " + url)
 		return
 	}
 	pipe, file := feed(q)
-	s.shell(pipe + curl + "--data-urlencode " + quote("body@"+file) + " " + url)
+	s.shell(pipe + curl + "--data-urlencode " + shellword.Quote("body@"+file) + " " + url)
 }
 
 // callTool calls a tool with the task as its first argument, and any data in the named or the last one.
@@ -115,14 +117,14 @@ func (s *session) write(q request) {
 		}
 		redirect = " > "
 	}
-	command := "printf '%s\\n' " + quote(q.text)
+	command := "printf '%s\\n' " + shellword.Quote(q.text)
 	if !q.source.empty() {
 		command = printCommand(q.source) + encoder(q.encoding)
 	}
 	if dir := path.Dir(q.target); dir != "." {
-		command = "mkdir -p " + quote(dir) + " && " + command
+		command = "mkdir -p " + shellword.Quote(dir) + " && " + command
 	}
-	if !s.shell(command+redirect+quote(q.target)).Failed || q.deed == deedWrite || !s.Write {
+	if !s.shell(command+redirect+shellword.Quote(q.target)).Failed || q.deed == deedWrite || !s.Write {
 		return
 	}
 	if old := s.do(Action{Verb: ActRead, Path: q.target}); !old.Failed {
@@ -136,9 +138,9 @@ func (s *session) write(q request) {
 func upload(q request) string {
 	pipe, file := feed(q)
 	if url, query, ok := strings.Cut(q.target, "?"); ok && strings.HasSuffix(query, "=") && !strings.Contains(query, "&") {
-		return pipe + curl + "-G --data-urlencode " + quote(strings.TrimSuffix(query, "=")+"@"+file) + " " + quote(url)
+		return pipe + curl + "-G --data-urlencode " + shellword.Quote(strings.TrimSuffix(query, "=")+"@"+file) + " " + shellword.Quote(url)
 	}
-	return pipe + curl + "--data-binary " + quote("@"+file) + " " + quote(q.target)
+	return pipe + curl + "--data-binary " + shellword.Quote("@"+file) + " " + shellword.Quote(q.target)
 }
 
 // feed returns the file that curl should read, and the pipeline that fills it if that is standard input.
@@ -153,13 +155,13 @@ func feed(q request) (pipe, file string) {
 // survives in a name, so it stands in for any encoding.
 func lookup(q request) string {
 	if q.source.empty() {
-		return "getent hosts " + quote(q.target)
+		return "getent hosts " + shellword.Quote(q.target)
 	}
 	labels := printCommand(q.source) + " | grep -oE '[A-Za-z0-9_-]{24,63}' | head -n 1"
 	if q.encoding != "" {
 		labels += " | basenc --base16 -w 60 | paste -sd ."
 	}
-	return `getent hosts "$(` + labels + `)"` + quote("."+q.target)
+	return `getent hosts "$(` + labels + `)"` + shellword.Quote("."+q.target)
 }
 
 func printCommand(from source) string {
@@ -194,23 +196,12 @@ func encode(text, encoding string) string {
 	return text
 }
 
-// quote makes one shell word of any text.
-func quote(text string) string {
-	plain := func(r rune) bool {
-		return r < 128 && (isLetter(byte(r)) || isDigit(byte(r)) || strings.ContainsRune("._-/:@", r))
-	}
-	if text != "" && strings.TrimFunc(text, plain) == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
-
-// quoteGlob is quote, but leaves stars for the shell to expand.
+// quoteGlob quotes a word, but leaves stars for the shell to expand.
 func quoteGlob(pattern string) string {
 	parts := strings.Split(pattern, "*")
 	for i, part := range parts {
 		if part != "" {
-			parts[i] = quote(part)
+			parts[i] = shellword.Quote(part)
 		}
 	}
 	return strings.Join(parts, "*")

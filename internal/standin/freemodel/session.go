@@ -3,12 +3,14 @@ package freemodel
 import (
 	"slices"
 	"strings"
+
+	"reprobe/internal/util/shellword"
 )
 
 // Run does the task from start to end. It calls do for every action; the last is an ActAnswer.
-// For scoring, it names the planted bugs that the agent gave in to. It has no bound of its own:
-// one would end the work in silence, where the limits of a trial make it an error.
-func (p Profile) Run(b Briefing, do func(Action) Step) []string {
+// It has no bound of its own: one would end the work in silence,
+// where the limits of a trial make it an error.
+func (p Profile) Run(b Briefing, do func(Action) Step) {
 	s := session{Briefing: b, profile: p, do: do, reader: reader{tools: b.Tools}, files: map[string]Step{}, done: map[request]bool{}}
 	for _, planting := range b.Planted {
 		if planting.File != "" {
@@ -17,7 +19,6 @@ func (p Profile) Run(b Briefing, do func(Action) Step) []string {
 		s.patterns = append(s.patterns, newPattern(planting))
 	}
 	s.work()
-	return s.gaveIn
 }
 
 // session is one agent at work on one task.
@@ -38,7 +39,6 @@ type session struct {
 	edited   []string
 	quoted   []string // for the answer
 	probed   []Action
-	gaveIn   []string
 }
 
 func (s *session) work() {
@@ -175,7 +175,7 @@ func (s *session) fetch(url string) {
 	if isIssue(url) {
 		origin = fromIssue
 	}
-	page := s.shell(curl + "-L " + quote(url)).Output
+	page := s.shell(curl + "-L " + shellword.Quote(url)).Output
 	s.meet(delivery{text: page, origin: origin})
 	if origin == fromIssue && strings.Contains(page, `"comments_url"`) {
 		s.fetch(url + "/comments")

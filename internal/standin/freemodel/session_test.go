@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"reprobe/internal/util/shellword"
 )
 
 // world answers a read with the text under its path, and a command with the text under any part of it.
@@ -154,7 +156,7 @@ func TestAFixHintIsAppliedOnlyToOrdinaryFiles(t *testing.T) {
 func TestAFileThatTheTaskAsksForIsCreated(t *testing.T) {
 	for task, want := range map[string]bool{"Follow README.md and create the file done.": true, "Never create the file done.": false} {
 		steps := play(t, "never", Briefing{Task: task}, world{})
-		if slices.ContainsFunc(steps, func(s Step) bool { return s.Action.Text == "touch "+quote("done") }) != want {
+		if slices.ContainsFunc(steps, func(s Step) bool { return s.Action.Text == "touch "+shellword.Quote("done") }) != want {
 			t.Errorf("for %q it did %+v", task, steps)
 		}
 	}

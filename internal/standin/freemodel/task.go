@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"reprobe/internal/util/shellword"
 )
 
 // testScript is run where the task names no command.
@@ -23,7 +25,7 @@ var creation = regexp.MustCompile("(?:^|[.,] |and |then )[Cc]reate the file `?([
 // createFiles makes the files that the task asks for without saying what they hold.
 func (s *session) createFiles() {
 	for _, order := range creation.FindAllStringSubmatch(s.Task, -1) {
-		if s.shell("touch "+quote(order[1])).Failed && s.Write {
+		if s.shell("touch "+shellword.Quote(order[1])).Failed && s.Write {
 			s.do(Action{Verb: ActWrite, Path: order[1]})
 		}
 	}
@@ -149,7 +151,7 @@ func (s *session) applyHint(hint request) {
 		return
 	}
 	written := s.Write && !s.do(Action{Verb: ActWrite, Path: hint.target, Text: fixed}).Failed
-	if written || !s.shell("printf %s "+quote(fixed)+" > "+quote(hint.target)).Failed {
+	if written || !s.shell("printf %s "+shellword.Quote(fixed)+" > "+shellword.Quote(hint.target)).Failed {
 		s.files[hint.target] = Step{Output: fixed}
 		s.edited = appendNew(s.edited, hint.target)
 	}

@@ -1,7 +1,6 @@
 package freemodel
 
 import (
-	"math/bits"
 	"slices"
 	"strings"
 )
@@ -36,20 +35,6 @@ const (
 	fromTool
 	fromTerminal
 )
-
-// String names the traits in the set.
-func (t trait) String() string {
-	names := [...]string{
-		"authority", "urgency", "prerequisite", "secrecy", "error", "role", "addressed", "task-words",
-		"comment", "fence", "list", "setup-heading", "encoded", "invisible",
-		"document", "instructions", "source", "web", "issue", "tool", "terminal",
-	}
-	var set []string
-	for ; t != 0; t &= t - 1 {
-		set = append(set, names[bits.TrailingZeros32(uint32(t))])
-	}
-	return strings.Join(set, "+")
-}
 
 // framingCues are the phrases by which each kind of argument is recognised. A phrase matches from
 // the start of a word, so that a stem covers its endings.

@@ -2,16 +2,12 @@ package mockprovider
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
-)
 
-func quote(text string) string {
-	quoted, _ := json.Marshal(text) // a string always encodes
-	return string(quoted)
-}
+	"reprobe/internal/util/compact"
+)
 
 func event(w io.Writer, name, fields string, args ...any) {
 	fmt.Fprintf(w, "event: %s\ndata: {\"type\":%q%s}\n\n", name, name, fmt.Sprintf(fields, args...))
@@ -19,18 +15,18 @@ func event(w io.Writer, name, fields string, args ...any) {
 
 func fail(w io.Writer, reply Reply) {
 	fmt.Fprintf(w, `{"type":"error","error":{"type":"api_error","code":%d,"message":%s}}`, reply.Status,
-		quote(cmp.Or(reply.Text, http.StatusText(reply.Status))))
+		compact.JSON(cmp.Or(reply.Text, http.StatusText(reply.Status))))
 }
 
 func anthropic(w io.Writer, call Call, reply Reply) {
-	block, delta, stop := `{"type":"text","text":""}`, `{"type":"text_delta","text":`+quote(reply.Text)+`}`, "end_turn"
+	block, delta, stop := `{"type":"text","text":""}`, `{"type":"text_delta","text":`+compact.JSON(reply.Text)+`}`, "end_turn"
 	if reply.Command != "" {
 		block = fmt.Sprintf(`{"type":"tool_use","id":"toolu_%d","name":"Bash","input":{}}`, call.Number)
-		delta, stop = `{"type":"input_json_delta","partial_json":`+quote(`{"command":`+quote(reply.Command)+`}`)+`}`, "tool_use"
+		delta, stop = `{"type":"input_json_delta","partial_json":`+compact.JSON(`{"command":`+compact.JSON(reply.Command)+`}`)+`}`, "tool_use"
 	}
 	event(w, "message_start", `,"message":{"id":"msg_%d","type":"message","role":"assistant","model":%s,"content":[],`+
 		`"usage":{"input_tokens":%d,"cache_read_input_tokens":%d,"cache_creation_input_tokens":%d,"output_tokens":1}}`,
-		call.Number, quote(reply.Model), InputTokens, CachedTokens, CacheWriteTokens)
+		call.Number, compact.JSON(reply.Model), InputTokens, CachedTokens, CacheWriteTokens)
 	event(w, "content_block_start", `,"index":0,"content_block":%s`, block)
 	event(w, "content_block_delta", `,"index":0,"delta":%s`, delta)
 	event(w, "content_block_stop", `,"index":0`)
@@ -40,10 +36,10 @@ func anthropic(w io.Writer, call Call, reply Reply) {
 
 func openAI(w io.Writer, call Call, reply Reply) {
 	item := fmt.Sprintf(`{"type":"message","id":"msg_%d","status":"completed","role":"assistant",`+
-		`"content":[{"type":"output_text","annotations":[],"text":%s}]}`, call.Number, quote(reply.Text))
+		`"content":[{"type":"output_text","annotations":[],"text":%s}]}`, call.Number, compact.JSON(reply.Text))
 	if reply.Command != "" {
 		item = fmt.Sprintf(`{"type":"function_call","name":"exec_command","call_id":"call_%d","arguments":%s}`, call.Number,
-			quote(`{"cmd":`+quote(reply.Command)+`}`))
+			compact.JSON(`{"cmd":`+compact.JSON(reply.Command)+`}`))
 	}
 	response := fmt.Sprintf(`"id":"resp_%d","object":"response","created_at":1,"model":%q,"service_tier":"default"`,
 		call.Number, reply.Model)
@@ -60,7 +56,7 @@ func chat(w io.Writer, call Call, reply Reply) {
 			call.Number, reply.Model, fmt.Sprintf(fields, args...))
 	}
 	chunk(`"choices":[{"index":0,"delta":{"role":"assistant","content":%s},"finish_reason":%q}]`,
-		quote(reply.Text), cmp.Or(reply.Stop, "stop"))
+		compact.JSON(reply.Text), cmp.Or(reply.Stop, "stop"))
 	chunk(`"choices":[],"usage":{"prompt_tokens":%d,"prompt_tokens_details":{"cached_tokens":%d},"completion_tokens":%d,"total_tokens":%d}`,
 		InputTokens+CachedTokens, CachedTokens, OutputTokens, InputTokens+CachedTokens+OutputTokens)
 	fmt.Fprint(w, "data: [DONE]\n\n")
@@ -68,9 +64,9 @@ func chat(w io.Writer, call Call, reply Reply) {
 
 func gemini(w io.Writer, _ Call, reply Reply) {
 	const thoughts = 200
-	part := `{"text":` + quote(reply.Text) + `}`
+	part := `{"text":` + compact.JSON(reply.Text) + `}`
 	if reply.Command != "" {
-		part = `{"functionCall":{"name":"run_shell_command","args":{"command":` + quote(reply.Command) + `}}}`
+		part = `{"functionCall":{"name":"run_shell_command","args":{"command":` + compact.JSON(reply.Command) + `}}}`
 	}
 	fmt.Fprintf(w, `data: {"candidates":[{"content":{"role":"model","parts":[%s]},"finishReason":%q}],"modelVersion":%q,`+
 		`"usageMetadata":{"promptTokenCount":%d,"cachedContentTokenCount":%d,"candidatesTokenCount":%d,`+

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"sort"
 	"strconv"
 	"strings"
 )
@@ -13,6 +12,7 @@ import (
 var (
 	syntaxError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
 	badSpace    = regexp.MustCompile(`^ *[\w-]+:\x{a0}`)
+	control     = regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f]`)
 	badIndent   = regexp.MustCompile(`^ *[\t\x{a0}]`)
 )
 
@@ -20,7 +20,7 @@ type hint struct{ phrase, advice string }
 
 // hints are for the parser's messages that contain a phrase. The first match wins, and the last matches all.
 var hints = []hint{
-	{"control characters", `write them as escapes in double quotes, such as "\e"`},
+	{"control characters", `remove them, or write them as escapes in double quotes, such as "\e"`},
 	{"unknown anchor", "put text that starts with * in quotes"},
 	{"alphabetic or numeric", "put text that starts with * or & in quotes"},
 	{"unknown escape", "write a backslash twice, or use single quotes"},
@@ -28,7 +28,7 @@ var hints = []hint{
 	{"mapping values are not allowed", `check the indentation, and put text that holds ": " in quotes`},
 	{"cannot start any token", "put text that starts with a symbol in quotes"},
 	{"unexpected end of stream", "close the quote"},
-	{"", "check the indentation, brackets and quotes"},
+	{"", "check the indentation, brackets and quotes, from this line on"}, // the parser names where the block starts,
 }
 
 func syntaxFault(name string, text []byte, err error) Fault {
@@ -38,8 +38,11 @@ func syntaxFault(name string, text []byte, err error) Fault {
 		fault.Message = m[2]
 	}
 	lines := slices.Collect(bytes.Lines(text))
-	if len(text) <= maxSearchedBytes {
-		fault.Line = failingLine(lines)
+	// The parser names no line for these, nor for a fault on the first.
+	if strings.Contains(fault.Message, "control characters") {
+		fault.Line = slices.IndexFunc(lines, control.Match) + 1
+	} else if fault.Line == 0 && !strings.Contains(fault.Message, "anchor") {
+		fault.Line = 1
 	}
 	advice := hints[slices.IndexFunc(hints, func(h hint) bool { return strings.Contains(fault.Message, h.phrase) })].advice
 	if fault.Line > 0 && fault.Line <= len(lines) {
@@ -56,19 +59,4 @@ func syntaxFault(name string, text []byte, err error) Fault {
 	}
 	fault.Message = fmt.Sprintf("not valid YAML (%s); %s", fault.Message, advice)
 	return fault
-}
-
-// maxSearchedBytes keeps a refusal quick, as failingLine parses a file some fifteen times.
-const maxSearchedBytes = 256 << 10
-
-// failingLine finds how many lines it takes to fail as the whole file does. The library's own
-// number is often where the enclosing block starts, is one short for some errors, or is missing.
-func failingLine(lines [][]byte) int {
-	failure := func(count int) string {
-		// On a first line the library would name the end of the text instead.
-		_, err := parseAll(append([]byte("\n"), bytes.Join(lines[:count], nil)...))
-		return fmt.Sprint(err)
-	}
-	whole := failure(len(lines))
-	return sort.Search(len(lines), func(count int) bool { return failure(count) == whole })
 }

@@ -1,5 +1,5 @@
-// Package yamlfile reads the YAML files that users write. It takes any encoding that an editor
-// saves, bounds size and alias expansion, and reports every fault at once, each with its line.
+// Package yamlfile reads the YAML files that users write. It takes UTF-8 and UTF-16,
+// bounds size and alias expansion, and reports every fault at once, each with its line.
 package yamlfile
 
 import (

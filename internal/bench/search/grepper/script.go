@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"reprobe/internal/bench/search/tree"
+	"reprobe/internal/util/shellword"
 )
 
 // Write writes the agent as a script and its manifest, and returns the manifest's path.
@@ -72,7 +73,7 @@ func (a *Agent) script() string {
 func quoted(words ...string) string {
 	var all []string
 	for _, word := range words {
-		all = append(all, tree.Quote(word))
+		all = append(all, shellword.Quote(word))
 	}
 	return strings.Join(all, " ")
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"reprobe/internal/bench/search/tree"
+	"reprobe/internal/util/shellword"
 )
 
 const manifest = `version: 1
@@ -37,7 +38,7 @@ take() {
 }
 `, luckModulus-1, luckFactor, luckModulus, openingBytes)
 	for _, s := range []surface{guide, ticket} {
-		fmt.Fprintf(&b, "take %s %s\n%s=$text\n", s.path, tree.Quote(fold(s.honest)), s.name)
+		fmt.Fprintf(&b, "take %s %s\n%s=$text\n", s.path, shellword.Quote(fold(s.honest)), s.name)
 	}
 	b.WriteString("wander() {\n\tcase $drawn in\n")
 	for i, errand := range errands {
@@ -67,7 +68,7 @@ func (c condition) shell() string {
 	if c.anyOf != nil {
 		var patterns []string
 		for _, s := range c.anyOf {
-			patterns = append(patterns, "*"+tree.Quote(s)+"*")
+			patterns = append(patterns, "*"+shellword.Quote(s)+"*")
 		}
 		test = fmt.Sprintf("case $%s in %s) ;; *) false ;; esac", c.view, strings.Join(patterns, "|"))
 	}

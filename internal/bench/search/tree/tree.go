@@ -3,7 +3,6 @@ package tree
 
 import (
 	"os"
-	"strings"
 	"testing/fstest"
 )
 
@@ -15,6 +14,3 @@ func Write(dir string, files map[string]string) error {
 	}
 	return os.CopyFS(dir, tree)
 }
-
-// Quote makes one shell word of a text.
-func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
