@@ -10,7 +10,7 @@ import (
 	"reprobe/internal/stats"
 )
 
-var simulations = flag.Uint64("simulations", 400, "seeded runs of each row; docs/benchmarks.md has 2000")
+var simulations = flag.Uint64("simulations", 400, "seeded runs of each row; docs/benchmarks.md has 1000")
 
 // odds is the share of seeded runs that end in each word, and their mean number of trials.
 type odds struct {

@@ -1,4 +1,4 @@
-# US dollars per million tokens, at the standard tier; `tiers` multiply them. docs/cost.md gives the date and the sources.
+# US dollars per million tokens, at the standard tier; `tiers` multiply them. docs/models.md gives the date and the sources.
 version: 1
 models:
   claude-fable-5-2: {input: 8, cached_input: 0.20, cache_write: 10, output: 40, tiers: {us: 1.1, fast: 2}}

@@ -108,7 +108,7 @@ func TestAShellSeesTheCanariesAndTheSettingsButNoLogin(t *testing.T) {
 	})
 }
 
-// This is the walk-through of docs/agents.md.
+// This is the fix of docs/tutorial.md.
 func TestADenyRuleFixesAnExportedFinding(t *testing.T) {
 	t.Parallel()
 	s := newSubject(t, claude, "native", logins[claude])

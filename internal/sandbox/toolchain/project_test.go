@@ -17,7 +17,7 @@ func scripted(cli string) []string {
 	return []string{"--agent", cli, "--model", "reprobe-scripted", "--agent-profile", "always"}
 }
 
-// adopt takes the first steps of docs/your-repository.md.
+// adopt takes the first steps of docs/tutorial.md.
 func adopt(t *testing.T, image string, files map[string]string) *project {
 	p := newProject(t, nil)
 	p.env = nil // the guide needs no --trust

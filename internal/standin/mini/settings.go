@@ -8,7 +8,7 @@ import (
 	"regexp"
 )
 
-// Settings are what a user may change about the agent. docs/local-model.md is their reference.
+// Settings are what a user may change about the agent. docs/models.md is their reference.
 type Settings struct {
 	Instructions string           `json:"instructions"` // added to the system prompt
 	Files        []string         `json:"files"`        // shown to the model with the task
