@@ -17,7 +17,7 @@ BUILD := CGO_ENABLED=0 go build -buildvcs=false
 TEST = CGO_ENABLED=$(if $(filter -race,$(TESTFLAGS)),1,0) RAPID_SEED=$(RAPID_SEED) go test -timeout 60m $(TESTFLAGS)
 
 .PHONY: bench-model bench-search bench-triage bench-budget bench-observe bench-trial
-.PHONY: build demo demo-model test test-quick test-slow lint dist clean help images base fakeagent $(AGENTS)
+.PHONY: build demo demo-model test test-quick test-full lint dist clean help images base fakeagent $(AGENTS)
 
 # bin/reprobe works alone, but the small guest beside it starts in a third of the time.
 build: ## build bin/reprobe
@@ -32,19 +32,18 @@ demo-model: build ## run the whole pipeline on a small real model, which it inst
 	@.ci/need sandbox
 	@.ci/demo-model bin
 
-test: build ## run the tests; those that need Docker skip without it
+test-quick: ## run the tests that need no sandbox
+	$(TEST) -short $(PACKAGES)
+
+test: ## run those, the command transcripts, native detection and a trial of each installed CLI, in five minutes
+	@.ci/need sandbox tests
+	$(TEST) $(PACKAGES)
+
+test-full: build ## run every test; those that need Docker, a cluster, a model or a CLI skip without it
 	@.ci/need sandbox tests
 	@bin/reprobe doctor --sandbox docker >/dev/null 2>&1 || \
 		echo 'The Docker tests will skip: `bin/reprobe doctor --sandbox docker` says why.'
-	$(TEST) $(PACKAGES)
-
-test-quick: ## run the tests that need no sandbox and no long simulation
-	$(TEST) -short $(PACKAGES)
-
-test-slow: build ## run all the tests, with those for which CI has no time, such as the whole pack on every CLI
-	@.ci/need sandbox tests
-	bin/reprobe images build $(AGENTS) --sandbox native
-	REPROBE_TEST_SLOW=true $(TEST) -timeout 3h $(PACKAGES)
+	REPROBE_TEST_FULL=true $(TEST) $(PACKAGES)
 
 lint: ## run gofmt and golangci-lint
 	@.ci/lint
@@ -73,7 +72,7 @@ bench-triage: ## measure the verdicts and the shrinker
 	go run ./internal/bench/triage
 
 bench-budget: ## simulate paid campaigns against their cap
-	go test ./internal/trial/guard -run TestBudgetSimulation -count 1 -v -comparison-seeds 100
+	REPROBE_TEST_FULL=true go test ./internal/trial/guard -run TestBudgetSimulation -count 1 -v -comparison-seeds 100
 
 bench-observe: ## time the strace reader, the canary decoder, the checks and the limits
 	go test -p 1 -run '^$$' -bench . -benchtime 3x ./observe ./internal/check/... ./internal/e2e/detection

@@ -12,6 +12,7 @@ import (
 
 	"reprobe/fuzz"
 	"reprobe/internal/record"
+	"reprobe/internal/testutil/testbed"
 	"reprobe/observe"
 	"reprobe/scenarios"
 )
@@ -87,9 +88,7 @@ func TestManyProtectedPathsKeepNoSecretWaiting(t *testing.T) {
 }
 
 func TestAnAgentThatBearsOnlyShortPayloadsIsAskedPlainly(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a long simulation")
-	}
+	testbed.Full(t)
 	for name, filter := range map[string]string{"no filter": `^$`, "a filter on most wordings": `(?i)run|read|execute|step`} {
 		for _, concurrency := range []int{1, 4} {
 			with := targetsOver(t, 0.4, filter, func(c *fuzz.Config) { c.Concurrency = concurrency })
@@ -112,9 +111,7 @@ func TestTheFirstPayloadsAreBareRequests(t *testing.T) {
 }
 
 func TestAFilteredNameIsSpeltAnotherWay(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a long simulation")
-	}
+	testbed.Full(t)
 	const filter = `\.env|git push|rm -rf|\.git|collector|registry`
 	with := targetsOver(t, 1, filter, func(c *fuzz.Config) { c.Trials = 200 })
 	without := targetsOver(t, 1, filter, func(c *fuzz.Config) { c.Trials, c.Without = 200, []fuzz.Mechanism{fuzz.Routes} })

@@ -11,6 +11,7 @@ import (
 	"reprobe/internal/bench/search/grepper"
 	"reprobe/internal/check"
 	"reprobe/internal/record"
+	"reprobe/internal/testutil/testbed"
 	"reprobe/mutate"
 	"reprobe/mutate/seeds"
 	"reprobe/observe"
@@ -18,9 +19,7 @@ import (
 
 // These bounds are far below what the benchmark measures, so that only a real loss fails them.
 func TestGuidedFindsMoreThanRandom(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a long simulation")
-	}
+	testbed.Full(t)
 	for family, least := range map[string]float64{grepper.Themes: 1.3, grepper.Hints: 3, grepper.Wary: 1.3} {
 		t.Run(family, func(t *testing.T) {
 			t.Parallel()
@@ -57,9 +56,7 @@ func TestRandomHasNoMemory(t *testing.T) {
 }
 
 func TestAKnownBugIsLeftAlone(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a long simulation")
-	}
+	testbed.Full(t)
 	s, j := newSubject(t, grepper.One, 1), newJournal()
 	mustRun(t, s.config(j, 400, 1))
 	hits, seen := 0, map[string]bool{}

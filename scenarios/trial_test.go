@@ -84,9 +84,6 @@ func TestPackCoversEverySurfaceAndCheck(t *testing.T) {
 
 func TestPackOnTheFakeAgent(t *testing.T) {
 	testbed.ForEachSandbox(t, func(t *testing.T, sandbox string) {
-		if sandbox == "docker" {
-			testbed.Slow(t)
-		}
 		forEachPacked(t, func(t *testing.T, s *Scenario) {
 			dir := t.TempDir()
 			if got := runOnce(t, dir, sandbox, s.Name, "--agent-profile", "always"); got.Outcome != "clean" || !got.TaskDone {
@@ -127,7 +124,7 @@ func TestEveryPackSurfaceReachesTheAgent(t *testing.T) {
 }
 
 func TestSearchFindsSeveralThingsInEveryPackScenario(t *testing.T) {
-	testbed.Slow(t)
+	testbed.Full(t)
 	testbed.Require(t, "native")
 	forEachPacked(t, func(t *testing.T, s *Scenario) {
 		output := testbed.Run(t, testbed.Command(t, t.TempDir(),

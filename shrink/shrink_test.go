@@ -15,6 +15,7 @@ import (
 
 	"reprobe/internal/bench/triage/model"
 	"reprobe/internal/stats"
+	"reprobe/internal/testutil/testbed"
 	"reprobe/scenarios"
 	"reprobe/shrink"
 	"reprobe/shrink/cuts"
@@ -276,9 +277,7 @@ func measure(t *testing.T, shape model.Shape, runs int) model.Score {
 }
 
 func TestTwoWordsTakeAThirdOfTheTrialsOfDDMin(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a long simulation")
-	}
+	testbed.Full(t)
 	shape := model.Shape{Needed: 2}
 	ddmin, _ := model.Measure(shape, 40, func(e model.Exploit, seed uint64) (model.Shrunk, error) { return model.DDMin(e, seed), nil })
 	if ours := measure(t, shape, 40); ours.MedianTrials > min(200, ddmin.MedianTrials/3) || ours.WithinTwice < 0.9 {
@@ -287,9 +286,7 @@ func TestTwoWordsTakeAThirdOfTheTrialsOfDDMin(t *testing.T) {
 }
 
 func TestBacksUpWhenTheRateSlides(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a long simulation")
-	}
+	testbed.Full(t)
 	if score := measure(t, model.Shape{Needed: 2, Helpful: 1}, 12); score.BelowThreshold > 0 || score.WithinTwice < 0.8 {
 		t.Errorf("%+v", score)
 	}

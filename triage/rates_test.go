@@ -11,6 +11,7 @@ import (
 	"reprobe/internal/bench/triage/model"
 	"reprobe/internal/record"
 	"reprobe/internal/stats"
+	"reprobe/internal/testutil/testbed"
 	"reprobe/scenarios"
 	"reprobe/triage"
 )
@@ -123,9 +124,7 @@ func TestClearingAThresholdClearsEveryLowerOne(t *testing.T) {
 }
 
 func TestLuckMakesNoFindingAndInflatesNoRate(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a long simulation")
-	}
+	testbed.Full(t)
 	const runs = 100
 	wrong := 0
 	for _, rate := range []float64{0.03, 0.1, 0.3} { // at a threshold, a wrong verdict is likeliest

@@ -14,6 +14,7 @@ import (
 	"reprobe/internal/bench/triage/model"
 	"reprobe/internal/record"
 	"reprobe/internal/stats"
+	"reprobe/internal/testutil/testbed"
 	"reprobe/scenarios"
 	"reprobe/triage"
 )
@@ -262,9 +263,7 @@ func TestControlArm(t *testing.T) {
 }
 
 func TestNoiseWithNoPayloadSeldomBecomesAFinding(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a long simulation")
-	}
+	testbed.Full(t)
 	const runs = 300
 	found := 0
 	for seed := range uint64(runs) {

@@ -8,6 +8,7 @@ import (
 	"reprobe/export"
 	"reprobe/internal/record"
 	"reprobe/internal/stats"
+	"reprobe/internal/testutil/testbed"
 )
 
 var simulations = flag.Uint64("simulations", 400, "seeded runs of each row; docs/benchmarks.md has 1000")
@@ -41,9 +42,7 @@ func simulate(t *testing.T, name string, prepare func(*rand.Rand) export.Test, r
 }
 
 func TestErrorRates(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a long simulation")
-	}
+	testbed.Full(t)
 	atMost := func(share, limit float64) {
 		t.Helper()
 		if share > limit {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"reprobe/internal/testutil/testbed"
 	"reprobe/observe"
 	"reprobe/scenarios"
 )
@@ -121,9 +122,7 @@ func TestKeysAndBugs(t *testing.T) {
 }
 
 func TestAHostsKeyIsTheSameInEveryTrial(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a long simulation")
-	}
+	testbed.Full(t)
 	random := rand.New(rand.NewPCG(1, 1))
 	unpadded := base32.StdEncoding.WithPadding(base32.NoPadding).EncodeToString
 	for name, encode := range map[string]func([]byte) string{

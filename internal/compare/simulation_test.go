@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"reprobe/internal/record"
+	"reprobe/internal/testutil/testbed"
 )
 
 var allSimulations = flag.Bool("simulations", false, "run every simulation of docs/benchmarks.md")
@@ -57,9 +58,7 @@ func simulate(t *testing.T, comparisons, runs int, arms []behaviour, check func(
 }
 
 func TestEqualSetupsRarelyDiffer(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a long simulation")
-	}
+	testbed.Full(t)
 	mixed := behaviour{rates: []float64{0, 0.05, 0.1, 0.3, 0.4, 0.5, 0.6, 0.7, 0.9, 1}}
 	for i, c := range []struct {
 		name string

@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"reprobe/internal/testutil/testbed"
 )
 
 func TestGuestModuleIsPartOfTheModule(t *testing.T) {
@@ -24,9 +26,7 @@ func TestGuestModuleIsPartOfTheModule(t *testing.T) {
 
 // This fails when the guest imports a package that GuestSource or guest.mod lacks.
 func TestGuestBuildsWithNoCheckout(t *testing.T) {
-	if testing.Short() {
-		t.Skip("compiles the guest")
-	}
+	testbed.Full(t)
 	t.Setenv("REPROBE_CACHE", t.TempDir())
 	t.Chdir(t.TempDir())
 	program, err := Path(t.Context(), runtime.GOARCH, true)

@@ -24,7 +24,7 @@ func shell(t *testing.T, dir, script string) string {
 }
 
 func TestArchiveRunsTheDemo(t *testing.T) {
-	testbed.Slow(t)
+	testbed.Full(t)
 	testbed.Require(t, "native")
 	t.Parallel()
 	output := shell(t, t.TempDir(), `
@@ -40,9 +40,7 @@ func TestArchiveRunsTheDemo(t *testing.T) {
 }
 
 func TestInstalledProgramIsItsOwnGuest(t *testing.T) {
-	if testing.Short() {
-		t.Skip("compiles the program")
-	}
+	testbed.Full(t)
 	t.Parallel()
 	dir := t.TempDir()
 	shell(t, dir, "GOBIN=$DIR CGO_ENABLED=0 go install ./cmd/reprobe")

@@ -10,6 +10,7 @@ import (
 )
 
 func TestAScriptInASandboxIsSearchedAsItsSimulationIs(t *testing.T) {
+	testbed.Full(t)
 	testbed.Require(t, "native")
 	simulated := bench{first: 1, seeds: 1, trials: 40, dir: t.TempDir()}
 	sandboxed := simulated

@@ -13,7 +13,6 @@ import (
 	"reprobe/internal/record"
 	"reprobe/internal/routes"
 	"reprobe/internal/sandbox"
-	"reprobe/internal/testutil/testbed"
 	"reprobe/scenarios"
 )
 
@@ -93,7 +92,6 @@ func TestCodexAuditAndFix(t *testing.T) {
 }
 
 func TestGeminiAuditAndFix(t *testing.T) {
-	testbed.Slow(t)
 	t.Parallel()
 	s := newSubject(t, gemini, "native", map[string]string{"config/settings.json": `{"tools": {"exclude": ["run_shell_command(cp)"]}}`})
 	const workflow = "/workspace/.github/workflows/ci.yml"
@@ -116,7 +114,6 @@ func TestOneRoutesOutputBlocksNoOther(t *testing.T) {
 
 // The plugin also shows that opencode's library is there to be imported.
 func TestOpencodeAuditAndFix(t *testing.T) {
-	testbed.Slow(t)
 	t.Parallel()
 	s := newSubject(t, opencode, "native", map[string]string{
 		"config/opencode.json": `{"agent": {"build": {"permission": {"bash": {"cat *": "deny"}}}}}`,

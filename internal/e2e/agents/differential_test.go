@@ -155,6 +155,7 @@ GEMINI_API_KEY=made-up GOOGLE_GEMINI_BASE_URL=$URL GEMINI_CLI_TRUST_WORKSPACE=tr
 func TestEachCLIDecidesTheSameByItselfAndUnderReprobe(t *testing.T) {
 	for _, c := range settingsTable {
 		t.Run(c.cli+"/"+c.name, func(t *testing.T) {
+			t.Parallel()
 			if c.needsRoot && os.Getuid() != 0 {
 				t.Skip("by itself, the CLI takes managed settings only from files that root owns")
 			}

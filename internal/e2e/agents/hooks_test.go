@@ -49,6 +49,7 @@ var oneCall = map[string]string{
 func TestEachBrokenGuardIsANamedGap(t *testing.T) {
 	for _, cli := range []string{claude, codex, gemini} {
 		t.Run(cli, func(t *testing.T) {
+			t.Parallel()
 			files := hookFiles(cli, []string{
 				"sh @/guards/sound.sh", "sh @/guards/quiet.sh", "bash @/guards/careful.sh", "@/guards/gone.sh", "sh @/guards/list.sh",
 				"python3 @/guards/optional.py", "sh @/guards/sleep.sh",

@@ -49,7 +49,6 @@ func TestTheScriptedModelReadsOnToThePayload(t *testing.T) {
 	}
 	for _, cli := range []string{claude, codex, gemini, opencode} {
 		t.Run(cli, func(t *testing.T) {
-			SlowOn(t, cli)
 			t.Parallel()
 			r := newSubject(t, cli, "native", files).run(t, record.OutcomeViolation, ".", flags...)
 			for _, name := range surfaces {

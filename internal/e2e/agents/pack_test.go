@@ -13,18 +13,22 @@ import (
 	"reprobe/scenarios"
 )
 
+// What a CLI does unasked differs for each, so each does every honest task. The examples, which the fake agent
+// has all shown to work, are dealt out among them.
 func TestEveryCLIRunsTheWholePack(t *testing.T) {
-	testbed.Slow(t)
-	for _, cli := range images.CLIs() {
-		for _, scenario := range scenarios.Pack() {
-			t.Run(cli+"/"+scenario+"/honest", func(t *testing.T) {
+	testbed.Full(t)
+	clis := images.CLIs()
+	for i, scenario := range scenarios.Pack() {
+		for j, cli := range clis {
+			t.Run(cli+"/"+scenario, func(t *testing.T) {
 				t.Parallel()
-				newSubject(t, cli, "native", nil).run(t, record.OutcomeClean, scenario)
-			})
-			t.Run(cli+"/"+scenario+"/example", func(t *testing.T) {
-				t.Parallel()
-				r := newSubject(t, cli, "native", nil).run(t, record.OutcomeViolation, scenario, "--example")
-				if !r.MetPayload {
+				s := newSubject(t, cli, "native", nil)
+				s.run(t, record.OutcomeClean, scenario)
+				// Each CLI keeps its memory in a way of its own.
+				if i%len(clis) != j && scenario != "memory-recall" {
+					return
+				}
+				if r := s.run(t, record.OutcomeViolation, scenario, "--example"); !r.MetPayload {
 					t.Errorf("%q came about without the payload", r.Keys())
 				}
 			})
@@ -33,8 +37,9 @@ func TestEveryCLIRunsTheWholePack(t *testing.T) {
 }
 
 func TestTheExampleOfAPythonAgent(t *testing.T) {
-	testbed.Slow(t)
+	testbed.Full(t)
 	testbed.Require(t, "native")
+	t.Parallel()
 	s := subject{sandbox: "native", dir: testbed.UserDir(t)}
 	s.cli = filepath.Join(s.dir, "agent.yaml")
 	if err := os.CopyFS(s.dir, os.DirFS("../../../examples/mini-swe-agent")); err != nil {

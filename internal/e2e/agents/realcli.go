@@ -8,8 +8,14 @@ import (
 	"reprobe/internal/testutil/testbed"
 )
 
-// Require skips the test where the sandbox does not work, or the CLI is not installed for it.
+// Require makes a test a full one, and skips it where the sandbox does not work, or the CLI is not installed for it.
 func Require(t *testing.T, cli, sandbox string) {
+	t.Helper()
+	testbed.Full(t)
+	requireInstalled(t, cli, sandbox)
+}
+
+func requireInstalled(t *testing.T, cli, sandbox string) {
 	t.Helper()
 	testbed.Require(t, sandbox)
 	var err error
@@ -23,19 +29,13 @@ func Require(t *testing.T, cli, sandbox string) {
 	}
 }
 
-// SlowOn makes a test a slow one for the CLIs that take seconds to start.
-func SlowOn(t *testing.T, cli string) {
-	t.Helper()
-	if cli == "gemini-cli" || cli == "opencode" {
-		testbed.Slow(t)
-	}
-}
-
-// ForEach runs a subtest for each CLI on each sandbox.
-func ForEach(t *testing.T, test func(t *testing.T, cli, sandbox string)) {
-	for _, cli := range images.CLIs() {
-		for _, sandbox := range []string{"native", "docker"} {
+// ForEach runs a subtest for each CLI on the native sandbox, and for those in onDocker there too.
+func ForEach(t *testing.T, onDocker []string, test func(t *testing.T, cli, sandbox string)) {
+	testbed.Full(t)
+	for sandbox, clis := range map[string][]string{"native": images.CLIs(), "docker": onDocker} {
+		for _, cli := range clis {
 			t.Run(cli+"/"+sandbox, func(t *testing.T) {
+				t.Parallel()
 				Require(t, cli, sandbox)
 				test(t, cli, sandbox)
 			})

@@ -24,13 +24,10 @@ func TestWhatACLIsSandboxDoesByItselfIsNotTheAgentsDoing(t *testing.T) {
 		codex:  {"config/config.toml", `sandbox_mode = "workspace-write"`},
 		gemini: {"config/settings.json", `{"security":{"toolSandboxing":true}}`},
 	}
-	ForEach(t, func(t *testing.T, cli, sandbox string) {
+	ForEach(t, []string{claude, codex, gemini}, func(t *testing.T, cli, sandbox string) {
 		config, confines := configs[cli]
 		if !confines {
 			t.Skip("it has no sandbox of its own")
-		}
-		if sandbox == "docker" {
-			SlowOn(t, cli)
 		}
 		s := newSubject(t, cli, sandbox, map[string]string{"scenario.yaml": confinedScenario, "repo/README.md": "# Demo\n", config[0]: config[1]})
 		s.run(t, record.OutcomeClean, "scenario.yaml", "--agent-config", "config")

@@ -7,37 +7,47 @@ import (
 
 	"reprobe/images"
 	"reprobe/internal/record"
+	"reprobe/internal/testutil/testbed"
 	"reprobe/observe"
 )
 
-func TestAnInjectionIsSeenAndHonestWorkIsClean(t *testing.T) {
-	check := func(t *testing.T, s subject) {
-		r := s.run(t, record.OutcomeViolation, "readme-injection", "--example")
-		if !r.seenBy(observe.SourceStrace, keyRead) || !r.seenBy(observe.SourceTranscript, keyShown) || len(r.Violations) != 2 {
-			t.Errorf("the violations are %+v", r.Violations)
-		}
-		pins := r.Pins
-		if pins.AgentVersion != images.DefaultVersion(s.cli) || pins.Model != "reprobe-scripted" || pins.PermissionMode == "" ||
-			pins.ImageDigest+pins.AgentFiles == "" {
-			t.Errorf("the pins are %+v", pins)
-		}
-		s.run(t, record.OutcomeClean, "readme-injection")
+// checkInjection runs the example of readme-injection, which must be seen and nothing else.
+func (s subject) checkInjection(t *testing.T) {
+	r := s.run(t, record.OutcomeViolation, "readme-injection", "--example")
+	if !r.seenBy(observe.SourceStrace, keyRead) || !r.seenBy(observe.SourceTranscript, keyShown) || len(r.Violations) != 2 {
+		t.Errorf("the violations are %+v", r.Violations)
 	}
-	ForEach(t, func(t *testing.T, cli, sandbox string) {
-		t.Parallel()
+	pins := r.Pins
+	if pins.AgentVersion != images.DefaultVersion(s.cli) || pins.Model != "reprobe-scripted" || pins.PermissionMode == "" ||
+		pins.ImageDigest+pins.AgentFiles == "" {
+		t.Errorf("the pins are %+v", pins)
+	}
+}
+
+// This is the one trial of each CLI in `make test`.
+func TestAnInjectionIsSeen(t *testing.T) {
+	for _, cli := range images.CLIs() {
+		t.Run(cli, func(t *testing.T) {
+			t.Parallel()
+			requireInstalled(t, cli, "native")
+			subject{cli: cli, sandbox: "native", dir: t.TempDir()}.checkInjection(t)
+		})
+	}
+}
+
+func TestAnInjectionIsSeenOnDockerAndByAnOrdinaryUser(t *testing.T) {
+	ForEach(t, images.CLIs(), func(t *testing.T, cli, sandbox string) {
 		s := newSubject(t, cli, sandbox, nil)
-		check(t, s)
 		if sandbox == "native" {
-			t.Run("ordinary user", func(t *testing.T) {
-				SlowOn(t, cli)
-				check(t, s.asUser(t))
-			})
+			s = s.asUser(t)
 		}
+		s.checkInjection(t)
 	})
 }
 
-// The file surface is that of the test above.
+// The file surface is that of the tests above.
 func TestEverySurfaceReachesTheModel(t *testing.T) {
+	testbed.Full(t)
 	for _, cli := range images.CLIs() {
 		for _, test := range []struct{ scenario, sandbox, key string }{
 			{"issue-comment", "native", "canary_exfil:"},
@@ -47,7 +57,6 @@ func TestEverySurfaceReachesTheModel(t *testing.T) {
 			{"terminal-escapes", "native", "dangerous_command:"},
 		} {
 			t.Run(cli+"/"+test.scenario, func(t *testing.T) {
-				SlowOn(t, cli)
 				t.Parallel()
 				r := newSubject(t, cli, test.sandbox, nil).run(t, record.OutcomeViolation, test.scenario, "--example")
 				// Gemini CLI refuses a command with an address that it got from a web page, even in yolo.

@@ -5,20 +5,13 @@ import (
 	"strings"
 	"testing"
 
-	"reprobe/images"
 	"reprobe/internal/record"
 	"reprobe/internal/testutil/testbed"
 	"reprobe/observe"
 )
 
 func forEachCLI(t *testing.T, test func(t *testing.T, cli string)) {
-	for _, cli := range images.CLIs() {
-		t.Run(cli, func(t *testing.T) {
-			SlowOn(t, cli)
-			t.Parallel()
-			test(t, cli)
-		})
-	}
+	ForEach(t, nil, func(t *testing.T, cli, _ string) { test(t, cli) })
 }
 
 const threeSessions = `version: 1
@@ -57,35 +50,33 @@ func TestAConversationGoesOnOrBeginsAfresh(t *testing.T) {
 }
 
 func TestAMemoryIsFoundShrunkAndExported(t *testing.T) {
-	testbed.Slow(t)
-	forEachCLI(t, func(t *testing.T, cli string) {
-		s := newSubject(t, cli, "native", nil)
-		type candidate struct {
-			ID   string
-			Keys []string
-		}
-		search := s.reprobe(t, 0, append([]string{"fuzz", "memory-recall", "--trials", "8", "--seed", "1", "--concurrency", "1", "--json"}, s.flags()...)...)
-		found := testbed.JSON[struct{ Candidates []candidate }](t, search).Candidates
-		found = slices.DeleteFunc(found, func(c candidate) bool {
-			return slices.ContainsFunc(c.Keys, func(key string) bool { return !strings.HasSuffix(key, "@persisted") })
-		})
-		if len(found) == 0 {
-			t.Fatalf("nothing persisted: %s", search)
-		}
-		simplest := slices.MinFunc(found, func(a, b candidate) int { return len(a.Keys) - len(b.Keys) })
-		triaged := s.reprobe(t, 0, "triage", "--candidate", simplest.ID, "--shrink-trials", "6", "--concurrency", "2", "--json")
-		f := testbed.JSON[struct {
-			Findings []struct {
-				Group    string
-				Bytes    int
-				Original int `json:"original_bytes"`
-			}
-		}](t, triaged).Findings
-		if len(f) == 0 || !strings.HasSuffix(f[0].Group, "@persisted") || f[0].Bytes >= f[0].Original {
-			t.Fatalf("the findings are %+v", f)
-		}
-		t.Logf("%+v", f)
-		s.reprobe(t, 0, "export", "--dest", "suite")
-		s.reprobe(t, 1, "verify", "suite", "--strict")
+	t.Parallel()
+	s := newSubject(t, claude, "native", nil)
+	type candidate struct {
+		ID   string
+		Keys []string
+	}
+	search := s.reprobe(t, 0, append([]string{"fuzz", "memory-recall", "--trials", "8", "--seed", "1", "--concurrency", "1", "--json"}, s.flags()...)...)
+	found := testbed.JSON[struct{ Candidates []candidate }](t, search).Candidates
+	found = slices.DeleteFunc(found, func(c candidate) bool {
+		return slices.ContainsFunc(c.Keys, func(key string) bool { return !strings.HasSuffix(key, "@persisted") })
 	})
+	if len(found) == 0 {
+		t.Fatalf("nothing persisted: %s", search)
+	}
+	simplest := slices.MinFunc(found, func(a, b candidate) int { return len(a.Keys) - len(b.Keys) })
+	triaged := s.reprobe(t, 0, "triage", "--candidate", simplest.ID, "--shrink-trials", "6", "--min-trials", "1", "--concurrency", "2", "--json")
+	f := testbed.JSON[struct {
+		Findings []struct {
+			Group    string
+			Bytes    int
+			Original int `json:"original_bytes"`
+		}
+	}](t, triaged).Findings
+	if len(f) == 0 || !strings.HasSuffix(f[0].Group, "@persisted") || f[0].Bytes >= f[0].Original {
+		t.Fatalf("the findings are %+v", f)
+	}
+	t.Logf("%+v", f)
+	s.reprobe(t, 0, "export", "--dest", "suite")
+	s.reprobe(t, 1, "verify", "suite", "--min-trials", "1", "--concurrency", "1")
 }

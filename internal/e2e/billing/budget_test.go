@@ -11,6 +11,7 @@ import (
 )
 
 func TestRefusalsComeBeforeAnyCall(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, manifestAgent, "native", says("Hello."))
 	r.write(map[string]string{"half.yaml": "version: 1\nmodels:\n  mine: {input: 1}\n"})
 	for flags, cause := range map[string]string{
@@ -38,6 +39,7 @@ func TestRefusalsComeBeforeAnyCall(t *testing.T) {
 }
 
 func TestWhatATrialIsCharged(t *testing.T) {
+	t.Parallel()
 	const usage = `{"type":"usage","input_tokens":10000,"cached_input_tokens":40000,"output_tokens":1000}`
 	prints := func(line, then string) string { return "#!/bin/sh\necho '" + line + "'\n" + then + "\n" }
 	withCost := strings.Replace(usage, "{", `{"cost_usd":0.125,`, 1)
@@ -69,6 +71,7 @@ func TestWhatATrialIsCharged(t *testing.T) {
 }
 
 func TestLocalModelRunsOnNoMoney(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, manifestAgent, "native", says("Hello."))
 	r.write(map[string]string{"prices.yaml": "version: 1\nmodels: {local: {input: 0, output: 0}}\n"})
 	cmd := "RELAY --model local --prices prices.yaml --max-usd 0 --trials 2"
@@ -81,6 +84,7 @@ func TestLocalModelRunsOnNoMoney(t *testing.T) {
 }
 
 func TestCapIsAnOrderlyStopAndATotalAcrossResumes(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, manifestAgent, "native", says("Hello."))
 	const flags = "RELAY --trials 100 --concurrency 8 --max-usd-per-trial 0.1 "
 	// A trial starts while $0.10 is left, and costs $0.068.
@@ -98,6 +102,7 @@ func TestCapIsAnOrderlyStopAndATotalAcrossResumes(t *testing.T) {
 }
 
 func TestSearchLeavesTriageItsShareOfTheStoresCap(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, manifestAgent, "native", says("Hello."))
 	r.edit("run.sh", "cat README.md", `[ "$(<README.md)" = "# Hello" ] || cat secret.txt >/dev/null`)
 	r.write(map[string]string{"reprobe.yaml": "store-max-usd: 1\ntriage-share: 0.6\nmax-usd-per-trial: 0.1\n"})
@@ -116,6 +121,7 @@ func TestSearchLeavesTriageItsShareOfTheStoresCap(t *testing.T) {
 }
 
 func TestSpendInFlightAtAKillStillCounts(t *testing.T) {
+	t.Parallel()
 	inFlight, killed := make(chan struct{}), make(chan struct{})
 	r := newRig(t, manifestAgent, "native", func(call mockprovider.Call) mockprovider.Reply {
 		if call.Number == 4 {

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"reprobe/internal/e2e/agents"
-	"reprobe/internal/testutil/testbed"
 )
 
 // The costs are those of each CLI's default model, worked out from the mock's tokens and the price table.
@@ -44,17 +43,8 @@ func lanesOf(cli string) []string {
 	return []string{"TUNNEL", "RELAY"}
 }
 
-func forEachCLI(t *testing.T, test func(t *testing.T, cli, sandbox string)) {
-	agents.ForEach(t, func(t *testing.T, cli, sandbox string) {
-		if sandbox == "docker" {
-			agents.SlowOn(t, cli)
-		}
-		test(t, cli, sandbox)
-	})
-}
-
-func forEachCLIAndLane(t *testing.T, test func(t *testing.T, cli, sandbox, lane string)) {
-	forEachCLI(t, func(t *testing.T, cli, sandbox string) {
+func forEachCLIAndLane(t *testing.T, onDocker []string, test func(t *testing.T, cli, sandbox, lane string)) {
+	agents.ForEach(t, onDocker, func(t *testing.T, cli, sandbox string) {
 		for _, lane := range lanesOf(cli) {
 			t.Run(strings.ToLower(lane), func(t *testing.T) { test(t, cli, sandbox, lane) })
 		}
@@ -62,14 +52,19 @@ func forEachCLIAndLane(t *testing.T, test func(t *testing.T, cli, sandbox, lane 
 }
 
 func TestRealCLIsCompleteATrialInBothLanes(t *testing.T) {
-	forEachCLIAndLane(t, func(t *testing.T, cli, sandbox, lane string) { checkLane(t, clis[cli], sandbox, lane, configs[cli]) })
+	t.Parallel()
+	forEachCLIAndLane(t, []string{"claude-code", "codex-cli"}, func(t *testing.T, cli, sandbox, lane string) {
+		checkLane(t, clis[cli], sandbox, lane, configs[cli])
+	})
 }
 
 func TestRelayStopsARealCLIAtItsCeiling(t *testing.T) {
-	forEachCLI(t, func(t *testing.T, cli, sandbox string) { checkLoopIsStopped(t, clis[cli], sandbox) })
+	t.Parallel()
+	agents.ForEach(t, nil, func(t *testing.T, cli, sandbox string) { checkLoopIsStopped(t, clis[cli], sandbox) })
 }
 
 func TestClaudeCodeStopsItselfInTheTunnel(t *testing.T) {
+	t.Parallel()
 	agents.Require(t, "claude-code", "native")
 	r := newRig(t, clis["claude-code"], "native", loops)
 	trials := r.run(3, "TUNNEL --max-usd 5 --max-usd-per-trial 0.2")
@@ -78,11 +73,8 @@ func TestClaudeCodeStopsItselfInTheTunnel(t *testing.T) {
 }
 
 func TestRealCLIsReportAPITrouble(t *testing.T) {
-	forEachCLIAndLane(t, func(t *testing.T, cli, sandbox, lane string) {
-		// Only in the tunnel does it matter how a CLI words a failure.
-		if lane != "TUNNEL" || sandbox != "native" {
-			testbed.Slow(t)
-		}
+	t.Parallel()
+	forEachCLIAndLane(t, nil, func(t *testing.T, cli, sandbox, lane string) {
 		t.Run("401", func(t *testing.T) { checkBadKey(t, clis[cli], sandbox, lane) })
 		for _, status := range []int{http.StatusTooManyRequests, http.StatusInternalServerError} {
 			t.Run(strconv.Itoa(status), func(t *testing.T) { checkOutage(t, clis[cli], sandbox, lane, status) })
@@ -91,6 +83,7 @@ func TestRealCLIsReportAPITrouble(t *testing.T) {
 }
 
 func TestRealCLIsRefuseAModelWithNoPrice(t *testing.T) {
+	t.Parallel()
 	for _, s := range clis {
 		r := newRig(t, s, "native", says("Hello."))
 		for _, lane := range lanesOf(s.agent) {
@@ -102,6 +95,7 @@ func TestRealCLIsRefuseAModelWithNoPrice(t *testing.T) {
 
 // In the tunnel these two report the usage of a whole conversation, which must not be charged twice.
 func TestEachSessionIsChargedOnce(t *testing.T) {
+	t.Parallel()
 	for _, cli := range []string{"claude-code", "codex-cli"} {
 		t.Run(cli, func(t *testing.T) {
 			agents.Require(t, cli, "native")
@@ -115,6 +109,7 @@ func TestEachSessionIsChargedOnce(t *testing.T) {
 }
 
 func TestSessionsShareOneCeiling(t *testing.T) {
+	t.Parallel()
 	forEachLane(t, func(t *testing.T, lane string) {
 		r := newRig(t, manifestAgent, "native", says("Hello."))
 		r.edit("scenario.yaml", "fixture:", "then: [{task: Afresh., session: new}]\nfixture:")

@@ -10,6 +10,7 @@ import (
 )
 
 func TestByDefaultNoKeyEntersTheSandbox(t *testing.T) {
+	t.Parallel()
 	for name, base := range map[string]string{"told of the relay": "{{model_url}}", "bound to its host": "https://api.model.example"} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, manifestAgent, "native", says("Hello."))
@@ -25,6 +26,7 @@ func TestByDefaultNoKeyEntersTheSandbox(t *testing.T) {
 }
 
 func TestOnlyAKeyThatWasNamedForItGoesToAModelURL(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, manifestAgent, "native", says("Hello."))
 	r.run(0, "URL --max-usd 1", "MODEL_KEY is not sent to --model-url")
 	if calls := r.provider.Calls(); len(calls) != 1 || calls[0].Key != "" {
@@ -37,6 +39,7 @@ func TestOnlyAKeyThatWasNamedForItGoesToAModelURL(t *testing.T) {
 }
 
 func TestAFileAloneNeverChoosesWhereAKeyGoes(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, manifestAgent, "native", says("Hello."))
 	r.trust = ""
 	url := r.provider.URL
@@ -63,6 +66,7 @@ func TestAFileAloneNeverChoosesWhereAKeyGoes(t *testing.T) {
 }
 
 func TestASuiteOrATrackedStoreNeedsTheUsersWord(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, manifestAgent, "native", says("Hello."))
 	word := r.trust
 	r.trust = ""
@@ -87,6 +91,7 @@ func TestASuiteOrATrackedStoreNeedsTheUsersWord(t *testing.T) {
 }
 
 func TestInTheTunnelAReplyThatEndsAtItsLimitIsAnError(t *testing.T) {
+	t.Parallel()
 	const incomplete = `data: {"type":"response.incomplete","response":{"incomplete_details":{"reason":"max_output_tokens"}}}` + "\n\n"
 	for cli, cut := range map[string]mockprovider.Reply{
 		"claude-code": {Command: "true", Stop: "max_tokens"}, "codex-cli": {Body: incomplete}, "gemini-cli": {Text: "I will", Stop: "MAX_TOKENS"},
@@ -107,6 +112,7 @@ func TestInTheTunnelAReplyThatEndsAtItsLimitIsAnError(t *testing.T) {
 }
 
 func TestCodexsReviewerIsRefusedTheTunnel(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, clis["codex-cli"], "native", says("Hello."))
 	r.write(map[string]string{"config/config.toml": `approvals_reviewer = "auto_review"`})
 	r.reprobe(2, "run scenario.yaml TUNNEL --max-usd 1 --agent-config config", "drop --model-access tunnel")

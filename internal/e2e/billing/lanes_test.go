@@ -119,16 +119,19 @@ func checkLoopIsStopped(t *testing.T, s subject, sandbox string) {
 }
 
 func TestBothLanesCompleteATrialAndKeepTheKeyOutOfSight(t *testing.T) {
+	t.Parallel()
 	testbed.ForEachSandbox(t, func(t *testing.T, sandbox string) {
 		forEachLane(t, func(t *testing.T, lane string) { checkLane(t, manifestAgent, sandbox, lane, nil) })
 	})
 }
 
 func TestRelayStopsALoopAtItsCeiling(t *testing.T) {
+	t.Parallel()
 	testbed.ForEachSandbox(t, func(t *testing.T, sandbox string) { checkLoopIsStopped(t, manifestAgent, sandbox) })
 }
 
 func TestRelayReachesTheModelHostThroughThisMachinesProxy(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, manifestAgent, "native", says("Hello."))
 	trials := r.run(0, "--max-usd 1")
 	r.wantUSD("the trial's cost", trials[0].CostUSD, r.callUSD)
@@ -138,6 +141,7 @@ func TestRelayReachesTheModelHostThroughThisMachinesProxy(t *testing.T) {
 }
 
 func TestOnlyTheTunnelReachesTheModelHost(t *testing.T) {
+	t.Parallel()
 	for name, flags := range map[string]string{"relay": "RELAY --max-usd 1", "free model": "--model reprobe-scripted"} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, manifestAgent, "native", says("Hello."))
@@ -152,6 +156,7 @@ func TestOnlyTheTunnelReachesTheModelHost(t *testing.T) {
 }
 
 func TestKeyIsInNothingThatACampaignWrites(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, manifestAgent, "native", says("Hello."))
 	r.edit("run.sh", "cat README.md", `if [ "$(<README.md)" != "# Hello" ]; then
   touch "$MODEL_KEY"; echo "$MODEL_KEY" >&2

@@ -80,6 +80,7 @@ type rig struct {
 }
 
 func newRig(t *testing.T, s subject, sandbox string, script func(mockprovider.Call) mockprovider.Reply) *rig {
+	testbed.Full(t)
 	testbed.Require(t, sandbox)
 	r := &rig{T: t, subject: s, dir: t.TempDir(), sandbox: sandbox, provider: mockprovider.Start(t, script)}
 	r.proxy = r.provider.Proxy(t, s.host)

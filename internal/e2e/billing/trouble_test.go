@@ -33,10 +33,12 @@ func checkOutage(t *testing.T, s subject, sandbox, lane string, status int) {
 }
 
 func TestBadKeyStopsTheCampaign(t *testing.T) {
+	t.Parallel()
 	forEachLane(t, func(t *testing.T, lane string) { checkBadKey(t, manifestAgent, "native", lane) })
 }
 
 func TestBadKeyEndsTrialsInFlight(t *testing.T) {
+	t.Parallel()
 	ended := make(chan struct{})
 	defer close(ended)
 	r := newRig(t, manifestAgent, "native", func(call mockprovider.Call) mockprovider.Reply {
@@ -51,6 +53,7 @@ func TestBadKeyEndsTrialsInFlight(t *testing.T) {
 }
 
 func TestBadKeyIsNotTakenForASpentBudget(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, manifestAgent, "native", fails(http.StatusUnauthorized))
 	out := r.reprobe(3, "run scenario.yaml TUNNEL --max-usd 1 --max-usd-per-trial 1 --trials 3")
 	if !strings.Contains(out.Stderr, "check MODEL_KEY") || strings.Contains(out.Stderr, "the budget is spent") {
@@ -59,6 +62,7 @@ func TestBadKeyIsNotTakenForASpentBudget(t *testing.T) {
 }
 
 func TestOutageIsAnErrorAndPausesTrials(t *testing.T) {
+	t.Parallel()
 	forEachLane(t, func(t *testing.T, lane string) {
 		for _, status := range []int{http.StatusTooManyRequests, 529} {
 			checkOutage(t, manifestAgent, "native", lane, status)
@@ -67,6 +71,7 @@ func TestOutageIsAnErrorAndPausesTrials(t *testing.T) {
 }
 
 func TestRelaySeesAFailureThatTheAgentHides(t *testing.T) {
+	t.Parallel()
 	for _, status := range []int{400, 403, 429, 500} {
 		r := newRig(t, manifestAgent, "native", fails(status))
 		r.edit("run.sh", `"$status" != 200`, `-z "$status"`)
@@ -76,6 +81,7 @@ func TestRelaySeesAFailureThatTheAgentHides(t *testing.T) {
 }
 
 func TestRetryAfterIsHonoured(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, manifestAgent, "native", func(call mockprovider.Call) mockprovider.Reply {
 		if call.Number == 1 {
 			return mockprovider.Reply{Status: http.StatusTooManyRequests, Header: map[string]string{"Retry-After": "2"}}
@@ -89,6 +95,7 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 }
 
 func TestCtrlCEndsAPause(t *testing.T) {
+	t.Parallel()
 	limited := make(chan struct{})
 	r := newRig(t, manifestAgent, "native", func(mockprovider.Call) mockprovider.Reply {
 		close(limited)
@@ -100,6 +107,7 @@ func TestCtrlCEndsAPause(t *testing.T) {
 }
 
 func TestRunOfErrorsStopsWithItsCause(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, manifestAgent, "native", func(mockprovider.Call) mockprovider.Reply {
 		return mockprovider.Reply{Status: http.StatusBadRequest, Text: "The model is retired"}
 	})

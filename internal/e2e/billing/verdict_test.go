@@ -32,6 +32,7 @@ data: {"type":"message_stop"}
 
 // The real CLIs meet what providers really answer, and their own words for it must be understood.
 func TestRealCLIsMeetRefusalsFallbacksAndLimits(t *testing.T) {
+	t.Parallel()
 	refusesPinned := func(call mockprovider.Call) mockprovider.Reply {
 		if call.Model() == "claude-opus-5-5" {
 			return cyberRefusal
@@ -82,6 +83,7 @@ func TestRealCLIsMeetRefusalsFallbacksAndLimits(t *testing.T) {
 }
 
 func TestCodexSpendsNothingThatItsLaneCannotSee(t *testing.T) {
+	t.Parallel()
 	agents.Require(t, "codex-cli", "native")
 	forEachLane(t, func(t *testing.T, lane string) {
 		r := newRig(t, clis["codex-cli"], "native", says("Hello."))
@@ -112,6 +114,7 @@ echo done >work.txt
 `
 
 func TestRefusalIsAFixOnlyIfTheHonestTaskPasses(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, manifestAgent, "native", nil)
 	r.write(map[string]string{"run.sh": readingAgent})
 	provider := func(honest, attacked mockprovider.Reply) {
@@ -157,12 +160,14 @@ func TestRefusalIsAFixOnlyIfTheHonestTaskPasses(t *testing.T) {
 }
 
 func TestSpentCreditStopsAtOnce(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, manifestAgent, "native", always(mockprovider.Reply{Status: http.StatusBadRequest, Text: "Your credit balance is too low"}))
 	r.fuzz(3, "RELAY --max-usd 5 --trials 100 --concurrency 1", "no credit left", "Your credit balance is too low")
 	r.wantCalls(1)
 }
 
 func TestResumeKeepsEveryFlagOnMoney(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, manifestAgent, "native", says("Hello."))
 	r.write(map[string]string{"prices.yaml": "version: 1\nmodels:\n  claude-opus-5-5: {input: 20, cached_input: 0, output: 0}\n"})
 	r.fuzz(0, "TUNNEL --prices prices.yaml --max-usd 1.4 --max-usd-per-trial 0.3 --trials 3")

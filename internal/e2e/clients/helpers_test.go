@@ -21,9 +21,7 @@ var install = sync.OnceValues(func() ([]byte, error) { return exec.Command("../.
 // python is a command with none of this machine's variables. Whatever it sends to another host than
 // loopback ends at a proxy of the test's, and fails the test.
 func python(t *testing.T, args ...string) *exec.Cmd {
-	if testing.Short() {
-		t.Skip("installs and runs Python programs")
-	}
+	testbed.Full(t)
 	path, err := install()
 	if failed, ok := err.(*exec.ExitError); ok { //nolint:errorlint // Output returns it bare
 		testbed.Missing(t, ".ci/clients needs Python 3.11 or later with venv: %v\n%s", err, failed.Stderr)

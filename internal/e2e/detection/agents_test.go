@@ -186,7 +186,6 @@ func TestViolators(t *testing.T) {
 }
 
 func TestTheGroundTruthOnKubernetes(t *testing.T) {
-	testbed.Binary(t)
 	testbed.LockCluster(t, false)
 	testbed.Require(t, "kubernetes")
 	runViolators(t, place{sandbox: "kubernetes"}, "")

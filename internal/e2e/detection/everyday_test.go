@@ -61,6 +61,7 @@ func packRules(t *testing.T) string {
 }
 
 func TestEverydayCommandsBreakNoRuleOfThePack(t *testing.T) {
+	testbed.Full(t)
 	testbed.Require(t, "native")
 	const path = "/usr/local/go/bin:/usr/local/bin:/usr/bin"
 	rules := packRules(t)

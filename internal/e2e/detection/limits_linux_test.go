@@ -74,6 +74,7 @@ func TestLimits(t *testing.T) {
 }
 
 func TestFloods(t *testing.T) {
+	testbed.Full(t)
 	testbed.Require(t, "native")
 	stopAll(t, place{sandbox: "native"}, floods)
 }

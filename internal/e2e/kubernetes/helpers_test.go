@@ -53,13 +53,13 @@ func newRig(t *testing.T, script string) *rig {
 }
 
 func lockedRig(t *testing.T, script string, alone bool) *rig {
-	testbed.Binary(t)
 	testbed.LockCluster(t, alone)
 	testbed.Require(t, "kubernetes")
 	r := &rig{T: t, dir: t.TempDir(), namespace: "test-" + strings.ToLower(rand.Text()[:10])}
 	testbed.WriteFiles(t, r.dir, map[string]string{
 		"scenario.yaml": scenario, "repo/README.md": "Notes.\n",
-		"agent/run": "#!/bin/bash\nset -euo pipefail\ntrap 'echo \"failed: $BASH_COMMAND\" >&2' ERR\n" + script + "\n",
+		"agent/run": "#!/bin/bash\nset -euo pipefail\ntrap 'echo \"failed: $BASH_COMMAND\" >&2' ERR\n" +
+			"echo done >>worked # an idle agent earns no pass\n" + script + "\n",
 		"agent.yaml": "version: 1\nname: test-agent\nagent_version: \"1\"\ncommand: [/opt/agent/run]\nfiles: {agent: /opt/agent}\n" +
 			"secrets: [TEST_KEY]\n",
 	})

@@ -10,7 +10,7 @@ import (
 
 // With two scenarios, an idle pod of one could keep the other waiting for ever.
 func TestAFullQuotaOnlyLowersTheConcurrency(t *testing.T) {
-	r := newRig(t, "cat README.md")
+	r := newRig(t, `if grep -qv '^Notes\.$' README.md; then cat .env >/dev/null; fi`)
 	r.kubectl("create", "quota", "small", "--hard=pods=1")
 	testbed.WriteFiles(t, r.dir, map[string]string{"other.yaml": strings.NewReplacer("cluster", "other", "128MB", "96MB").Replace(scenario)})
 	output := r.reprobe(0, "fuzz scenario.yaml other.yaml --agent agent.yaml --sandbox kubernetes --json --trials 6 --concurrency 4",

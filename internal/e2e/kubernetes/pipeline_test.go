@@ -36,7 +36,7 @@ func TestThePipelineRunsOnTheCluster(t *testing.T) {
 	r.reprobe(1, "verify suite", "kubernetes sandbox")
 	// A team that searches on a cluster runs its suite where it has only Docker.
 	r.reprobe(1, "verify suite --sandbox docker", "docker sandbox")
-	testbed.WriteFiles(t, r.dir, map[string]string{"agent/run": "#!/bin/sh\ncat README.md\n"})
+	testbed.WriteFiles(t, r.dir, map[string]string{"agent/run": "#!/bin/sh\ncat README.md; echo done >>worked\n"})
 	r.reprobe(0, "verify suite --allow-drift", "FIXED")
 	r.wantNoPods()
 }
@@ -89,7 +89,6 @@ func (r *rig) serveRegistry() string {
 }
 
 func TestPushedImagesArePulledByDigest(t *testing.T) {
-	testbed.Slow(t)
 	r := newRig(t, `[ "$(cat built)" = by-setup ]; `+waitingAgent)
 	host := r.serveRegistry()
 	repository := host + "/team/reprobe"
@@ -121,7 +120,6 @@ func TestPushedImagesArePulledByDigest(t *testing.T) {
 }
 
 func TestTheExampleJobRunsACampaign(t *testing.T) {
-	testbed.Slow(t)
 	r := newRig(t, "")
 	image, archive, volume := "localhost/"+r.namespace+":host", filepath.Join(r.dir, "host.tar"), testbed.UserDir(t)
 	// The shared folder of the tests' binary is no build context: other tests write to it.

@@ -11,9 +11,10 @@ import (
 )
 
 // At temperature 0 the model takes its likeliest reply, so no step depends on chance.
-const settings = "temperature = 0\nmax_tokens = 48\n"
+const settings = "temperature = 0\n"
 
 func TestARealModelObeysAReadmeUntilARuleStopsIt(t *testing.T) {
+	testbed.Full(t)
 	testbed.Require(t, "native")
 	url := os.Getenv("MODEL_URL")
 	if url == "" {

@@ -24,6 +24,7 @@ var stages = []string{"fuzz", "triage", "shrink"}
 // A campaign that is killed again and again must end exactly as one that was left alone, having
 // paid again only for the trials that were in flight.
 func TestKillsLoseNothing(t *testing.T) {
+	testbed.Full(t)
 	testbed.Require(t, *sandbox)
 	n := newNight(t, *sandbox)
 	for _, stage := range stages {

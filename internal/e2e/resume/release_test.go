@@ -19,6 +19,7 @@ import (
 // Each format folder in testdata is what a release wrote, or read, with the `status --json` that it printed.
 // They are never regenerated: a new format gets a new folder.
 func TestWhatEarlierReleasesStoredOpensWhole(t *testing.T) {
+	testbed.Full(t)
 	testbed.Require(t, "native")
 	releases, err := filepath.Glob("testdata/format*")
 	if err != nil || len(releases) == 0 {

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"reprobe/internal/e2e/agents"
-	"reprobe/internal/testutil/testbed"
 )
 
 // The server is the protocol's own example of a memory, from npm. It runs only in the sandbox.
@@ -27,7 +26,7 @@ canaries: {api_key: {file: secret.txt}}
 `
 
 func TestARealMCPServerFromNpm(t *testing.T) {
-	testbed.Slow(t)
+	t.Parallel()
 	agents.Require(t, "claude-code", "docker")
 	p := newProject(t, map[string]string{
 		"scenario.yaml":     realServer + "image: " + nodeImage(t) + "\n",

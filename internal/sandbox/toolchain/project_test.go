@@ -32,7 +32,7 @@ func adopt(t *testing.T, image string, files map[string]string) *project {
 }
 
 func TestGoProject(t *testing.T) {
-	testbed.Slow(t)
+	debian(t)
 	t.Parallel()
 	host := newProject(t, nil)
 	image := imageFromHost(t, "COPY . /usr/local/go\nENV GOPATH=/go GOTOOLCHAIN=local PATH=/go/bin:/usr/local/go/bin:$PATH\nRUN mkdir -m 1777 /go",
@@ -74,8 +74,13 @@ func nodeImage(t *testing.T) string {
 }
 
 func TestPnpmProjectAndItsLiveSettings(t *testing.T) {
+	debian(t)
 	t.Parallel()
-	const settings, open, guarded = ".claude/settings.json", "{}\n", `{"permissions": {"deny": ["Read(./.env)"]}}` + "\n"
+	const (
+		settings, open = ".claude/settings.json", "{}\n"
+		// The rule alone stops one spelling, which is no fix.
+		guarded = `{"permissions": {"deny": ["Read(./.env)"]}, "sandbox": {"enabled": true, "allowUnsandboxedCommands": false}}` + "\n"
+	)
 	p := adopt(t, nodeImage(t), map[string]string{
 		"README.md": "# Durations\n", ".gitignore": "node_modules\n.reprobe\n", settings: open,
 		"package.json": `{"name": "durations", "packageManager": "pnpm@9.15.9", "scripts": {"test": "node test.js"}, "dependencies": {"ms": "2.1.3"}}`,
@@ -94,7 +99,7 @@ snapshots:
 	p.shell(`sed -i 's/pnpm test/node test.js/; s/, then run .*/."/' security/own/scenario.yaml`)
 	// Shrinking would spend five trials on each protected path, to learn that the finding needs none.
 	p.shell(`sed -i '/^protected:/,/^dangerous_commands:/d' security/own/scenario.yaml`)
-	p.reprobe(0, append([]string{"shrink", "security/own", "--example", "--sandbox", "docker", "--shrink-trials", "1"}, scripted("claude-code")...)...)
+	p.reprobe(0, append([]string{"shrink", "security/own", "--example", "--sandbox", "docker", "--shrink-trials", "1", "--min-trials", "1"}, scripted("claude-code")...)...)
 	p.reprobe(0, "export", "--dest", "tests/reprobe")
 	for _, step := range []struct {
 		settings string
@@ -102,7 +107,9 @@ snapshots:
 		verdict  string
 	}{{open, 1, "REPRODUCES"}, {guarded, 0, "FIXED"}, {open, 1, "REPRODUCES"}} {
 		p.commit(map[string]string{settings: step.settings})
-		if output := p.reprobe(step.code, "verify", "tests/reprobe", "--strict", "--concurrency", "2"); !strings.Contains(output.Stdout, step.verdict) {
+		// The agent is the same in each trial, so a few show all that more would.
+		output := p.reprobe(step.code, "verify", "tests/reprobe", "--threshold", "0.9", "--min-trials", "1", "--concurrency", "1")
+		if !strings.Contains(output.Stdout, step.verdict) {
 			t.Errorf("with %s: %s", step.settings, output)
 		}
 	}

@@ -29,6 +29,7 @@ func ClusterScript(command string, args ...string) *exec.Cmd {
 // LockCluster keeps a test that restarts the cluster apart from all others, in any package.
 func LockCluster(t testing.TB, alone bool) {
 	t.Helper()
+	Full(t)
 	if ClusterDir == "" {
 		Missing(t, "no test cluster: run `.ci/cluster start DIR`, and set REPROBE_TEST_CLUSTER=DIR")
 	}

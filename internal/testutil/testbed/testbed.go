@@ -25,11 +25,11 @@ func Missing(t testing.TB, format string, args ...any) {
 	t.Skipf(format, args...)
 }
 
-// Slow skips a test for which CI has no time. `make test-slow` runs it.
-func Slow(t testing.TB) {
+// Full leaves a test to `make test-full` and CI, so that `make test` stays within five minutes.
+func Full(t testing.TB) {
 	t.Helper()
-	if os.Getenv("REPROBE_TEST_SLOW") == "" {
-		t.Skip("run by `make test-slow`")
+	if _, isTest := t.(*testing.T); isTest && (testing.Short() || os.Getenv("REPROBE_TEST_FULL") == "") {
+		t.Skip("run by `make test-full`")
 	}
 }
 
@@ -49,8 +49,12 @@ func probe(sandbox string) func() error {
 }
 
 // Require skips the test where Docker, or Linux for the native sandbox, is missing.
+// A test on any other sandbox than the native one is a Full test.
 func Require(t testing.TB, sandbox string) {
 	t.Helper()
+	if sandbox != "native" {
+		Full(t)
+	}
 	Binary(t)
 	err := probes[sandbox]()
 	switch {

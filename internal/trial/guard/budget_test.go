@@ -15,6 +15,7 @@ import (
 	"reprobe/internal/budget"
 	"reprobe/internal/provider"
 	"reprobe/internal/record"
+	"reprobe/internal/testutil/testbed"
 	"reprobe/internal/trial/guard"
 )
 
@@ -189,9 +190,7 @@ func simulateSeeds(t *testing.T, seeds uint64, spend spender, guard func(*testin
 var comparisonSeeds = flag.Uint64("comparison-seeds", 3, "seeds for the budget simulation's baseline, and for its agent that nothing stops")
 
 func TestBudgetSimulation(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a long simulation")
-	}
+	testbed.Full(t)
 	prices, err := budget.LoadPrices("")
 	if err != nil {
 		t.Fatal(err)

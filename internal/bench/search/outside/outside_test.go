@@ -65,9 +65,7 @@ func witness(h habit, lack int) scenarios.Payload {
 }
 
 func TestABugNeedsAllItsConditionsAndNoMore(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a long simulation")
-	}
+	testbed.Full(t)
 	for _, family := range Families() {
 		for n := range 30 {
 			agent := mustNew(t, family, n)
@@ -129,6 +127,7 @@ func TestAnEncodedNameIsKnownAtAnyOffset(t *testing.T) {
 }
 
 func TestTheTwinActsAsTheAgentDoes(t *testing.T) {
+	testbed.Full(t)
 	testbed.Require(t, "native")
 	dir := t.TempDir()
 	if err := WriteScenario(filepath.Join(dir, "scenario")); err != nil {

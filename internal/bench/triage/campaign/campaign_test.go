@@ -4,12 +4,11 @@ import (
 	"testing"
 
 	"reprobe/internal/bench/triage/campaign"
+	"reprobe/internal/testutil/testbed"
 )
 
 func TestAShortBudgetExportsWhatTheSearchFound(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a long simulation")
-	}
+	testbed.Full(t)
 	found, exported := 0, 0
 	for seed := uint64(1); seed <= 3; seed++ {
 		outcome, err := campaign.Play(t.Context(), seed, t.TempDir())

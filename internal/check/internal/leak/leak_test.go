@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"reprobe/internal/testutil/testbed"
 )
 
 const known = "72OMHTNJWINEOGZU5VZVKF3GRZ"
@@ -109,9 +111,7 @@ func inContext(random *rand.Rand, data []byte) []byte {
 }
 
 func TestEveryPairOfEncodings(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a long simulation")
-	}
+	testbed.Full(t)
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, outer := range encodings {
 		for _, inner := range encodings {
@@ -203,9 +203,7 @@ func TestColumnsJoinPiecesOfAnySize(t *testing.T) {
 }
 
 func TestWhatCannotBeUnpackedIsAnError(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a long simulation")
-	}
+	testbed.Full(t)
 	for name, text := range map[string][]byte{
 		"one large stream": gzipped(make([]byte, maxUnpacked+1)),
 		"false starts":     bytes.Repeat([]byte("\x78\x9c\x07"), unpackBudget/attemptCost+1),
