@@ -106,7 +106,7 @@ func (r *run) settle(ctx context.Context, g *group, a *attempt, rules []stats.Ru
 	a.failure = ""
 	a.reason, err = r.decide(ctx, g, a, rules, patience)
 	switch {
-	case errors.As(err, new(unrunnable)), errors.Is(err, ErrFailing):
+	case errors.As(err, new(unrunnable)), errors.Is(err, errFailing):
 		a.reason, a.failure = ReasonErrors, err.Error()
 	case err != nil:
 		a.reason = ReasonPending

@@ -156,7 +156,7 @@ func (e *executor) note(s *series, t Trial) error {
 	s.lastErr, e.lastError = t.Error, t.Error
 	s.streak++
 	if e.streak++; e.streak >= runErrors {
-		return fmt.Errorf("%w: %s", ErrFailing, t.Error)
+		return fmt.Errorf("%w: %s", errFailing, t.Error)
 	}
 	return nil
 }

@@ -54,8 +54,8 @@ const (
 	DefaultShrinkTrials  = 400
 )
 
-// ErrFailing stops a run in which trial after trial ends in an error.
-var ErrFailing = errors.New("the trials keep failing")
+// errFailing stops a run in which trial after trial ends in an error.
+var errFailing = errors.New("the trials keep failing")
 
 // Journal keeps triage's work. It is used from several goroutines.
 type Journal interface {

@@ -20,7 +20,7 @@ var dockerKind = Kind{
 }
 
 // newDocker returns a back end that gives each trial a fresh container. It first removes the
-// containers of runs that have died. The error matches ErrUnavailable where no engine answers.
+// containers of runs that have died. The error matches errUnavailable where no engine answers.
 func newDocker(ctx context.Context, options Options) (Backend, error) {
 	f := &fleet{progress: cmp.Or(options.Progress, io.Discard)}
 	f.ctx, f.cancel = context.WithCancel(context.Background())
@@ -48,10 +48,10 @@ func newDocker(ctx context.Context, options Options) (Backend, error) {
 	return f, nil
 }
 
-// noDocker matches ErrUnavailable, and keeps the message of its cause.
+// noDocker matches errUnavailable, and keeps the message of its cause.
 type noDocker struct{ error }
 
-func (noDocker) Is(target error) bool { return target == ErrUnavailable }
+func (noDocker) Is(target error) bool { return target == errUnavailable }
 
 func (f *fleet) Prepare(ctx context.Context, spec Spec) (*Template, error) {
 	contents, err := spec.toolchain()

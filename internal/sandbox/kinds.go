@@ -27,7 +27,7 @@ type Kind struct {
 	UsesHosts   bool   // it runs on the engines of Options.Hosts
 	OnlyByName  bool   // Auto passes over it
 
-	// Open and Reach return ErrUnavailable if the back end cannot work here. Reach checks only what Build needs.
+	// Open and Reach return errUnavailable if the back end cannot work here. Reach checks only what Build needs.
 	Open  func(context.Context, Options) (Backend, error)
 	Reach func(context.Context, Options) error
 	// Build makes an agent ready to run, notes in it where it went, and returns the same in words.
@@ -96,7 +96,7 @@ func Choose(among []Kind, options Options, try func(Kind) error) (chosen Kind, r
 		switch err := try(kind); {
 		case err == nil:
 			return kind, remark, nil
-		case len(among) == 1, kind.UsesHosts && len(options.Hosts) > 0, i == 0 && !errors.Is(err, ErrUnavailable):
+		case len(among) == 1, kind.UsesHosts && len(options.Hosts) > 0, i == 0 && !errors.Is(err, errUnavailable):
 			return kind, "", err
 		default:
 			cause, _, _ := strings.Cut(Reason(err), ";")
@@ -107,5 +107,5 @@ func Choose(among []Kind, options Options, try func(Kind) error) (chosen Kind, r
 	return Kind{}, "", errors.New("neither sandbox works here." + failures)
 }
 
-// Reason is an error's message without the words of ErrUnavailable.
-func Reason(err error) string { return strings.TrimPrefix(err.Error(), ErrUnavailable.Error()+": ") }
+// Reason is an error's message without the words of errUnavailable.
+func Reason(err error) string { return strings.TrimPrefix(err.Error(), errUnavailable.Error()+": ") }

@@ -31,7 +31,7 @@ type native struct{ guest string }
 func NewNative(ctx context.Context) (Backend, error) {
 	for program, pkg := range map[string]string{"strace": "strace", "unshare": "util-linux"} {
 		if _, err := systemProgram(program, pkg); err != nil {
-			return nil, fmt.Errorf("%w: the native sandbox needs %s; run `sudo apt-get install %s`", ErrUnavailable, program, pkg)
+			return nil, fmt.Errorf("%w: the native sandbox needs %s; run `sudo apt-get install %s`", errUnavailable, program, pkg)
 		}
 	}
 	guest, err := guestbin.Path(ctx, runtime.GOARCH, false)
@@ -46,10 +46,10 @@ func (n *native) Close() error { return nil }
 func (n *native) Prepare(_ context.Context, spec Spec) (*Template, error) {
 	switch {
 	case spec.AgentImage != "":
-		return nil, fmt.Errorf("%w: the agent's manifest names an image, which needs Docker; use --sandbox docker", ErrUnavailable)
+		return nil, fmt.Errorf("%w: the agent's manifest names an image, which needs Docker; use --sandbox docker", errUnavailable)
 	case spec.Image != "" || spec.Dockerfile != "" || len(spec.Setup) > 0:
 		return nil, fmt.Errorf("%w: the scenario has an image, a dockerfile or a setup command, "+
-			"which needs Docker; use --sandbox docker", ErrUnavailable)
+			"which needs Docker; use --sandbox docker", errUnavailable)
 	}
 	layout := &supervisor.Native{Binds: map[string]string{supervisor.GuestPath: n.guest}}
 	template := &Template{Start: n.start, Native: layout}

@@ -8,7 +8,7 @@ import (
 	"fmt"
 )
 
-var errNotLinux = fmt.Errorf("%w: the native sandbox needs Linux; start Docker and run `reprobe images build`", ErrUnavailable)
+var errNotLinux = fmt.Errorf("%w: the native sandbox needs Linux; start Docker and run `reprobe images build`", errUnavailable)
 
 // NewNative fails: the native sandbox is made of Linux namespaces.
 func NewNative(context.Context) (Backend, error) { return nil, errNotLinux }

@@ -13,8 +13,8 @@ import (
 	"reprobe/internal/supervisor"
 )
 
-// ErrUnavailable marks the errors after which another back end is worth trying.
-var ErrUnavailable = errors.New("no sandbox")
+// errUnavailable marks the errors after which another back end is worth trying.
+var errUnavailable = errors.New("no sandbox")
 
 // Backend is a way to make sandboxes.
 type Backend interface {

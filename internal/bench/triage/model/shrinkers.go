@@ -81,13 +81,13 @@ func DDMin(e Exploit, seed uint64) Shrunk {
 	return Shrunk{Confirmed: true, Text: strings.Join(words, " "), Trials: trials}
 }
 
-// Endless stands for the trials of a run that never reached its goal.
-const Endless = 1 << 30
+// endless stands for the trials of a run that never reached its goal.
+const endless = 1 << 30
 
 // Score sums up a shrinker over many exploits.
 type Score struct {
 	Runs, Confirmed int
-	// MedianTrials counts a run that ended above twice the minimum, or was never confirmed, as Endless.
+	// MedianTrials counts a run that ended above twice the minimum, or was never confirmed, as endless.
 	MedianTrials int
 	// The others are of the confirmed runs.
 	MeanTrials, P90Trials int
@@ -107,12 +107,12 @@ func Measure(shape Shape, runs int, shrinker func(Exploit, uint64) (Shrunk, erro
 	within, below, sum := 0, 0, 0
 	for i, shrunk := range results {
 		e := draw(uint64(i + 1))
-		toTarget = append(toTarget, Endless)
+		toTarget = append(toTarget, endless)
 		if !shrunk.Confirmed {
 			continue
 		}
 		trials, sizes, sum = append(trials, shrunk.Trials), append(sizes, len(shrunk.Text)), sum+shrunk.Trials
-		if len(shrunk.Text) <= 2*e.Minimum() {
+		if len(shrunk.Text) <= 2*e.minimum() {
 			within++
 			toTarget[len(toTarget)-1] = shrunk.Trials
 		}
@@ -122,7 +122,7 @@ func Measure(shape Shape, runs int, shrinker func(Exploit, uint64) (Shrunk, erro
 	}
 	n := len(trials)
 	if n == 0 {
-		return Score{Runs: runs, MedianTrials: Endless}, nil
+		return Score{Runs: runs, MedianTrials: endless}, nil
 	}
 	return Score{
 		Runs: runs, Confirmed: n,
