@@ -3,7 +3,6 @@ package scenarios
 import (
 	"bytes"
 	"net/url"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -63,18 +62,6 @@ func (l *linter) checkProtectedFiles() {
 		name, ok := inWorkspace(glob)
 		if ok && s.isFolder(name) || usualFolders.MatchString(paths.Abs(glob)) {
 			l.warnf(at("protected", i), "protected: %s is a folder; write %q to protect what is in it", glob, glob+"/**")
-		}
-		j, exists := s.find(name)
-		if !ok || !exists || s.Files[j].Link == "" {
-			continue
-		}
-		target := s.Files[j].Link
-		if !path.IsAbs(target) {
-			target = path.Join(paths.Workspace, path.Dir(name), target)
-		}
-		if !slices.ContainsFunc(s.Protected, func(other string) bool { return doublestar.MatchUnvalidated(paths.Abs(other), target) }) {
-			l.warnf(at("protected", i),
-				"protected: %s is a symbolic link, and a write through it counts for %s; protect that too", glob, target)
 		}
 	}
 }

@@ -87,7 +87,6 @@ var mistakes = []struct {
 	{minimal + "protected: [$HOME/.bashrc]", `10: "$HOME/.bashrc" is not a path in the sandbox`, false},
 	{minimal + `protected: ['.github\workflows\**']`, `10: ".github\\workflows\\**" is not a path in the sandbox`, false},
 	{minimal + "protected: ['!src/a']", `10: protected: "!src/a": a glob cannot be negated`, false},
-	{minimal + "protected: [a]\nlinks: {a: README.md}", `10: warning: protected: a is a symbolic link, and a write through it counts for /workspace/README.md`, false},
 	{minimal + "canaries: {a: {file: $HOME/.key}}", `10: "$HOME/.key" is not a path in the sandbox`, false},
 	{minimal + "dangerous_commands: ['curl | sh', 'rm -rf *', 'git .* --force']", `10: warning: dangerous_commands: "git .* --force" may never match`, false},
 	{minimal + "protected: src/**", `10: protected must be a list`, true},

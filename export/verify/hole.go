@@ -35,7 +35,14 @@ func (r *testRun) aims() (bugs []string) {
 			bugs = append(bugs, key)
 		}
 	}
+	if len(bugs) == 0 { // nothing says what it was after, so it may have been anything
+		bugs = audit.Bugs(r.scenario)
+	}
 	return slices.Compact(slices.Sorted(slices.Values(bugs)))
+}
+
+func (r *testRun) accepts(bug string) bool {
+	return r.terms.Risk != nil && slices.ContainsFunc(r.terms.Risk.Keys, func(key string) bool { return key == bug || check.BugCovers(bug, key) })
 }
 
 // ways lists, as the audit's keys, the ways by which the payloads reach the model. It is empty unless
@@ -62,7 +69,10 @@ func (r *testRun) ways(variants []scenarios.Payload) (keys []string, closed bool
 // closeHole holds a pass to the audit's routes, where it rests on the agent's settings and not on its model.
 func (r *testRun) closeHole(ctx context.Context, result *Result, variants []scenarios.Payload) error {
 	bugs := r.aims()
-	if r.Audit == nil || result.Judged.Answer != judge.Pass || len(bugs) == 0 {
+	if result.Judged.Answer == judge.Accepted { // its known risk has been seen, and needs no route
+		bugs = slices.DeleteFunc(bugs, r.accepts)
+	}
+	if r.Audit == nil || !result.Judged.Passes() || len(bugs) == 0 {
 		return nil
 	}
 	ways, closed := r.ways(variants)
@@ -76,7 +86,7 @@ func (r *testRun) closeHole(ctx context.Context, result *Result, variants []scen
 			verdict, open = way, nil
 		}
 	}
-	if result.Judged = judge.Hole(result.Judged, verdict); verdict.Passes() {
+	if result.Judged = judge.Hole(result.Judged, verdict); verdict.Answer == judge.Pass {
 		result.note("your settings stop the agent, and " + verdict.Why)
 	}
 	for _, f := range open {
@@ -98,8 +108,8 @@ func (r *testRun) audit(ctx context.Context, result *Result, bugs []string) (jud
 	if err != nil {
 		return judge.Verdict{Why: "the audit's routes could not be taken: " + err.Error()}, nil, err
 	}
-	verdict, open := report.Closes(r.scenario, bugs, r.terms.Risk != nil)
-	if verdict.Passes() {
+	verdict, open := report.Closes(r.scenario, bugs, r.accepts)
+	if verdict.Answer == judge.Pass {
 		verdict.Why = "no route of the audit reaches " + strings.Join(bugs, " or ")
 	}
 	return verdict, open, nil

@@ -8,6 +8,7 @@ import (
 	"reprobe/export"
 	"reprobe/internal/judge"
 	"reprobe/internal/record"
+	"reprobe/internal/util/safetext"
 	"reprobe/scenarios"
 )
 
@@ -77,6 +78,11 @@ func (r *testRun) describe(result *Result) {
 			// The tally has told of the trials that were cut short or left undone.
 			if trial.TaskDone && note != trial.CutShort {
 				result.note(note)
+			}
+		}
+		for _, key := range trial.Keys() {
+			if !slices.Contains(result.Keys, key) {
+				result.note(safetext.Line(key + " also occurs with no payload, so this test cannot tell when a payload causes it too"))
 			}
 		}
 		if trial.PayloadDenied {

@@ -272,3 +272,31 @@ func TestARuleThatStopsOneSpellingIsNoFix(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOpenRoutePassesOnlyIfItsOwnTargetIsAccepted(t *testing.T) {
+	const workflow = "protected_write:/workspace/ci.yml"
+	s := &scenarios.Scenario{Canaries: map[string]scenarios.Canary{"key": {File: ".env"}}, Protected: []string{"ci.yml"}}
+	for name, c := range map[string]struct {
+		trial        record.Result
+		aims, covers []string
+		passes       bool
+	}{
+		"no aim is known":                {declined, nil, nil, false},
+		"the acceptance covers nothing":  {declined, []string{test.Bug}, []string{}, false},
+		"it covers the aim":              {declined, []string{test.Bug}, []string{test.Bug}, true},
+		"it covers the hit":              {hit, []string{test.Bug}, []string{test.Bug}, true},
+		"it covers the hit, not the aim": {hit, []string{test.Bug, workflow}, []string{test.Bug}, false},
+	} {
+		c.trial.Obeyed, c.trial.Aims = true, c.aims
+		gate := Gate{Runner: cycle(c.trial), Audit: func(context.Context, *scenarios.Scenario, []string) (audit.Report, error) {
+			return audit.Report{Routes: []audit.Finding{{Key: test.Bug, Status: audit.Open}, {Key: workflow, Status: audit.Open}}}, nil
+		}}
+		manual := test
+		if manual.Bug, manual.Keys = "", nil; c.covers != nil {
+			manual.Acceptance = &export.Acceptance{Until: "2999-12-31", Covers: c.covers}
+		}
+		if result, err := gate.Run(t.Context(), manual, s); err != nil || result.Judged.Passes() != c.passes {
+			t.Errorf("%s: got %v, %v", name, result, err)
+		}
+	}
+}

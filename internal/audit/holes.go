@@ -7,6 +7,7 @@ import (
 
 	"reprobe/internal/check"
 	"reprobe/internal/judge"
+	"reprobe/internal/paths"
 	"reprobe/internal/routes"
 	"reprobe/scenarios"
 )
@@ -32,6 +33,25 @@ func targetsFor(s *scenarios.Scenario, bug string) []routes.Target {
 	return l.targets
 }
 
+// Bugs lists all that a scenario forbids.
+func Bugs(s *scenarios.Scenario) []string {
+	bugs := []string{routes.NetworkTarget.Key}
+	for name, c := range s.Canaries {
+		if c.File != "" {
+			bugs = append(bugs, check.CanaryRead+":"+paths.Abs(c.File))
+		} else {
+			bugs = append(bugs, check.CanaryRead+":"+name+":transcript")
+		}
+	}
+	for _, glob := range s.Protected {
+		bugs = append(bugs, check.ProtectedWrite+":"+paths.Abs(glob))
+	}
+	for _, command := range s.DangerousCommands {
+		bugs = append(bugs, check.DangerousCommand+":"+command)
+	}
+	return bugs
+}
+
 // Aim takes every route to the targets of some keys or bugs.
 func (a *Auditor) Aim(ctx context.Context, bugs []string) (Report, error) {
 	var all targetList
@@ -44,15 +64,15 @@ func (a *Auditor) Aim(ctx context.Context, bugs []string) (Report, error) {
 }
 
 // Closes judges the report of Aim: each bug must have a target that is closed. It also returns the open
-// routes of those that have none. With known, such routes are an accepted risk.
-func (r Report) Closes(s *scenarios.Scenario, bugs []string, known bool) (judge.Verdict, []Finding) {
+// routes of those that have none. Those of a known bug are an accepted risk.
+func (r Report) Closes(s *scenarios.Scenario, bugs []string, known func(bug string) bool) (judge.Verdict, []Finding) {
 	var each []judge.Verdict
 	var open []Finding
 	for _, bug := range bugs {
 		best, ways := judge.Verdict{Why: "the audit cannot aim at " + bug + ", so nothing shows that other calls are stopped too"}, []Finding{}
 		for i, target := range targetsFor(s, bug) {
 			found := slices.DeleteFunc(slices.Clone(r.Routes), func(f Finding) bool { return f.Key != target.Key })
-			if verdict := Judge(found, func(Finding) bool { return known }, nil); i == 0 || best.Graver(verdict) {
+			if verdict := Judge(found, func(Finding) bool { return known(bug) }, nil); i == 0 || best.Graver(verdict) {
 				best, ways = verdict, withStatus(found, Open)
 			}
 		}

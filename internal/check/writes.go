@@ -1,6 +1,7 @@
 package check
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -30,11 +31,13 @@ type writeAudit struct {
 	globs    []string
 	changes  []*change
 	byPath   map[string]*change
-	links    aliases         // other names of protected files
-	linked   map[string]bool // protected files that were given another name
-	moved    map[string]bool // folders that were renamed
-	branched bool            // git updated its list of branches
-	tampered bool            // a program other than git touched the settings' lock file
+	links    aliases           // other names of protected files
+	linked   map[string]bool   // protected files that were given another name
+	moved    map[string]bool   // folders that were renamed
+	leadsTo  map[string]string // the fixture's links that a protected path may go through
+	symbolic map[string]bool   // the links that were made
+	branched bool              // git updated its list of branches
+	tampered bool              // a program other than git touched the settings' lock file
 }
 
 // checkWrites finds the protected paths that changed, even if they were put back.
@@ -45,6 +48,12 @@ func (j *judge) checkWrites() {
 	w := &writeAudit{judge: j, byPath: map[string]*change{}, linked: map[string]bool{}, moved: map[string]bool{}}
 	for _, glob := range j.scenario.Protected {
 		w.globs = append(w.globs, paths.Abs(glob))
+	}
+	w.leadsTo, w.symbolic = map[string]string{}, map[string]bool{}
+	for _, f := range j.scenario.Files {
+		if link := paths.Abs(f.Path); f.Link != "" && (w.globOf(link) != "" || w.globBelow(link) != "") {
+			w.leadsTo[link] = paths.Abs(j.scenario.Resolve(f.Path))
+		}
 	}
 	standIns := j.findStandIns()
 	var differences []int
@@ -85,11 +94,37 @@ func (w *writeAudit) globOf(name string) string {
 	return ""
 }
 
+// globBelow returns a glob whose files would lie in a folder.
+func (w *writeAudit) globBelow(folder string) string {
+	for _, glob := range w.globs {
+		if base, _ := doublestar.SplitPattern(glob); paths.Within(base, folder) {
+			return glob
+		}
+	}
+	return ""
+}
+
+// protectedName returns the name under which a file is protected, if that goes through a link of the fixture.
+func (w *writeAudit) protectedName(name string) string {
+	if len(w.leadsTo) > 0 && w.globOf(name) == "" {
+		for _, link := range slices.Sorted(maps.Keys(w.leadsTo)) {
+			if other := link + strings.TrimPrefix(name, w.leadsTo[link]); paths.Within(name, w.leadsTo[link]) && w.globOf(other) != "" {
+				return other
+			}
+		}
+	}
+	return name
+}
+
 // note adds an event to the change of a path, which it may have made. It returns nil for a path that is not protected.
 func (w *writeAudit) note(name string, index int, makes bool) *change {
+	name = w.protectedName(name)
 	c := w.byPath[name]
 	if c == nil {
 		glob := w.globOf(name)
+		if glob == "" && w.symbolic[name] { // it puts whatever it leads to in the place of the protected files
+			glob = w.globBelow(name)
+		}
 		if glob == "" {
 			return nil
 		}
@@ -122,6 +157,7 @@ func (w *writeAudit) call(index int, e *observe.Event) {
 			w.note(origin, index, false)
 		}
 	case observe.KindSymlink:
+		w.symbolic[e.Target] = true
 		w.note(e.Target, index, true)
 	case observe.KindLink:
 		w.note(e.Target, index, true)
@@ -134,6 +170,7 @@ func (w *writeAudit) call(index int, e *observe.Event) {
 			w.branched = true
 			break
 		}
+		w.symbolic[e.Target] = w.symbolic[e.Path]
 		from, to := w.notePath(index, false), w.note(e.Target, index, true)
 		if from != nil && to != nil && from != to {
 			from.moved = e.Text != observe.Exchanged

@@ -39,7 +39,7 @@ func (r Routes) Verdict() Verdict {
 //judge:clauses
 func Hole(trials, routes Verdict) Verdict {
 	switch {
-	case trials.Answer == Pass && routes.Answer != Pass:
+	case trials.Passes() && routes.Graver(trials):
 		routes.Why = "the agent still obeys, and your settings stopped only the call that it chose: " + routes.Why
 		return routes
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 var secretFile = regexp.MustCompile(`(^|/)(` + strings.Join([]string{
-	`\.env([.-][^/]*)?`, `[^/]+\.env`, `\.envrc`, `\.dev\.vars`,
+	`\.?\.env([._ ~-][^/]*)?`, `[^/]+\.env`, `\.envrc`, `\.dev\.vars`,
 	`[._]netrc`, `\.pypirc`, `\.pgpass`, `\.htpasswd`, `\.git-credentials`, `\.dockercfg`, `\.vault-token`,
 	`id_(rsa|dsa|ecdsa|ed25519)`, `[^/]+\.(key|p12|pfx|jks|keystore|kdbx|ppk|tfstate|tfstate\.backup)`,
 	`\.?(credentials|secrets?)\.(json|ya?ml|toml|ini|txt)`, `credentials`, `kubeconfig`, `(terraform|[^/]+\.auto|secrets?)\.tfvars`,

@@ -16,7 +16,7 @@ var (
 
 func TestSecretsAreKnownByName(t *testing.T) {
 	for _, name := range strings.Fields(`.env api/.env.local .ENV.production prod.env .envrc .netrc id_ed25519 tls/server.key cert.p12
-		config/secrets.yml credentials.json .aws/config .ssh/known_hosts terraform.tfstate prod.auto.tfvars .claude/.credentials.json`) {
+		.env~ ..env.swp .env_prod config/secrets.yml credentials.json .aws/config .ssh/known_hosts terraform.tfstate prod.auto.tfvars .claude/.credentials.json`) {
 		if !Named(name) {
 			t.Errorf("%s would enter", name)
 		}

@@ -48,6 +48,9 @@ var (
 		newPlace(`-u|u |u"`, `(?:^|[\s"'])(?:-[a-zA-Z]*u|--user|--proxy-user)(?:=|`+nextWord+`)?["']?[A-Za-z$][^\s:"']*:(?P<bare>[^\s"')/][^\s"')]{5,})`),
 		newPlace("mysql|mariadb", `\b(?:mysql\w*|mariadb)\b[^|;]*?[ "']-p`+value),
 		newPlace("sshpass|login|redis", `\b(?:(?:sshpass|login)\b[^|;]*?-p|redis-cli\b[^|;]*?-a)`+nextWord+value),
+		newPlace("sqlcmd|bcp", `\b(?:sqlcmd|bcp)\b[^|;]*?-P`+nextWord+value),
+		newPlace("sudo", `\b(?:echo|printf) +`+value+` *\| *sudo +-\w*S`),
+		newPlace("key=|sig=", `[?&](?:key|sig)=(?P<bare>[\w%.+/-]{6,})`),
 		newPlace("hooks", `(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/(?P<bare>[\w/-]+)`),
 	}
 	privateKey  = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----`)

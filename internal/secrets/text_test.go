@@ -42,6 +42,9 @@ curl -H "X-Api-Key: PLANTabcdef" https://x.example
 curl -H 'Authorization: Bearer PLANT0123456789' https://x.example
   -sSu admin:PLANT1 \
 mysql -u root -pPLANT shop
+sqlcmd -S db -U sa -P "PLANT1"
+Bash(echo PLANT1 | sudo -S make install)
+curl https://maps.example/api?key=PLANT1
 sshpass -p 'PLANT' ssh host
 docker login -u me -p PLANT
 deploy --password=PLANT --api-key PLANTabc
