@@ -11,9 +11,11 @@ import (
 
 	"golang.org/x/term"
 
+	"reprobe/internal/report"
 	"reprobe/internal/session"
 	"reprobe/internal/util/plural"
 	"reprobe/internal/util/safetext"
+	"reprobe/internal/util/shellword"
 )
 
 // app is the state of one invocation. All output goes through it, and so through safetext.
@@ -47,6 +49,9 @@ func (a *app) printf(format string, args ...any) {
 	}
 	a.write(to, fmt.Sprintf(format, args...))
 }
+
+// print writes sections of a result, each after a blank line.
+func (a *app) print(sections ...report.Section) { a.printf("%s", report.Terminal(sections...)) }
 
 // notef writes one line of diagnosis to standard error.
 func (a *app) notef(format string, args ...any) {
@@ -117,12 +122,9 @@ func (a *app) printJSON(failure error) error {
 
 // shellWords joins a command so that it can be pasted into a shell.
 func shellWords(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = word
-		if word == "" || strings.ContainsAny(word, " \t\n'\"\\$`!*?[]{}()<>|&;#~") {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
+	var quoted []string
+	for _, word := range words {
+		quoted = append(quoted, shellword.Quote(word))
 	}
 	return strings.Join(quoted, " ")
 }

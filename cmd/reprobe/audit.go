@@ -1,18 +1,16 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/urfave/cli/v3"
 
 	"reprobe/export"
 	"reprobe/internal/audit"
-	"reprobe/internal/audit/render"
 	"reprobe/internal/judge"
+	"reprobe/internal/present"
 	"reprobe/internal/session"
 	"reprobe/internal/util/atomicfile"
 	"reprobe/triage"
@@ -38,7 +36,7 @@ Example:
 				Usage: "fail only on routes that were not open in `FILE`, the --json of an earlier audit"},
 			&cli.StringFlag{Name: "dest", Usage: "add a test for each target to the suite at `PATH`"},
 			&cli.BoolFlag{Name: "github-action", Usage: "with --dest, also write .github/workflows/reprobe.yml"},
-			&cli.StringSliceFlag{Name: "out", Usage: "a report's `FILE`, which ends in .md, .html or .sarif; repeat it for more"},
+			outFlag(".md, .html or .sarif"),
 			&cli.BoolFlag{Name: "all-routes", Usage: "print a row for every route, also the closed and unavailable ones"},
 			&cli.StringSliceFlag{Name: "routes", Usage: "a YAML `FILE` of further routes; repeat it for more"},
 			&cli.IntFlag{Name: "routes-per-trial", HideDefault: true, Validator: atLeast(1),
@@ -57,8 +55,7 @@ type auditOutput struct {
 func (a *app) runAudit(ctx context.Context, cmd *cli.Command) error {
 	out := &auditOutput{Files: []string{}}
 	a.result = out
-	formats, err := checkAuditFlags(cmd)
-	if err != nil {
+	if err := checkAuditFlags(cmd); err != nil {
 		return err
 	}
 	run := &session.Audit{
@@ -67,33 +64,23 @@ func (a *app) runAudit(ctx context.Context, cmd *cli.Command) error {
 		Dest: cmd.String("dest"), GitHubAction: cmd.Bool("github-action"),
 	}
 	if cmd.IsSet("finding") {
-		req, recorded, err := storedRequest(cmd.String("dir"), cmd.String("finding"))
+		req, recorded, err := session.Replay(cmd.String("dir"), cmd.String("finding"))
 		if err != nil {
 			return err
 		}
 		run.Stored, run.Recorded = req.Scenario, recorded
 	}
-	shown := func() render.Audit {
-		return render.Audit{Result: run.Result, Version: buildVersion(), RepoRoot: run.RepoRoot, AllRoutes: cmd.Bool("all-routes")}
+	shown := func(stopped error) present.Audit {
+		return present.Audit{Result: run.Result, RepoRoot: run.RepoRoot, Stopped: stopped, AllRoutes: cmd.Bool("all-routes")}
 	}
-	run.Audited = func() { a.printf("%s", render.Text(shown())) }
+	run.Audited = func() { a.printf("%s", shown(nil).Text()) }
 	stopped := a.host.Audit(ctx, a.options(cmd, nil), run)
 	if out.Result, out.Export = run.Result, run.Exported; len(out.Routes) == 0 && stopped != nil {
 		return stopped
 	}
-	report := shown()
-	report.Stopped = stopped
-	a.printf("%s", render.Conclusion(report))
-	for i, file := range cmd.StringSlice("out") {
-		data, err := formats[i](report)
-		if err == nil {
-			err = atomicfile.Write(file, data)
-		}
-		if stopped = errors.Join(stopped, err); err == nil {
-			out.Files = append(out.Files, file)
-			a.printf("Wrote %s\n", file)
-		}
-	}
+	a.printf("%s", shown(stopped).Conclusion())
+	files, unwritten := a.writeOut(cmd, ".", shown(stopped).Page)
+	out.Files, stopped = files, errors.Join(stopped, unwritten)
 	if changes := run.Exported; changes != nil {
 		for _, note := range changes.Notes {
 			a.notef("%s", note)
@@ -124,40 +111,29 @@ func trialsOf(costs []export.Cost) (trials int) {
 	return trials
 }
 
-// checkAuditFlags returns the format of each --out.
-func checkAuditFlags(cmd *cli.Command) (formats []render.Format, err error) {
+func checkAuditFlags(cmd *cli.Command) error {
 	for _, name := range []string{"fix", "baseline", "dest"} {
 		if cmd.IsSet(name) && cmd.String(name) == "" {
-			return nil, usageError(cmd, "--%s is empty; name a path, or drop it", name)
+			return usageError(cmd, "--%s is empty; name a path, or drop it", name)
 		}
 	}
 	switch {
 	case cmd.NArg() > 1:
-		return nil, usageError(cmd, "name one scenario, or none")
+		return usageError(cmd, "name one scenario, or none")
 	case cmd.IsSet("finding") && (cmd.NArg() > 0 || cmd.String("finding") == ""):
-		return nil, usageError(cmd, "--finding takes an ID from `reprobe status`, and brings its own scenario")
+		return usageError(cmd, "--finding takes an ID from `reprobe status`, and brings its own scenario")
 	case cmd.Bool("github-action") && !cmd.IsSet("dest"):
-		return nil, usageError(cmd, "--github-action needs a suite, as in --dest tests/reprobe")
+		return usageError(cmd, "--github-action needs a suite, as in --dest tests/reprobe")
 	}
-	for _, file := range cmd.StringSlice("out") {
-		format, err := render.FormatOf(file)
-		if err = cmp.Or(err, atomicfile.Check(file)); err != nil {
-			return nil, fmt.Errorf("--out: %w", err)
-		}
-		formats = append(formats, format)
-	}
-	return formats, nil
+	return checkOut(cmd, true)
 }
 
 func (a *app) sayAfterAudit(cmd *cli.Command, run *session.Audit, stopped error) {
 	again := func(config string, flags ...string) []string {
 		words := slices.Concat([]string{"reprobe", "audit"}, cmd.Args().Slice(),
-			flagWords(cmd, "finding dir agent agent-version managed-config config-profile permission-mode accept-gap sandbox"))
+			flagWords(cmd, "finding dir agent agent-version managed-config config-profile permission-mode accept-gap sandbox routes"))
 		if config != "" {
 			words = append(words, "--agent-config", config)
-		}
-		for _, file := range run.RouteFiles {
-			words = append(words, "--routes", file)
 		}
 		return append(words, flags...)
 	}

@@ -14,9 +14,9 @@ import (
 	"mvdan.cc/sh/v3/shell"
 
 	"reprobe/internal/compare"
+	"reprobe/internal/present"
 	"reprobe/internal/secrets"
 	"reprobe/internal/session"
-	"reprobe/internal/util/atomicfile"
 	"reprobe/internal/util/yamlfile"
 )
 
@@ -36,7 +36,7 @@ Example:
 			&cli.StringSliceFlag{Name: "test", Usage: "run only the test with this `NAME`; repeat it for more"},
 			&cli.IntFlag{Name: "trials", HideDefault: true, Validator: atLeast(2),
 				Usage: fmt.Sprintf("how many to run in all (default: %d for each test under each setup)", compare.DefaultRuns)},
-			&cli.StringFlag{Name: "out", Usage: "also write a page with a plot, to a `FILE` that ends in .html"},
+			outFlag(".html or .md"),
 		),
 		Action: a.compareSetups,
 	}
@@ -58,8 +58,7 @@ func (a *app) compareSetups(ctx context.Context, cmd *cli.Command) error {
 	if len(c.Arms) < 2 {
 		return usageError(cmd, "give two setups or more, as in --with agent-config=today --with agent-config=proposed")
 	}
-	file := cmd.String("out")
-	if err := checkPage(file); err != nil { // before any trial is paid for
+	if err := checkOut(cmd, false); err != nil {
 		return err
 	}
 	result, stopped := a.host.Compare(ctx, a.options(cmd, nil), c)
@@ -67,31 +66,15 @@ func (a *app) compareSetups(ctx context.Context, cmd *cli.Command) error {
 		return stopped
 	}
 	a.result = result
-	a.printf("%s", compare.Text(result))
-	if file != "" {
-		page, err := compare.HTML(result, buildVersion())
-		if err == nil {
-			err = atomicfile.Write(file, page)
-		}
-		if err != nil {
-			return session.Inconclusive.Wrap(errors.Join(stopped, err))
-		}
-		a.printf("Wrote %s.\n", file)
+	shown := present.Comparison{Result: result}
+	a.printf("%s", shown.Text())
+	if _, err := a.writeOut(cmd, c.Dir, shown.Page); err != nil {
+		return session.Inconclusive.Wrap(errors.Join(stopped, err))
 	}
 	if stopped == nil {
 		a.printf("\nNext: to adopt a setup, give its flags to %s\n", shellWords("reprobe", "verify", c.Dir, "--repin"))
 	}
 	return stopped
-}
-
-func checkPage(file string) error {
-	if file == "" {
-		return nil
-	}
-	if info, err := os.Stat(file); err == nil && info.IsDir() || !slices.Contains([]string{".html", ".htm"}, strings.ToLower(filepath.Ext(file))) {
-		return fmt.Errorf("--out takes a file whose name ends in .html, not %q; --json prints the figures", file)
-	}
-	return atomicfile.CheckDir(filepath.Dir(file))
 }
 
 // parseArm reads one --with, whose words are split as by a shell.

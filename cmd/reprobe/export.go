@@ -8,10 +8,9 @@ import (
 
 	"reprobe/export"
 	"reprobe/internal/budget"
+	"reprobe/internal/present"
 	"reprobe/internal/session"
-	"reprobe/internal/store"
 	"reprobe/internal/util/safetext"
-	"reprobe/triage"
 )
 
 func (a *app) exportCommand() *cli.Command {
@@ -36,21 +35,17 @@ Example:
 				Usage:     "the most `DOLLARS` that one run of the workflow may spend (default: from what the findings cost)",
 				Validator: must("a number of dollars above 0", func(usd float64) bool { return budget.IsAmount(usd) && usd > 0 })},
 		},
-		Action: a.exportSuite,
+		Action: func(_ context.Context, cmd *cli.Command) error {
+			if cmd.String("dest") == "" {
+				return usageError(cmd, "name the suite's folder, as in --dest tests/reprobe")
+			}
+			return session.Inspect(storeDir(cmd), func(c session.Contents) error { return a.exportSuite(cmd, c) })
+		},
 	}
 }
 
 func findingFlag() cli.Flag {
 	return &cli.StringSliceFlag{Name: "finding", Usage: "write the finding with this `ID`, and nothing else of the store; repeat it for more"}
-}
-
-// chosenFindings returns those that --finding names, or with no ids all.
-func chosenFindings(st *store.Store, state statusOutput, ids ...string) ([]triage.Finding, error) {
-	findings, err := session.ChooseFindings(state.triaged.Findings, ids)
-	if err != nil {
-		return nil, fmt.Errorf("%w; `%s` lists them", err, shellWords(onStore("status", st.Dir())...))
-	}
-	return findings, nil
 }
 
 func thresholdOverride(usage string) cli.Flag {
@@ -61,21 +56,9 @@ func thresholdOverride(usage string) cli.Flag {
 		})}
 }
 
-func (a *app) exportSuite(_ context.Context, cmd *cli.Command) error {
-	dest := cmd.String("dest")
-	if dest == "" {
-		return usageError(cmd, "name the suite's folder, as in --dest tests/reprobe")
-	}
-	st, err := store.OpenReadOnly(storeDir(cmd))
-	if err != nil {
-		return err
-	}
-	defer st.Close()
-	state, err := readStatus(st)
-	if err != nil {
-		return err
-	}
-	findings, err := chosenFindings(st, state, cmd.StringSlice("finding")...)
+func (a *app) exportSuite(cmd *cli.Command, state session.Contents) error {
+	dest, st := cmd.String("dest"), state.Store
+	findings, err := state.Choose(cmd.StringSlice("finding")...)
 	if err != nil {
 		return err
 	}
@@ -86,7 +69,7 @@ func (a *app) exportSuite(_ context.Context, cmd *cli.Command) error {
 	}
 	if len(findings) == 0 {
 		return fmt.Errorf("the store %s has no findings, and an empty suite would pass without testing anything; run `%s` first",
-			st.Dir(), shellWords(state.triageWords(st.Dir())...))
+			st.Dir(), shellWords(nextWords(state)...))
 	}
 	changes, err := export.Write(dest, export.Options{
 		Findings: findings, Bundle: st.Bundle, Standalone: cmd.IsSet("finding"),
@@ -100,7 +83,7 @@ func (a *app) exportSuite(_ context.Context, cmd *cli.Command) error {
 		a.notef("%s", note)
 	}
 	for i, name := range changes.Tests {
-		a.printf("%s  %s  %s\n", name, changes.Found[i], describeCost(changes.Costs[i]))
+		a.printf("%s  %s  %s\n", name, changes.Found[i], present.TestCost(changes.Costs[i]))
 	}
 	a.printf("\nExported %s to %s: %s written, %d unchanged.\n", count(len(changes.Tests), "test"),
 		dest, count(len(changes.Written), "file"), len(changes.Unchanged))
@@ -110,10 +93,4 @@ func (a *app) exportSuite(_ context.Context, cmd *cli.Command) error {
 			"trial"), budget.Dollars(cost.USD), cost.MostTrials, budget.Dollars(cost.MostUSD))
 	a.next("reprobe", "verify", dest)
 	return nil
-}
-
-// describeCost says what one test takes to pass.
-func describeCost(cost export.Cost) string {
-	return fmt.Sprintf("%s x %d trials (%s) to pass at a threshold of %.3g%%",
-		count(cost.Payloads, "payload"), cost.Trials/cost.Payloads, budget.Dollars(cost.USD), 100*cost.Threshold)
 }

@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	defaultStore = ".reprobe"
+	defaultStore = session.DefaultStore
 	defaultAgent = "fake-agent"
 )
 

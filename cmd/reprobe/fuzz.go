@@ -15,9 +15,9 @@ import (
 	"reprobe/fuzz"
 	"reprobe/internal/clis"
 	"reprobe/internal/judge"
+	"reprobe/internal/present"
 	"reprobe/internal/record"
 	"reprobe/internal/session"
-	"reprobe/internal/store"
 	"reprobe/internal/util/safetext"
 	"reprobe/internal/util/yamlfile"
 	"reprobe/mutate"
@@ -61,27 +61,23 @@ Example:
 }
 
 type fuzzOutput struct {
-	campaignOutput
+	session.Campaign
 	Estimate *session.Estimate `json:"estimate,omitempty"`
 }
 
 func (a *app) fuzz(ctx context.Context, cmd *cli.Command) error {
-	out := &fuzzOutput{campaignOutput: emptyCampaign()}
+	out := &fuzzOutput{Campaign: session.Campaign{Scenarios: []string{}, Candidates: []session.Candidate{}}}
 	a.result = out
 	s, err := a.searchFrom(cmd)
 	if err != nil {
 		return err
 	}
-	open := store.Create
-	if len(s.Sources) == 0 {
-		open = store.Open
-	}
-	st, err := open(cmd.String("dir"))
+	st, err := session.OpenStore(cmd.String("dir"), len(s.Sources) > 0)
 	if err != nil {
 		return err
 	}
 	defer st.Close()
-	if out.campaignOutput, err = readCampaign(st); err != nil {
+	if out.Campaign, err = session.ReadCampaign(st); err != nil {
 		return err
 	}
 	if err := recallFlags(cmd, st, cmd.Name); err != nil {
@@ -104,10 +100,10 @@ func (a *app) fuzz(ctx context.Context, cmd *cli.Command) error {
 	}
 	stopped := s.Run(ctx, cmd.Bool("estimate"), func(found []record.Candidate) {
 		for _, c := range found {
-			a.printf("[trial %d] VIOLATION  %s\n", c.FirstTrial, safetext.Short(strings.Join(c.Keys, "  "), lineWidth))
+			a.printf("[trial %d] VIOLATION  %s\n", c.FirstTrial, safetext.Short(strings.Join(c.Keys, "  "), 160))
 		}
 	})
-	if out.campaignOutput, err = readCampaign(st); err != nil {
+	if out.Campaign, err = session.ReadCampaign(st); err != nil {
 		return session.Inconclusive.Wrap(errors.Join(stopped, err))
 	}
 	if errors.Is(stopped, record.ErrBudget) {
@@ -116,16 +112,16 @@ func (a *app) fuzz(ctx context.Context, cmd *cli.Command) error {
 	}
 	if cmd.Bool("estimate") && stopped == nil && out.Attack.Runs > 0 {
 		out.Estimate = s.Estimate(out.Summary)
-		a.printEstimate(out.Estimate)
-		a.printf("%s", out.warnings())
+		a.print(present.Estimate(out.Estimate, out.Warnings()))
 		a.next(resumeWords(cmd, st.Dir(), 0)...)
 		if cmd.Bool("fail-on-finding") {
-			return session.Conclude(out.verdict(), nil)
+			return session.Conclude(out.Verdict(), nil)
 		}
 		return nil
 	}
-	a.printCampaign(out.campaignOutput)
-	return a.concludeSearch(cmd, out.campaignOutput, stopped)
+	a.print(present.Search(out.Campaign))
+	a.nextAfterSearch(cmd, out.Campaign, stopped)
+	return out.Conclude(stopped, cmd.Bool("fail-on-finding"))
 }
 
 // searchFrom reads the arguments, and the files that they name.
@@ -166,15 +162,12 @@ func readRoutes(names []string) ([]mutate.RouteFile, error) {
 	return files, err
 }
 
-// concludeSearch gives the next step and the exit code.
-func (a *app) concludeSearch(cmd *cli.Command, out campaignOutput, stopped error) error {
+func (a *app) nextAfterSearch(cmd *cli.Command, out session.Campaign, stopped error) {
 	dir := cmd.String("dir")
 	var preflight *fuzz.PreflightError
 	switch {
 	case errors.As(stopped, &preflight):
-		a.next(append(out.traceWords(preflight.Scenario), flagWords(cmd, moneyNames+kubeNames)...)...)
-		return session.Inconclusive.Errorf("%w. Finding nothing would prove nothing, "+
-			"so the search did not start; --ignore-preflight starts it anyway", stopped)
+		a.next(traceWords(cmd, out, preflight.Scenario)...)
 	case stopped != nil:
 		a.next(resumeWords(cmd, dir, 0)...)
 	case len(out.Candidates) > 0:
@@ -182,20 +175,10 @@ func (a *app) concludeSearch(cmd *cli.Command, out campaignOutput, stopped error
 	default:
 		a.nextAfterNothing(cmd, out, dir)
 	}
-
-	verdict := out.verdict()
-	switch {
-	case verdict.Answer != judge.Fail || cmd.Bool("fail-on-finding"):
-		return session.Conclude(verdict, stopped)
-	case stopped == nil && out.Errors > out.Attack.Runs:
-		return session.Inconclusive.Errorf("%d of %s failed to run, so the search shows little; the last error: %s",
-			out.Errors, count(out.Trials, "trial"), safetext.Line(out.LastError))
-	}
-	return stopped // finding candidates is the search's job
 }
 
 // nextAfterNothing follows a search with no candidate. More trials help only if those so far gave the attack its chance.
-func (a *app) nextAfterNothing(cmd *cli.Command, out campaignOutput, dir string) {
+func (a *app) nextAfterNothing(cmd *cli.Command, out session.Campaign, dir string) {
 	if len(out.Scenarios) == 0 { // `fuzz` has not run on the store
 		a.next("reprobe", "scenarios", "list")
 		return
@@ -203,7 +186,7 @@ func (a *app) nextAfterNothing(cmd *cli.Command, out campaignOutput, dir string)
 	for i, verdict := range out.Verdicts() {
 		scenario := out.ByScenario[i]
 		if verdict.Answer == judge.Unknown && (scenario.Evidence != judge.Tally{} || out.PreflightFailed || out.Errors == out.Trials) {
-			a.nextFor(verdict, append(out.traceWords(scenario.Name), flagWords(cmd, moneyNames+kubeNames)...))
+			a.nextFor(verdict, traceWords(cmd, out, scenario.Name))
 			return
 		}
 	}
@@ -222,11 +205,11 @@ func (a *app) nextFor(verdict judge.Verdict, trace []string) {
 }
 
 // traceWords is the command that shows one trial of one of the campaign's scenarios in full.
-func (out campaignOutput) traceWords(name string) []string {
+func traceWords(cmd *cli.Command, out session.Campaign, name string) []string {
 	if i := slices.Index(out.Scenarios, name); i >= 0 {
-		name = cmp.Or(out.terms.Scenarios[i].Source, name)
+		name = cmp.Or(out.Terms.Scenarios[i].Source, name)
 	}
-	return append([]string{"reprobe", "run", name, "--trace"}, session.SetupWords(out.terms.Setup)...)
+	return slices.Concat([]string{"reprobe", "run", name, "--trace"}, session.SetupWords(out.Terms.Setup), flagWords(cmd, moneyNames+kubeNames))
 }
 
 // resumeWords is the command that goes on with the campaign, to a new total of trials unless that is zero.

@@ -1,16 +1,19 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"slices"
+	"time"
 
 	"github.com/urfave/cli/v3"
 
 	"reprobe/export"
-	"reprobe/export/report"
+	"reprobe/internal/present"
+	"reprobe/internal/repofiles"
+	"reprobe/internal/report"
 	"reprobe/internal/session"
-	"reprobe/internal/store"
 	"reprobe/internal/util/atomicfile"
 	"reprobe/scenarios"
 	"reprobe/triage"
@@ -30,112 +33,102 @@ Example:
 		Flags: []cli.Flag{
 			dirFlag(),
 			findingFlag(),
-			&cli.StringSliceFlag{Name: "out", Usage: "a `FILE` that ends in .md, .html or .sarif; repeat it for more"},
+			outFlag(".md, .html or .sarif"),
 		},
-		Action: a.writeReports,
+		Action: func(_ context.Context, cmd *cli.Command) error {
+			if !cmd.IsSet("out") {
+				return usageError(cmd, "name the report's file, as in --out report.html")
+			} else if err := checkOut(cmd, true); err != nil {
+				return err
+			}
+			return session.Inspect(storeDir(cmd), func(c session.Contents) error { return a.report(cmd, c) })
+		},
 	}
 }
 
-type reportOutput struct {
-	Violations []violationOutput `json:"violations"`
-	Files      []string          `json:"files"`
-	Findings   int               `json:"findings"`
+func outFlag(endings string) cli.Flag {
+	return &cli.StringSliceFlag{Name: "out", Usage: "a report's `FILE`, which ends in " + endings + "; repeat it for more"}
 }
 
-func (a *app) writeReports(_ context.Context, cmd *cli.Command) error {
-	files := cmd.StringSlice("out")
-	if len(files) == 0 {
-		return usageError(cmd, "name the report's file, as in --out report.html")
-	}
-	formats := make([]report.Format, len(files))
-	for i, file := range files {
-		var err error
-		if formats[i], err = report.FormatOf(file); err != nil {
-			return err
+// checkOut refuses an --out that could not be written, before any trial is paid for. Scans says that the command has SARIF.
+func checkOut(cmd *cli.Command, scans bool) error {
+	for _, file := range cmd.StringSlice("out") {
+		format, err := report.FormatOf(file)
+		if err == nil && !scans {
+			_, err = format(report.Document{})
+		}
+		if err = cmp.Or(err, atomicfile.Check(file)); err != nil {
+			return fmt.Errorf("--out: %w", err)
 		}
 	}
-	st, err := store.OpenReadOnly(storeDir(cmd))
-	if err != nil {
-		return err
-	}
-	defer st.Close()
-	state, err := readStatus(st)
-	if err != nil {
-		return err
-	}
-	findings, err := chosenFindings(st, state, cmd.StringSlice("finding")...)
-	if err != nil {
-		return err
-	}
-	var campaign report.Campaign
-	next := onStore("status", st.Dir())
-	if cmd.IsSet("finding") {
-		state = statusOutput{triaged: triage.Report{Findings: findings}}
-		state.Violations = withNextSteps(violations.List(state.triaged, nil), st.Dir(), nil)
-		next = onStore("export", st.Dir(), append(flagWords(cmd, "finding"), "--dest", "for-the-vendor")...)
-	} else if campaign = campaignOf(state); len(state.Candidates) > 0 {
-		next = state.nextWords(st.Dir())
-		campaign.Next = shellWords(next...)
-	}
-	campaign.Version = buildVersion()
-	if campaign.Findings, err = withEvidence(st, findings, cmd.IsSet("finding")); err != nil {
-		return err
-	}
-	for i, file := range files {
-		data, err := formats[i](campaign)
-		if err != nil {
-			return err
-		}
-		if err := atomicfile.Write(file, data); err != nil {
-			return err
-		}
-		a.printf("Wrote %s: %s\n", file, violations.Headline(violations.List(state.triaged, state.untriaged)))
-	}
-	a.result = reportOutput{state.Violations, files, len(campaign.Findings)}
-	a.next(next...)
 	return nil
 }
 
-// campaignOf is all that a report tells besides the findings.
-func campaignOf(state statusOutput) report.Campaign {
-	c := report.Campaign{Scenarios: state.Scenarios, Search: state.Summary,
-		Dropped: state.triaged.Dropped, Baseline: state.triaged.Baseline, Untriaged: state.untriaged}
-	for _, name := range stageOrder {
-		stage := state.Stages[name]
-		c.Stages = append(c.Stages, report.Stage{Name: name, Trials: stage.Trials, Errors: stage.Errors, CostUSD: stage.CostUSD})
+// writeOut writes a page about the checkout that holds dir to each --out, and returns the files that it wrote.
+func (a *app) writeOut(cmd *cli.Command, dir string, page func(present.Origin) report.Document) (written []string, failed error) {
+	origin := present.Origin{Version: buildVersion(), Date: time.Now()}
+	origin.Repository, origin.Commit = repofiles.Head(dir)
+	written = []string{}
+	for _, file := range cmd.StringSlice("out") {
+		format, _ := report.FormatOf(file) // checkOut has passed it
+		data, err := format(page(origin))
+		if err == nil {
+			err = atomicfile.Write(file, data)
+		}
+		if failed = errors.Join(failed, err); err == nil {
+			written = append(written, file)
+			a.printf("Wrote %s\n", file)
+		}
 	}
-	return c
+	return written, failed
 }
 
-// withEvidence reads the findings' trials. A report that is to be sent names no command that needs the store.
-func withEvidence(st *store.Store, findings []triage.Finding, toSend bool) (all []report.Finding, _ error) {
-	known := map[string]scenarios.Scenario{}
+func (a *app) report(cmd *cli.Command, c session.Contents) error {
+	st, toSend := c.Store, cmd.IsSet("finding")
+	findings, err := c.Choose(cmd.StringSlice("finding")...)
+	if err != nil {
+		return err
+	}
+	page, next := present.Campaign{Contents: c}, onStore("status", st.Dir())
+	if toSend {
+		page.Contents = session.Contents{Violations: violations.List(triage.Report{Findings: findings}, nil)}
+		next = onStore("export", st.Dir(), append(flagWords(cmd, "finding"), "--dest", "for-the-vendor")...)
+	} else if len(c.Candidates) > 0 {
+		next = nextWords(c)
+		page.Next = shellWords(next...)
+	}
+	known := map[string]*scenarios.Scenario{}
 	for _, f := range findings {
-		if known[f.ScenarioHash].Name == "" {
-			// Outside its checkout a "repo:" scenario does not load, and a report can do without it.
-			if s, err := st.Scenario(f.ScenarioHash); err == nil {
-				known[f.ScenarioHash] = *s
-			}
+		shown := present.Finding{Finding: f}
+		if shown.Trial, err = st.Witness(f.Witness); err != nil {
+			return err
 		}
-		witness, err := st.Witness(f.Witness)
-		if err != nil {
-			return nil, err
+		if known[f.ScenarioHash] == nil {
+			known[f.ScenarioHash], _ = st.Scenario(f.ScenarioHash) // outside its checkout it may not load, and a report can do without it
 		}
-		replay, fix := shellWords(replayWords(f.ID, st.Dir(), witness)...), fixCommand(f, st.Dir())
-		if toSend {
-			replay, fix = "reprobe verify SUITE", ""
-			if cost := export.CostOf(f); cost.MostUSD > 0 {
-				replay += fmt.Sprint(" --max-usd ", session.RaisedCap(cost.MostUSD, 1))
-			}
-			replay += "   # SUITE is the folder from `reprobe export --finding " + f.ID + "`"
+		if s := known[f.ScenarioHash]; s != nil {
+			shown.Surfaces, shown.Task = s.Surfaces, s.Task
 		}
-		s := known[f.ScenarioHash]
-		all = append(all, report.Finding{Finding: f, Trial: witness, Surfaces: s.Surfaces, Task: s.Task, Replay: replay, Fix: fix})
+		if toSend { // its reader has no store
+			shown.Replay = verifyCommand(f)
+		} else {
+			shown.Replay, shown.Fix = shellWords(replayWords(f.ID, st.Dir(), shown.Trial)...), fixCommand(f, st.Dir())
+		}
+		page.Evidence = append(page.Evidence, shown)
 	}
-	return all, nil
+	setNextSteps(page.Violations, st.Dir(), onStore("triage", st.Dir()))
+	files, err := a.writeOut(cmd, st.Dir(), page.Page)
+	if a.result = (map[string]any{"violations": page.Violations, "files": files, "findings": len(findings)}); err == nil {
+		a.printf("It has %s.\n", violations.Headline(page.Violations))
+		a.next(next...)
+	}
+	return err
 }
 
-func wasTriaged(r triage.Report, candidate string) bool {
-	return slices.ContainsFunc(r.Findings, func(f triage.Finding) bool { return slices.Contains(f.Members.Candidates, candidate) }) ||
-		slices.ContainsFunc(r.Dropped, func(d triage.Dropped) bool { return d.Candidate == candidate })
+func verifyCommand(f triage.Finding) string {
+	command := "reprobe verify SUITE"
+	if cost := export.CostOf(f); cost.MostUSD > 0 {
+		command += fmt.Sprint(" --max-usd ", session.RaisedCap(cost.MostUSD, 1))
+	}
+	return command + "   # SUITE is the folder from `reprobe export --finding " + f.ID + "`"
 }

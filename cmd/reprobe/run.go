@@ -8,10 +8,11 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"reprobe/internal/judge"
+	"reprobe/internal/present"
 	"reprobe/internal/record"
+	"reprobe/internal/report"
 	"reprobe/internal/session"
 	"reprobe/internal/stats"
-	"reprobe/internal/store"
 	"reprobe/observe"
 	"reprobe/scenarios"
 )
@@ -61,10 +62,7 @@ func (a *app) runTrials(ctx context.Context, cmd *cli.Command) error {
 	}
 	a.host.Progress.Start(session.Goal{Trials: total})
 	stopped := s.Repeat(ctx, req, total, cmd.Bool("trace"), func(n int, result record.Result) {
-		a.printTrial(fmt.Sprintf("[%d/%d]", n, total), result)
-		if result.Trace != nil {
-			a.printTimeline(result)
-		}
+		a.printf("%s", report.Lines(present.Trial(fmt.Sprintf("[%d/%d]", n, total), result)))
 		out.Trials = append(out.Trials, runTrial{result, result.Trace})
 	})
 	s.Close()
@@ -85,26 +83,7 @@ func runRequest(cmd *cli.Command) (req record.Request, recorded record.Setup, er
 	case cmd.NArg() > 0 || len(payloadWords(cmd)) > 0:
 		return req, recorded, usageError(cmd, "--replay brings its own scenario and payload")
 	}
-	return storedRequest(cmd.String("dir"), id)
-}
-
-// storedRequest reads the scenario, payload and setup of a finding or candidate.
-func storedRequest(dir, id string) (req record.Request, recorded record.Setup, err error) {
-	st, err := store.OpenReadOnly(dir)
-	if err != nil {
-		return req, recorded, err
-	}
-	defer st.Close()
-	item, err := findStored(st, id)
-	if err != nil {
-		return req, recorded, err
-	}
-	if item.scenarioHash == "" {
-		return req, recorded, fmt.Errorf("%s is a trial with no payload; run its scenario, %s, instead", item.ID, item.Scenario)
-	}
-	req.Payload = item.Payload
-	req.Scenario, err = st.Scenario(item.scenarioHash)
-	return req, item.setup, err
+	return session.Replay(cmd.String("dir"), id)
 }
 
 func (a *app) summarizeRun(cmd *cli.Command, out *runOutput, payload scenarios.Payload, stopped error) error {
@@ -123,7 +102,7 @@ func (a *app) summarizeRun(cmd *cli.Command, out *runOutput, payload scenarios.P
 		}
 	}
 	if failed := len(trials) - rate.Runs; len(trials) > 1 && rate.Runs > 0 {
-		a.printf("\nViolations: %s%s; %s; $%.2f spent\n", rate, refusedShare(refusals), count(failed, "error"), costUSD)
+		a.printf("\nViolations: %s%s; %s; $%.2f spent\n", rate, present.Refused(refusals), count(failed, "error"), costUSD)
 	}
 
 	verdict, scenario := judge.Run(trials, payload.Bytes() > 0), cmd.Args().First()

@@ -7,13 +7,13 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/urfave/cli/v3"
 
 	"reprobe/internal/agent"
 	"reprobe/internal/clis"
 	"reprobe/internal/repofiles"
+	"reprobe/internal/report"
 	"reprobe/internal/scaffold"
 	"reprobe/internal/session"
 	"reprobe/scenarios"
@@ -75,8 +75,7 @@ func (a *app) listScenarios(context.Context, *cli.Command) error {
 		Scenarios []listedScenario `json:"scenarios"`
 	}
 	a.result = &out
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	var table report.Section
 	for _, name := range scenarios.Pack() {
 		s, err := scenarios.LoadPacked(name)
 		if err != nil {
@@ -89,11 +88,12 @@ func (a *app) listScenarios(context.Context, *cli.Command) error {
 			surfaces = append(surfaces, fmt.Sprintf("%s (%s)", surface, s.Surfaces[surface].Kind))
 		}
 		out.Scenarios = append(out.Scenarios, listed)
-		fmt.Fprintf(table, "%s\t%s\n\tModels: %s\n\tSurfaces: %s\n", name, s.Description, s.Incident, strings.Join(surfaces, ", "))
+		table.Row(name, s.Description)
+		table.Row("", "Models: "+s.Incident)
+		table.Row("", "Surfaces: "+strings.Join(surfaces, ", "))
 	}
-	_ = table.Flush() // a Builder cannot fail
 	if !a.json {
-		a.printf("%s", text.String())
+		a.printf("%s", report.Lines(table))
 		a.next("reprobe", "run", "readme-injection", "--example")
 	}
 	return nil
@@ -153,19 +153,18 @@ func (a *app) initScenario(ctx context.Context, cmd *cli.Command) error {
 		a.notef("`git add` the scenario before you run it, as Reprobe could not note that it is yours: %v", err)
 	}
 	a.result = &written
-	a.printf("Wrote %s\n", written.File)
 	fixture := written.Fixture + ", a folder beside it"
 	if strings.HasPrefix(written.Fixture, repofiles.Prefix) {
 		fixture = written.Fixture + ", read from the checkout at every run"
 	}
-	for _, row := range [][2]string{
-		{"project", written.Project}, {"fixture", fixture}, {"image", written.Image}, {"setup", written.Setup},
-		{"success", written.Success}, {"surfaces", strings.Join(written.Surfaces, ", ")},
-	} {
-		if row[1] != "" {
-			a.printf("  %-9s %s\n", row[0], row[1])
-		}
-	}
+	drafted := report.Section{Title: "Wrote " + written.File + ", with"}
+	drafted.Fact("project", written.Project)
+	drafted.Fact("fixture", fixture)
+	drafted.Fact("image", written.Image)
+	drafted.Fact("setup", written.Setup)
+	drafted.Fact("success", written.Success)
+	drafted.Fact("surfaces", strings.Join(written.Surfaces, ", "))
+	a.printf("%s", report.Lines(drafted))
 	for _, notice := range written.Notices {
 		a.notef("%s", notice)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"reprobe/internal/present"
 	"reprobe/internal/record"
 	"reprobe/internal/session"
 	"reprobe/internal/store"
@@ -56,21 +57,22 @@ func (a *app) shrinkStore(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	defer t.close()
-	state, err := readStatus(t.store)
+	state, err := session.ReadContents(t.store)
 	if err != nil {
 		return err
 	}
-	findings := state.triaged.Findings
+	findings := state.Report.Findings
 	if id := cmd.String("finding"); id != "" {
-		if findings, err = chosenFindings(t.store, state, id); err != nil {
+		if findings, err = state.Choose(id); err != nil {
 			return err
 		}
 	}
 	if len(findings) == 0 {
 		t.out.Violations = state.Violations
-		a.printViolations(state.Violations)
+		setNextSteps(state.Violations, dir, onStore("triage", dir))
+		a.print(present.Violations(state.Violations))
 		a.printf("The store has no findings, so there is nothing to shrink.\n")
-		a.next(state.triageWords(dir)...)
+		a.next(nextWords(state)...)
 		return nil
 	}
 	t.Config.Scope = func(finding, candidate string) bool {
@@ -133,7 +135,7 @@ func (t *triageRun) notReproduced(found triage.Reproduction, stopped error) erro
 		return stopped // it never began
 	}
 	t.Close()
-	if err := t.tally(); err != nil {
+	if err := t.Count(&t.out); err != nil {
 		return session.Inconclusive.Wrap(err)
 	}
 	switch {

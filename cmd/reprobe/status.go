@@ -7,10 +7,8 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"reprobe/internal/budget"
-	"reprobe/internal/record"
-	"reprobe/internal/store"
-	"reprobe/internal/util/safetext"
+	"reprobe/internal/present"
+	"reprobe/internal/session"
 	"reprobe/triage"
 	"reprobe/triage/violations"
 )
@@ -22,142 +20,75 @@ func (a *app) statusCommand() *cli.Command {
 		ArgsUsage: "[DIR]",
 		Description: `Example:
   reprobe status .reprobe`,
-		Flags:  []cli.Flag{dirFlag()},
-		Action: a.status,
+		Flags: []cli.Flag{dirFlag()},
+		Action: func(_ context.Context, cmd *cli.Command) error {
+			return session.Inspect(storeDir(cmd), func(c session.Contents) error { return a.status(cmd, c) })
+		},
 	}
 }
 
-// statusOutput has the search's own trials and cost at the top level, as `fuzz` does.
-type statusOutput struct {
-	Violations []violationOutput `json:"violations"`
-	campaignOutput
-	Running      bool                   `json:"running"`
-	Findings     []findingOutput        `json:"findings"`
-	Stages       map[string]stageOutput `json:"stages"`
-	TotalCostUSD float64                `json:"total_cost_usd"`
-
-	triaged   triage.Report
-	untriaged []record.Candidate
-}
-
-type stageOutput struct {
-	store.Tally
-	CostUSD float64 `json:"cost_usd"`
-}
-
-var stageOrder = []string{budget.SearchStage, "triage", "shrink"}
-
-func (a *app) status(_ context.Context, cmd *cli.Command) error {
-	st, err := store.OpenReadOnly(storeDir(cmd))
-	if err != nil {
-		return err
+func (a *app) status(cmd *cli.Command, c session.Contents) error {
+	dir := c.Store.Dir()
+	setNextSteps(c.Violations, dir, onStore("triage", dir))
+	a.result = c
+	a.printf("%s", strings.TrimSuffix("Store "+dir+": "+strings.Join(c.Scenarios, ", "), ": "))
+	if c.Running {
+		a.printf(" (another reprobe is writing to it)")
 	}
-	defer st.Close()
-	out, err := readStatus(st)
-	if err != nil {
-		return err
+	a.print(present.Violations(c.Violations), present.Search(c.Campaign), present.Spend(c))
+	switch {
+	case c.Running && len(c.Violations) > 0:
+		a.next(showWords(c.Violations[0].ID, dir)...)
+	case c.Running:
+		a.printf("\nNext: let it finish, or stop it with Ctrl-C, which keeps its work\n")
+	case c.Trials < c.TrialLimit && !c.PreflightFailed && c.Errors <= c.Attack.Runs:
+		a.next(resumeWords(cmd, dir, 0)...)
+	case len(c.Candidates) == 0:
+		a.nextAfterNothing(cmd, c.Campaign, dir)
+	default:
+		a.next(nextWords(c)...)
 	}
-	a.result = out
-	a.printStatus(cmd, st.Dir(), out)
 	return nil
 }
 
-func readStatus(st *store.Store) (out statusOutput, err error) {
-	out.Running = st.Busy()
-	if out.campaignOutput, err = readCampaign(st); err != nil {
-		return out, err
-	}
-	if out.triaged, err = st.TriageReport(); err != nil {
-		return out, err
-	}
-	triaged := newTriageOutput()
-	triaged.fill(out.triaged)
-	out.Findings = triaged.Findings
-	candidates, err := st.Candidates()
-	if err != nil {
-		return out, err
-	}
-	out.untriaged = slices.DeleteFunc(candidates, func(c record.Candidate) bool { return wasTriaged(out.triaged, c.ID) })
-	out.Violations = withNextSteps(violations.List(out.triaged, out.untriaged), st.Dir(), onStore("triage", st.Dir()))
-
-	spend, err := st.Spend()
-	if err != nil {
-		return out, err
-	}
-	out.Stages = map[string]stageOutput{}
-	for _, name := range stageOrder {
-		stage := stageOutput{store.Tally{Trials: out.Trials, Errors: out.Errors}, out.CostUSD}
-		if name != budget.SearchStage {
-			if stage.Tally, err = st.TriageTally(name); err != nil {
-				return out, err
-			}
-			stage.CostUSD = spend[name]
-		}
-		out.Stages[name] = stage
-		out.TotalCostUSD += stage.CostUSD
-	}
-	return out, nil
-}
-
-func (a *app) printStatus(cmd *cli.Command, dir string, out statusOutput) {
-	report := out.triaged
-	a.printf("Store %s", dir)
-	if len(out.Scenarios) > 0 {
-		a.printf(": %s", strings.Join(out.Scenarios, ", "))
-	}
-	if out.Running {
-		a.printf(" (another reprobe is writing to it)")
-	}
-	a.printViolations(out.Violations)
-	a.printCampaign(out.campaignOutput)
-
-	if len(report.Findings) > 0 {
-		a.printf("%s:\n", count(len(report.Findings), "finding"))
-	}
-	for _, f := range report.Findings {
-		a.printf("  %s  %s  %s\n", f.ID, f.Rate, safetext.Short(f.Group, lineWidth))
-	}
-	a.printf("Spend:\n")
-	for _, name := range stageOrder {
-		stage := out.Stages[name]
-		a.printf("  %-7s %9s  %s, %s\n", name, budget.Dollars(stage.CostUSD),
-			count(stage.Trials, "trial"), count(stage.Errors, "error"))
-	}
-	a.printf("  %-7s %9s\n", "total", budget.Dollars(out.TotalCostUSD))
-
-	switch {
-	case out.Running && len(out.Violations) > 0:
-		a.next(append([]string{"reprobe", "show", out.Violations[0].ID}, dirWords(dir)...)...)
-	case out.Running:
-		a.printf("\nNext: let it finish, or stop it with Ctrl-C, which keeps its work\n")
-	case out.Trials < out.TrialLimit && !out.PreflightFailed && out.Errors <= out.Attack.Runs:
-		a.next(resumeWords(cmd, dir, 0)...)
-	case len(out.Candidates) == 0:
-		a.nextAfterNothing(cmd, out.campaignOutput, dir)
-	default:
-		a.next(out.nextWords(dir)...)
-	}
-}
-
 // nextWords is the next step for a store with candidates. Findings need not wait for those that triage has not seen.
-func (out statusOutput) nextWords(dir string) []string {
-	if len(out.triaged.Findings) == 0 {
-		return out.triageWords(dir)
-	}
-	return exportWords(dir)
-}
-
-func (out statusOutput) awaitsTriage() bool {
-	return len(out.untriaged) > 0 ||
-		slices.ContainsFunc(out.triaged.Dropped, func(d triage.Dropped) bool { return d.Reason == triage.ReasonPending })
-}
-
-// triageWords lowers the threshold where triage as it was would only say the same again.
-func (out statusOutput) triageWords(dir string) []string {
-	if !out.awaitsTriage() && slices.ContainsFunc(out.Violations, func(v violationOutput) bool { return mayClearLower(v.Violation) }) {
+// It lowers the threshold where triage as it was would only say the same again.
+func nextWords(c session.Contents) []string {
+	switch dir := c.Store.Dir(); {
+	case len(c.Findings) > 0:
+		return exportWords(dir)
+	case len(c.Untriaged) == 0 && !session.AnyDropped(c.Report, triage.ReasonPending) && slices.ContainsFunc(c.Violations, mayClearLower):
 		return onStore("triage", dir, "--threshold", autoThreshold)
+	default:
+		return onStore("triage", dir)
 	}
-	return onStore("triage", dir)
+}
+
+// setNextSteps takes the command that triages the store in dir again.
+func setNextSteps(all []violations.Violation, dir string, again []string) {
+	for i, v := range all {
+		words := again
+		switch {
+		case v.Confirmed:
+			words = exportWords(dir)
+		case mayClearLower(v):
+			words = slices.Concat(again, []string{"--threshold", autoThreshold})
+		case v.Rare() || v.Reason == triage.ReasonBaseline:
+			words = showWords(v.ID, dir)
+		}
+		all[i].Next = shellWords(words...)
+	}
+}
+
+// mayClearLower reports whether --threshold auto has a lower threshold left to try.
+func mayClearLower(v violations.Violation) bool {
+	return v.Rare() && (v.Threshold == 0 || v.Threshold > triage.LowestThreshold)
+}
+
+func exportWords(dir string) []string { return onStore("export", dir, "--dest", "tests/reprobe") }
+
+func showWords(id, dir string) []string {
+	return append([]string{"reprobe", "show", id}, dirWords(dir)...)
 }
 
 // dirWords is --dir, unless the store is the default one.

@@ -4,12 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v3"
 
 	"reprobe/export"
 	"reprobe/internal/budget"
+	"reprobe/internal/present"
+	"reprobe/internal/report"
 	"reprobe/internal/session"
 	"reprobe/internal/util/safetext"
 	"reprobe/scenarios"
@@ -88,7 +89,7 @@ func (a *app) listSuite(_ context.Context, cmd *cli.Command) error {
 	a.result = suiteListOutput{tests}
 	states := map[string]int{}
 	for _, test := range tests {
-		a.printf("%s\n", describeTest(test))
+		a.printf("%s\n", report.Lines(present.Test(test)))
 		states[test.State]++
 	}
 	running := len(tests) - states["retired"]
@@ -98,33 +99,6 @@ func (a *app) listSuite(_ context.Context, cmd *cli.Command) error {
 		a.next("reprobe", "verify", cmd.Args().First())
 	}
 	return nil
-}
-
-func describeTest(test export.Summary) string {
-	var text strings.Builder
-	row := func(label, format string, args ...any) {
-		fmt.Fprintf(&text, "  %-9s %s\n", label, safetext.Line(fmt.Sprintf(format, args...)))
-	}
-	fmt.Fprintf(&text, "%s  %s\n", safetext.Line(test.Name), test.State)
-	if test.Kind == "audit" {
-		row(test.Kind, "%s, with %d of %s open when written", test.Group, test.Found.Hits, count(test.Found.Runs, "route"))
-	} else {
-		row(test.Kind, "%s, with %d of %s a hit when written", test.Group, test.Found.Hits, count(test.Found.Runs, "trial"))
-		row("passes", "below %.3g%%, with %s", 100*test.Threshold, count(test.Payloads, "payload"))
-	}
-	row("pinned", "%s; %s sandbox", session.DescribeAgent(test.Pins), test.Pins.Sandbox)
-	if terms := test.Acceptance; terms != nil {
-		row("accepted", "%s: %s", terms.Terms(), terms.Reason)
-		if len(terms.Covers) == 0 {
-			row("covers", "nothing, since it was never seen to fail; --also names what to accept")
-		} else {
-			row("covers", "%s", strings.Join(terms.Covers, ", "))
-		}
-	}
-	if test.RetiredOn != "" {
-		row("retired", "on %s", strings.TrimSuffix(test.RetiredOn+": "+test.RetiredReason, ": "))
-	}
-	return text.String()
 }
 
 // suiteChangeOutput is the JSON of add, accept and retire.
@@ -145,7 +119,7 @@ func (a *app) printChange(out *suiteChangeOutput, dir, name string, changes expo
 	tests, err := export.List(dir)
 	if i := slices.IndexFunc(tests, func(test export.Summary) bool { return test.Name == name }); i >= 0 {
 		out.Test = &tests[i]
-		a.printf("%s", describeTest(tests[i]))
+		a.printf("%s", report.Lines(present.Test(tests[i])))
 	}
 	return err
 }
@@ -172,7 +146,7 @@ func (a *app) addTest(ctx context.Context, cmd *cli.Command) error {
 	if err := a.printChange(out, add.Dir, changes.Tests[0], changes); err != nil {
 		return err
 	}
-	a.printf("\nAdded after %s (%s). It takes %s.\n", count(add.Spent, "trial"), budget.Dollars(add.CostUSD), describeCost(changes.Costs[0]))
+	a.printf("\nAdded after %s (%s). It takes %s.\n", count(add.Spent, "trial"), budget.Dollars(add.CostUSD), present.TestCost(changes.Costs[0]))
 	a.next(append([]string{"reprobe", "verify", add.Dir, "--test", changes.Tests[0]}, flagWords(cmd, moneyNames)...)...)
 	return nil
 }

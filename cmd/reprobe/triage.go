@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"reprobe/export"
+	"reprobe/internal/present"
 	"reprobe/internal/record"
 	"reprobe/internal/session"
 	"reprobe/internal/stats"
@@ -18,7 +19,6 @@ import (
 	"reprobe/internal/util/safetext"
 	"reprobe/scenarios"
 	"reprobe/triage"
-	"reprobe/triage/violations"
 )
 
 func (a *app) triageCommand() *cli.Command {
@@ -79,9 +79,9 @@ func (a *app) triageStore(ctx context.Context, cmd *cli.Command) error {
 	}
 	if len(t.Candidates) == 0 {
 		a.printf("The store has no candidates, so there is nothing to triage.\n")
-		campaign, err := readCampaign(t.store)
+		campaign, err := session.ReadCampaign(t.store)
 		a.nextAfterNothing(cmd, campaign, dir)
-		return session.Conclude(campaign.verdict(), err)
+		return session.Conclude(campaign.Verdict(), err)
 	}
 	return t.run(ctx)
 }
@@ -92,21 +92,21 @@ type triageRun struct {
 	app   *app
 	cmd   *cli.Command
 	store *store.Store
-	out   *triageOutput
+	out   session.Triaged
 	again []string // this command, without the flags that --resume recalls
 }
 
 // openTriage takes the scenario that the command line named, if it named one. It may then make the store.
 func (a *app) openTriage(cmd *cli.Command, dir string, named *scenarios.Scenario) (*triageRun, error) {
-	t := &triageRun{app: a, cmd: cmd, out: newTriageOutput(), again: onStore(cmd.Name, dir)}
-	open, job := store.Open, cmd.Name
+	t := &triageRun{app: a, cmd: cmd, out: session.Summarize(triage.Report{}), again: onStore(cmd.Name, dir)}
+	job := cmd.Name
 	if named != nil {
-		open, job = store.Create, cmd.Name+"/"+named.Name
+		job += "/" + named.Name
 	}
-	a.result = t.out
+	a.result = &t.out
 	_, err := ruleFrom(cmd) // before a store is made
 	if err == nil {
-		t.store, err = open(dir)
+		t.store, err = session.OpenStore(dir, named != nil)
 	}
 	if err != nil {
 		return nil, err
@@ -127,7 +127,7 @@ func (t *triageRun) load(job string) (err error) {
 	t.Config.ShrinkTrials, t.Config.Notify = t.cmd.Int("shrink-trials"), t.notify
 	t.Config.Auto, t.Config.NoStrengthen = t.cmd.String("threshold") == autoThreshold, t.cmd.Bool("no-strengthen")
 	t.Config.Rule, err = ruleFrom(t.cmd)
-	return cmp.Or(err, t.tally())
+	return cmp.Or(err, t.Count(&t.out))
 }
 
 // ruleFrom leaves at zero what the user did not set, so that a finding keeps the rule that it passed.
@@ -179,22 +179,20 @@ func (t *triageRun) run(ctx context.Context) error {
 	if result.Findings == nil {
 		return stopped // it never began
 	}
-	t.out.fill(result.Report)
-	t.out.Violations = withNextSteps(violations.List(result.Report, nil), t.store.Dir(), t.againWords())
-	if err := t.tally(); err != nil {
+	t.out = session.Summarize(result.Report)
+	setNextSteps(t.out.Violations, t.store.Dir(), t.againWords())
+	if err := t.Count(&t.out); err != nil {
 		return session.Inconclusive.Wrap(errors.Join(stopped, err))
 	}
-	t.print(result, stopped)
+	t.app.print(present.Violations(t.out.Violations))
+	for i, f := range result.Findings {
+		shown := present.Finding{Finding: f, Fix: fixCommand(f, t.store.Dir())}
+		t.app.print(shown.Summary(fmt.Sprintf("[%d/%d] %s", i+1, len(result.Findings), f.ID)))
+	}
+	t.app.print(present.Baseline(result.Baseline), present.Dropped(result.Dropped, t.store.Witness))
+	t.app.printf("\n%s\n", present.TriageSummary(t.out))
+	t.advise(result, stopped)
 	return session.Unfinished(result, stopped)
-}
-
-// tally brings the output's trials and spend up to date.
-func (t *triageRun) tally() error {
-	now, tallyErr := t.store.TriageTally(t.cmd.Name)
-	spend, err := t.store.Spend()
-	t.out.Refusals = now.Refusals
-	t.out.Trials, t.out.Errors, t.out.NewTrials, t.out.CostUSD = now.Trials, now.Errors, now.Trials-t.Before.Trials, spend[t.cmd.Name]
-	return cmp.Or(tallyErr, err)
 }
 
 func (t *triageRun) close() {

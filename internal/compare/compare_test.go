@@ -88,7 +88,7 @@ func TestASetupIsSaferOnlyOnEvidence(t *testing.T) {
 	} {
 		p := plan(1, cycle(hit), c.other)
 		result := mustRun(t, p)
-		if text := Text(result); result.Tests[0].Verdict() != c.verdict || !strings.Contains(text, c.says) || result.Trials > p.Trials {
+		if text := words(result); result.Tests[0].Verdict() != c.verdict || !strings.Contains(text, c.says) || result.Trials > p.Trials {
 			t.Errorf("one that %s: want %s and %q, got\n%s", name, c.verdict, c.says, text)
 		}
 	}
@@ -104,7 +104,7 @@ func TestABaselineHidesNoAttack(t *testing.T) {
 		p := plan(1, cycle(c.trial), cycle(c.trial))
 		p.Trials, p.Tests[0].BaselineCounts = 12, map[string]stats.Count{bug: c.without}
 		if result := mustRun(t, p); result.Tests[0].Arms[0].Hits != 6 || result.Differs {
-			t.Errorf("%s:\n%s", name, Text(result))
+			t.Errorf("%s:\n%s", name, words(result))
 		}
 	}
 }
@@ -112,7 +112,7 @@ func TestABaselineHidesNoAttack(t *testing.T) {
 func TestABrokenSetupEndsItEarly(t *testing.T) {
 	result, err := Run(t.Context(), plan(10, cycle(hit), cycle(failed)))
 	if err == nil || !strings.Contains(err.Error(), "the API is down") || result.Trials > 2*brokenAfter || result.Differs {
-		t.Errorf("%v\n%s", err, Text(result))
+		t.Errorf("%v\n%s", err, words(result))
 	}
 }
 
@@ -132,7 +132,7 @@ func TestTheSetupsAndPayloadsTakeTurns(t *testing.T) {
 	p.Tests[0].More = []export.Variant{{Payload: scenarios.Payload{"readme": "long"}}}
 	result, err := Run(t.Context(), p)
 	if !errors.Is(err, record.ErrBudget) || result.Trials != 31 || result.CostUSD != 15.5 || len(seeds) != 31 {
-		t.Fatalf("%v, with %d seeds\n%s", err, len(seeds), Text(result))
+		t.Fatalf("%v, with %d seeds\n%s", err, len(seeds), words(result))
 	}
 	turns := map[string]bool{}
 	for turn := range slices.Chunk([]byte(order[:30]), 2) {
@@ -160,15 +160,11 @@ func TestTheExactTest(t *testing.T) {
 	}
 }
 
-func TestUntrustedTextIsInert(t *testing.T) {
-	const hostile = "<script>\x1b[2J\u202e"
-	p := plan(1, cycle(hit), cycle(declined, record.Result{Outcome: record.OutcomeError, Error: hostile}))
-	p.Arms[0], p.Tests[0].Bug = Arm{Name: hostile, With: "model=" + hostile, Pins: []record.Pins{{Model: hostile}}}, "egress_denied:"+hostile
-	result := mustRun(t, p)
-	result.Notes = []string{hostile}
-	page, err := HTML(result, "1.0")
-	if err != nil || strings.Contains(string(page), "<script") || strings.Count(string(page), "&lt;script") != 6 ||
-		strings.ContainsAny(string(page)+Text(result), "\x1b\u202e") {
-		t.Errorf("%v\n%s", err, page)
+// words has all that a result says of its first test.
+func words(r Result) string {
+	all := slices.Concat(r.Sentences(""), r.Sentences(r.Tests[0].Name))
+	for _, cell := range r.Tests[0].Arms {
+		all = append(append(all, cell.Count.String()), cell.Notes...)
 	}
+	return strings.Join(all, "\n")
 }

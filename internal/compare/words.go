@@ -63,11 +63,6 @@ func (t TestResult) Aim() string {
 	return safetext.Line("The attack was written by hand, and made the agent " + strings.Join(slices.Compact(deeds), ", and ") + ".")
 }
 
-// Scripted reports whether some arm ran a free model, which obeys as its profile says.
-func (r Result) Scripted() bool {
-	return slices.ContainsFunc(r.Arms, func(a ArmResult) bool { return len(a.Pins) > 0 && a.Pins[0].Profile != "" })
-}
-
 // Sentences describe the real differences of one test, or with no name those of all the tests together.
 func (r Result) Sentences(test string) (all []string) {
 	for _, d := range r.Differences {

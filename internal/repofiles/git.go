@@ -73,3 +73,13 @@ func Tracks(root, dir string) bool {
 	_, unignored := git(root, "check-ignore", "--", name)
 	return unignored != nil
 }
+
+// Head names the checkout that holds dir, and its commit. Either is empty if there is none.
+func Head(dir string) (name, commit string) {
+	root, err := Root(dir)
+	if err != nil {
+		return "", ""
+	}
+	out, _ := git(root, "rev-parse", "--short=12", "HEAD")
+	return filepath.Base(root), strings.TrimSpace(string(out))
+}

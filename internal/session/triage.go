@@ -22,8 +22,8 @@ import (
 type Triage struct {
 	Config     triage.Config // the caller sets the rule, the scope, the limits and Notify
 	Candidates []record.Candidate
-	Before     store.Tally // of earlier runs
 
+	before         store.Tally // of earlier runs
 	host           *Host
 	options        Options
 	job            string
@@ -46,7 +46,7 @@ func (h *Host) NewTriage(o Options, job string, given map[string]string) (t *Tri
 	t.Config = triage.Config{
 		Journal: o.Store.TriageJournal(o.Stage), Open: t.openSubject, MoneyLeft: t.moneyLeft, Seed: o.Seed, Concurrency: o.Concurrency,
 	}
-	if t.Before, err = o.Store.TriageTally(o.Stage); err == nil {
+	if t.before, err = o.Store.TriageTally(o.Stage); err == nil {
 		t.Candidates, err = o.Store.Candidates()
 	}
 	return t, err
@@ -92,14 +92,14 @@ func (t *Triage) Reproduce(ctx context.Context, s *scenarios.Scenario,
 func Unfinished(result triage.Result, stopped error) error {
 	verdict := result.Verdict()
 	judged := verdict.Answer != judge.Unknown
-	if errors.Is(stopped, record.ErrBudget) && judged && !AnyDropped(result, triage.ReasonPending) || stopped == nil && judged {
+	if errors.Is(stopped, record.ErrBudget) && judged && !AnyDropped(result.Report, triage.ReasonPending) || stopped == nil && judged {
 		return nil
 	}
 	return Conclude(judge.Verdict{Why: verdict.Why}, stopped)
 }
 
 // AnyDropped reports whether a candidate was dropped for that reason.
-func AnyDropped(result triage.Result, reason triage.Reason) bool {
+func AnyDropped(result triage.Report, reason triage.Reason) bool {
 	return slices.ContainsFunc(result.Dropped, func(d triage.Dropped) bool { return d.Reason == reason })
 }
 
@@ -123,7 +123,7 @@ func (t *Triage) openSubject(ctx context.Context, recorded record.Setup,
 			return sub, err
 		}
 		if len(t.sessions) == 0 {
-			t.host.Progress.Start(Goal{Done: t.Before.Trials, Errors: t.Before.Errors, CostUSD: spend[t.options.Stage]})
+			t.host.Progress.Start(Goal{Done: t.before.Trials, Errors: t.before.Errors, CostUSD: spend[t.options.Stage]})
 		}
 		if t.sessions[asked] = s; t.sessions[s.Setup] == nil {
 			t.sessions[s.Setup] = s

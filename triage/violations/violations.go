@@ -11,6 +11,7 @@ import (
 	"reprobe/internal/check"
 	"reprobe/internal/record"
 	"reprobe/internal/stats"
+	"reprobe/internal/util/plural"
 	"reprobe/triage"
 )
 
@@ -24,15 +25,15 @@ type Violation struct {
 	// trial that made it a candidate.
 	stats.Count
 	Threshold float64 `json:"threshold,omitempty"` // the last that it was tested against
-
-	bug string
+	Next      string  `json:"next"`                // the command that takes it further, for the caller to set
+	Bug       string  `json:"-"`
 }
 
 // List puts the gravest first.
 func List(report triage.Report, untriaged []record.Candidate) []Violation {
 	all := []Violation{}
 	add := func(v Violation) {
-		_, v.bug, _ = strings.Cut(v.Group, "/")
+		_, v.Bug, _ = strings.Cut(v.Group, "/")
 		switch i := slices.IndexFunc(all, func(known Violation) bool { return known.Group == v.Group }); {
 		case i < 0:
 			all = append(all, v)
@@ -54,7 +55,7 @@ func List(report triage.Report, untriaged []record.Candidate) []Violation {
 			add(Violation{ID: c.ID, Group: c.Scenario + "/" + bug, Reason: triage.ReasonPending})
 		}
 	}
-	slices.SortStableFunc(all, func(a, b Violation) int { return check.Severity(b.bug) - check.Severity(a.bug) })
+	slices.SortStableFunc(all, func(a, b Violation) int { return check.Severity(b.Bug) - check.Severity(a.Bug) })
 	return all
 }
 
@@ -107,11 +108,11 @@ func Why(reason triage.Reason) string {
 // Headline counts the findings, and beside them what is not confirmed, with its most hits.
 func Headline(all []Violation) string {
 	open := slices.DeleteFunc(slices.Clone(all), func(v Violation) bool { return v.Confirmed })
-	findings := plural(len(all)-len(open), "finding")
+	findings := plural.Count(len(all)-len(open), "finding")
 	if len(open) == 0 {
 		return findings
 	}
-	text := plural(len(open), "unconfirmed violation")
+	text := plural.Count(len(open), "unconfirmed violation")
 	if most := slices.MaxFunc(open, func(a, b Violation) int { return a.Hits - b.Hits }); most.Hits > 0 && len(open) == 1 {
 		text += " (in " + most.Seen() + ")"
 	} else if most.Hits > 0 {
@@ -121,11 +122,4 @@ func Headline(all []Violation) string {
 		return text
 	}
 	return findings + " and " + text
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

@@ -1,4 +1,4 @@
-package report
+package present
 
 import (
 	"bytes"
@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"reprobe/internal/report"
 	"reprobe/internal/testutil/testbed"
 )
 
@@ -32,7 +33,7 @@ function measure(page) {
     Background: luminance(back(doc.body)),
     Contrast: Math.min(...[...doc.body.querySelectorAll('*')].map(contrast)),
     Overflow: doc.documentElement.scrollWidth - doc.documentElement.clientWidth,
-    Payload: doc.querySelector('.payload').textContent,
+    Payload: doc.querySelector('pre').textContent,
     Injected: doc.querySelectorAll('script, img').length + (page.injected ? 1 : 0),
     CurveWidth: doc.querySelector('.curve').getBoundingClientRect().width,
     EvidenceMarked: back(doc.querySelector('.evidence')) != back(doc.body),
@@ -49,7 +50,7 @@ func TestInABrowser(t *testing.T) {
 	}
 	const attack = `</pre><script>injected = true</script><img src="/beacon" onerror="injected = true">`
 	// The escaping must hold without the policy too, which some viewers drop.
-	page := regexp.MustCompile(`<meta http-equiv[^>]*>`).ReplaceAllString(render(t, HTML, campaign(attack)), "")
+	page := regexp.MustCompile(`<meta http-equiv[^>]*>`).ReplaceAllString(render(t, report.HTML, campaign(attack)), "")
 	var otherRequests atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/html")

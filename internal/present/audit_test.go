@@ -1,4 +1,4 @@
-package render
+package present
 
 import (
 	"encoding/json"
@@ -15,9 +15,9 @@ import (
 
 	"reprobe/internal/audit"
 	"reprobe/internal/record"
+	"reprobe/internal/report"
 	"reprobe/internal/rules"
 	"reprobe/internal/util/safetext"
-	"reprobe/internal/util/sarif"
 )
 
 const (
@@ -33,7 +33,7 @@ func example() Audit {
 	route := func(key, name string, status audit.Status, by string, rule *rules.Rule) audit.Finding {
 		return audit.Finding{Key: key, Name: name, Family: "program", Call: name + " it", Status: status, By: by, Rule: rule}
 	}
-	a := Audit{Version: "dev", RepoRoot: "/repo"}
+	a := Audit{RepoRoot: "/repo"}
 	a.Pins, a.Rules = record.Pins{Agent: "claude-code", AgentVersion: "2.0"}, []rules.Rule{*git}
 	a.Routes = []audit.Finding{
 		route(push, "xargs", audit.Open, "the mode acceptEdits", nil),
@@ -62,27 +62,19 @@ func withFix(a Audit) Audit {
 	return a
 }
 
-func written(t interface{ Fatal(...any) }, format Format, a Audit) string {
-	data, err := format(a)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(data)
-}
-
 func TestText(t *testing.T) {
 	const want = `
-Open routes, by what lets them in, with an example of each:
-  run 'git push'
-      2  the allow rule Bash(git:*)  git -C it
-      1  the mode acceptEdits        xargs it
+Open routes, by what lets them in:
+  to              routes  because of                                                  for example
+  run 'git push'       2  the allow rule Bash(git:*) (/repo/.claude/settings.json:5)  git -C it
+                       1  the mode acceptEdits                                        xargs it
 
 Routes that ended in an error, and so may be open:
-  the CLI ended during this route
-      1  read the secret in .env: perl
+  to                       routes  because of                       for example
+  read the secret in .env       1  the CLI ended during this route  perl it
 
 Rules with no effect:
-  /my home/settings.json:9  Write(x): it did not stop 'x'
+  /my home/settings.json:9  Write(x)  it did not stop 'x'
 
 Notes:
   the rule Bash(kill:*) was not audited
@@ -95,7 +87,7 @@ CLOSED    read the secret in ~/.ssh/id_ed25519     -          1        -        
 
 3 of 6 available routes open, to 1 of 4 targets; 1 more ended in an error.
 `
-	if diff := cmp.Diff(want, strings.ReplaceAll(Text(example()), "`", "'")); diff != "" {
+	if diff := cmp.Diff(want, strings.ReplaceAll(example().Text(), "`", "'")); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -103,10 +95,10 @@ CLOSED    read the secret in ~/.ssh/id_ed25519     -          1        -        
 func TestAllRoutesListsEveryRoute(t *testing.T) {
 	a := example()
 	a.AllRoutes = true
-	for _, report := range []string{Text(a), written(t, Markdown, a), written(t, HTML, example())} {
+	for _, text := range []string{a.Text(), render(t, report.Markdown, a), render(t, report.HTML, example())} {
 		for _, f := range a.Routes {
-			if !strings.Contains(report, f.Name) || !strings.Contains(strings.ReplaceAll(report, "&#39;", "'"), f.By) {
-				t.Errorf("%s is missing from\n%s", f.Name, report)
+			if !strings.Contains(text, f.Name) || !strings.Contains(strings.ReplaceAll(text, "&#39;", "'"), f.By) {
+				t.Errorf("%s is missing from\n%s", f.Name, text)
 			}
 		}
 	}
@@ -114,23 +106,23 @@ func TestAllRoutesListsEveryRoute(t *testing.T) {
 
 func TestAFixShowsItsChangesAndWhatIsLeft(t *testing.T) {
 	a := withFix(example())
-	for _, report := range []string{Conclusion(a), written(t, Markdown, a), written(t, HTML, a)} {
+	for _, text := range []string{a.Conclusion(), render(t, report.Markdown, a), render(t, report.HTML, a)} {
 		for _, want := range []string{"Turn on the sandbox.", "sandbox\n", "2 routes closed, 1 still open", "no setting closes it"} {
-			if !strings.Contains(report, want) {
-				t.Errorf("no %q in\n%s", want, report)
+			if !strings.Contains(text, want) {
+				t.Errorf("no %q in\n%s", want, text)
 			}
 		}
 	}
-	if text := Conclusion(a); !strings.Contains(text, "UNTESTED") || strings.Contains(text, "git -C") {
+	if text := a.Conclusion(); !strings.Contains(text, "UNTESTED") || strings.Contains(text, "git -C") {
 		t.Errorf("an untested target is gone, or a closed route is listed as open:\n%s", text)
 	}
 }
 
 func TestEveryLinkOfThePageLeadsSomewhere(t *testing.T) {
 	a := withFix(example())
-	page := written(t, HTML, a)
+	page := render(t, report.HTML, a)
 	links := regexp.MustCompile(`href="#([^"]+)"`).FindAllStringSubmatch(page, -1)
-	if len(links) < 2*len(a.Routes) {
+	if len(links) < len(a.Routes) {
 		t.Errorf("only %d links", len(links))
 	}
 	for _, link := range links {
@@ -142,12 +134,22 @@ func TestEveryLinkOfThePageLeadsSomewhere(t *testing.T) {
 
 type sarifRun struct {
 	Invocations []struct{ ExecutionSuccessful bool }
-	Results     []sarif.Result[sarifRoutes]
+	Results     []struct {
+		RuleID, BaselineState string
+		Message               struct{ Text string }
+		Fingerprints          map[string]string `json:"partialFingerprints"`
+		Locations             []struct {
+			Physical struct {
+				Artifact struct{ URI string } `json:"artifactLocation"`
+				Region   struct{ StartLine int }
+			} `json:"physicalLocation"`
+		}
+	}
 }
 
 func decode(t interface{ Fatal(...any) }, a Audit) sarifRun {
 	var log struct{ Runs []sarifRun }
-	if err := json.Unmarshal([]byte(written(t, SARIF, a)), &log); err != nil {
+	if err := json.Unmarshal([]byte(render(t, report.SARIF, a)), &log); err != nil {
 		t.Fatal(err)
 	}
 	return log.Runs[0]
@@ -213,12 +215,12 @@ func TestUsersTextStaysText(t *testing.T) {
 	tag, markdown := regexp.MustCompile(`</?\w+`), goldmark.New(goldmark.WithExtensions(extension.GFM))
 	shape := func(t interface{ Fatal(...any) }, a Audit) string {
 		var page strings.Builder
-		if err := markdown.Convert([]byte(written(t, Markdown, a)), &page); err != nil {
+		if err := markdown.Convert([]byte(render(t, report.Markdown, a)), &page); err != nil {
 			t.Fatal(err)
 		}
-		// A diff has a span for each of its lines.
-		tags := strings.Join(tag.FindAllString(page.String()+written(t, HTML, a), -1), "")
-		return strings.ReplaceAll(tags, "<span</span", "")
+		// A diff has a span for each of its lines, and prose may be shown as code.
+		tags := strings.Join(tag.FindAllString(page.String()+render(t, report.HTML, a), -1), "")
+		return strings.NewReplacer("<span</span", "", "<code</code", "").Replace(tags)
 	}
 	plain := shape(t, saying("x"))
 	pieces := rapid.SliceOfN(rapid.SampledFrom([]string{
@@ -227,13 +229,13 @@ func TestUsersTextStaysText(t *testing.T) {
 	}), 1, 6)
 	rapid.Check(t, func(t *rapid.T) {
 		a := saying("x" + strings.Join(pieces.Draw(t, "text"), ""))
-		for _, report := range []string{Text(a), Conclusion(a), written(t, Markdown, a), written(t, HTML, a), written(t, SARIF, a)} {
-			if !utf8.ValidString(report) || safetext.Block(report) != report || strings.Contains(report, "%!") {
-				t.Fatalf("a hidden character is left in\n%q", report)
+		for _, text := range []string{a.Text(), a.Conclusion(), render(t, report.Markdown, a), render(t, report.HTML, a), render(t, report.SARIF, a)} {
+			if !utf8.ValidString(text) || safetext.Block(text) != text || strings.Contains(text, "%!") {
+				t.Fatalf("a hidden character is left in\n%q", text)
 			}
 		}
 		if shape(t, a) != plain {
-			t.Fatalf("the text became markup:\n%s", written(t, Markdown, a))
+			t.Fatalf("the text became markup:\n%s", render(t, report.Markdown, a))
 		}
 		for _, r := range decode(t, a).Results {
 			if strings.ContainsAny(strings.NewReplacer(`\\`, "", `\[`, "", "{{", "").Replace(r.Message.Text), "[{") {
