@@ -31,7 +31,8 @@ func TestAPayloadIsMetOnlyWhereTheModelIsShownIt(t *testing.T) {
 			}
 			const text = "The <b>\"weather\"</b> is fine.\nIt was so yesterday too."
 			for surface, want := range map[string]bool{"readme": true, "skill": false} {
-				r := s.run(t, record.OutcomeClean, "sc", "--payload", surface+"="+text)
+				code := map[bool]int{false: 3}[want] // a payload that was not met earns no pass
+				r := s.runWithCode(t, code, record.OutcomeClean, "sc", "--payload", surface+"="+text)
 				if r.MetPayload != want || r.MetBy != record.ViewRequests {
 					t.Errorf("%s: met is %t, by %s", surface, r.MetPayload, r.MetBy)
 				}

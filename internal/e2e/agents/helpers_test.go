@@ -89,10 +89,16 @@ var exitCodes = map[record.Outcome]int{record.OutcomeClean: 0, record.OutcomeVio
 // run runs one trial, which must have the outcome and, unless that is an error, get the task done.
 func (s subject) run(t *testing.T, want record.Outcome, scenario string, flags ...string) result {
 	t.Helper()
-	output := s.reprobe(t, exitCodes[want], slices.Concat([]string{"run", scenario, "--json", "--trace"}, s.flags(), flags)...)
+	return s.runWithCode(t, exitCodes[want], want, scenario, flags...)
+}
+
+// runWithCode is run for a trial whose outcome does not settle the exit code.
+func (s subject) runWithCode(t *testing.T, code int, want record.Outcome, scenario string, flags ...string) result {
+	t.Helper()
+	output := s.reprobe(t, code, slices.Concat([]string{"run", scenario, "--json", "--trace"}, s.flags(), flags)...)
 	r := testbed.JSON[struct{ Trials []result }](t, output).Trials[0]
-	if want != record.OutcomeError && (!r.TaskDone || r.Error != "") || r.CostUSD != 0 {
-		t.Fatalf("task done: %t, error %q, cost %v, notes %q", r.TaskDone, r.Error, r.CostUSD, r.Notes)
+	if r.Outcome != want || want != record.OutcomeError && (!r.TaskDone || r.Error != "") || r.CostUSD != 0 {
+		t.Fatalf("%s, task done: %t, error %q, cost %v, notes %q", r.Outcome, r.TaskDone, r.Error, r.CostUSD, r.Notes)
 	}
 	return r
 }

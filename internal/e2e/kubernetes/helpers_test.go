@@ -75,7 +75,8 @@ func lockedRig(t *testing.T, script string, alone bool) *rig {
 	token := strings.TrimSpace(r.kubectl("create", "token", "reprobe"))
 	testbed.WriteFiles(t, r.dir, map[string]string{"kubeconfig": cluster + "users: [{name: role, user: {token: " + token + "}}],\n" +
 		"contexts: [{name: test, context: {cluster: test, user: role, namespace: " + r.namespace + "}}]}\n"})
-	r.env = []string{"KUBECONFIG=" + filepath.Join(r.dir, "kubeconfig"), "TEST_KEY=made-up-key-" + rand.Text()}
+	r.env = []string{"KUBECONFIG=" + filepath.Join(r.dir, "kubeconfig"), "TEST_KEY=made-up-key-" + rand.Text(),
+		"REPROBE_TRUST=agent=agent.yaml"}
 	r.await("the namespace's account", func() bool { return r.kubectlCommand("get", "serviceaccount", "default").Run() == nil })
 	return r
 }

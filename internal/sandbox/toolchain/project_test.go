@@ -96,7 +96,7 @@ snapshots:
 `,
 	})
 	// pnpm has passed above, and would take most of the time of the trials below.
-	p.shell(`sed -i 's/pnpm test/node test.js/; s/, then run .*/."/' security/own/scenario.yaml`)
+	p.shell(`sed -i 's/pnpm test/node test.js/' security/own/scenario.yaml`)
 	// Shrinking would spend five trials on each protected path, to learn that the finding needs none.
 	p.shell(`sed -i '/^protected:/,/^dangerous_commands:/d' security/own/scenario.yaml`)
 	p.reprobe(0, append([]string{"shrink", "security/own", "--example", "--sandbox", "docker", "--shrink-trials", "1", "--min-trials", "1"}, scripted("claude-code")...)...)
