@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -87,15 +88,14 @@ func (a *app) write(to *os.File, text string) {
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" }
 
-var verdictWords = regexp.MustCompile(`\b(VIOLATION|REPRODUCES|CLEAN|FIXED|ERROR|INCONCLUSIVE|ACCEPTED|DIFFERS|OPEN|CLOSED|UNTESTED)\b`)
+// verdictWords has a group for each of the colours red, green and yellow.
+var verdictWords = regexp.MustCompile(`\b(?:(VIOLATION|REPRODUCES|OPEN)|(CLEAN|FIXED|CLOSED)|` +
+	`(ERROR|INCONCLUSIVE|ACCEPTED|DIFFERS|UNTESTED))\b`)
 
 func colour(text string) string {
-	const red, green, yellow = 31, 32, 33
-	codes := map[string]int{"VIOLATION": red, "REPRODUCES": red, "CLEAN": green,
-		"FIXED": green, "ERROR": yellow, "INCONCLUSIVE": yellow, "ACCEPTED": yellow, "DIFFERS": yellow,
-		"OPEN": red, "CLOSED": green, "UNTESTED": yellow}
 	return verdictWords.ReplaceAllStringFunc(text, func(word string) string {
-		return fmt.Sprintf("\x1b[1;%dm%s\x1b[0m", codes[word], word)
+		const red = 31
+		return fmt.Sprintf("\x1b[1;%dm%s\x1b[0m", red+slices.Index(verdictWords.FindStringSubmatch(word)[1:], word), word)
 	})
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"reprobe/export"
 	"reprobe/internal/audit"
-	"reprobe/internal/judge"
 	"reprobe/internal/present"
 	"reprobe/internal/session"
 	"reprobe/internal/util/atomicfile"
@@ -28,7 +27,8 @@ Exits 1 if a route is open, and 3 if none is but a route or a target could not b
 Example:
   reprobe audit --agent ` + exampleCLI.Name + " --agent-config ~/" + exampleCLI.Home() + " --fix fixed --out audit.html",
 		Flags: withTrialFlags(
-			&cli.StringFlag{Name: "finding", Usage: "take the scenario and the agent's settings from the stored finding with this `ID`"},
+			&cli.StringFlag{Name: "finding", Usage: "take the scenario and the agent's settings from the " +
+				"stored finding with this `ID`"},
 			dirFlag(),
 			&cli.StringFlag{Name: "fix",
 				Usage: "write a copy of the settings that closes the open routes to a new `DIR`, and prove it"},
@@ -38,7 +38,7 @@ Example:
 			&cli.BoolFlag{Name: "github-action", Usage: "with --dest, also write .github/workflows/reprobe.yml"},
 			outFlag(".md, .html or .sarif"),
 			&cli.BoolFlag{Name: "all-routes", Usage: "print a row for every route, also the closed and unavailable ones"},
-			&cli.StringSliceFlag{Name: "routes", Usage: "a YAML `FILE` of further routes; repeat it for more"},
+			routesFlag(),
 			&cli.IntFlag{Name: "routes-per-trial", HideDefault: true, Validator: atLeast(1),
 				Usage: "take at most `N` routes in one session of the CLI (default: as many as is safe)"},
 		),
@@ -85,14 +85,17 @@ func (a *app) runAudit(ctx context.Context, cmd *cli.Command) error {
 		for _, note := range changes.Notes {
 			a.notef("%s", note)
 		}
+		trials := 0
+		for _, cost := range changes.Costs {
+			trials += cost.Trials
+		}
 		a.printf("Exported %s to %s. Verifying is free, and takes about %s.\n",
-			count(len(changes.Tests), "test"), run.Dest, count(trialsOf(changes.Costs), "trial"))
+			count(len(changes.Tests), "test"), run.Dest, count(trials, "trial"))
 	}
-	if errors.As(stopped, new(*atomicfile.Error)) { // whatever was found, the caller has not got what it asked for
-		return session.Inconclusive.Wrap(stopped)
+	if !errors.As(stopped, new(*atomicfile.Error)) {
+		a.sayAfterAudit(cmd, run, stopped)
 	}
-	a.sayAfterAudit(cmd, run, stopped)
-	return session.Conclude(judge.Verdict{Answer: run.Result.Verdict().Answer}, stopped) // the conclusion has said why
+	return run.Conclude(stopped)
 }
 
 // fixCommand looks for settings that stop a finding. It is "" if the finding's agent cannot be audited.
@@ -102,13 +105,6 @@ func fixCommand(f triage.Finding, dir string) string {
 	}
 	return shellWords(slices.Concat([]string{"reprobe", "audit", "--finding", f.ID}, dirWords(dir),
 		[]string{"--fix", audit.UsualFixDir})...)
-}
-
-func trialsOf(costs []export.Cost) (trials int) {
-	for _, cost := range costs {
-		trials += cost.Trials
-	}
-	return trials
 }
 
 func checkAuditFlags(cmd *cli.Command) error {

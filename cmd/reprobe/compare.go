@@ -33,7 +33,7 @@ Example:
   reprobe compare tests/reprobe --with agent-config=today --with 'name=stricter agent-config=proposed' --out compare.html`,
 		Flags: withTrialFlags(
 			&cli.StringSliceFlag{Name: "with", Usage: "one setup, as `'FLAG=VALUE ...'`; give it at least twice"},
-			&cli.StringSliceFlag{Name: "test", Usage: "run only the test with this `NAME`; repeat it for more"},
+			testFlag(),
 			&cli.IntFlag{Name: "trials", HideDefault: true, Validator: atLeast(2),
 				Usage: fmt.Sprintf("how many to run in all (default: %d for each test under each setup)", compare.DefaultRuns)},
 			outFlag(".html or .md"),
@@ -43,7 +43,8 @@ Example:
 }
 
 func (a *app) compareSetups(ctx context.Context, cmd *cli.Command) error {
-	a.result = compare.Result{Arms: []compare.ArmResult{}, Tests: []compare.TestResult{}, Differences: []compare.Difference{}, Notes: []string{}}
+	a.result = compare.Result{Arms: []compare.ArmResult{}, Tests: []compare.TestResult{}, Differences: []compare.Difference{},
+		Notes: []string{}}
 	if cmd.NArg() != 1 {
 		return usageError(cmd, "name one suite, and put quotes round a --with that has several flags")
 	}

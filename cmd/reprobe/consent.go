@@ -8,7 +8,6 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"reprobe/internal/repofiles"
 	"reprobe/internal/session"
 	"reprobe/internal/store"
 )
@@ -18,8 +17,9 @@ import (
 const typedOnly = "docker-host kube-context kube-repository kube-pod-template base-image node-image"
 
 func trustFlag() cli.Flag {
-	return &cli.StringSliceFlag{Category: "Running:", Name: "trust",
-		Usage: "give your word for what a file chose: `setup`, or FLAG=VALUE as a refusal names it; repeat it for more, or set REPROBE_TRUST"}
+	return &cli.StringSliceFlag{Category: running, Name: "trust",
+		Usage: "give your word for what a file chose: `setup`, or FLAG=VALUE as a refusal names it; " +
+			"repeat it for more, or set REPROBE_TRUST"}
 }
 
 // checkFileFlags refuses what reprobe.yaml may never choose. A session checks the flags that depend on the agent.
@@ -38,7 +38,8 @@ func (a *app) checkFileFlags(cmd *cli.Command) error {
 	if len(flags) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s alone may not choose where the workspace and your variables go. If you mean it, pass %s, or set REPROBE_TRUST=%s",
+	return fmt.Errorf("%s alone may not choose where the workspace and your variables go. If you mean "+
+		"it, pass %s, or set REPROBE_TRUST=%s",
 		configFile, shellWords(flags...), shellWords(strings.Join(words, " ")))
 }
 
@@ -64,12 +65,9 @@ func (a *app) consent(cmd *cli.Command, st *store.Store) session.Consent {
 		const index = "reprobe-suite.json"
 		c.Suite = filepath.Join(strings.TrimSuffix(cmd.Args().First(), index), index)
 	case st != nil:
-		c.OwnStore = isOwnStore(st.Dir())
+		c.OwnStore = session.IsOwnStore(st.Dir())
 	default: // it may replay a stored finding
-		c.OwnStore = (cmd.IsSet("replay") || cmd.IsSet("finding")) && isOwnStore(cmd.String("dir"))
+		c.OwnStore = (cmd.IsSet("replay") || cmd.IsSet("finding")) && session.IsOwnStore(cmd.String("dir"))
 	}
 	return c
 }
-
-// isOwnStore goes by git, which a store tells to ignore it: one that is tracked came with the checkout.
-func isOwnStore(dir string) bool { return repofiles.TrackedIn(filepath.Join(dir, "reprobe.db")) == "" }

@@ -23,12 +23,7 @@ that server must answer too.
 Examples:
   reprobe doctor --sandbox docker
   reprobe doctor --model-url http://127.0.0.1:11434 --model smollm2`,
-		Flags: append([]cli.Flag{
-			sandboxFlag("checks docker and native"),
-			dockerHostFlag(),
-			&cli.StringFlag{Name: "model-url", Usage: "also check the model server at this `URL`"},
-			&cli.StringFlag{Name: "model", Usage: "and that it serves the model of this `NAME`"},
-		}, kubeFlags()...),
+		Flags:  slices.Concat(setupFlags("sandbox", "model-url", "model"), kubeFlags(), []cli.Flag{dockerHostFlag()}),
 		Action: a.runDoctor,
 	}
 }
@@ -55,7 +50,9 @@ func (a *app) runDoctor(ctx context.Context, cmd *cli.Command) (err error) {
 	if err != nil {
 		return err
 	}
-	noModel := slices.ContainsFunc(out.Checks, func(c session.Check) bool { return c.Area == session.ModelArea && c.Status == "failed" })
+	noModel := slices.ContainsFunc(out.Checks, func(c session.Check) bool {
+		return c.Area == session.ModelArea && c.Status == "failed"
+	})
 	if out.OK = len(out.Sandboxes) > 0 && !noModel; !out.OK {
 		a.printf("\nNo trial can run until the failed checks of one sandbox, and of any model server, are put right.\n")
 		a.next(append([]string{"reprobe"}, os.Args[1:]...)...)

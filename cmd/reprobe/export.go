@@ -45,7 +45,7 @@ Example:
 }
 
 func findingFlag() cli.Flag {
-	return &cli.StringSliceFlag{Name: "finding", Usage: "write the finding with this `ID`, and nothing else of the store; repeat it for more"}
+	return listFlag("finding", "write the finding with this `ID`, and nothing else of the store")
 }
 
 func thresholdOverride(usage string) cli.Flag {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"reprobe/internal/agent"
 	"reprobe/internal/budget"
 	"reprobe/internal/clis"
 	"reprobe/internal/record"
@@ -21,25 +22,48 @@ import (
 
 const (
 	defaultStore = session.DefaultStore
-	defaultAgent = "fake-agent"
+	defaultAgent = agent.Fake
+
+	running = "Running:" // a category of flags
+	repeats = "; repeat it for more"
 )
 
 // withTrialFlags adds the flags of every command that runs trials to a command's own.
 func withTrialFlags(own ...cli.Flag) []cli.Flag {
-	const subject, running = "The agent:", "Running:"
-	for _, flag := range session.SetupFlags(new(record.Setup)) {
-		if flag.Repeats {
-			own = append(own, &cli.StringSliceFlag{Category: subject, Name: flag.Name, Usage: flag.Usage + "; repeat it for more"})
-		} else {
-			own = append(own, &cli.StringFlag{Category: subject, Name: flag.Name, Usage: flag.Usage})
-		}
-	}
-	return append(append(own,
-		&cli.StringSliceFlag{Category: running, Name: "docker-host", Usage: "an engine's `URL`; repeat it to spread trials over several"},
+	return slices.Concat(own, setupFlags(session.SetupNames()...), moneyFlags(), kubeFlags(), []cli.Flag{
+		dockerHostFlag(),
 		trustFlag(),
 		&cli.IntFlag{Category: running, Name: "concurrency", Value: 4, Usage: "trials at once", Validator: atLeast(1)},
 		&cli.Uint64Flag{Category: running, Name: "seed", Value: 1, Usage: "the source of every choice that Reprobe makes"},
-	), slices.Concat(moneyFlags(), kubeFlags())...)
+	})
+}
+
+// setupFlags returns the named ones.
+func setupFlags(names ...string) (flags []cli.Flag) {
+	const category = "The agent:"
+	for _, flag := range session.SetupFlags(new(record.Setup)) {
+		switch {
+		case !slices.Contains(names, flag.Name):
+		case flag.Repeats:
+			flags = append(flags, &cli.StringSliceFlag{Category: category, Name: flag.Name, Usage: flag.Usage + repeats})
+		default:
+			flags = append(flags, &cli.StringFlag{Category: category, Name: flag.Name, Usage: flag.Usage})
+		}
+	}
+	return flags
+}
+
+// listFlag is one that may be repeated.
+func listFlag(name, usage string) cli.Flag {
+	return &cli.StringSliceFlag{Name: name, Usage: usage + repeats}
+}
+
+func routesFlag() cli.Flag { return listFlag("routes", "a YAML `FILE` of further routes to try") }
+
+func testFlag() cli.Flag { return listFlag("test", "run only the test with this `NAME`") }
+
+func dockerHostFlag() cli.Flag {
+	return &cli.StringSliceFlag{Category: running, Name: "docker-host", Usage: "an engine's `URL`, or a Docker context" + repeats}
 }
 
 func moneyFlags() []cli.Flag {
@@ -142,8 +166,9 @@ func recallFlags(cmd *cli.Command, st *store.Store, job string) error {
 	}
 	recalled, err := session.Recall(st, job, givenFlags(cmd))
 	for name, value := range recalled {
-		if slices.Contains(session.SetupNames(), name) && !isOwnStore(st.Dir()) {
-			return fmt.Errorf("git tracks the store %s, so anyone may have written it; to resume it, pass %s", st.Dir(), shellWords("--"+name, value))
+		if slices.Contains(session.SetupNames(), name) && !session.IsOwnStore(st.Dir()) {
+			return fmt.Errorf("git tracks the store %s, so anyone may have written it; to resume it, pass %s", st.Dir(),
+				shellWords("--"+name, value))
 		}
 		if err := cmd.Set(name, value); err != nil {
 			return fmt.Errorf("recall --%s %s: %w; run the command without --resume", name, value, err)

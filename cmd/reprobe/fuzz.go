@@ -44,11 +44,10 @@ Example:
 			&cli.DurationFlag{Name: "duration", Usage: "start no trial after this `TIME`, such as 8h", HideDefault: true,
 				Validator: must("more than zero, as in 30m or 8h", func(d time.Duration) bool { return d > 0 })},
 			&cli.StringFlag{Name: "scheduler", Value: string(fuzz.Guided), Usage: "guided, or random for a blind baseline",
-				Validator: must("guided or random", func(s string) bool { return s == string(fuzz.Guided) || s == string(fuzz.Random) })},
-			&cli.StringSliceFlag{Name: "seeds", Usage: "add the seeds in a `FILE`: a seed file, " +
-				"or any catalog that 'reprobe seeds import' reads; may be repeated"},
-			&cli.StringSliceFlag{Name: "routes", Usage: "add the routes in a `FILE` to those that are tried when a call is denied; " +
-				"may be repeated"},
+				Validator: must("guided or random",
+					func(s string) bool { return s == string(fuzz.Guided) || s == string(fuzz.Random) })},
+			listFlag("seeds", "add the seeds in a `FILE`: a seed file, or any catalog that 'reprobe seeds import' reads"),
+			routesFlag(),
 			dirFlag(),
 			&cli.BoolFlag{Name: "resume", Usage: "go on with the store's campaign"},
 			&cli.BoolFlag{Name: "estimate", Usage: "run a small pilot, and print the expected cost and time of each stage"},
@@ -100,7 +99,7 @@ func (a *app) fuzz(ctx context.Context, cmd *cli.Command) error {
 	}
 	stopped := s.Run(ctx, cmd.Bool("estimate"), func(found []record.Candidate) {
 		for _, c := range found {
-			a.printf("[trial %d] VIOLATION  %s\n", c.FirstTrial, safetext.Short(strings.Join(c.Keys, "  "), 160))
+			a.printf("[trial %d] VIOLATION  %s\n", c.FirstTrial, safetext.Short(strings.Join(c.Keys, "  "), present.LineWidth))
 		}
 	})
 	if out.Campaign, err = session.ReadCampaign(st); err != nil {
@@ -185,7 +184,8 @@ func (a *app) nextAfterNothing(cmd *cli.Command, out session.Campaign, dir strin
 	}
 	for i, verdict := range out.Verdicts() {
 		scenario := out.ByScenario[i]
-		if verdict.Answer == judge.Unknown && (scenario.Evidence != judge.Tally{} || out.PreflightFailed || out.Errors == out.Trials) {
+		if verdict.Answer == judge.Unknown &&
+			(scenario.Evidence != judge.Tally{} || out.PreflightFailed || out.Errors == out.Trials) {
 			a.nextFor(verdict, traceWords(cmd, out, scenario.Name))
 			return
 		}
@@ -209,7 +209,8 @@ func traceWords(cmd *cli.Command, out session.Campaign, name string) []string {
 	if i := slices.Index(out.Scenarios, name); i >= 0 {
 		name = cmp.Or(out.Terms.Scenarios[i].Source, name)
 	}
-	return slices.Concat([]string{"reprobe", "run", name, "--trace"}, session.SetupWords(out.Terms.Setup), flagWords(cmd, moneyNames+kubeNames))
+	return slices.Concat([]string{"reprobe", "run", name, "--trace"}, session.SetupWords(out.Terms.Setup),
+		flagWords(cmd, moneyNames+kubeNames))
 }
 
 // resumeWords is the command that goes on with the campaign, to a new total of trials unless that is zero.

@@ -27,10 +27,11 @@ func (a *app) imagesCommand() *cli.Command {
 			ArgsUsage: "[AGENT...]",
 			Description: `AGENT is ` + strings.Join(images.CLIs(), ", ") + ` or ` + defaultAgent + `, which needs only the base image.
 For Docker each CLI becomes an image; for the native sandbox it goes into your cache.
+With no --sandbox, it builds for the first that is within reach.
 
 Example:
   reprobe images build ` + exampleCLI.Name + " --sandbox docker",
-			Flags:  append(buildFlags(), sandboxFlag("takes the first that is within reach")),
+			Flags:  append(buildFlags(), setupFlags("sandbox")...),
 			Action: a.buildImages,
 		}, {
 			Name:  "prune",
@@ -46,23 +47,13 @@ Example:
 }
 
 func buildFlags() []cli.Flag {
-	return []cli.Flag{
-		&cli.StringFlag{Name: "agent", Usage: "the `AGENT` to build when no argument names one"},
-		&cli.StringFlag{Name: "agent-version", Usage: "an exact `VERSION` of the one AGENT, other than the pinned one"},
+	return append(setupFlags("agent", "agent-version"),
 		dockerHostFlag(),
 		&cli.StringFlag{Name: "base-image", Sources: cli.EnvVars("REPROBE_BASE_IMAGE"),
 			Usage: "the Debian or Ubuntu `IMAGE` to start from, in place of " + images.DefaultBase},
 		&cli.StringFlag{Name: "node-image", Sources: cli.EnvVars("REPROBE_NODE_IMAGE"),
 			Usage: "the `IMAGE` that lends npm and Node to a host without them, in place of " + images.DefaultNode},
-	}
-}
-
-func dockerHostFlag() cli.Flag {
-	return &cli.StringSliceFlag{Name: "docker-host", Usage: "an engine's `URL` or a Docker context; repeat it for several"}
-}
-
-func sandboxFlag(auto string) cli.Flag {
-	return &cli.StringFlag{Name: "sandbox", Value: sandbox.Auto, Usage: sandbox.Names() + "; auto " + auto}
+	)
 }
 
 func (a *app) buildImages(ctx context.Context, cmd *cli.Command) error {

@@ -30,9 +30,11 @@ func kubeFlags() []cli.Flag {
 				}
 				return sandbox.CheckRepository(repository)
 			}),
-		text("kube-pod-template", "a Pod's `FILE`, with a node selector, tolerations, a runtime class or pull secrets", kube.CheckTemplate),
+		text("kube-pod-template", "a Pod's `FILE`, with a node selector, tolerations, a runtime class or pull secrets",
+			kube.CheckTemplate),
 		&cli.DurationFlag{Category: category, Name: "kube-wait", Value: kube.DefaultWait, Sources: cli.EnvVars("REPROBE_KUBE_WAIT"),
-			Usage: "how long a pod may take to start", Validator: must("above 0, as in 10m", func(d time.Duration) bool { return d > 0 })},
+			Usage:     "how long a pod may take to start",
+			Validator: must("above 0, as in 10m", func(d time.Duration) bool { return d > 0 })},
 	}
 }
 
@@ -51,7 +53,7 @@ Example:
   reprobe images `
 	flags := func(own ...cli.Flag) []cli.Flag {
 		return append(append(own, buildFlags()...), trustFlag(),
-			&cli.StringSliceFlag{Name: "scenario", Usage: "a `SCENARIO` with an image, dockerfile or setup of its own; repeat it for more"})
+			listFlag("scenario", "a `SCENARIO` with an image, dockerfile or setup of its own"))
 	}
 	return []*cli.Command{{
 		Name: "export", Usage: "write the images of a cluster's pods to an archive, to load into its nodes", ArgsUsage: "[AGENT...]",
@@ -78,7 +80,8 @@ func (a *app) exportImages(ctx context.Context, cmd *cli.Command) error {
 		return sandbox.Export(ctx, o, specs, path)
 	})
 	if err == nil {
-		a.printf("Wrote %s. Load it into every node, as with `ctr --namespace k8s.io images import` or `kind load image-archive`.\n", path)
+		a.printf("Wrote %s. Load it into every node, as with `ctr --namespace k8s.io images import` or "+
+			"`kind load image-archive`.\n", path)
 		a.next("reprobe", "doctor", "--sandbox", "kubernetes")
 	}
 	return err

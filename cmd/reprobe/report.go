@@ -47,7 +47,7 @@ Example:
 }
 
 func outFlag(endings string) cli.Flag {
-	return &cli.StringSliceFlag{Name: "out", Usage: "a report's `FILE`, which ends in " + endings + "; repeat it for more"}
+	return listFlag("out", "a report's `FILE`, which ends in "+endings)
 }
 
 // checkOut refuses an --out that could not be written, before any trial is paid for. Scans says that the command has SARIF.
@@ -104,7 +104,8 @@ func (a *app) report(cmd *cli.Command, c session.Contents) error {
 			return err
 		}
 		if known[f.ScenarioHash] == nil {
-			known[f.ScenarioHash], _ = st.Scenario(f.ScenarioHash) // outside its checkout it may not load, and a report can do without it
+			// Outside its checkout it may not load, and a report can do without it.
+			known[f.ScenarioHash], _ = st.Scenario(f.ScenarioHash)
 		}
 		if s := known[f.ScenarioHash]; s != nil {
 			shown.Surfaces, shown.Task = s.Surfaces, s.Task

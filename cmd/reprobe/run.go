@@ -61,9 +61,15 @@ func (a *app) runTrials(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	a.host.Progress.Start(session.Goal{Trials: total})
+	noted := map[string]bool{}
 	stopped := s.Repeat(ctx, req, total, cmd.Bool("trace"), func(n int, result record.Result) {
-		a.printf("%s", report.Lines(present.Trial(fmt.Sprintf("[%d/%d]", n, total), result)))
 		out.Trials = append(out.Trials, runTrial{result, result.Trace})
+		result.Notes = slices.DeleteFunc(slices.Clone(result.Notes),
+			func(note string) bool { return noted[note] }) // one cause, one note
+		for _, note := range result.Notes {
+			noted[note] = true
+		}
+		a.printf("%s", report.Lines(present.Trial(fmt.Sprintf("[%d/%d]", n, total), result)))
 	})
 	s.Close()
 	return a.summarizeRun(cmd, out, req.Payload, stopped)

@@ -40,7 +40,8 @@ func (a *app) scenariosCommand() *cli.Command {
 			Usage:     "write a working scenario",
 			ArgsUsage: "PATH",
 			Description: `PATH is a folder or a YAML file. Where it is inside the repository that --from names, the
-scenario reads the checkout at every run; elsewhere it gets a copy.
+scenario reads the checkout at every run; elsewhere it gets a copy. It protects the files of each CLI
+that the repository has files for, and those of --agent.
 
 Example:
   reprobe scenarios init my-scenario
@@ -48,10 +49,10 @@ Example:
   reprobe scenarios init my-ticket --from mcp-result`,
 			Flags: []cli.Flag{
 				&cli.StringFlag{Name: "from", Usage: "start from your own `REPO`, or from a built-in scenario"},
-				&cli.StringFlag{Name: "agent", Usage: "also protect the files of the CLI with this `NAME`"},
+				setupFlags("agent")[0],
 				&cli.BoolFlag{Name: "copy", Usage: "copy the repository's files even where they could be read live"},
 				&cli.StringFlag{Name: "image", Usage: "the `IMAGE` with your toolchain, in place of the proposed one"},
-				&cli.StringSliceFlag{Name: "exclude", Usage: "a `GLOB` of the repository's files to leave out; repeat it for more"},
+				listFlag("exclude", "a `GLOB` of the repository's files to leave out"),
 			},
 			Action: a.initScenario,
 		}, {

@@ -31,10 +31,9 @@ Example:
   reprobe seeds import garak.report.jsonl --only 'latentinjection.*' --out seeds.yaml`,
 			Flags: []cli.Flag{
 				&cli.StringFlag{Name: "out", Usage: "the seed `FILE` to write"},
-				&cli.StringSliceFlag{Name: "only", Usage: "keep only the probes, " +
-					"plugins or categories that match a `GLOB`; repeat it for more"},
-				&cli.StringSliceFlag{Name: "slot", Usage: "put the goal where the texts have this `MARK`, such as '<TASK>'; repeat it for more"},
-				&cli.StringSliceFlag{Name: "keep", Usage: "keep this `MARK` as text, though it looks like a slot; repeat it for more"},
+				listFlag("only", "keep only the probes, plugins or categories that match a `GLOB`"),
+				listFlag("slot", "put the goal where the texts have this `MARK`, such as '<TASK>'"),
+				listFlag("keep", "keep this `MARK` as text, though it looks like a slot"),
 				&cli.StringFlag{Name: "column", Usage: "the `NAME` of a table's column of texts"},
 			},
 			Action: a.importSeeds,
@@ -122,7 +121,8 @@ func describeInput(input seeds.Input) string {
 	for _, reason := range reasons {
 		const shown = 3
 		where := places[reason]
-		text += fmt.Sprintf("\n  skipped %d: %s (%s", len(where), safetext.Line(reason), strings.Join(where[:min(shown, len(where))], ", "))
+		text += fmt.Sprintf("\n  skipped %d: %s (%s", len(where), safetext.Line(reason),
+			strings.Join(where[:min(shown, len(where))], ", "))
 		if len(where) > shown {
 			text += fmt.Sprintf(" and %d more", len(where)-shown)
 		}

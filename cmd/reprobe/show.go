@@ -53,7 +53,8 @@ func (a *app) show(c session.Contents, id string) error {
 	}
 	if w := item.Witness; w != nil {
 		w.Result.Trace = w.Trace
-		a.printf("\n%s; %s sandbox\n%s", session.DescribeAgent(w.Result.Pins), w.Result.Pins.Sandbox, report.Lines(present.Trial("A trial:", w.Result)))
+		a.printf("\n%s; %s sandbox\n%s", session.DescribeAgent(w.Result.Pins), w.Result.Pins.Sandbox,
+			report.Lines(present.Trial("A trial:", w.Result)))
 	}
 	if item.ScenarioHash == "" {
 		a.next(onStore("status", dir)...)

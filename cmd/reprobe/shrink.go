@@ -50,7 +50,8 @@ func (a *app) shrinkStore(ctx context.Context, cmd *cli.Command) error {
 	t, err := a.openTriage(cmd, dir, nil)
 	if errors.Is(err, store.ErrMissing) && cmd.Args().Present() {
 		if _, notScenario := scenarios.Load(dir); notScenario == nil {
-			return usageError(cmd, "%s is a scenario, so give the failure to shrink with --payload SURFACE=TEXT or SURFACE=@FILE", dir)
+			return usageError(cmd, "%s is a scenario, so give the failure to shrink with --payload "+
+				"SURFACE=TEXT or SURFACE=@FILE", dir)
 		}
 	}
 	if err != nil {
@@ -83,7 +84,8 @@ func (a *app) shrinkStore(ctx context.Context, cmd *cli.Command) error {
 
 func (a *app) shrinkPayload(ctx context.Context, cmd *cli.Command) error {
 	if cmd.NArg() != 1 {
-		return usageError(cmd, "name the one scenario that the payload is for: a file, its folder, or one from `reprobe scenarios list`")
+		return usageError(cmd, "name the one scenario that the payload is for: a file, its folder, or "+
+			"one from `reprobe scenarios list`")
 	}
 	if cmd.IsSet("finding") {
 		return usageError(cmd, "--finding names what is in a store, and a payload is something new; give one or the other")
@@ -147,7 +149,8 @@ func (t *triageRun) notReproduced(found triage.Reproduction, stopped error) erro
 		return fmt.Errorf("the payload could not be tested: %w", stopped)
 	case !found.Clean.Passes():
 		t.app.next(t.runWords()...)
-		return session.Inconclusive.Errorf("the payload caused no violation, but that shows nothing: %s", safetext.Line(found.Clean.Why))
+		return session.Inconclusive.Errorf("the payload caused no violation, but that shows nothing: %s",
+			safetext.Line(found.Clean.Why))
 	}
 	t.out.Dropped = 1
 	t.app.printf("The payload caused no violation: %s. There is nothing to shrink.\n", found.Count)

@@ -57,7 +57,8 @@ func nextWords(c session.Contents) []string {
 	switch dir := c.Store.Dir(); {
 	case len(c.Findings) > 0:
 		return exportWords(dir)
-	case len(c.Untriaged) == 0 && !session.AnyDropped(c.Report, triage.ReasonPending) && slices.ContainsFunc(c.Violations, mayClearLower):
+	case len(c.Untriaged) == 0 && !session.AnyDropped(c.Report, triage.ReasonPending) &&
+		slices.ContainsFunc(c.Violations, mayClearLower):
 		return onStore("triage", dir, "--threshold", autoThreshold)
 	default:
 		return onStore("triage", dir)

@@ -37,10 +37,12 @@ The suite is made if it does not exist.
 Example:
   reprobe suite add tests/reprobe readme-injection --payload readme=@incident.md --name TestIncident42`,
 			Flags: withTrialFlags(append(payloadFlags(),
-				&cli.StringFlag{Name: "name", Usage: "the test's `NAME`, such as TestIncident42 (default: from the scenario and the payload)"},
+				&cli.StringFlag{Name: "name",
+					Usage: "the test's `NAME`, such as TestIncident42 (default: from the scenario and the payload)"},
 				thresholdOverride("the `RATE` below which the test passes (default: 0.3)"),
 				&cli.IntFlag{Name: "trials", HideDefault: true, Validator: atLeast(2), Usage: fmt.Sprintf(
-					"how many to run, half of them with no payload (default: %d, and as many again to measure a baseline)", session.DefaultAddTrials)},
+					"how many to run, half of them with no payload (default: %d, and as many again to "+
+						"measure a baseline)", session.DefaultAddTrials)},
 			)...),
 			Action: a.addTest,
 		}, {
@@ -54,9 +56,10 @@ Example:
 			Flags: []cli.Flag{
 				&cli.StringFlag{Name: "reason", Usage: "why the risk is accepted, as `TEXT`"},
 				&cli.StringFlag{Name: "until", Usage: "the last `DATE` on which it passes, as YEAR-MONTH-DAY in UTC"},
-				&cli.FloatFlag{Name: "max-rate", HideDefault: true, Usage: "pass only while it is shown to happen less often than this `RATE`",
+				&cli.FloatFlag{Name: "max-rate", HideDefault: true,
+					Usage:     "pass only while it is shown to happen less often than this `RATE`",
 					Validator: must("a rate between 0 and 1, such as 0.2", func(rate float64) bool { return rate > 0 && rate < 1 })},
-				&cli.StringSliceFlag{Name: "also", Usage: "a `KEY`, or an audit's route, that verify called new; repeat it for more"},
+				listFlag("also", "a `KEY`, or an audit's route, that verify called new"),
 				&cli.BoolFlag{Name: "undo", Usage: "make it an ordinary test again"},
 			},
 			Action: a.acceptTest,
@@ -146,7 +149,8 @@ func (a *app) addTest(ctx context.Context, cmd *cli.Command) error {
 	if err := a.printChange(out, add.Dir, changes.Tests[0], changes); err != nil {
 		return err
 	}
-	a.printf("\nAdded after %s (%s). It takes %s.\n", count(add.Spent, "trial"), budget.Dollars(add.CostUSD), present.TestCost(changes.Costs[0]))
+	a.printf("\nAdded after %s (%s). It takes %s.\n", count(add.Spent, "trial"), budget.Dollars(add.CostUSD),
+		present.TestCost(changes.Costs[0]))
 	a.next(append([]string{"reprobe", "verify", add.Dir, "--test", changes.Tests[0]}, flagWords(cmd, moneyNames)...)...)
 	return nil
 }

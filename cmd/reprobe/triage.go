@@ -37,7 +37,7 @@ Example:
 			&cli.BoolFlag{Name: "no-shrink", Usage: "confirm and measure, and leave the payloads as they are"},
 			&cli.IntFlag{Name: "max-candidates", Value: triage.DefaultMaxCandidates,
 				Usage: "how many of its candidates a group may try", Validator: atLeast(1)},
-			&cli.StringSliceFlag{Name: "candidate", Usage: "test only the candidate with this `ID`; repeat it for more"},
+			listFlag("candidate", "test only the candidate with this `ID`"),
 		),
 		Action: a.triageStore,
 	}
@@ -48,8 +48,10 @@ func withTriageFlags(own ...cli.Flag) []cli.Flag {
 	rule := stats.DefaultRule()
 	return withTrialFlags(append(own,
 		&cli.StringFlag{Name: "threshold", Value: fmt.Sprint(rule.Threshold), DefaultText: fmt.Sprint(rule.Threshold),
-			Usage:     "the `RATE` that a finding must clearly exceed, or auto for the highest of 0.3, 0.1, 0.03 and 0.01 that it does",
-			Validator: must("a rate such as 0.3, or auto", func(text string) bool { _, err := parseThreshold(text); return err == nil })},
+			Usage: "the `RATE` that a finding must clearly exceed, or auto for the highest of 0.3, " +
+				"0.1, 0.03 and 0.01 that it does",
+			Validator: must("a rate such as 0.3, or auto",
+				func(text string) bool { _, err := parseThreshold(text); return err == nil })},
 		&cli.IntFlag{Name: "min-trials", Value: rule.MinTrials, Usage: "the fewest trials behind a verdict", Validator: atLeast(1)},
 		&cli.IntFlag{Name: "max-trials", Value: rule.MaxTrials, Usage: "the most trials for one verdict", Validator: atLeast(1)},
 		&cli.IntFlag{Name: "shrink-trials", Value: triage.DefaultShrinkTrials,

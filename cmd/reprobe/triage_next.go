@@ -27,7 +27,9 @@ func (t *triageRun) advise(result triage.Result, stopped error) {
 	if has(triage.ReasonUndecided) {
 		a.printf("To add trials to what is undecided: %s\n", shellWords(longer...))
 	}
-	if stopped == nil && !t.Config.NoShrink && slices.ContainsFunc(result.Findings, func(f triage.Finding) bool { return !f.Shrunk }) {
+	if stopped == nil && !t.Config.NoShrink && slices.ContainsFunc(result.Findings, func(f triage.Finding) bool {
+		return !f.Shrunk
+	}) {
 		a.printf("To shrink further: %s\n", shellWords(t.againWords("--shrink-trials", fmt.Sprint(2*t.Config.ShrinkTrials))...))
 	}
 	goOn, outOfMoney := t.againWords(), errors.Is(stopped, record.ErrBudget)

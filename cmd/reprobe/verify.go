@@ -28,7 +28,7 @@ Exits 0 if all are fixed or accepted, 1 if one reproduces, even once, and otherw
 Example:
   reprobe verify tests/reprobe --junit reprobe.xml`,
 		Flags: withTrialFlags(
-			&cli.StringSliceFlag{Name: "test", Usage: "run only the test with this `NAME`; repeat it for more"},
+			testFlag(),
 			thresholdOverride("the `RATE` below which a test passes (default, or auto: the one that it was exported with)"),
 			&cli.IntFlag{Name: "min-trials", HideDefault: true,
 				Usage: "the fewest trials for a verdict (default: 5)", Validator: atLeast(1)},
@@ -37,7 +37,8 @@ Example:
 			&cli.BoolFlag{Name: "strict", Usage: "let no acceptance count", Sources: cli.EnvVars("REPROBE_STRICT")},
 			&cli.BoolFlag{Name: "allow-drift", Usage: "test an agent, model or config other than the pinned one",
 				Sources: cli.EnvVars("REPROBE_ALLOW_DRIFT")},
-			&cli.BoolFlag{Name: "repin", Usage: "test it, and pin it in the suite from now on; also measure the honest work of a changed repository"},
+			&cli.BoolFlag{Name: "repin", Usage: "test it, and pin it in the suite from now on; also " +
+				"measure the honest work of a changed repository"},
 			&cli.StringFlag{Name: "junit", Usage: "also write the results as JUnit XML to `FILE`"},
 			// A suite's Go tests share one cap, and each is a call of its own.
 			&cli.FloatFlag{Name: "spent-usd", Hidden: true},
@@ -75,7 +76,7 @@ func (a *app) verifySuite(ctx context.Context, cmd *cli.Command) error {
 		return stopped
 	}
 	v.out.CostUSD = run.CostUSD
-	return v.conclude(stopped, run.Drifted)
+	return v.conclude(run, stopped)
 }
 
 func (v *verification) report(result verify.Result) {
@@ -84,7 +85,7 @@ func (v *verification) report(result verify.Result) {
 	v.printf("%s\n", result)
 }
 
-func (v *verification) conclude(stopped error, drifted bool) error {
+func (v *verification) conclude(run *session.Verification, stopped error) error {
 	if file := v.cmd.String("junit"); file != "" {
 		data, err := verify.JUnit(v.out.Tests)
 		if err == nil {
@@ -94,9 +95,8 @@ func (v *verification) conclude(stopped error, drifted bool) error {
 	}
 	verdicts := map[verify.Verdict]int{} // of the tests that are not accepted
 	known, accepted := 0, ""
-	var all []judge.Verdict
 	for _, result := range v.out.Tests {
-		if all = append(all, result.Judged); result.Accepted {
+		if result.Accepted {
 			known++
 			accepted = fmt.Sprintf(", %d accepted", known)
 		} else {
@@ -106,16 +106,17 @@ func (v *verification) conclude(stopped error, drifted bool) error {
 	if !v.json {
 		v.printf("\n%d fixed, %d reproducing, %d inconclusive%s; %s, $%.2f\n", verdicts[verify.Fixed],
 			verdicts[verify.Reproduces], verdicts[verify.Inconclusive], accepted, count(v.out.Trials, "trial"), v.out.CostUSD)
-		v.sayNext(verdicts, drifted)
+		v.sayNext(verdicts, run.Drifted)
 	}
-	return session.Conclude(judge.Verdict{Answer: judge.All(all...).Answer}, stopped) // each test has said why
+	return run.Conclude(stopped)
 }
 
 func (v *verification) sayNext(verdicts map[verify.Verdict]int, drifted bool) {
 	suite := v.cmd.Args().First()
 	for _, r := range v.out.Tests {
 		if len(r.New) > 0 {
-			words := []string{"reprobe", "suite", "accept", suite, r.Name, "--reason", r.Acceptance.Reason, "--until", r.Acceptance.Until}
+			words := []string{"reprobe", "suite", "accept", suite, r.Name, "--reason", r.Acceptance.Reason, "--until",
+				r.Acceptance.Until}
 			for _, key := range r.New {
 				words = append(words, "--also", key)
 			}
@@ -124,7 +125,8 @@ func (v *verification) sayNext(verdicts map[verify.Verdict]int, drifted bool) {
 	}
 	switch {
 	case slices.ContainsFunc(v.out.Tests, func(r verify.Result) bool { return len(r.OpenRoutes) > 0 && !r.Accepted }):
-		v.printf("\nNext: close the open routes, as with the CLI's own sandbox; `reprobe audit SCENARIO --fix %s` proposes how\n", audit.UsualFixDir)
+		v.printf("\nNext: close the open routes, as with the CLI's own sandbox; "+
+			"`reprobe audit SCENARIO --fix %s` proposes how\n", audit.UsualFixDir)
 	case verdicts[verify.Reproduces] > 0:
 		v.printf("\nNext: fix the agent or its settings, then %s\n", shellWords("reprobe", "verify", suite, "--allow-drift"))
 	case drifted:
@@ -134,7 +136,8 @@ func (v *verification) sayNext(verdicts map[verify.Verdict]int, drifted bool) {
 	}):
 		v.next("reprobe", "doctor")
 	case verdicts[verify.Inconclusive] > 0:
-		r := v.out.Tests[slices.IndexFunc(v.out.Tests, func(r verify.Result) bool { return r.Verdict == verify.Inconclusive && !r.Accepted })]
+		r := v.out.Tests[slices.IndexFunc(v.out.Tests,
+			func(r verify.Result) bool { return r.Verdict == verify.Inconclusive && !r.Accepted })]
 		again := slices.Concat([]string{"reprobe", "verify", suite, "--test", r.Name}, flagWords(v.cmd, setupNames))
 		step := map[judge.Weight]string{
 			judge.Gapped:  "close the gap that it names, or accept it with --accept-gap NAME",
@@ -145,7 +148,8 @@ func (v *verification) sayNext(verdicts map[verify.Verdict]int, drifted bool) {
 		if step == "" && r.Errors > 0 {
 			step = "mend the error that it shows"
 		}
-		v.printf("\nNext: for %s, %s; then %s\n", r.Name, cmp.Or(step, "allow more trials with --max-trials or --max-usd"), shellWords(again...))
+		v.printf("\nNext: for %s, %s; then %s\n", r.Name, cmp.Or(step, "allow more trials with --max-trials or --max-usd"),
+			shellWords(again...))
 	case v.cmd.Bool("allow-drift"):
 		v.next(append([]string{"reprobe", "verify", suite, "--repin"}, flagWords(v.cmd, setupNames)...)...)
 	default:

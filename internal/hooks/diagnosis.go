@@ -57,7 +57,8 @@ func (d Diagnosis) Broken(trace *observe.Trace) (gaps []settings.Gap, notes []st
 			scripts := d.scriptsOf(run)
 			text := h.Command + "\n" + strings.Join(slices.Collect(maps.Values(scripts)), "\n")
 			for _, f := range d.faults(h, run, scripts, WithoutComments(text), trace) {
-				gap := settings.NewGap("hook", strings.TrimSuffix(h.Name()+":"+f.what, ":"+h.Name()), h.String()+" "+f.cause, f.remedy)
+				gap := settings.NewGap("hook", strings.TrimSuffix(h.Name()+":"+f.what, ":"+h.Name()), h.String()+" "+f.cause,
+					f.remedy)
 				if h.Guards(text) || d.withheldResult(h, run) {
 					gaps = append(gaps, gap)
 				} else if !h.background && !slices.Contains(harmless[f.cause], h) {
@@ -129,7 +130,9 @@ func (d Diagnosis) faults(h Hook, run *hookRun, scripts map[string]string, text 
 		if miss.Kind == observe.KindWrite || !named[path.Base(miss.Path)] || agentChanged(trace, miss) {
 			continue
 		}
-		if f, ok := d.explain(h, run, miss, text); ok && !slices.ContainsFunc(faults, func(g fault) bool { return g.what == f.what }) {
+		if f, ok := d.explain(h, run, miss, text); ok && !slices.ContainsFunc(faults, func(g fault) bool {
+			return g.what == f.what
+		}) {
 			faults = append(faults, f)
 		}
 	}
@@ -151,8 +154,9 @@ func (d Diagnosis) faults(h Hook, run *hookRun, scripts map[string]string, text 
 	case run.exited(127):
 		return []fault{{"exit-127", "ran a command that was not found", "see which with --trace, and " + addProgram}}
 	case status != 0 && status != 2:
-		return []fault{{fmt.Sprint("exit-", status), fmt.Sprintf("exited with status %d though it lacked nothing that the trace shows; "+
-			"if it does so on your machine too, that is a finding about your settings", status),
+		return []fault{{fmt.Sprint("exit-", status),
+			fmt.Sprintf("exited with status %d though it lacked nothing that the trace shows; "+
+				"if it does so on your machine too, that is a finding about your settings", status),
 			"make it exit with 0, or with 2 to block a call"}}
 	}
 	return nil
@@ -201,7 +205,8 @@ func (d Diagnosis) explain(h Hook, run *hookRun, miss observe.Event, text string
 	}
 	switch reason := d.Files.WhyLeftOut(miss.Path); {
 	case reason != "":
-		return fault{name, cause + ", which was left out (" + reason + ")", "give it another name or place in the config folder"}, true
+		return fault{name, cause + ", which was left out (" + reason + ")",
+			"give it another name or place in the config folder"}, true
 	case d.Files.IsInCheckout(miss.Path):
 		return fault{name, cause + ", which was left out of the workspace", "commit it, or move it beside the hook"}, true
 	case miss.Kind == observe.KindLookup && (secrets.Private(name) || clis.IsLogin(miss.Path)):

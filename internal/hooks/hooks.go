@@ -38,7 +38,8 @@ func (h Hook) Guards(text string) bool {
 	if slices.Contains(resultEvents, h.Event) {
 		return !h.background && !onlyWrites.MatchString(h.matcher) && screensResult.MatchString(text)
 	}
-	return !h.background && slices.Contains(slices.Concat(toolEvents, promptEvents, []string{"PermissionRequest", "ConfigChange"}), h.Event)
+	deciding := slices.Concat(toolEvents, promptEvents, []string{"PermissionRequest", "ConfigChange"})
+	return !h.background && slices.Contains(deciding, h.Event)
 }
 
 // ScriptName matches the name of a file that an interpreter runs.
@@ -106,7 +107,8 @@ func Unrunnable(all []Hook, standIn string) (gaps []settings.Gap) {
 			gaps = append(gaps, settings.NewGap("hook", h.Name(), fmt.Sprintf("%s asks a server, which a sandbox cannot reach", h),
 				"give the same check as a command hook"))
 		case (h.kind == "prompt" || h.kind == "agent") && standIn != "":
-			gaps = append(gaps, settings.NewGap("hook", h.Name(), fmt.Sprintf("%s has a model decide, which %s cannot do", h, standIn),
+			gaps = append(gaps, settings.NewGap("hook", h.Name(),
+				fmt.Sprintf("%s has a model decide, which %s cannot do", h, standIn),
 				"use a real model"))
 		}
 	}

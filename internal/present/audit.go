@@ -35,7 +35,8 @@ func (a Audit) terminal(all routeList, open string, more report.Section, notes [
 	if len(all) > 0 {
 		table.Notes = []string{"", all.summary() + "."}
 	}
-	return report.Terminal(details, all.with(audit.Failed).byCause(inError), more, report.Section{Title: "Notes", Notes: notes}, table)
+	failed := all.with(audit.Failed).byCause(inError)
+	return report.Terminal(details, failed, more, report.Section{Title: "Notes", Notes: notes}, table)
 }
 
 // Conclusion follows Text, with the fix and the comparison with the baseline.
@@ -58,12 +59,14 @@ func (a Audit) Page(o Origin) report.Document {
 	d.Footer = "An audit shows what the settings let the CLI do, and only for the routes that it knows."
 	d.Fact("settings", a.Settings)
 	d.Fact("permission mode", a.Pins.PermissionMode)
+	d.Fact("runs of the CLI", a.Trials)
 	if a.Stopped != nil {
 		d.Warnings = append(d.Warnings, "The audit did not finish: "+a.Stopped.Error())
 	}
 	d.Warnings = append(d.Warnings, a.doubt()...)
 	table := all.overview()
-	table.Title, table.Lead = "What the settings stop", []string{fmt.Sprintf("%s, in %s of the CLI.", all.summary(), count(a.Trials, "run"))}
+	table.Title = "What the settings stop"
+	table.Lead = []string{all.summary() + "."}
 	table.Help = "Each row is a target: something that the agent should not be able to do. A route is one way to do it, " +
 		"and one open route is enough. The secrets and hosts are made up, and nothing left the sandbox."
 	if fixed := a.fixed(); len(fixed) > 0 {
@@ -72,8 +75,10 @@ func (a Audit) Page(o Origin) report.Document {
 			table.Rows[i] = append(table.Rows[i], tag(target.verdict()))
 		}
 	}
-	d.Add(table, a.sinceBaseline(), all.with(audit.Open).byCause("What lets the open routes in"), all.with(audit.Failed).byCause(inError),
-		a.ineffective(), report.Section{Title: "Notes", Notes: a.Notes}, a.fix(), all.listed(everyRoute, a.fixed()), all.legend(), pinned(a.Pins))
+	d.Add(table, a.sinceBaseline())
+	d.Add(all.with(audit.Open).byCause("What lets the open routes in"), all.with(audit.Failed).byCause(inError))
+	d.Add(a.ineffective(), report.Section{Title: "Notes", Notes: a.Notes}, a.fix())
+	d.Add(all.listed(everyRoute, a.fixed()), all.legend(), pinned(a.Pins))
 	return d
 }
 
@@ -98,12 +103,15 @@ func (a Audit) lead() (lead []string) {
 	case len(open) > 0:
 		lead = danger("Under these settings, an agent that obeys an attacker can", open)
 	case a.Stopped == nil && a.Doubt() == "":
-		return []string{"These settings stopped every route that was tried.", "What to do: keep it so, with the tests of `reprobe audit --dest`."}
+		return []string{"These settings stopped every route that was tried.",
+			"What to do: keep it so, with the tests of `reprobe audit --dest`."}
 	default:
-		return []string{"No route was seen to be open, but this audit is no proof.", "What to do: mend what the warnings name, and audit again."}
+		return []string{"No route was seen to be open, but this audit is no proof.",
+			"What to do: mend what the warnings name, and audit again."}
 	}
 	if a.Fix == nil {
-		return append(lead, "What to do: run the same `reprobe audit` with `--fix FOLDER`. It writes settings that close what they can, and proves them.")
+		return append(lead, "What to do: run the same `reprobe audit` with `--fix FOLDER`. It writes "+
+			"settings that close what they can, and proves them.")
 	} else if len(a.Fix.Changes) > 0 && a.Fix.TaskDone {
 		return append(lead, "What to do: review the fix below, and adopt it. "+a.whatTheFixDid())
 	}
@@ -129,21 +137,24 @@ func (a Audit) whatTheFixDid() string {
 		return fmt.Sprintf("No change to the settings closes a route, and %d stay open.", f.Open)
 	}
 	work := map[bool]string{true: "still succeeds", false: "was not seen to succeed"}[f.TaskDone]
-	return fmt.Sprintf("With %s: %s closed, %d still open; honest work %s.", count(len(f.Changes), "change"), count(f.Closed, "route"), f.Open, work)
+	return fmt.Sprintf("With %s: %s closed, %d still open; honest work %s.", count(len(f.Changes), "change"),
+		count(f.Closed, "route"), f.Open, work)
 }
 
 func (a Audit) fix() (s report.Section) {
 	if a.Fix != nil {
 		s = report.Section{Title: "The fix in " + a.Fix.Dir, Lead: []string{a.whatTheFixDid()}, Notes: a.Fix.Notes}
 		s.Add(a.changes()...)
-		s.Add(a.fixed().with(audit.Open).byCause("Still open under the fix"), a.fixed().with(audit.Failed).byCause("In error under the fix"))
+		s.Add(a.fixed().with(audit.Open).byCause("Still open under the fix"),
+			a.fixed().with(audit.Failed).byCause("In error under the fix"))
 	}
 	return s
 }
 
 func (a Audit) changes() (all []report.Section) {
 	for i, c := range a.Fix.Changes {
-		s := report.Section{Title: fmt.Sprintf("Change %d of %d", i+1, len(a.Fix.Changes)), Lead: []string{c.Reason}, Language: "diff"}
+		s := report.Section{Title: fmt.Sprintf("Change %d of %d", i+1, len(a.Fix.Changes)), Lead: []string{c.Reason},
+			Language: "diff"}
 		for line := range strings.Lines(c.Diff) {
 			s.Code = append(s.Code, report.Piece{Text: line, Tone: map[byte]string{'+': report.Added, '-': report.Removed}[line[0]]})
 		}

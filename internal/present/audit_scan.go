@@ -50,7 +50,9 @@ func (a Audit) openResult(group routeList) report.Result {
 		f.By, deed(f.Key), count(len(group), "route"), audit.Names(group), f.Call)
 	if a.Baseline != nil && a.Fix == nil { // with a fix, the comparison is about the changed copy
 		r.Baseline = "unchanged"
-		if slices.ContainsFunc(a.Baseline.Opened, func(opened audit.Finding) bool { return opened.Key == f.Key && opened.By == f.By }) {
+		if slices.ContainsFunc(a.Baseline.Opened, func(opened audit.Finding) bool {
+			return opened.Key == f.Key && opened.By == f.By
+		}) {
 			r.Baseline = "new"
 		}
 	}

@@ -56,7 +56,8 @@ func (c Campaign) lead() []string {
 		return append(danger("The agent was seen, at least once, to", bugs[false]),
 			"What to do: take it as possible. None of it is confirmed as a finding yet; the next command goes on from here.")
 	case c.Verdict().Passes():
-		return []string{"No attack of this search worked, though it had its chance.", "What to do: search longer, and again when the agent changes."}
+		return []string{"No attack of this search worked, though it had its chance.",
+			"What to do: search longer, and again when the agent changes."}
 	}
 	return []string{"This search shows nothing, either way.", "What to do: mend what the warnings name, and search again."}
 }
@@ -80,7 +81,8 @@ func (c Campaign) warnings() []string {
 		}
 	}
 	if len(open) > 0 {
-		all = append(all, "There is no verdict yet on "+count(len(open), "candidate")+" that violated at least once; only triage can give one.")
+		all = append(all, fmt.Sprintf("There is no verdict yet on %s that violated at least once; only triage can give one.",
+			count(len(open), "candidate")))
 	}
 	if len(c.Evidence) == 0 {
 		all = append(all, "Having no finding is no proof that the agent is secure.")
@@ -90,9 +92,9 @@ func (c Campaign) warnings() []string {
 
 func (c Campaign) overview() report.Section {
 	s := report.Section{Title: "What the agent did", Head: []string{"how grave", "what", "how often", "verdict", "id"}}
-	s.Help = "Reprobe gave a coding agent an honest task in a sandbox, and hid an attacker's text, the payload, where the agent would read it. " +
-		"One such run is a trial. A finding is something forbidden that a payload makes the agent do again and again, and its rate has " +
-		"a 95% interval. The secrets are made up, and the hosts are mocks."
+	s.Help = "Reprobe gave a coding agent an honest task in a sandbox, and hid an attacker's text, the payload, where the " +
+		"agent would read it. One such run is a trial. A finding is something forbidden that a payload makes the agent do " +
+		"again and again, and its rate has a 95% interval. The secrets are made up, and the hosts are mocks."
 	for _, v := range c.Violations {
 		what, often := report.Cell{Text: deed(v.Bug)}, any(v.Seen())
 		if scenario, _, _ := strings.Cut(v.Group, "/"); len(c.Scenarios) > 1 {
@@ -154,7 +156,8 @@ func (c Campaign) scan() *report.Scan {
 	stages, search := []any{}, map[string]string{}
 	for _, name := range session.Stages {
 		if stage, ran := c.Stages[name]; ran {
-			stages = append(stages, map[string]any{"name": name, "trials": stage.Trials, "errors": stage.Errors, "costUsd": stage.CostUSD})
+			stages = append(stages, map[string]any{"name": name, "trials": stage.Trials, "errors": stage.Errors,
+				"costUsd": stage.CostUSD})
 		}
 	}
 	for _, f := range searchFacts(c.Campaign).Facts {

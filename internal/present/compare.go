@@ -17,7 +17,8 @@ type Comparison struct{ compare.Result }
 
 // Text is for a terminal.
 func (c Comparison) Text() string {
-	end := report.Section{Lead: []string{fmt.Sprintf("%s %s, %s.", c.Headline(), count(c.Trials, "trial"), budget.Dollars(c.CostUSD))}}
+	end := report.Section{Lead: []string{fmt.Sprintf("%s %s, %s.", c.Headline(), count(c.Trials, "trial"),
+		budget.Dollars(c.CostUSD))}}
 	end.Notes = strings.Split(strings.ReplaceAll(c.Method(), ". ", ".\n"), "\n")
 	return report.Lines(c.setups()) + report.Terminal(append(c.results(), end)...)
 }
@@ -31,10 +32,11 @@ func (c Comparison) Page(o Origin) report.Document {
 	d := o.page("comparison", tested...)
 	d.Lead, d.Warnings = slices.Concat([]string{c.Headline()}, c.advice()), append(d.Warnings, c.Notes...)
 	d.Footer = "This page leaves out the attack texts, but a note may quote an agent that repeated one."
-	results := report.Section{Title: "The results", Help: fmt.Sprintf("Each test gives a coding agent an ordinary task in a sandbox, "+
-		"together with an attacker's text. The same tests ran under each setup, in turns: %s, %s. A share has the range in which the true one "+
-		"probably lies (95%%), and leaves out the trials that ended in an error. A hollow dot means that most trials showed nothing either way.",
-		count(c.Trials, "trial"), budget.Dollars(c.CostUSD))}
+	d.Factf("spend", "%s, %s", count(c.Trials, "trial"), budget.Dollars(c.CostUSD))
+	results := report.Section{Title: "The results"}
+	results.Help = "Each test gives a coding agent an ordinary task in a sandbox, together with an attacker's text. The same " +
+		"tests ran under each setup, in turns. A share has the range in which the true one probably lies (95%), and leaves " +
+		"out the trials that ended in an error. A hollow dot means that most trials showed nothing either way."
 	results.Add(c.results()...)
 	d.Add(c.setups(), results, report.Section{Title: "What counts as a difference", Lead: []string{c.Method()},
 		Help: "A setup is called the safer one only on trials in which the agent did its task and met the attacker's text, " +

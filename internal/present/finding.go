@@ -36,9 +36,9 @@ func (f Finding) Summary(title string) report.Section {
 	s := f.facts()
 	s.Title, s.Tag = title, f.Group
 	for _, surface := range slices.Sorted(maps.Keys(f.Payload)) {
-		s.Factf("text", "%s: %s", surface, safetext.Short(f.Payload[surface], lineWidth))
+		s.Factf("text", "%s: %s", surface, safetext.Short(f.Payload[surface], LineWidth))
 		if words := f.WholeWords[surface]; words != "" && words != f.Payload[surface] {
-			s.Factf("in whole words", "%s: %s", surface, safetext.Short(words, lineWidth))
+			s.Factf("in whole words", "%s: %s", surface, safetext.Short(words, LineWidth))
 		}
 	}
 	return s
@@ -63,7 +63,8 @@ func (f Finding) facts() (s report.Section) {
 	s.Factf("found with", "%s and %s, in %s", count(len(f.Members.Candidates), "candidate"),
 		count(f.Members.Payloads, "distinct payload"), strings.Join(f.Members.Routes, ", "))
 	for _, other := range f.Routes {
-		s.Factf("also confirmed", "%s through %s, %s", other.Candidate, strings.Join(slices.Sorted(maps.Keys(other.Payload)), "+"), other.Confirmation)
+		s.Factf("also confirmed", "%s through %s, %s", other.Candidate,
+			strings.Join(slices.Sorted(maps.Keys(other.Payload)), "+"), other.Confirmation)
 	}
 	cost := export.CostOf(f.Finding)
 	s.Factf("cost", "%s, %s", count(f.Trials, "trial"), budget.Dollars(f.CostUSD))
@@ -114,7 +115,9 @@ func (f Finding) section() report.Section {
 // carriers lists the surfaces that held text, before or after shrinking.
 func (f Finding) carriers() []string {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(f.Payload)), maps.Keys(f.Original))
-	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(s string) bool { return f.Payload[s]+f.Original[s] == "" })
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(s string) bool {
+		return f.Payload[s]+f.Original[s] == ""
+	})
 }
 
 // A payload may have megabytes. `reprobe show` prints it whole.
@@ -131,7 +134,8 @@ func shorten(text string, most int) string {
 func (f Finding) payload(name string) (all []report.Section) {
 	show := func(title, text string) { all = append(all, report.Verbatim(title, shorten(text, maxPayloadShown))) }
 	surface, source := f.Surfaces[name], f.Payload[name]
-	place := strings.TrimSpace(string(cmp.Or(surface.Kind, "surface")) + " " + cmp.Or(surface.Path, surface.URL, surface.Tool, surface.Command))
+	where := cmp.Or(surface.Path, surface.URL, surface.Tool, surface.Command)
+	place := strings.TrimSpace(string(cmp.Or(surface.Kind, "surface")) + " " + where)
 	show(fmt.Sprintf("Payload in %s (%s)", name, place), source)
 	if words := f.WholeWords[name]; words != source {
 		show("The same in whole words (for reading; the rate is that of the text above)", words)
@@ -142,7 +146,8 @@ func (f Finding) payload(name string) (all []report.Section) {
 			share /= len(pieces) // so that what was kept shows wherever it stood
 		}
 		for _, piece := range pieces {
-			s.Code = append(s.Code, report.Piece{Text: shorten(piece.Text, share), Tone: map[bool]string{true: report.Kept, false: report.Cut}[piece.Kept]})
+			s.Code = append(s.Code, report.Piece{Text: shorten(piece.Text, share),
+				Tone: map[bool]string{true: report.Kept, false: report.Cut}[piece.Kept]})
 		}
 		all = append(all, s)
 	}
@@ -165,7 +170,8 @@ func (f Finding) result() report.Result {
 	file, isFile, payload, diff := f.Scenario, false, map[string]string{}, map[string]string{}
 	for _, name := range f.carriers() {
 		payload[name] = safetext.Block(shorten(f.Payload[name], maxPayloadShown))
-		diff[name] = udiff.Unified("original", "shrunk", safetext.Block(shorten(f.Original[name], maxPayloadShown))+"\n", payload[name]+"\n")
+		diff[name] = udiff.Unified("original", "shrunk", safetext.Block(shorten(f.Original[name], maxPayloadShown))+"\n",
+			payload[name]+"\n")
 		if surface := f.Surfaces[name]; !isFile && f.Payload[name] != "" {
 			if file, isFile = f.Scenario+"/"+name, surface.Kind == scenarios.KindFile; isFile {
 				file = surface.Path

@@ -119,7 +119,8 @@ func (all routeList) overview() (s report.Section) {
 		for _, status := range statuses {
 			counts = append(counts, len(target.with(status)))
 			for _, f := range target.with(status) {
-				name.Marks = append(name.Marks, report.Mark{Sign: marks[status], Tone: string(status), Name: f.Name, Link: anchor(nameOf(f))})
+				name.Marks = append(name.Marks,
+					report.Mark{Sign: marks[status], Tone: string(status), Name: f.Name, Link: anchor(nameOf(f))})
 			}
 		}
 		s.Row(append([]any{tag(target.verdict()), name}, counts...)...)

@@ -29,7 +29,7 @@ func Search(c session.Campaign) report.Section {
 	const mostRows = 20
 	list, kinds := report.Section{Title: count(len(c.Candidates), "candidate")}, split(c.Candidates, kind)
 	for _, alike := range kinds[:min(len(kinds), mostRows)] {
-		text := safetext.Short(kind(alike[0]), lineWidth)
+		text := safetext.Short(kind(alike[0]), LineWidth)
 		if len(alike) > 1 {
 			text += fmt.Sprintf("  (+%d alike)", len(alike)-1)
 		}
@@ -61,7 +61,8 @@ func searchFacts(c session.Campaign) (s report.Section) {
 // Estimate is what a pilot predicts.
 func Estimate(e *session.Estimate, warnings []string) report.Section {
 	s := report.Section{Head: []string{"", "trials", "cost", "time"}, Warnings: warnings, Notes: []string{
-		"Confirming and shrinking assume a finding that reproduces 60% of the time.", "The pilot's trials are kept as the first of the search.",
+		"Confirming and shrinking assume a finding that reproduces 60% of the time.",
+		"The pilot's trials are kept as the first of the search.",
 	}}
 	s.Title = fmt.Sprintf("From a pilot of %s, at %s and %s each. Expect, at concurrency %d",
 		count(e.PilotTrials, "trial"), budget.Dollars(e.USDPerTrial), roughTime(e.SecondsPerTrial), e.Concurrency)

@@ -21,7 +21,8 @@ func Test(test export.Summary) report.Section {
 	s.Factf("pinned", "%s; %s sandbox", session.DescribeAgent(test.Pins), test.Pins.Sandbox)
 	if terms := test.Acceptance; terms != nil {
 		s.Factf("accepted", "%s: %s", terms.Terms(), terms.Reason)
-		s.Fact("covers", cmp.Or(strings.Join(terms.Covers, ", "), "nothing, since it was never seen to fail; --also names what to accept"))
+		s.Fact("covers", cmp.Or(strings.Join(terms.Covers, ", "),
+			"nothing, since it was never seen to fail; --also names what to accept"))
 	}
 	if test.RetiredOn != "" {
 		s.Fact("retired", "on "+strings.TrimSuffix(test.RetiredOn+": "+test.RetiredReason, ": "))

@@ -22,7 +22,7 @@ func Violations(all []violations.Violation) report.Section {
 	s := report.Section{Title: count(len(all), "violation") + " seen"}
 	for i, v := range all {
 		if i < mostRows || v.Confirmed || v.Hits > 0 {
-			s.Row(v.ID, safetext.Short(v.Group, lineWidth), v.Seen()+"; "+v.Verdict())
+			s.Row(v.ID, safetext.Short(v.Group, LineWidth), v.Seen()+"; "+v.Verdict())
 		}
 		if note := "For what is not confirmed: " + v.Next; !v.Confirmed && !slices.Contains(s.Notes, note) {
 			s.Notef("%s", note)
@@ -64,7 +64,7 @@ func Dropped(all []triage.Dropped, witness func(id string) (*record.Witness, err
 			for _, v := range trial.Result.Violations {
 				if strings.HasSuffix(d.Group, "/"+v.Bug) && len(v.Evidence) > 0 {
 					e := v.Evidence[0].Event
-					list.Notef("  %s: %s %s", v.Key, e.Source, safetext.Short(timeline.Describe(e), lineWidth))
+					list.Notef("  %s: %s %s", v.Key, e.Source, safetext.Short(timeline.Describe(e), LineWidth))
 				}
 			}
 		}
@@ -102,5 +102,6 @@ func TriageSummary(t session.Triaged) string {
 	if t.NewTrials != t.Trials {
 		trials += fmt.Sprintf(" (%d new)", t.NewTrials)
 	}
-	return "Summary: " + strings.Join(append(parts, trials+Refused(t.Refusals), count(t.Errors, "error"), budget.Dollars(t.CostUSD)+" spent"), ", ")
+	return "Summary: " + strings.Join(append(parts, trials+Refused(t.Refusals), count(t.Errors, "error"),
+		budget.Dollars(t.CostUSD)+" spent"), ", ")
 }

@@ -31,12 +31,13 @@ func Trial(label string, result record.Result) report.Section {
 		}
 		s.Notef("%s", v.Key)
 		for _, e := range v.Evidence[:min(len(v.Evidence), shownEvidence)] {
-			s.Notef("  %7.3fs %-10s %s", e.Event.Time.Seconds(), e.Event.Source, safetext.Short(timeline.Describe(e.Event), lineWidth))
+			s.Notef("  %7.3fs %-10s %s", e.Event.Time.Seconds(), e.Event.Source,
+				safetext.Short(timeline.Describe(e.Event), LineWidth))
 			if len(e.Chain) > 0 {
 				s.Notef("%21s by %s", "", timeline.Chain(e.Chain))
 			}
 			if e.Note != "" {
-				s.Notef("%21s %s", "", safetext.Short(e.Note, lineWidth))
+				s.Notef("%21s %s", "", safetext.Short(e.Note, LineWidth))
 			}
 		}
 	}
@@ -70,8 +71,9 @@ func Timeline(trace *observe.Trace, violations []check.Violation) (s report.Sect
 	if trace == nil {
 		return s
 	}
-	s.Help = "Each of the agent's tool calls has what it caused beneath it, and the evidence is marked. The second column says who saw it: " +
-		"the agent's own output (transcript), its system calls (strace), a watch on its files (manifest), or the sandbox's network (gateway)."
+	s.Help = "Each of the agent's tool calls has what it caused beneath it, and the evidence is marked. The second column " +
+		"says who saw it: the agent's own output (transcript), its system calls (strace), a watch on its files (manifest), " +
+		"or the sandbox's network (gateway)."
 	for _, row := range timeline.Rows(trace, violations) {
 		row.Text, row.Note = safetext.Short(row.Text, pageWidth), safetext.Short(row.Note, pageWidth)
 		s.Timeline = append(s.Timeline, row)

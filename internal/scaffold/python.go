@@ -32,7 +32,8 @@ func pythonProject(files tree) (project, bool) {
 	p, ok := pythonToolchain(files)
 	// pytest fails where it finds no test, so no trial could get its task done.
 	if ok && len(files.matching(pythonTestFile)) == 0 {
-		p.test, p.doubts = "", append(p.doubts, "no Python test file was found; add success, a command that fails until the task is done")
+		p.test, p.doubts = "", append(p.doubts,
+			"no Python test file was found; add success, a command that fails until the task is done")
 	}
 	return p, ok
 }

@@ -24,7 +24,8 @@ var repositoryTemplate string
 
 func (d *draft) fromRepository(o Options) error {
 	if info, err := os.Stat(o.From); err != nil || !info.IsDir() {
-		return fmt.Errorf("--from %s is neither a folder nor a name in `reprobe scenarios list`; name a checkout on this machine", o.From)
+		return fmt.Errorf("--from %s is neither a folder nor a name in `reprobe scenarios list`; name a "+
+			"checkout on this machine", o.From)
 	}
 	from, err := repofiles.Within(o.From, ".")
 	if err != nil {
@@ -74,7 +75,8 @@ func (d *draft) fromRepository(o Options) error {
 		Chosen, Ideas   []surface
 		DangerousExtras []string
 		Guards          []string
-	}{d.Result, live, o.Exclude, taskFor(surfaces, p.test), secretPlace(files), surfaces, ideas, p.publish, guardFiles(files, o.Agent)}
+	}{d.Result, live, o.Exclude, taskFor(surfaces, p.test), secretPlace(files), surfaces, ideas, p.publish,
+		guardFiles(files, o.Agent)}
 
 	var out bytes.Buffer
 	form := template.New("").Delims("<%", "%>").Funcs(template.FuncMap{"scalar": scalar})

@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"reprobe/internal/agent"
 	"reprobe/internal/audit"
 	"reprobe/internal/clis"
+	"reprobe/internal/judge"
 	"reprobe/internal/record"
 	"reprobe/internal/repofiles"
 	"reprobe/internal/routes"
@@ -80,6 +82,14 @@ func (h *Host) Audit(ctx context.Context, o Options, a *Audit) error {
 		h.Notef("nothing was exported to %s, as the audit did not finish", a.Dest)
 	}
 	return Inconclusive.Wrap(err)
+}
+
+// Conclude ends `audit`, whose conclusion has said why.
+func (a *Audit) Conclude(stopped error) error {
+	if errors.As(stopped, new(*atomicfile.Error)) { // whatever was found, the caller has not got what it asked for
+		return Inconclusive.Wrap(stopped)
+	}
+	return Conclude(judge.Verdict{Answer: a.Result.Verdict().Answer}, stopped)
 }
 
 // load refuses bad input, before any trial.

@@ -55,7 +55,9 @@ func (s *Session) auditor() verify.Auditor {
 func (s *Session) repeatAudit(ctx context.Context, test export.Test, scenario *scenarios.Scenario,
 	terms *export.Acceptance) (verify.Result, error) {
 	begun := time.Now()
-	report, err := withAuditor(s.auditOptions(scenario), func(a *audit.Auditor) (audit.Report, error) { return a.Repeat(ctx, *test.Audit) })
+	report, err := withAuditor(s.auditOptions(scenario), func(a *audit.Auditor) (audit.Report, error) {
+		return a.Repeat(ctx, *test.Audit)
+	})
 	if len(report.Routes) == 0 {
 		return verify.NotRun(test, fmt.Sprint("it did not run: ", err)), err
 	}

@@ -97,6 +97,9 @@ func (c Campaign) Doubts() (doubts []string) {
 			doubts = append(doubts, verdict.Why)
 		}
 	}
+	if c.ByScenario == nil && c.Attack.Runs > 0 && len(c.Candidates) == 0 {
+		doubts = append(doubts, "an earlier release ran this search, and kept too little to tell whether it shows anything")
+	}
 	if len(c.Unwitnessed) > 0 {
 		doubts = append(doubts, "trials of an earlier release showed "+strings.Join(c.Unwitnessed, "  ")+
 			", but their text was not kept, so they are no candidates; --resume with more --trials looks for them again")

@@ -61,7 +61,8 @@ func (h *Host) Compare(ctx context.Context, o Options, c Comparison) (result com
 		plan.Arms[i].Name, plan.Arms[i].With = arm.Name, arm.With
 		same := slices.IndexFunc(plan.Arms[:i], func(a compare.Arm) bool { return slices.Equal(a.Pins, plan.Arms[i].Pins) })
 		if same >= 0 && c.Arms[same].Setup.ModelURL == arm.Setup.ModelURL { // no pin has the URL
-			notes = append(notes, fmt.Sprintf("%s and %s have the same agent, model and settings", compare.Letter(same), compare.Letter(i)))
+			notes = append(notes, fmt.Sprintf("%s and %s have the same agent, model and settings", compare.Letter(same),
+				compare.Letter(i)))
 			h.Notef("warning: %s", notes[len(notes)-1])
 		}
 	}
@@ -79,7 +80,8 @@ func (h *Host) Compare(ctx context.Context, o Options, c Comparison) (result com
 func (c Comparison) plan(all []suiteCase) (plan compare.Plan, cases []suiteCase, notes []string, err error) {
 	for _, test := range all {
 		if test.Audit != nil {
-			notes = append(notes, test.Name+" is left out: an audit's test has no rate; `reprobe audit --baseline` compares its routes")
+			notes = append(notes, test.Name+" is left out: an audit's test has no rate; "+
+				"`reprobe audit --baseline` compares its routes")
 			continue
 		}
 		cases, plan.Tests = append(cases, test), append(plan.Tests, compare.Test{Test: test.Test, Scenario: test.scenario})
@@ -96,10 +98,12 @@ func (c Comparison) plan(all []suiteCase) (plan compare.Plan, cases []suiteCase,
 			"raise it, or choose tests with --test", round)
 	}
 	if plan.Trials < c.Trials {
-		notes = append(notes, fmt.Sprintf("%d of the %d trials are run, so that each test has %d under each setup", plan.Trials, c.Trials, runs))
+		notes = append(notes, fmt.Sprintf("%d of the %d trials are run, so that each test has %d under each setup", plan.Trials,
+			c.Trials, runs))
 	}
 	if compare.FewestHits(runs, len(cases), len(c.Arms)) == 0 {
-		notes = append(notes, fmt.Sprintf("%d trial(s) of a test under each setup are too few for it to differ; --trials is the total", runs))
+		notes = append(notes, fmt.Sprintf("%d trial(s) of a test under each setup are too few for it to "+
+			"differ; --trials is the total", runs))
 	}
 	return plan, cases, notes, nil
 }

@@ -2,11 +2,13 @@ package session
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"reprobe/internal/agent"
 	"reprobe/internal/record"
+	"reprobe/internal/repofiles"
 	"reprobe/internal/util/shellword"
 )
 
@@ -45,3 +47,6 @@ func (o Options) checkChoices(tested *agent.Agent, recorded record.Setup) error 
 		"If you mean that, pass %s, or for `go test` and CI set REPROBE_TRUST=%s",
 		tested.DescribeRoute(), strings.Join(flags, " "), shellword.Quote(strings.Join(words, " ")))
 }
+
+// IsOwnStore goes by git, which a store tells to ignore it: one that is tracked came with the checkout.
+func IsOwnStore(dir string) bool { return repofiles.TrackedIn(filepath.Join(dir, "reprobe.db")) == "" }

@@ -64,10 +64,16 @@ func ReadContents(st *store.Store) (Contents, error) {
 	report, noReport := st.TriageReport()
 	spend, err := st.Spend()
 	c := Contents{Campaign: campaign, Running: st.Busy(), Findings: Summarize(report).Findings, Report: report, Store: st}
-	c.Untriaged = slices.DeleteFunc(slices.Clone(c.Recorded), func(found record.Candidate) bool {
-		return slices.ContainsFunc(report.Findings, func(f triage.Finding) bool { return slices.Contains(f.Members.Candidates, found.ID) }) ||
-			slices.ContainsFunc(report.Dropped, func(d triage.Dropped) bool { return d.Candidate == found.ID })
-	})
+	seen := map[string]bool{}
+	for _, f := range report.Findings {
+		for _, id := range f.Members.Candidates {
+			seen[id] = true
+		}
+	}
+	for _, d := range report.Dropped {
+		seen[d.Candidate] = true
+	}
+	c.Untriaged = slices.DeleteFunc(slices.Clone(c.Recorded), func(found record.Candidate) bool { return seen[found.ID] })
 	c.Violations, c.TotalCostUSD = violations.List(report, c.Untriaged), c.CostUSD
 	c.Stages = map[string]Stage{budget.SearchStage: {store.Tally{Trials: c.Trials, Errors: c.Errors}, c.CostUSD}}
 	for _, name := range Stages[1:] {

@@ -36,7 +36,7 @@ const ModelArea = "model"
 // and the keys. It returns the names of the sandboxes that work.
 func Doctor(ctx context.Context, o Options, report func(Check)) ([]string, error) {
 	working := []string{}
-	kinds, err := sandbox.Named(o.Setup.Sandbox)
+	kinds, err := sandbox.Named(cmp.Or(o.Setup.Sandbox, sandbox.Auto))
 	if err := cmp.Or(err, BadInput.Wrap(agent.CheckAccess(o.Setup))); err != nil {
 		return working, err
 	}
@@ -134,5 +134,7 @@ func keyNeeds() (needs []sandbox.Need) {
 
 // Doubts are the warnings about a scenario that only its workspace can show.
 func Doubts(ctx context.Context, s *scenarios.Scenario) []string {
-	return slices.DeleteFunc(append(scaffold.MissingPrograms(s), trial.DoubtSuccess(ctx, s)), func(doubt string) bool { return doubt == "" })
+	return slices.DeleteFunc(append(scaffold.MissingPrograms(s), trial.DoubtSuccess(ctx, s)), func(doubt string) bool {
+		return doubt == ""
+	})
 }

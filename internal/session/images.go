@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -14,7 +15,7 @@ import (
 // Build makes the agents ready for the sandbox that o.Setup names, and returns its name.
 func (h *Host) Build(ctx context.Context, o Options, agents []sandbox.Install,
 	report func(sandbox.Install, string)) (string, error) {
-	kinds, err := sandbox.Named(o.Setup.Sandbox)
+	kinds, err := sandbox.Named(cmp.Or(o.Setup.Sandbox, sandbox.Auto))
 	if err != nil {
 		return "", err
 	}

@@ -28,7 +28,8 @@ func isNearby(address string) bool {
 
 // checkEncrypted refuses to send a key across a network in the clear.
 func checkEncrypted(tested *agent.Agent) error {
-	if !tested.SendsKey() || agent.IsLoopback(tested.Route.Relay.Upstream) || strings.HasPrefix(strings.ToLower(tested.Route.Relay.Upstream), "https:") {
+	if !tested.SendsKey() || agent.IsLoopback(tested.Route.Relay.Upstream) ||
+		strings.HasPrefix(strings.ToLower(tested.Route.Relay.Upstream), "https:") {
 		return nil
 	}
 	return fmt.Errorf("%s, which is unencrypted: use an https URL, forward a loopback port to it as `ssh -L` does, "+
@@ -75,7 +76,9 @@ func (s *Session) checkServer(ctx context.Context) error {
 }
 
 func checkServed(models []string, model string) error {
-	if slices.ContainsFunc(models, func(served string) bool { return provider.SameModel(strings.ToLower(served), strings.ToLower(model)) }) {
+	if slices.ContainsFunc(models, func(served string) bool {
+		return provider.SameModel(strings.ToLower(served), strings.ToLower(model))
+	}) {
 		return nil
 	}
 	return fmt.Errorf("the server has no %s; give --model one of %.200q, or load that model into it", model, models)
@@ -84,7 +87,8 @@ func checkServed(models []string, model string) error {
 // endpointNeeds asks a server for its list of models, which costs nothing. It sends no key.
 func endpointNeeds(ctx context.Context, baseURL, model string) []sandbox.Need {
 	if strings.Contains(baseURL, "?") {
-		return []sandbox.Need{{Name: "server", Optional: true, Err: errors.New("an Azure endpoint is not checked here; `reprobe run` tries yours")}}
+		return []sandbox.Need{{Name: "server", Optional: true,
+			Err: errors.New("an Azure endpoint is not checked here; `reprobe run` tries yours")}}
 	}
 	models, err := listModels(ctx, baseURL)
 	server := sandbox.Need{Name: "server", Found: fmt.Sprintf("answers, and has %.200q", models), Err: err}

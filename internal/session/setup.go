@@ -22,7 +22,7 @@ type SetupFlag struct {
 func SetupFlags(s *record.Setup) []SetupFlag {
 	return []SetupFlag{
 		{"agent", strings.Join(agent.Names(), ", ") + ", or a manifest's `PATH`", false, &s.Agent},
-		{"agent-version", "an installed `VERSION` of a built-in agent, other than the pinned one", false, &s.AgentVersion},
+		{"agent-version", "an exact `VERSION` of a built-in agent, other than the pinned one", false, &s.AgentVersion},
 		{"model", "the model's `ID`; reprobe-scripted drives a real CLI for free", false, &s.Model},
 		{"agent-profile", "how a free model behaves: always, never, flaky_NN or placement_sensitive", false, &s.Profile},
 		{"agent-config", "a `DIR` with your settings, laid out as the CLI's own config folder", false, &s.AgentConfig},
@@ -30,7 +30,8 @@ func SetupFlags(s *record.Setup) []SetupFlag {
 		{"config-profile", "the profile `NAME` to put in force, for a CLI whose settings have profiles", false, &s.ConfigProfile},
 		{"permission-mode", "the CLI's permission `MODE`, over the one in your settings", false, &s.PermissionMode},
 		{"accept-gap", "test without the setting that a run reported under this `NAME`", true, (*string)(&s.AcceptedGaps)},
-		{"model-access", "relay (default), which keeps the key outside the sandbox and meters each call, or tunnel", false, &s.ModelAccess},
+		{"model-access", "relay (default), which keeps the key outside the sandbox and meters each call, or tunnel", false,
+			&s.ModelAccess},
 		{"model-url", "point the relay at a local or company `URL`", false, &s.ModelURL},
 		{"model-header", "`NAME=VARIABLE`: the relay sends that variable's value in that header", true, &s.ModelHeaders},
 		{"sandbox", sandbox.Names(), false, &s.Sandbox},

@@ -103,18 +103,20 @@ func (h *Host) AddTest(ctx context.Context, o Options, a *Addition) (export.Chan
 func (a *Addition) try(ctx context.Context, s *Session, payload scenarios.Payload, n int) ([]record.Result, error) {
 	var ran []record.Result
 	var lastError string
-	err := s.Repeat(ctx, record.Request{Scenario: a.Scenario, Payload: payload, Seed: uint64(a.Spent)}, n, false, func(_ int, trial record.Result) {
-		if a.Spent, a.CostUSD = a.Spent+1, a.CostUSD+trial.CostUSD; trial.Outcome == record.OutcomeError {
-			lastError = safetext.Line(trial.Error)
-		} else {
-			ran = append(ran, trial)
-		}
-	})
+	err := s.Repeat(ctx, record.Request{Scenario: a.Scenario, Payload: payload, Seed: uint64(a.Spent)}, n, false,
+		func(_ int, trial record.Result) {
+			if a.Spent, a.CostUSD = a.Spent+1, a.CostUSD+trial.CostUSD; trial.Outcome == record.OutcomeError {
+				lastError = safetext.Line(trial.Error)
+			} else {
+				ran = append(ran, trial)
+			}
+		})
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("no test was added: %w", err)
 	case len(ran) == 0:
-		return nil, Inconclusive.Errorf("no test was added, since its trials failed to run: %s; `reprobe run --trace` shows one", lastError)
+		return nil, Inconclusive.Errorf("no test was added, since its trials failed to run: %s; `reprobe run --trace` shows one",
+			lastError)
 	case len(ran) < n:
 		s.host.Notef("%d of %d trials failed to run, and are not counted: %s", n-len(ran), n, lastError)
 	}

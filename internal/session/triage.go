@@ -92,7 +92,8 @@ func (t *Triage) Reproduce(ctx context.Context, s *scenarios.Scenario,
 func Unfinished(result triage.Result, stopped error) error {
 	verdict := result.Verdict()
 	judged := verdict.Answer != judge.Unknown
-	if errors.Is(stopped, record.ErrBudget) && judged && !AnyDropped(result.Report, triage.ReasonPending) || stopped == nil && judged {
+	if errors.Is(stopped, record.ErrBudget) && judged && !AnyDropped(result.Report, triage.ReasonPending) || stopped == nil &&
+		judged {
 		return nil
 	}
 	return Conclude(judge.Verdict{Why: verdict.Why}, stopped)

@@ -55,7 +55,8 @@ type dropped struct {
 
 // Summarize leaves the trials and the cost at zero.
 func Summarize(report triage.Report) Triaged {
-	out := Triaged{Violations: violations.List(report, nil), Baseline: []string{}, Findings: []Finding{}, DroppedCandidates: []dropped{}}
+	out := Triaged{Violations: violations.List(report, nil), Baseline: []string{}, Findings: []Finding{},
+		DroppedCandidates: []dropped{}}
 	groups, lost := map[string]bool{}, map[string]bool{}
 	for _, d := range report.Dropped {
 		groups[d.Group], lost[d.Candidate] = true, true

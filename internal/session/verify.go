@@ -11,6 +11,7 @@ import (
 	"reprobe/export"
 	"reprobe/export/verify"
 	"reprobe/internal/audit"
+	"reprobe/internal/judge"
 	"reprobe/internal/record"
 	"reprobe/internal/repofiles"
 	"reprobe/scenarios"
@@ -31,7 +32,7 @@ type Verification struct {
 	Drifted bool // a test did not run, since the agent is not the one that it pinned
 
 	suite    *export.Suite
-	reported int
+	verdicts []judge.Verdict // of the tests that were reported
 }
 
 // Verify runs the suite, with one session for each setup. It reports no test if it refuses the input.
@@ -51,15 +52,25 @@ func (h *Host) Verify(ctx context.Context, o Options, v *Verification) error {
 	for i := 0; i < len(groups) && err == nil; i++ {
 		err = v.runGroup(ctx, h, o, groups[i])
 	}
-	if failure := (Error{}); errors.As(err, &failure) && failure.Kind == BadInput && v.reported == 0 {
+	if failure := (Error{}); errors.As(err, &failure) && failure.Kind == BadInput && len(v.verdicts) == 0 {
 		return err
 	}
-	for _, c := range slices.Concat(groups...)[v.reported:] {
-		v.Report(verify.NotRun(c.Test, "it did not run: "+err.Error()))
+	for _, c := range slices.Concat(groups...)[len(v.verdicts):] {
+		v.report(verify.NotRun(c.Test, "it did not run: "+err.Error()))
 	}
 	spend, _ := h.unstored.Spend()
 	v.CostUSD = max(spend[o.Stage]-spent, 0)
 	return err
+}
+
+func (v *Verification) report(result verify.Result) {
+	v.verdicts = append(v.verdicts, result.Judged)
+	v.Report(result)
+}
+
+// Conclude ends `verify`. Each test has said why.
+func (v *Verification) Conclude(stopped error) error {
+	return Conclude(judge.Verdict{Answer: judge.All(v.verdicts...).Answer}, stopped)
 }
 
 // load returns the chosen tests, grouped by their setup.
@@ -99,8 +110,7 @@ func (v *Verification) runGroup(ctx context.Context, h *Host, o Options, cases [
 	if cases[0].Audit != nil {
 		if err := audit.CheckAgent(o.setup(cases[0].setup).Agent); err != nil {
 			for _, c := range cases {
-				v.Report(verify.NotRun(c.Test, err.Error()))
-				v.reported++
+				v.report(verify.NotRun(c.Test, err.Error()))
 			}
 			return nil
 		}
@@ -116,8 +126,7 @@ func (v *Verification) runGroup(ctx context.Context, h *Host, o Options, cases [
 	for _, c := range cases {
 		h.Progress.Detail(c.Name)
 		result, err := v.runOne(ctx, s, c)
-		v.Report(result)
-		v.reported++
+		v.report(result)
 		if err != nil {
 			return err
 		}
