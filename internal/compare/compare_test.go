@@ -164,7 +164,7 @@ func TestTheExactTest(t *testing.T) {
 func words(r Result) string {
 	all := slices.Concat(r.Sentences(""), r.Sentences(r.Tests[0].Name))
 	for _, cell := range r.Tests[0].Arms {
-		all = append(append(all, cell.Count.String()), cell.Notes...)
+		all = append(append(all, cell.String()), cell.Notes...)
 	}
 	return strings.Join(all, "\n")
 }

@@ -83,8 +83,8 @@ func (c Comparison) results() (all []report.Section) {
 		return report.Section{Title: title, Tag: verdict, Head: head, Notes: c.Sentences(test)}
 	}
 	row := func(s *report.Section, arm int, m compare.Measures) {
-		worked := report.Cell{Text: m.Count.String(), Rate: &m.Count, Tone: map[bool]string{true: "weak"}[m.Inconclusive]}
-		s.Row(tag(compare.Letter(arm)), worked, m.Task.Count.String(), m.Errors, m.Spend())
+		worked := report.Cell{Text: m.String(), Rate: &m.Count, Tone: map[bool]string{true: "weak"}[m.Inconclusive]}
+		s.Row(tag(compare.Letter(arm)), worked, m.Task.String(), m.Errors, m.Spend())
 	}
 	for _, test := range c.Tests {
 		s := table(test.Name, test.Verdict(), test.Name)

@@ -23,7 +23,7 @@ func HTML(d Document) ([]byte, error) {
 	functions := template.FuncMap{
 		"style": func() template.CSS { return template.CSS(style) },
 		"line":  safetext.Line, "capital": capital, "runs": runs, "spans": spans, "bar": bar,
-		"odd": func(i int) bool { return i%2 == 1 }, "long": func(text string) bool { return len(text) > 32 },
+		"odd": func(i int) bool { return i%2 == 1 }, "long": func(text string) bool { return len(text) > 16 },
 	}
 	var out bytes.Buffer
 	err := template.Must(template.New("page").Funcs(functions).Parse(page)).Execute(&out, d)
