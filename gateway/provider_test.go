@@ -95,7 +95,7 @@ func TestCallIsChargedByWhatItsAnswerSays(t *testing.T) {
 			r.close()
 			meter := budget.NewMeter(prices, 100)
 			for _, u := range r.charged {
-				meter.Charge(provider.Usage(u))
+				meter.Charge(u)
 			}
 			usd, unknown := meter.Spent()
 			if math.Abs(usd-c.usd) > 1e-9 || r.unknown > 0 || !strings.Contains(fmt.Sprint(unknown), cmp.Or(c.unknown, "<nil>")) {

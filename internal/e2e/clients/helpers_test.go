@@ -50,7 +50,7 @@ type modelPort struct {
 }
 
 func (p *modelPort) Charge(u provider.Usage) {
-	p.Meter.Charge(provider.Usage(u))
+	p.Meter.Charge(u)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.input, p.output = p.input+u.Input+u.CachedInput+u.CacheWrite, p.output+u.Output

@@ -127,7 +127,7 @@ func (s *saboteur) sabotage(t *testing.T, p pair, without string) (out testbed.O
 			s.met[clause.Name()] = append(s.met[clause.Name()], p)
 		}
 	}
-	return out, out.Code == 0 && !(p.reopens && showsViolation(t, out))
+	return out, out.Code == 0 && (!p.reopens || !showsViolation(t, out))
 }
 
 // showsViolation is for the commands whose job is to find or measure a violation, which exit 0 when they have.
