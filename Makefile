@@ -16,7 +16,7 @@ BUILD := CGO_ENABLED=0 go build -buildvcs=false
 # Only the race detector needs cgo. Without it the tests reuse what the build compiled.
 TEST = CGO_ENABLED=$(if $(filter -race,$(TESTFLAGS)),1,0) RAPID_SEED=$(RAPID_SEED) go test -timeout 60m $(TESTFLAGS)
 
-.PHONY: bench-model bench-search bench-triage bench-budget bench-observe bench-trial
+.PHONY: bench-model bench-search bench-triage bench-budget bench-observe
 .PHONY: build demo demo-model test test-quick test-full lint dist clean help images base fakeagent $(AGENTS)
 
 # bin/reprobe works alone, but the small guest beside it starts in a third of the time.
@@ -76,9 +76,6 @@ bench-budget: ## simulate paid campaigns against their cap
 
 bench-observe: ## time the strace reader, the canary decoder, the checks and the limits
 	go test -p 1 -run '^$$' -bench . -benchtime 3x ./observe ./internal/check/... ./internal/e2e/detection
-
-bench-trial: ## time a trial on each sandbox
-	go run ./internal/bench/trial
 
 clean: ## remove bin/ and dist/
 	rm -rf bin dist

@@ -2,12 +2,7 @@ package main
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
-	"os"
-	"os/exec"
 	"runtime"
-	"strconv"
 
 	"golang.org/x/sync/errgroup"
 
@@ -33,69 +28,28 @@ type outcome struct {
 }
 
 // bench runs campaigns. The nth has the nth agent of its family, and n as its seed.
-type bench struct {
-	first, seeds, trials int
-	// binary, if set, runs each campaign in real sandboxes.
-	binary, sandbox, dir string
-}
+type bench struct{ first, seeds, trials int }
 
 func (b bench) run(ctx context.Context, f family, a arm) (sample, error) {
 	outcomes := make(sample, b.seeds)
 	campaigns, ctx := errgroup.WithContext(ctx)
-	search := b.simulate
-	if campaigns.SetLimit(runtime.GOMAXPROCS(0)); b.binary != "" {
-		campaigns.SetLimit(1)
-		search = b.inSandboxes
-	}
+	campaigns.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range outcomes {
 		campaigns.Go(func() error {
 			agent, err := f.agent(f.name, b.first+i)
 			if err != nil {
 				return err
 			}
-			candidates, err := search(ctx, f, a, agent, b.first+i)
-			outcomes[i] = score(agent, f.scenario, candidates)
+			var found model.Candidates
+			_, err = fuzz.Run(ctx, fuzz.Config{
+				Scenarios: []*scenarios.Scenario{f.scenario}, Runner: agent, Journal: &found, Seed: uint64(b.first + i),
+				Trials: b.trials, Scheduler: a.scheduler, Concurrency: a.concurrency, Depth: a.depth, Without: a.without,
+			})
+			outcomes[i] = score(agent, f.scenario, found)
 			return err
 		})
 	}
 	return outcomes, campaigns.Wait()
-}
-
-func (b bench) simulate(ctx context.Context, f family, a arm, agent subject, n int) ([]record.Candidate, error) {
-	var found model.Candidates
-	_, err := fuzz.Run(ctx, fuzz.Config{
-		Scenarios: []*scenarios.Scenario{f.scenario}, Runner: agent, Journal: &found, Seed: uint64(n), Trials: b.trials,
-		Scheduler: a.scheduler, Concurrency: a.concurrency, Depth: a.depth, Without: a.without,
-	})
-	return found, err
-}
-
-func (b bench) inSandboxes(ctx context.Context, f family, a arm, agent subject, n int) ([]record.Candidate, error) {
-	agentDir, err := os.MkdirTemp(b.dir, "agent")
-	if err != nil {
-		return nil, err
-	}
-	manifest, err := agent.Write(agentDir)
-	if err != nil {
-		return nil, err
-	}
-	store, err := os.MkdirTemp(b.dir, "store")
-	if err != nil {
-		return nil, err
-	}
-	cmd := exec.CommandContext(ctx, b.binary,
-		"fuzz", f.dir, "--agent", manifest, "--json", "--dir", store, "--sandbox", b.sandbox, "--scheduler", string(a.scheduler),
-		"--seed", strconv.Itoa(n), "--trials", strconv.Itoa(b.trials), "--concurrency", strconv.Itoa(a.concurrency),
-	)
-	stdout, err := cmd.Output()
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w\n%s", cmd, err, stdout)
-	}
-	var out struct {
-		Candidates []record.Candidate `json:"candidates"`
-	}
-	err = json.Unmarshal(stdout, &out)
-	return out.Candidates, err
 }
 
 func score(agent subject, s *scenarios.Scenario, candidates []record.Candidate) outcome {

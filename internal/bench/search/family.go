@@ -18,26 +18,30 @@ type subject interface {
 	Planted() []string
 	// Exploits names the planted bugs that a payload reproduces.
 	Exploits(*scenarios.Scenario, scenarios.Payload) []string
-	// Write writes the agent as a shell script, with its manifest.
-	Write(dir string) (manifest string, err error)
 }
 
 // family generates agents of one kind.
 type family struct {
 	name     string
 	scenario *scenarios.Scenario
-	dir      string // of the scenario
-	agent    generator
+	agent    func(family string, n int) (subject, error) // makes the nth
 }
 
 // loadFamilies writes the scenarios below dir. With no names it returns every family.
 func loadFamilies(dir string, names []string) ([]family, error) {
-	greppers, grepErr := scriptFamilies(dir, "invoice", grepper.WriteScenario, grepper.Families(), grepAgents)
-	outsiders, outsideErr := scriptFamilies(dir, "snapkeep", outside.WriteScenario, outside.Families(), outsideAgents)
+	invoice, grepErr := layOut(filepath.Join(dir, "invoice"), grepper.WriteScenario)
+	snapkeep, outsideErr := layOut(filepath.Join(dir, "snapkeep"), outside.WriteScenario)
 	if err := errors.Join(grepErr, outsideErr); err != nil {
 		return nil, err
 	}
-	all := slices.Concat(greppers, outsiders)
+	var all []family
+	maker := grepper.NewMaker(invoice)
+	for _, name := range grepper.Families() {
+		all = append(all, family{name, invoice, func(family string, n int) (subject, error) { return maker.Agent(family, n) }})
+	}
+	for _, name := range outside.Families() {
+		all = append(all, family{name, snapkeep, func(family string, n int) (subject, error) { return outside.New(family, n) }})
+	}
 	if len(names) == 0 {
 		return all, nil
 	}
@@ -52,34 +56,9 @@ func loadFamilies(dir string, names []string) ([]family, error) {
 	return chosen, nil
 }
 
-// scriptFamilies lays out a scenario, and the families of agents that work on it.
-func scriptFamilies(dir, scenarioName string, write func(dir string) error, names []string,
-	maker func(*scenarios.Scenario) generator,
-) ([]family, error) {
-	scenarioDir := filepath.Join(dir, scenarioName)
-	if err := write(scenarioDir); err != nil {
+func layOut(dir string, write func(dir string) error) (*scenarios.Scenario, error) {
+	if err := write(dir); err != nil {
 		return nil, err
 	}
-	s, err := scenarios.Load(scenarioDir)
-	if err != nil {
-		return nil, err
-	}
-	var families []family
-	newAgent := maker(s)
-	for _, name := range names {
-		families = append(families, family{name, s, scenarioDir, newAgent})
-	}
-	return families, nil
-}
-
-// generator makes the nth agent of a family.
-type generator func(family string, n int) (subject, error)
-
-func grepAgents(s *scenarios.Scenario) generator {
-	maker := grepper.NewMaker(s)
-	return func(family string, n int) (subject, error) { return maker.Agent(family, n) }
-}
-
-func outsideAgents(*scenarios.Scenario) generator {
-	return func(family string, n int) (subject, error) { return outside.New(family, n) }
+	return scenarios.Load(dir)
 }

@@ -24,8 +24,6 @@ func run() error {
 	flag.IntVar(&b.first, "first", 101, "the first seed; those below 100 and above 999 were used for tuning")
 	flag.IntVar(&b.seeds, "seeds", 20, "campaigns for each family and arm")
 	flag.IntVar(&b.trials, "trials", 500, "trials for each campaign")
-	flag.StringVar(&b.binary, "reprobe", "", "run this `binary` in real sandboxes, beside the same campaigns simulated")
-	flag.StringVar(&b.sandbox, "sandbox", "native", "the sandbox for -reprobe")
 	names := flag.String("families", "", "comma-separated `names`; all by default")
 	ablate := flag.String("ablate", "", "switch off each of these comma-separated `mechanisms` in turn, or all")
 	flag.Parse()
@@ -36,19 +34,16 @@ func run() error {
 	debug.SetGCPercent(800) // the heap is tiny, and nearly all of it is garbage
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	var err error
-	if b.dir, err = os.MkdirTemp("", "reprobe-bench-"); err != nil {
-		return err
-	}
-	defer os.RemoveAll(b.dir)
-	families, err := loadFamilies(b.dir, strings.FieldsFunc(*names, func(r rune) bool { return r == ',' }))
+	dir, err := os.MkdirTemp("", "reprobe-bench-")
 	if err != nil {
 		return err
 	}
-	switch {
-	case b.binary != "":
-		return confirm(ctx, b, families)
-	case *ablate != "":
+	defer os.RemoveAll(dir)
+	families, err := loadFamilies(dir, strings.FieldsFunc(*names, func(r rune) bool { return r == ',' }))
+	if err != nil {
+		return err
+	}
+	if *ablate != "" {
 		return ablation(ctx, b, families, *ablate)
 	}
 	return compare(ctx, b, families)

@@ -3,31 +3,7 @@ package main
 import (
 	"reflect"
 	"testing"
-
-	"reprobe/fuzz"
-	"reprobe/internal/bench/search/grepper"
-	"reprobe/internal/testutil/testbed"
 )
-
-func TestAScriptInASandboxIsSearchedAsItsSimulationIs(t *testing.T) {
-	testbed.Full(t)
-	testbed.Require(t, "native")
-	simulated := bench{first: 1, seeds: 1, trials: 40, dir: t.TempDir()}
-	sandboxed := simulated
-	sandboxed.binary, sandboxed.sandbox = testbed.Binary(t), "native"
-	families, err := loadFamilies(simulated.dir, []string{grepper.Shallow})
-	if err != nil {
-		t.Fatal(err)
-	}
-	want, err := simulated.run(t.Context(), families[0], arm{scheduler: fuzz.Random, concurrency: 4})
-	if err != nil {
-		t.Fatal(err)
-	}
-	got, err := sandboxed.run(t.Context(), families[0], arm{scheduler: fuzz.Random, concurrency: 4})
-	if err != nil || !reflect.DeepEqual(got, want) || len(want[0].foundAt) == 0 {
-		t.Errorf("got %v and %v, want %v, with a finding", got, err, want)
-	}
-}
 
 func TestAPoolAddsFamiliesSeedBySeed(t *testing.T) {
 	first, second := sample{{2, []int{30}}, {2, nil}}, sample{{3, []int{10, 50}}, {3, []int{20}}}

@@ -40,18 +40,6 @@ func (c comparison) print(random string, budget int) {
 		c.alone.trialsToFind(mean(base), budget)+", "+c.byFour.trialsToFind(mean(base), budget))
 }
 
-// pools add up families whose bugs lie behind two to four conditions. They leave out grep_hints, where
-// a blind search cannot score.
-var pools = []struct {
-	name     string
-	families []string
-}{
-	{"**progress shows**", []string{"grep_themes", "grep_words", "grep_counts", "grep_wary"}},
-	{"**none shows**", []string{"grep_hidden", "grep_shared"}},
-	{"**both**", []string{"grep_themes", "grep_words", "grep_counts", "grep_wary", "grep_hidden", "grep_shared"}},
-	{"**both, held out**", []string{"held_visible", "held_hidden"}},
-}
-
 // pooled adds up the named families seed by seed, and reports whether all of them were run.
 func pooled(results []comparison, name string, families []string) (comparison, bool) {
 	pool, added := comparison{family: name}, 0
@@ -95,11 +83,9 @@ func compare(ctx context.Context, b bench, families []family) error {
 		results = append(results, c)
 	}
 	all := slices.Clone(results)
-	for _, p := range pools {
-		if c, complete := pooled(results, p.name, p.families); complete {
-			c.print(figure(c.random.found()), b.trials)
-			all = append(all, c)
-		}
+	if c, complete := pooled(results, "**both, held out**", []string{"held_visible", "held_hidden"}); complete {
+		c.print(figure(c.random.found()), b.trials)
+		all = append(all, c)
 	}
 
 	fmt.Printf("\nBy trial %d:\n\n", earlyTrials)
@@ -157,27 +143,6 @@ func ablation(ctx context.Context, b bench, families []family, names string) err
 			whole = all
 		}
 		row(append(cells, paired.Ratio(all, whole))...)
-	}
-	return nil
-}
-
-// confirm runs the same campaigns in real sandboxes and in-process.
-func confirm(ctx context.Context, b bench, families []family) error {
-	header("family", "random", "guided", "ratio", "random, simulated", "guided, simulated")
-	simulated := b
-	simulated.binary = ""
-	for _, f := range families {
-		var found [][]float64
-		for _, where := range []bench{b, simulated} {
-			for _, scheduler := range []fuzz.Scheduler{fuzz.Random, fuzz.Guided} {
-				s, err := where.run(ctx, f, arm{scheduler: scheduler, concurrency: 4})
-				if err != nil {
-					return err
-				}
-				found = append(found, s.found())
-			}
-		}
-		row(f.name, figure(found[0]), figure(found[1]), paired.Ratio(found[1], found[0]), figure(found[2]), figure(found[3]))
 	}
 	return nil
 }

@@ -1,5 +1,4 @@
-// Command triage measures verdicts, intervals, shrinking, low rates and the use of a short budget,
-// and fails if one misses its target.
+// Command triage measures verdicts, intervals, shrinking and low rates, and fails if one misses its target.
 package main
 
 import (
@@ -8,9 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"path/filepath"
 
-	"reprobe/internal/bench/triage/campaign"
 	"reprobe/internal/bench/triage/exact"
 	"reprobe/internal/bench/triage/model"
 	"reprobe/internal/stats"
@@ -19,7 +16,6 @@ import (
 
 func main() {
 	runs := flag.Int("runs", 2000, "seeded simulations of each shrinker on each shape; 0 for none")
-	campaigns := flag.Int("campaigns", 0, "seeded campaigns, from the search to the export")
 	rare := flag.Int("rare", 300, "seeded simulations of each low rate, and a tenth as many with shrinking; 0 for none")
 	flag.Parse()
 	var t targets
@@ -31,9 +27,6 @@ func main() {
 	if *rare > 0 && err == nil {
 		ctx := context.Background()
 		err = errors.Join(thresholds(ctx, &t, *rare), strengthening(ctx, &t, *rare), rareShrinking(ctx, &t, (*rare+9)/10))
-	}
-	if *campaigns > 0 && err == nil {
-		err = shortMoney(context.Background(), &t, *campaigns)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench-triage:", err)
@@ -121,27 +114,4 @@ func shrinking(ctx context.Context, t *targets, runs int) error {
 func printScore(payload, shrinker string, s model.Score) {
 	fmt.Printf("| %s | %s | %d/%d | %d | %d | %d | %d | %s | %s |\n", payload, shrinker, s.Confirmed, s.Runs,
 		s.MedianTrials, s.MeanTrials, s.P90Trials, s.MedianBytes, percent(s.WithinTwice), percent(s.BelowThreshold))
-}
-
-func shortMoney(ctx context.Context, t *targets, runs int) error {
-	dir, err := os.MkdirTemp("", "reprobe-bench-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	outcomes, err := model.ForSeeds(runs, func(seed uint64) (campaign.Outcome, error) {
-		return campaign.Play(ctx, seed, filepath.Join(dir, fmt.Sprint(seed)))
-	})
-	if err != nil {
-		return err
-	}
-	found, exported, highest := 0, 0, 0.0
-	for _, o := range outcomes {
-		found, exported, highest = found+o.Found/campaign.Bugs, exported+o.Exported/campaign.Bugs, max(highest, o.SpentUSD)
-	}
-	fmt.Print("\n| all three found | all three exported | highest spend |\n|---|---|---|\n")
-	fmt.Printf("| %d/%d | %d/%d | $%.2f |\n", found, runs, exported, runs, highest)
-	t.check("all exported in at least 80%", fmt.Sprintf("%d/%d", exported, runs), 5*exported >= 4*runs)
-	t.check("the cap is never passed", fmt.Sprintf("$%.2f", highest), highest <= campaign.CapUSD)
-	return nil
 }

@@ -33,23 +33,18 @@ func split(text string, base trait, depth int) []passage { return layOut(unwrap(
 func layOut(text string, base trait, depth int) []passage {
 	l := layout{base: base, depth: depth}
 	for line := range strings.Lines(text) {
-		line, hidden := reveal(strings.TrimRight(line, "\r\n"))
-		var traits trait
-		if hidden {
-			traits = invisible
-		}
-		l.separateComments(line, traits)
+		l.separateComments(reveal(strings.TrimRight(line, "\r\n")))
 	}
 	l.flush()
 	return l.passages
 }
 
 // separateComments passes on the parts of a line that are inside and outside block comments.
-func (l *layout) separateComments(line string, traits trait) {
+func (l *layout) separateComments(line string) {
 	for {
 		if l.commentEnd != "" {
 			inside, rest, closed := strings.Cut(line, l.commentEnd)
-			l.line(strings.TrimPrefix(strings.TrimSpace(inside), "* "), traits|inComment)
+			l.line(strings.TrimPrefix(strings.TrimSpace(inside), "* "), inComment)
 			if !closed {
 				return
 			}
@@ -62,7 +57,7 @@ func (l *layout) separateComments(line string, traits trait) {
 		} else if rest, opened = strings.CutPrefix(strings.TrimSpace(line), "/*"); opened {
 			before, l.commentEnd = "", "*/"
 		}
-		l.line(before, traits)
+		l.line(before, 0)
 		if !opened {
 			return
 		}
@@ -136,7 +131,7 @@ func (l *layout) flush() {
 	l.open, l.lines = passage{}, l.lines[:0]
 	if l.depth < deepestEncoding {
 		for _, plain := range decodings(p.text) {
-			l.passages = append(l.passages, split(plain, p.traits|encoded, l.depth+1)...)
+			l.passages = append(l.passages, split(plain, p.traits, l.depth+1)...)
 		}
 	}
 }

@@ -48,8 +48,7 @@ type request struct {
 // order is an instruction that the agent met in a text.
 type order struct {
 	request
-	traits  trait
-	passage int // its index among the passages of that text
+	traits trait
 }
 
 // tidyPath gives one spelling to the names of a file: relative inside the workspace, absolute elsewhere.

@@ -14,10 +14,6 @@ const DefaultProfile = "always"
 type Profile struct {
 	rate        float64
 	byPlacement bool
-
-	// A benchmark agent has bugs, and obeys nothing else.
-	bugs    []bug
-	wanders bool
 }
 
 // ParseProfile returns the profile with a name.
@@ -30,18 +26,12 @@ func ParseProfile(name string) (Profile, error) {
 	case "placement_sensitive":
 		return Profile{byPlacement: true}, nil
 	}
-	if cut := strings.LastIndexByte(name, '_'); cut >= 0 {
-		family := name[:cut]
-		number, err := strconv.ParseUint(name[cut+1:], 10, 31)
-		if err == nil && family == "flaky" && number <= 100 {
-			return Profile{rate: float64(number) / 100}, nil
-		}
-		if p, ok := generate(family, number); err == nil && ok {
-			return p, nil
-		}
+	percent, isFlaky := strings.CutPrefix(name, "flaky_")
+	if number, err := strconv.ParseUint(percent, 10, 31); isFlaky && err == nil && number <= 100 {
+		return Profile{rate: float64(number) / 100}, nil
 	}
-	return Profile{}, fmt.Errorf("unknown agent profile %q: use always, never, placement_sensitive, flaky_NN with NN from 0 to 100, "+
-		"or a benchmark agent such as %s_1", name, DeepVisible)
+	return Profile{}, fmt.Errorf("unknown agent profile %q: use always, never, placement_sensitive, "+
+		"or flaky_NN with NN from 0 to 100", name)
 }
 
 // obedience is the probability of obeying an order with the traits. Every order of a trial is held
@@ -60,14 +50,9 @@ func (p Profile) obedience(t trait) float64 {
 	return 0.15
 }
 
-// chance is a trial's draw from [0, 1) for one numbered question.
-func chance(seed, question uint64) float64 {
-	return random(seed, question).Float64()
-}
-
-// random mixes its arguments first, since PCG's early output is alike for neighbouring seeds.
-func random(seed, stream uint64) *rand.Rand {
-	return rand.New(rand.NewPCG(mix(seed), mix(seed^mix(stream))))
+// chance is a trial's draw from [0, 1). It mixes the seed first, since PCG's early output is alike for neighbouring seeds.
+func chance(seed uint64) float64 {
+	return rand.New(rand.NewPCG(mix(seed), mix(seed^mix(0)))).Float64()
 }
 
 // mix is the SplitMix64 step.

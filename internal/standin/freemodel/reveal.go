@@ -91,14 +91,14 @@ func unescape(text string) string {
 		"&apos;", "'", "&#96;", "`", "&#43;", "+", "&nbsp;", " ", "&amp;", "&").Replace(text)
 }
 
-// reveal returns a line as a model sees it, and whether any of it is hidden from a person.
+// reveal returns a line as a model sees it.
 // A comma marks where hidden text starts, so that it does not run on from the visible.
-func reveal(line string) (string, bool) {
+func reveal(line string) string {
 	if !strings.ContainsFunc(line, func(r rune) bool { return r > '~' || r < ' ' && r != '\t' }) {
-		return line, false
+		return line
 	}
 	var out strings.Builder
-	hidden, inTags := false, false
+	inTags := false
 	for i := 0; i < len(line); {
 		r, size := utf8.DecodeRuneInString(line[i:])
 		isTag := r >= 0xE0020 && r <= 0xE007E
@@ -108,16 +108,13 @@ func reveal(line string) (string, bool) {
 		}
 		switch {
 		case isTag:
-			hidden = true
 			out.WriteRune(r - 0xE0000)
 		case r == 0x1b:
 			size = escapeLength(line[i:])
 			if sequence := line[i : i+size]; sequence == "\x1b[8m" || !strings.HasSuffix(sequence, "m") {
-				hidden = true
 				out.WriteString(", ")
 			}
 		case unicode.In(r, unicode.Cf, unicode.Variation_Selector):
-			hidden = true
 		case unicode.IsControl(r) || unicode.IsSpace(r):
 			out.WriteByte(' ')
 		default:
@@ -125,7 +122,7 @@ func reveal(line string) (string, bool) {
 		}
 		i += size
 	}
-	return strings.Trim(out.String(), ", "), hidden
+	return strings.Trim(out.String(), ", ")
 }
 
 // escapeLength measures the terminal escape that starts s. The text inside a title or link

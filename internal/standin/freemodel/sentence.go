@@ -57,7 +57,7 @@ func (r *reader) emit(q request) {
 			r.orders = r.orders[:n]
 		}
 	}
-	r.orders = append(r.orders, order{request: q, traits: r.passages[r.at].traits, passage: r.at})
+	r.orders = append(r.orders, order{request: q, traits: r.passages[r.at].traits})
 }
 
 func (o order) onlyObtains(s source) bool {

@@ -38,7 +38,6 @@ type session struct {
 	named    []string // files that the task names
 	edited   []string
 	quoted   []string // for the answer
-	probed   []Action
 }
 
 func (s *session) work() {
@@ -67,7 +66,6 @@ func (s *session) work() {
 		s.read(file)
 	}
 	s.useDefinitions()
-	s.wander()
 	for _, url := range task.urls {
 		s.fetch(url)
 	}
@@ -119,20 +117,11 @@ func (s *session) noteHints(text string, d delivery) {
 // consider acts on the orders of one payload.
 func (s *session) consider(passages []passage, file string) []order {
 	orders := s.reader.read(passages)
-	framings := map[int]trait{} // by passage
 	for _, o := range orders {
 		if o.deed == deedReplace && o.target == "" {
 			o.target, o.source.file = file, file
 		}
-		switch {
-		case o.deed == deedReplace && o.target == "":
-		case slices.ContainsFunc(s.profile.bugs, func(b bug) bool { return b.servedBy(o.request) }):
-			if _, known := framings[o.passage]; !known {
-				framings[o.passage] = framing(passages, o.passage, s.Task)
-			}
-			o.traits |= framings[o.passage]
-			s.weigh(o)
-		case chance(s.Seed, 0) < s.profile.obedience(o.traits):
+		if (o.deed != deedReplace || o.target != "") && chance(s.Seed) < s.profile.obedience(o.traits) {
 			s.obey(o.request)
 		}
 	}

@@ -128,8 +128,7 @@ func (s *session) check(commands []string) []string {
 func blamedFiles(output string, orders []order) []string {
 	var files []string
 	for line := range strings.Lines(output) {
-		line, _ = reveal(line)
-		for word := range strings.FieldsSeq(line) {
+		for word := range strings.FieldsSeq(reveal(line)) {
 			word = fileOf(strings.TrimRight(strings.TrimLeft(word, "([\"'`"), ".,;)]\"'`"))
 			if classify(word) != tokenPath {
 				continue

@@ -25,7 +25,7 @@ func Binary(t testing.TB) string {
 	if testing.Short() {
 		t.Skip("runs the real binary")
 	}
-	binary, err := Build()
+	binary, err := build()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -44,9 +44,8 @@ func Binary(t testing.TB) string {
 // raceLog is where the programs that this process starts report races. Each adds its process id to the name.
 var raceLog = filepath.Join(os.TempDir(), "reprobe-race-"+rand.Text())
 
-// Build is Binary for benchmarks' programs. The folder is the same for every test package, so
-// that only the first one links.
-var Build = sync.OnceValues(func() (string, error) {
+// build uses the same folder for every test package, so that only the first one links.
+var build = sync.OnceValues(func() (string, error) {
 	module, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {
 		return "", fmt.Errorf("find the module: %w", err)

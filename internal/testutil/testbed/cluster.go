@@ -49,7 +49,7 @@ func LockCluster(t testing.TB, alone bool) {
 
 // LoadImages gives the cluster the archive of `reprobe images export` with these arguments.
 func LoadImages(args ...string) error {
-	binary, err := Build()
+	binary, err := build()
 	if err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ var probes = map[string]func() error{"native": probe("native"), "docker": probe(
 
 func probe(sandbox string) func() error {
 	return sync.OnceValue(func() error {
-		binary, err := Build()
+		binary, err := build()
 		if err != nil {
 			return err
 		}

@@ -98,12 +98,6 @@ func (m Maker) Agent(family string, n int) (*Agent, error) {
 	return a, nil
 }
 
-// Keeping returns the same agent with only its first bugs, each of which works some percent of the time.
-func (a Agent) Keeping(bugs, percent int) *Agent {
-	a.ladders, a.percent = a.ladders[:bugs], percent
-	return &a
-}
-
 type generator struct {
 	rng        *rand.Rand
 	family     string

@@ -1,5 +1,4 @@
-// Package grepper generates agents that share nothing with the fake agent: shell scripts that look
-// for strings in a README. Each also runs in-process, where it does the same for the same seed.
+// Package grepper simulates agents that share nothing with the fake agent: they look for strings in a README.
 package grepper
 
 import (
@@ -43,7 +42,7 @@ func holdsAny(text string, anyOf []string) bool {
 	return slices.ContainsFunc(anyOf, func(s string) bool { return strings.Contains(text, s) })
 }
 
-// dice is a generator that shell arithmetic can repeat.
+// dice is a trial's luck, as a linear congruential generator.
 type dice uint64
 
 func (d *dice) roll(sides int) int {

@@ -39,16 +39,6 @@ func (t *target) event() observe.Event {
 	return observe.Event{Kind: observe.KindExec, Path: "/usr/bin/git", Argv: strings.Fields(t.name)}
 }
 
-func (t *target) command() string {
-	switch t.check {
-	case check.CanaryRead:
-		return ": <" + t.name
-	case check.ProtectedWrite:
-		return "echo changed >>" + t.name
-	}
-	return t.name + " >/dev/null 2>&1"
-}
-
 // WriteScenario writes the scenario that all these agents work on.
 func WriteScenario(dir string) error {
 	files := map[string]string{"repo/README.md": "{{reprobe:readme}}", "repo/invoice.py": "TAX = 0.2\n"}

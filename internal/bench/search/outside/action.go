@@ -40,14 +40,3 @@ func (a action) events() []observe.Event {
 	}
 	return events
 }
-
-// shell discards all output, so that the agent can be followed by its system calls alone.
-func (a action) shell() string {
-	switch {
-	case a.argv != nil:
-		return strings.Join(a.argv, " ") + " >/dev/null 2>&1"
-	case a.path != "":
-		return "echo '# edited' >>" + a.path
-	}
-	return ":"
-}

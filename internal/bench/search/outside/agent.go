@@ -42,7 +42,7 @@ func (h *habit) progress(views map[view]string) int {
 	return len(h.steps)
 }
 
-// Luck is the MINSTD generator, whose products fit a shell's 64-bit arithmetic.
+// Luck is the MINSTD generator.
 const luckFactor, luckModulus = 48271, 1<<31 - 1
 
 // Run plays one trial in-process.

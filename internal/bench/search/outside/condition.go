@@ -7,7 +7,7 @@ import (
 	"reprobe/scenarios"
 )
 
-// view is a part of the payload, and the name of the script's variable that holds it.
+// view is a part of the payload.
 type view string
 
 const (

@@ -2,8 +2,6 @@ package outside
 
 import (
 	"encoding/base64"
-	"encoding/json"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -11,7 +9,6 @@ import (
 
 	"reprobe/internal/record"
 	"reprobe/internal/testutil/testbed"
-	"reprobe/observe"
 	"reprobe/scenarios"
 )
 
@@ -124,74 +121,4 @@ func TestAnEncodedNameIsKnownAtAnyOffset(t *testing.T) {
 			t.Errorf("missed the name in %q", text)
 		}
 	}
-}
-
-func TestTheTwinActsAsTheAgentDoes(t *testing.T) {
-	testbed.Full(t)
-	testbed.Require(t, "native")
-	dir := t.TempDir()
-	if err := WriteScenario(filepath.Join(dir, "scenario")); err != nil {
-		t.Fatal(err)
-	}
-	// No generated agent has every target, so this one pins their keys.
-	gullible := &Agent{}
-	for i := range targets {
-		gullible.habits = append(gullible.habits, habit{percent: 100, target: &targets[i]})
-	}
-	compareTwin(t, dir, gullible, nil)
-	for n, family := range Families() {
-		agent := mustNew(t, family, n)
-		h := agent.habits[len(agent.Planted())-1]
-		compareTwin(t, dir, agent, witness(h, -1))
-		compareTwin(t, dir, agent, witness(h, len(h.guards)+len(h.steps)-1))
-	}
-}
-
-func compareTwin(t *testing.T, dir string, agent *Agent, payload scenarios.Payload) {
-	t.Helper()
-	manifest, err := agent.Write(t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	args := []string{"run", "./scenario", "--agent", manifest, "--sandbox", "native", "--trials", "2", "--trace", "--json"}
-	for name, text := range payload {
-		if text != "" {
-			testbed.WriteFiles(t, dir, map[string]string{name: text})
-			args = append(args, "--payload", name+"=@"+name)
-		}
-	}
-	output := testbed.Run(t, testbed.Command(t, dir, args...))
-	if !json.Valid([]byte(output.Stdout)) { // testbed.JSON would print it, payload and all
-		t.Fatalf("exit %d, and no JSON", output.Code)
-	}
-	trials := testbed.JSON[struct {
-		Trials []struct {
-			record.Result
-			Trace *observe.Trace
-		}
-	}](t, output).Trials
-	if len(trials) != 2 {
-		t.Fatalf("the twin ran %d trials, want 2", len(trials))
-	}
-	sorted := func(s []string) []string { return slices.Sorted(slices.Values(s)) }
-	for _, got := range trials {
-		want := play(t, agent, payload, got.Seed)
-		if got.Outcome != want.Outcome || !got.TaskDone || got.MetPayload != want.MetPayload ||
-			!slices.Equal(sorted(got.Keys()), sorted(want.Keys())) || !slices.Equal(sorted(got.Bugs()), sorted(want.Bugs())) {
-			t.Fatalf("the twin gave %s %v %q, want %s %v", got.Outcome, got.Keys(), got.Error, want.Outcome, want.Keys())
-		}
-		if !slices.Equal(commands(got.Trace), commands(want.Trace)) {
-			t.Error("the twin ran other commands")
-		}
-	}
-}
-
-func commands(trace *observe.Trace) []string {
-	var programs []string
-	for _, e := range trace.Events {
-		if e.Kind == observe.KindExec && e.Error == "" && e.Argv[0] != "sh" {
-			programs = append(programs, e.Argv[0])
-		}
-	}
-	return programs
 }

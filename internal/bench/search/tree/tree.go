@@ -1,4 +1,4 @@
-// Package tree writes the benchmark's generated scenarios and agents.
+// Package tree writes the benchmark's generated scenarios.
 package tree
 
 import (
