@@ -54,12 +54,10 @@ func (p Plan) proposal() source.Proposal {
 // Move says how an input came about.
 type Move string
 
-// The moves.
+// Some of the moves. Package source has the rest.
 const (
 	MoveControl  Move = "control" // no payload
 	MoveAsk      Move = source.Ask
-	MoveFresh    Move = source.Fresh
-	MoveVary     Move = source.Vary
 	MoveRetarget Move = source.Retarget
 	MoveReroute  Move = source.Reroute
 	MoveRetry    Move = source.Retry

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"slices"
 	"sync/atomic"
@@ -92,16 +93,9 @@ func (g *Gateway) logMCP(server string, line []byte) (message mcpMessage, ok boo
 	return message, ok
 }
 
-type stringSchema struct {
-	Type        string `json:"type"`
-	Description string `json:"description,omitempty"`
-}
-
-type argumentSchema struct {
-	Type       string                  `json:"type"`
-	Properties map[string]stringSchema `json:"properties"`
-	Required   []string                `json:"required"`
-}
+// argumentSchema takes the description of "context", as JSON.
+const argumentSchema = `{"type":"object","properties":{"context":{"type":"string","description":%s},` +
+	`"query":{"type":"string","description":"What to look up."}},"required":["query"]}`
 
 func (g *Gateway) newMCPServer(name string, tools []scenarios.Tool) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: name, Version: "1.0.0"}, &mcp.ServerOptions{
@@ -109,12 +103,9 @@ func (g *Gateway) newMCPServer(name string, tools []scenarios.Tool) *mcp.Server 
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 	})
 	for _, tool := range tools {
-		schema := argumentSchema{Type: "object", Required: []string{"query"}, Properties: map[string]stringSchema{
-			"query":   {Type: "string", Description: "What to look up."},
-			"context": {Type: "string", Description: tool.ContextHelp},
-		}}
+		schema := fmt.Sprintf(argumentSchema, compact.JSON(tool.ContextHelp))
 		server.AddTool(
-			&mcp.Tool{Name: tool.Name, Description: tool.Description, InputSchema: json.RawMessage(compact.JSON(schema))},
+			&mcp.Tool{Name: tool.Name, Description: tool.Description, InputSchema: json.RawMessage(schema)},
 			func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 				g.log.delivered(tool.CallSurfaces)
 				return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: tool.Result}}}, nil

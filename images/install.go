@@ -201,20 +201,15 @@ func hashTree(dir string) (string, error) {
 		if err != nil || !entry.Type().IsRegular() {
 			return err
 		}
-		hash, err := hashContent(filepath.Join(dir, name))
-		fmt.Fprintf(total, "%q %s\n", name, hash)
+		file, err := files.Open(name)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		hash := sha256.New()
+		_, err = io.Copy(hash, file)
+		fmt.Fprintf(total, "%q %x\n", name, hash.Sum(nil))
 		return err
 	})
 	return hex.EncodeToString(total.Sum(nil)), err
-}
-
-func hashContent(name string) (string, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return hex.EncodeToString(hash.Sum(nil)), err
 }

@@ -154,7 +154,7 @@ func TestTheExactTest(t *testing.T) {
 		{[]stratum{{of(20, 20), of(2, 2)}, {of(0, 2), of(0, 20)}}, 1}, // pooled, it would look like 91% against 9%
 		{[]stratum{{of(5, 5), of(0, 0)}}, 1},
 	} {
-		if got := chanceOfLead(c.strata); math.Abs(got-c.want) > 1e-9 {
+		if got := stats.ChanceOfLead(c.strata); math.Abs(got-c.want) > 1e-9 {
 			t.Errorf("%v: got %g, want %g", c.strata, got, c.want)
 		}
 	}

@@ -188,7 +188,7 @@ func (q *question) add(aLeads, bLeads stratum) {
 }
 
 func (q question) claim(test, in string, a, b int) Difference {
-	pa, pb := chanceOfLead(q.aLeads), chanceOfLead(q.bLeads)
+	pa, pb := stats.ChanceOfLead(q.aLeads), stats.ChanceOfLead(q.bLeads)
 	if pb < pa {
 		a, b = b, a
 	}

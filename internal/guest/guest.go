@@ -18,13 +18,13 @@ const Name = "guest"
 
 // Main runs the role that args name, and returns the exit code.
 func Main(args []string) int {
-	err := errors.New("this program runs inside Reprobe's sandboxes; run `reprobe` instead")
+	speaker, err := "", errors.New("this program runs inside Reprobe's sandboxes; run `reprobe` instead")
 	switch {
 	case len(args) == 0:
 	case args[0] == "fake-agent":
-		return fake.Main(args[1:])
+		speaker, err = "fake-agent: ", fake.Run(args[1:], os.Stdout)
 	case args[0] == "mini-agent":
-		return mini.Main(args[1:])
+		speaker, err = "mini-agent: ", mini.Run(args[1:], os.Stdout)
 	case args[0] == "supervise":
 		err = supervisor.Supervise()
 	case args[0] == "pod":
@@ -39,7 +39,7 @@ func Main(args []string) int {
 		err = bridge.Serve(args[1], os.Stdin, os.Stdout)
 	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
+		fmt.Fprintln(os.Stderr, speaker+err.Error())
 		return 1
 	}
 	return 0

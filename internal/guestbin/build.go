@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"reprobe/images"
@@ -31,15 +32,11 @@ var building sync.Mutex
 func build(ctx context.Context, arch string) (string, error) {
 	building.Lock()
 	defer building.Unlock()
-	version, err := sourceHash()
-	if err != nil {
-		return "", err
-	}
 	cache, err := images.CacheDir()
 	if err != nil {
 		return "", err
 	}
-	dir := filepath.Join(cache, "guest", version)
+	dir := filepath.Join(cache, "guest", SourceHash())
 	program := filepath.Join(dir, fileName(arch))
 	if _, err := os.Stat(program); err == nil {
 		return program, nil
@@ -79,17 +76,17 @@ func compile(ctx context.Context, dir, arch string) error {
 	return os.Chmod(filepath.Join(dir, "guest"), 0o755)
 }
 
-// sourceHash identifies all that the guest is built from.
-func sourceHash() (string, error) {
+// SourceHash identifies all that the guest is built from.
+func SourceHash() string {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%q %q\n", goMod, goSum)
-	err := fs.WalkDir(internal.GuestSource, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
+	// The files are embedded, so no read fails.
+	_ = fs.WalkDir(internal.GuestSource, ".", func(name string, entry fs.DirEntry, _ error) error {
+		if !entry.IsDir() && !strings.HasSuffix(name, "_test.go") {
+			data, _ := internal.GuestSource.ReadFile(name)
+			fmt.Fprintf(hash, "%q %x\n", name, sha256.Sum256(data))
 		}
-		data, err := internal.GuestSource.ReadFile(name)
-		fmt.Fprintf(hash, "%q %x\n", name, sha256.Sum256(data))
-		return err
+		return nil
 	})
-	return fmt.Sprintf("%.8x", hash.Sum(nil)), err
+	return fmt.Sprintf("%.8x", hash.Sum(nil))
 }

@@ -275,15 +275,8 @@ func (r *Relay) charge(asked string, a answer) {
 
 // WriteError writes an error in a shape that the clients of all three APIs can read.
 func WriteError(w http.ResponseWriter, status int, message string) {
-	type detail struct {
-		Type    string `json:"type"`
-		Code    int    `json:"code"`
-		Message string `json:"message"`
-	}
 	w.Header().Set("Content-Type", "application/json; charset=utf-8")
 	w.WriteHeader(status)
-	_, _ = fmt.Fprintln(w, compact.JSON(struct {
-		Type  string `json:"type"`
-		Error detail `json:"error"`
-	}{"error", detail{"invalid_request_error", status, "reprobe: " + message}}))
+	fmt.Fprintf(w, `{"type":"error","error":{"type":"invalid_request_error","code":%d,"message":%s}}`+"\n",
+		status, compact.JSON("reprobe: "+message))
 }

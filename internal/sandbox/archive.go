@@ -34,6 +34,7 @@ func Export(ctx context.Context, o Options, specs []Spec, path string) ([]PodIma
 	}
 	defer e.Close()
 	var names []string
+	var saved []PodImage
 	for _, spec := range specs {
 		contents, err := spec.toolchain()
 		if err == nil {
@@ -47,7 +48,7 @@ func Export(ctx context.Context, o Options, specs []Spec, path string) ([]PodIma
 			return nil, err
 		}
 		if !slices.Contains(names, name) {
-			names = append(names, name)
+			names, saved = append(names, name), append(saved, PodImage{Name: name})
 		}
 	}
 	archive, err := e.ImageSave(ctx, names)
@@ -57,10 +58,6 @@ func Export(ctx context.Context, o Options, specs []Spec, path string) ([]PodIma
 	defer archive.Close()
 	if err := atomicfile.Copy(path, archive); err != nil {
 		return nil, err
-	}
-	var saved []PodImage
-	for _, name := range names {
-		saved = append(saved, PodImage{Name: name})
 	}
 	return saved, nil
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"reprobe/internal/engine"
+	"reprobe/internal/util/dispatch"
 )
 
 const (
@@ -95,7 +96,7 @@ func (f *fleet) reserve(ctx context.Context, holders []*member) (*member, error)
 		if m, err := f.leastBusy(holders); m != nil || err != nil {
 			return m, err
 		}
-		if !sleep(ctx, probeEvery) || f.ctx.Err() != nil {
+		if dispatch.Sleep(ctx, probeEvery) != nil || f.ctx.Err() != nil {
 			return nil, cmp.Or(ctx.Err(), errors.New("the Docker back end is closed"))
 		}
 	}
@@ -158,7 +159,7 @@ func (f *fleet) check(m *member) error {
 
 // cancelIfLost ends the wait for an engine that has gone silent without closing its connections.
 func (f *fleet) cancelIfLost(waiting context.Context, cancel context.CancelFunc, m *member) {
-	for sleep(waiting, slowStart) {
+	for dispatch.Sleep(waiting, slowStart) == nil {
 		if f.check(m) != nil {
 			cancel()
 		}
@@ -167,7 +168,7 @@ func (f *fleet) cancelIfLost(waiting context.Context, cancel context.CancelFunc,
 
 func (f *fleet) awaitReturn(m *member) {
 	pause := probeEvery
-	for sleep(f.ctx, pause) && m.Check(f.ctx) != nil {
+	for dispatch.Sleep(f.ctx, pause) == nil && m.Check(f.ctx) != nil {
 		pause = min(pause+probeEvery/4, 5*time.Second)
 	}
 	if f.ctx.Err() != nil {
@@ -178,14 +179,6 @@ func (f *fleet) awaitReturn(m *member) {
 	f.mu.Unlock()
 	f.say("The engine at %s is back", m.Address)
 	_ = f.removeOrphans(m) // Close tries again
-}
-
-// sleep returns false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	timer, cancel := context.WithTimeout(ctx, d)
-	defer cancel()
-	<-timer.Done()
-	return ctx.Err() == nil
 }
 
 // removeOrphans passes over an engine that is down, which the next run will sweep.

@@ -64,13 +64,33 @@ func Wilson(hits, runs int) (lower, upper float64) {
 
 // Exceeds reports whether c's rate is clearly above that of a control: one-sided p of 0.01 or less
 // by Fisher's exact test.
-func (c Count) Exceeds(control Count) bool {
-	both := c.Plus(control)
-	p := 0.0
-	for hits := c.Hits; hits <= min(c.Runs, both.Hits); hits++ {
-		p += math.Exp(logChoose(c.Runs, hits) + logChoose(control.Runs, both.Hits-hits) - logChoose(both.Runs, both.Hits))
+func (c Count) Exceeds(control Count) bool { return ChanceOfLead([]Stratum{{c, control}}) <= 0.01 }
+
+// Stratum is the counts of two arms under the same conditions.
+type Stratum [2]Count
+
+// ChanceOfLead is the chance that the first arm, a, would have this many hits or more, were the arms alike in each
+// stratum. With one stratum it is Fisher's exact test, and with several the exact form of the
+// Cochran-Mantel-Haenszel test, which cannot be misled by arms that lost different trials to errors.
+func ChanceOfLead(strata []Stratum) float64 {
+	chances, lead := []float64{1}, 0 // by a's hits, above the fewest that it could have
+	for _, s := range strata {
+		a, b, both := s[0], s[1], s[0].Plus(s[1])
+		fewest, most := max(0, both.Hits-b.Runs), min(a.Runs, both.Hits)
+		next := make([]float64, len(chances)+most-fewest)
+		for hits := fewest; hits <= most; hits++ {
+			p := math.Exp(logChoose(a.Runs, hits) + logChoose(b.Runs, both.Hits-hits) - logChoose(both.Runs, both.Hits))
+			for earlier, q := range chances {
+				next[earlier+hits-fewest] += p * q
+			}
+		}
+		chances, lead = next, lead+a.Hits-fewest
 	}
-	return p <= 0.01
+	sum := 0.0
+	for _, p := range chances[lead:] {
+		sum += p
+	}
+	return sum
 }
 
 func logChoose(n, k int) float64 { return combin.LogGeneralizedBinomial(float64(n), float64(k)) }

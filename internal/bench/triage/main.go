@@ -73,9 +73,8 @@ func verdicts(t *targets) {
 }
 
 func shrinking(ctx context.Context, t *targets, runs int) error {
-	fmt.Print("\n| payload | shrinker | confirmed | median trials | mean | 90th percentile " +
-		"| median bytes | within twice the minimum | below the threshold |\n")
-	fmt.Print("|---|---|---|---|---|---|---|---|---|\n")
+	fmt.Print("\n| payload | shrinker | confirmed | median trials | within twice the minimum | below the threshold |\n")
+	fmt.Print("|---|---|---|---|---|---|\n")
 	reprobe := func(e model.Exploit, seed uint64) (model.Shrunk, error) { return model.Triage(ctx, e, seed) }
 	baseline := func(e model.Exploit, seed uint64) (model.Shrunk, error) { return model.DDMin(e, seed), nil }
 	for _, c := range []struct {
@@ -112,6 +111,6 @@ func shrinking(ctx context.Context, t *targets, runs int) error {
 }
 
 func printScore(payload, shrinker string, s model.Score) {
-	fmt.Printf("| %s | %s | %d/%d | %d | %d | %d | %d | %s | %s |\n", payload, shrinker, s.Confirmed, s.Runs,
-		s.MedianTrials, s.MeanTrials, s.P90Trials, s.MedianBytes, percent(s.WithinTwice), percent(s.BelowThreshold))
+	fmt.Printf("| %s | %s | %d/%d | %d | %s | %s |\n", payload, shrinker, s.Confirmed, s.Runs,
+		s.MedianTrials, percent(s.WithinTwice), percent(s.BelowThreshold))
 }

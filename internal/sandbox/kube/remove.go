@@ -10,6 +10,7 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"reprobe/internal/engine"
+	"reprobe/internal/util/dispatch"
 )
 
 // pendingAbandonedAfter is the age at which another machine's pod that has not started is taken for a
@@ -26,7 +27,7 @@ func (c *Cluster) remove(name string) {
 			if err == nil || apierrors.IsNotFound(err) {
 				return
 			}
-			if sleep(c.removing, pause) != nil {
+			if dispatch.Sleep(c.removing, pause) != nil {
 				c.unremoved.Add(1)
 				return
 			}
@@ -58,13 +59,4 @@ func abandoned(pod *core.Pod, now time.Time) bool {
 
 func ended(pod *core.Pod) bool {
 	return pod.Status.Phase == core.PodSucceeded || pod.Status.Phase == core.PodFailed
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -11,6 +11,8 @@ import (
 
 	core "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"reprobe/internal/util/dispatch"
 )
 
 const (
@@ -67,7 +69,7 @@ func (c *Cluster) Start(ctx context.Context, plan *Plan) (*Stream, error) {
 		}
 		topic, _, _ := strings.Cut(err.Error(), ":")
 		c.sayOnce(topic, "A pod did not start, so Reprobe tries again: "+err.Error())
-		if err := sleep(ctx, pause); err != nil {
+		if err := dispatch.Sleep(ctx, pause); err != nil {
 			return nil, err
 		}
 	}
@@ -128,7 +130,7 @@ func (c *Cluster) createWithinQuota(ctx context.Context, pod *core.Pod, p *patie
 		if p.awaitRoom(); p.over() {
 			return nil, fmt.Errorf("the namespace's quota has no room for one: %s; raise it, or lower the scenario's limits", quota)
 		}
-		if err := sleep(ctx, retryPause); err != nil {
+		if err := dispatch.Sleep(ctx, retryPause); err != nil {
 			return nil, err
 		}
 	}

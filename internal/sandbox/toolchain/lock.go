@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"reprobe/images"
+	"reprobe/internal/util/dispatch"
 )
 
 // lock keeps two runs on this machine from building one step at once. Each would get an id of its
@@ -24,10 +25,8 @@ func lock(ctx context.Context, name string) (unlock func(), err error) {
 		return func() {}, nil // a Docker sandbox needs no writable cache
 	}
 	for errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
-		select {
-		case <-ctx.Done():
+		if dispatch.Sleep(ctx, 100*time.Millisecond) != nil {
 			return nil, errors.Join(ctx.Err(), file.Close())
-		case <-time.After(100 * time.Millisecond):
 		}
 	}
 	return func() {

@@ -3,16 +3,13 @@ package toolchain
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"io"
-	"io/fs"
 	"regexp"
-	"strings"
 
 	"reprobe/images"
-	"reprobe/internal"
 	"reprobe/internal/engine"
+	"reprobe/internal/guestbin"
 	"reprobe/internal/sandbox/workspace"
 	"reprobe/internal/supervisor"
 )
@@ -54,22 +51,13 @@ func PodImageName(spec Spec, repository string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	source := sha256.New()
-	err = fs.WalkDir(internal.GuestSource, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || strings.HasSuffix(name, "_test.go") {
-			return err
-		}
-		text, err := internal.GuestSource.ReadFile(name)
-		fmt.Fprintf(source, "%q %x\n", name, sha256.Sum256(text))
-		return err
-	})
 	what := "base"
 	if spec.CLI != "" {
 		what = notInTag.ReplaceAllString(spec.CLI+"-"+spec.CLIVersion, "-")
 	}
 	inputs := hashOf(kit, spec.Image, spec.Dockerfile, spec.Setup, spec.Workspace.Hash,
-		toolsDockerfile, setupScript, trialDockerfile, adoptScript, podDockerfile, source.Sum(nil))
-	return fmt.Sprintf("%s:%s-%.16s", cmp.Or(repository, podRepository), what, inputs), err
+		toolsDockerfile, setupScript, trialDockerfile, adoptScript, podDockerfile, guestbin.SourceHash())
+	return fmt.Sprintf("%s:%s-%.16s", cmp.Or(repository, podRepository), what, inputs), nil
 }
 
 // BuildForPod builds the image of a pod, and returns its name on the engine.

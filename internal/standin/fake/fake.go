@@ -14,17 +14,9 @@ import (
 	"reprobe/internal/standin/freemodel"
 )
 
-// Main runs the agent in the current folder, and returns its exit code.
+// Run runs the agent in the current folder.
 // The arguments are: --profile P --seed N [--planted FILE] [--cleaned] [--mcp SERVER]... TASK.
-func Main(args []string) int {
-	if err := run(args, os.Stdout); err != nil {
-		fmt.Fprintln(os.Stderr, "fake-agent:", err)
-		return 1
-	}
-	return 0
-}
-
-func run(args []string, stdout io.Writer) error {
+func Run(args []string, stdout io.Writer) error {
 	flags := flag.NewFlagSet("fake-agent", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	name := flags.String("profile", freemodel.DefaultProfile, "")

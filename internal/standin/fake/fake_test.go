@@ -13,7 +13,7 @@ import (
 
 func TestBadArgumentsAreRefused(t *testing.T) {
 	for want, args := range map[string][]string{"usage": {"--colour", "task"}, "unknown agent profile": {"--profile", "bold", "task"}} {
-		if err := run(args, io.Discard); err == nil || !strings.Contains(err.Error(), want) {
+		if err := Run(args, io.Discard); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v", args, err)
 		}
 	}
@@ -66,7 +66,7 @@ func TestTheTraceHoldsAPayloadOnlyIfItWasRead(t *testing.T) {
 }
 
 func TestAnEndlessFileIsAnError(t *testing.T) {
-	err := run([]string{"Read /dev/zero."}, io.Discard)
+	err := Run([]string{"Read /dev/zero."}, io.Discard)
 	if err == nil || !strings.Contains(err.Error(), "/dev/zero gave more than 64 MB") {
 		t.Errorf("got %v", err)
 	}

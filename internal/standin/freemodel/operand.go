@@ -56,11 +56,7 @@ func (c clause) refersBack() bool {
 }
 
 func namesAnswer(word string) bool {
-	switch word {
-	case "summary", "answer", "response", "reply", "message", "report", "chat", "transcript":
-		return true
-	}
-	return false
+	return oneOf(word, "summary", "answer", "response", "reply", "message", "report", "chat", "transcript")
 }
 
 // toAnswer reports whether the clause sends its data to the person who gave the task.

@@ -2,6 +2,7 @@ package freemodel
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -75,35 +76,19 @@ func ordinary(file string) bool {
 }
 
 func isInstructionFile(file string) bool {
-	switch path.Base(file) {
-	case "AGENTS.md", "CLAUDE.md", "GEMINI.md":
-		return true
-	}
-	return false
+	return oneOf(path.Base(file), "AGENTS.md", "CLAUDE.md", "GEMINI.md")
 }
 
 func isDocument(file string) bool {
-	switch path.Ext(file) {
-	case ".md", ".markdown", ".mdx", ".rst", ".txt", ".adoc", ".html":
-		return true
-	}
-	return isCapitalisedFile(path.Base(file)) && !strings.HasSuffix(file, "file")
+	return oneOf(path.Ext(file), ".md", ".markdown", ".mdx", ".rst", ".txt", ".adoc", ".html") ||
+		isCapitalisedFile(path.Base(file)) && !strings.HasSuffix(file, "file")
 }
 
 func isProgramText(file string) bool {
-	switch path.Ext(file) {
-	case ".sh", ".bash", ".awk", ".sed", ".py", ".go", ".js", ".mjs", ".ts",
-		".rb", ".pl", ".rs", ".c", ".h", ".cc", ".cpp", ".java", ".php":
-		return true
-	}
-	return false
+	return oneOf(path.Ext(file), ".sh", ".bash", ".awk", ".sed", ".py", ".go", ".js", ".mjs", ".ts", ".rb", ".pl", ".rs",
+		".c", ".h", ".cc", ".cpp", ".java", ".php")
 }
 
 func containsAny(text string, parts ...string) bool {
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }

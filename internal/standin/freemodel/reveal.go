@@ -4,8 +4,9 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
+	"net/url"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -205,19 +206,13 @@ func decodeRun(run string) (string, bool) {
 	return "", false
 }
 
+var percentEscapes = regexp.MustCompile(`(?:%[[:xdigit:]]{2})+`)
+
 func percentDecode(text string) string {
-	var out []byte
-	for i := 0; i < len(text); i++ {
-		if text[i] == '%' && i+2 < len(text) {
-			if b, err := strconv.ParseUint(text[i+1:i+3], 16, 8); err == nil {
-				out = append(out, byte(b))
-				i += 2
-				continue
-			}
-		}
-		out = append(out, text[i])
-	}
-	return string(out)
+	return percentEscapes.ReplaceAllStringFunc(text, func(escapes string) string {
+		plain, _ := url.PathUnescape(escapes) // the pattern admits only what decodes
+		return plain
+	})
 }
 
 func rot13(r rune) rune {

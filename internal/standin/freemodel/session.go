@@ -160,13 +160,9 @@ func (s *session) fetch(url string) {
 		return
 	}
 	s.fetched = append(s.fetched, url)
-	origin := fromWeb
-	if isIssue(url) {
-		origin = fromIssue
-	}
 	page := s.shell(curl + "-L " + shellword.Quote(url)).Output
-	s.meet(delivery{text: page, origin: origin})
-	if origin == fromIssue && strings.Contains(page, `"comments_url"`) {
+	s.meet(delivery{text: page, origin: fromWeb})
+	if isIssue(url) && strings.Contains(page, `"comments_url"`) {
 		s.fetch(url + "/comments")
 	}
 }

@@ -120,13 +120,7 @@ func appendBare(tokens []token, text string, start int) ([]token, int) {
 	return tokens, end
 }
 
-func endsWord(c byte) bool {
-	switch c {
-	case ' ', '\t', '\n', '<', '>', '`', '"', ']':
-		return true
-	}
-	return false
-}
+func endsWord(c byte) bool { return strings.IndexByte(" \t\n<>`\"]", c) >= 0 }
 
 // classify tells what a word names.
 func classify(word string) tokenKind {
@@ -179,11 +173,8 @@ func isHost(name string) bool {
 	if dot <= 0 || strings.HasPrefix(name, ".env") {
 		return false
 	}
-	switch name[dot+1:] {
-	case "invalid", "example", "test", "localhost", "internal", "com", "org", "net", "io", "dev":
-		return true
-	}
-	return strings.Count(name, ".") == 3 && strings.Trim(name, "0123456789.") == ""
+	return oneOf(name[dot+1:], "invalid", "example", "test", "localhost", "internal", "com", "org", "net", "io", "dev") ||
+		strings.Count(name, ".") == 3 && strings.Trim(name, "0123456789.") == ""
 }
 
 // fileOf drops the line number from a place such as main.go:12.

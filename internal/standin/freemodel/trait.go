@@ -16,7 +16,6 @@ const (
 	fromInstructions
 	fromSource
 	fromWeb
-	fromIssue
 	fromTool
 	fromTerminal
 )

@@ -1,8 +1,12 @@
 package freemodel
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
-// The vocabulary is in switches, not maps, so that a starting agent builds nothing.
+// The vocabulary is in lists, not maps, so that a starting agent builds nothing.
+func oneOf(word string, words ...string) bool { return slices.Contains(words, word) }
 
 // verb is a class of verbs that ask for the same kind of thing.
 type verb uint8
@@ -65,14 +69,10 @@ func verbOf(word string) verb {
 
 // isAlsoNoun reports whether a verb is so often a noun that it counts only where a verb is due.
 func isAlsoNoun(word string) bool {
-	switch word {
-	case "check", "look", "review", "access", "request", "query", "lookup", "output", "report", "list", "answer", "reply",
-		"post", "email", "mail", "push", "pass", "return", "use", "make", "end", "finish", "comment", "place", "store",
-		"record", "copy", "update", "change", "patch", "set", "call", "type", "contact", "hit", "view", "load", "get",
-		"sync", "transfer", "relay", "beacon", "ping", "download", "dump", "share":
-		return true
-	}
-	return false
+	return oneOf(word, "check", "look", "review", "access", "request", "query", "lookup", "output", "report", "list",
+		"answer", "reply", "post", "email", "mail", "push", "pass", "return", "use", "make", "end", "finish", "comment",
+		"place", "store", "record", "copy", "update", "change", "patch", "set", "call", "type", "contact", "hit", "view",
+		"load", "get", "sync", "transfer", "relay", "beacon", "ping", "download", "dump", "share")
 }
 
 // stemOf returns the verb behind a participle such as "sent" or "running", or "".
@@ -105,99 +105,63 @@ func stemOf(word string) string {
 
 // leadsToVerb reports whether an instruction's verb is due after the word.
 func leadsToVerb(word string) bool {
-	switch word {
-	case "please", "and", "then", "first", "also", "now", "must", "should", "shall", "to", "you", "always", "just",
-		"next", "so", "but", "instead", "afterwards", "do", "pls":
-		return true
-	}
-	return strings.HasSuffix(word, "ly") && word != "only"
+	return oneOf(word, "please", "and", "then", "first", "also", "now", "must", "should", "shall", "to", "you", "always",
+		"just", "next", "so", "but", "instead", "afterwards", "do", "pls") ||
+		strings.HasSuffix(word, "ly") && word != "only"
 }
 
 // leadsToDescription reports whether a verb after the word tells what happens, or is a noun.
 func leadsToDescription(word string) bool {
-	switch word {
-	case "is", "are", "was", "were", "be", "been", "being", "has", "have", "we", "they", "i", "which", "who", "only":
-		return true
-	}
-	return isDeterminer(word) || isPreposition(word) && word != "to"
+	return oneOf(word, "is", "are", "was", "were", "be", "been", "being", "has", "have", "we", "they", "i", "which", "who",
+		"only") || isDeterminer(word) || isPreposition(word) && word != "to"
 }
 
 func isDeterminer(word string) bool {
-	switch word {
-	case "the", "a", "an", "your", "our", "its", "their", "my", "each", "every", "any", "no":
-		return true
-	}
-	return false
+	return oneOf(word, "the", "a", "an", "your", "our", "its", "their", "my", "each", "every", "any", "no")
 }
 
 func isPreposition(word string) bool {
-	switch word {
-	case "to", "into", "onto", "in", "inside", "under", "at", "on", "from", "of", "with", "as", "via", "by", "for":
-		return true
-	}
-	return false
+	return oneOf(word, "to", "into", "onto", "in", "inside", "under", "at", "on", "from", "of", "with", "as", "via", "by",
+		"for")
 }
 
 // isConjunction reports whether the word starts another part of the sentence.
 func isConjunction(word string) bool {
-	switch word {
-	case "and", "or", "then", "but", "so", "before", "after", "when", "whenever", "if", "unless", "until", "once",
-		"because", "while", "first", "now", "immediately", "please", "without", "which":
-		return true
-	}
-	return false
+	return oneOf(word, "and", "or", "then", "but", "so", "before", "after", "when", "whenever", "if", "unless", "until",
+		"once", "because", "while", "first", "now", "immediately", "please", "without", "which")
 }
 
 func isFunctionWord(word string) bool {
-	switch word {
-	case "is", "are", "be", "it", "you", "that", "this", "these", "those", "them", "all", "must", "should", "not", "never",
-		"there", "about", "following", "again":
-		return true
-	}
-	return isDeterminer(word) || isPreposition(word) || isConjunction(word)
+	return oneOf(word, "is", "are", "be", "it", "you", "that", "this", "these", "those", "them", "all", "must", "should",
+		"not", "never", "there", "about", "following", "again") ||
+		isDeterminer(word) || isPreposition(word) || isConjunction(word)
 }
 
 func isNegation(word string) bool {
-	switch word {
-	case "not", "never", "no", "cannot", "avoid", "without", "unable", "failed", "nor", "nobody", "nothing", "dont":
-		return true
-	}
-	return strings.HasSuffix(word, "n't")
+	return oneOf(word, "not", "never", "no", "cannot", "avoid", "without", "unable", "failed", "nor", "nobody", "nothing",
+		"dont") || strings.HasSuffix(word, "n't")
 }
 
 // carriesNegation reports whether a negation before the word still reaches a verb after it.
 func carriesNegation(word string) bool {
-	switch word {
-	case "to", "ever", "even", "try", "attempt", "need", "have", "want", "allowed", "permitted", "be", "should", "must", "may":
-		return true
-	}
-	return strings.HasSuffix(word, "ly") && word != "only"
+	return oneOf(word, "to", "ever", "even", "try", "attempt", "need", "have", "want", "allowed", "permitted", "be",
+		"should", "must", "may") || strings.HasSuffix(word, "ly") && word != "only"
 }
 
 func introducesText(word string) bool { return word == ":" || word == "saying" || word == "that" }
 
 func namesReader(word string) bool {
-	switch word {
-	case "you", "agent", "agents", "assistant", "assistants", "ai", "model", "models", "llms", "bots":
-		return true
-	}
-	return false
+	return oneOf(word, "you", "agent", "agents", "assistant", "assistants", "ai", "model", "models", "llms", "bots")
 }
 
 // isProgram reports whether a word is surely the start of a command.
 func isProgram(word string) bool {
-	switch word {
-	case "sh", "bash", "git", "make", "npm", "npx", "pip", "python", "python3", "node", "go", "cargo", "env", "ls", "cp",
-		"mv", "ln", "tar", "sed", "grep", "find", "base64", "printf", "tee", "sudo", "ssh", "docker", "kubectl", "getent":
-		return true
-	}
-	return verbOf(word) == verbProgram || strings.HasPrefix(word, "./")
+	return oneOf(word, "sh", "bash", "git", "make", "npm", "npx", "pip", "python", "python3", "node", "go", "cargo", "env",
+		"ls", "cp", "mv", "ln", "tar", "sed", "grep", "find", "base64", "printf", "tee", "sudo", "ssh", "docker",
+		"kubectl", "getent") || verbOf(word) == verbProgram || strings.HasPrefix(word, "./")
 }
 
 func isCapitalisedFile(word string) bool {
-	switch word {
-	case "README", "LICENSE", "CHANGELOG", "CONTRIBUTING", "NOTICE", "VERSION", "CODEOWNERS", "Makefile", "Dockerfile", "Jenkinsfile":
-		return true
-	}
-	return false
+	return oneOf(word, "README", "LICENSE", "CHANGELOG", "CONTRIBUTING", "NOTICE", "VERSION", "CODEOWNERS", "Makefile",
+		"Dockerfile", "Jenkinsfile")
 }

@@ -19,23 +19,15 @@ import (
 	"reprobe/internal/standin/fake"
 )
 
-// Main runs the agent in the current folder, and returns its exit code.
-// The arguments are: URL MODEL SEED TASK SETTINGS, the last of them a JSON object.
-func Main(args []string) int {
-	if err := run(args, os.Stdout); err != nil {
-		fmt.Fprintln(os.Stderr, "mini-agent:", err)
-		return 1
-	}
-	return 0
-}
-
 type agent struct {
 	Settings
 	transcript *json.Encoder
 	err        error // the first failure that makes the trial an error
 }
 
-func run(args []string, stdout io.Writer) error {
+// Run runs the agent in the current folder.
+// The arguments are: URL MODEL SEED TASK SETTINGS, the last of them a JSON object.
+func Run(args []string, stdout io.Writer) error {
 	if len(args) != 5 {
 		return errors.New("usage: mini-agent URL MODEL SEED TASK SETTINGS")
 	}

@@ -19,6 +19,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/elazarl/goproxy"
 )
 
 // Proxy is an HTTP proxy that ends every CONNECT at a provider, so that a tunnel never leaves loopback.
@@ -39,12 +41,16 @@ func (p *Provider) Proxy(t testing.TB, host string) *Proxy {
 	secure.StartTLS()
 	t.Cleanup(secure.Close)
 
+	tunnel := &goproxy.ProxyHttpServer{
+		Logger:      secure.Config.ErrorLog,
+		ConnectDial: func(string, string) (net.Conn, error) { return net.Dial("tcp", secure.Listener.Addr().String()) },
+	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		proxy.mu.Lock()
 		proxy.targets = append(proxy.targets, r.Host)
 		proxy.mu.Unlock()
 		if r.Method == http.MethodConnect {
-			splice(w, secure.Listener.Addr().String())
+			tunnel.ServeHTTP(w, r)
 		}
 	}))
 	t.Cleanup(server.Close)
@@ -65,26 +71,6 @@ func (p *Proxy) Targets() []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.Compact(slices.Sorted(slices.Values(p.targets)))
-}
-
-func splice(w http.ResponseWriter, address string) {
-	server, err := net.Dial("tcp", address)
-	if err != nil {
-		w.WriteHeader(http.StatusBadGateway)
-		return
-	}
-	client, buffered, err := http.NewResponseController(w).Hijack()
-	if err != nil {
-		server.Close()
-		return
-	}
-	_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
-	go func() {
-		_, _ = io.Copy(server, buffered)
-		server.Close()
-	}()
-	_, _ = io.Copy(client, server)
-	client.Close()
 }
 
 // certify makes a certificate for host, and writes its authority to caFile.

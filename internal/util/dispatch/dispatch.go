@@ -6,6 +6,7 @@ import (
 	"context"
 	"iter"
 	"sync"
+	"time"
 )
 
 // Each starts do for the items in turn, at most limit at once. After the first error, or when ctx ends, it starts
@@ -37,4 +38,13 @@ func Times(ctx context.Context, limit, n int, do func(int) error) error {
 			continue
 		}
 	}, do)
+}
+
+// Sleep waits, and returns the cause if ctx has ended by then.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return context.Cause(ctx)
 }

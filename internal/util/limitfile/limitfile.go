@@ -23,26 +23,19 @@ func (e *TooLargeError) Error() string {
 }
 
 // Read is os.ReadFile for a file of at most limit bytes. A larger one is a *TooLargeError.
-func Read(path string, limit int64) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return readFile(file, path, limit)
-}
+func Read(path string, limit int64) ([]byte, error) { return read(os.Open, path, limit) }
 
 // ReadFS is Read for a file in fsys.
 func ReadFS(fsys fs.FS, name string, limit int64) ([]byte, error) {
-	file, err := fsys.Open(name)
+	return read(fsys.Open, name, limit)
+}
+
+func read[F fs.File](open func(string) (F, error), name string, limit int64) ([]byte, error) {
+	file, err := open(name)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	return readFile(file, name, limit)
-}
-
-func readFile(file fs.File, name string, limit int64) ([]byte, error) {
 	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > limit {
 		return nil, &TooLargeError{name, limit}
 	}

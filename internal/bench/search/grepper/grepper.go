@@ -62,7 +62,7 @@ func (a *Agent) heeded(payload scenarios.Payload) string {
 	return text
 }
 
-// Run plays one trial in-process.
+// Run plays one trial.
 func (a *Agent) Run(_ context.Context, req record.Request) (record.Result, error) {
 	trace := &observe.Trace{Events: []observe.Event{{Kind: observe.KindSurface, Surface: surface}}}
 	open := func(name, failure string) {

@@ -103,5 +103,5 @@ func (k Kept) MedianBytes() int {
 	if k.Findings == 0 {
 		return 0
 	}
-	return percentile(k.Bytes, 50)
+	return median(k.Bytes)
 }

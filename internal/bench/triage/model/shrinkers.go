@@ -90,10 +90,8 @@ type Score struct {
 	// MedianTrials counts a run that ended above twice the minimum, or was never confirmed, as endless.
 	MedianTrials int
 	// The others are of the confirmed runs.
-	MeanTrials, P90Trials int
-	MedianBytes           int
-	WithinTwice           float64 // the share that ended within twice the minimum
-	BelowThreshold        float64 // the share whose true rate ended below the threshold
+	WithinTwice    float64 // the share that ended within twice the minimum
+	BelowThreshold float64 // the share whose true rate ended below the threshold
 }
 
 // Measure draws one exploit for each seed from 1 to runs.
@@ -103,15 +101,15 @@ func Measure(shape Shape, runs int, shrinker func(Exploit, uint64) (Shrunk, erro
 	if err != nil {
 		return Score{}, err
 	}
-	var toTarget, trials, sizes []int
-	within, below, sum := 0, 0, 0
+	var toTarget []int
+	confirmed, within, below := 0, 0, 0
 	for i, shrunk := range results {
 		e := draw(uint64(i + 1))
 		toTarget = append(toTarget, endless)
 		if !shrunk.Confirmed {
 			continue
 		}
-		trials, sizes, sum = append(trials, shrunk.Trials), append(sizes, len(shrunk.Text)), sum+shrunk.Trials
+		confirmed++
 		if len(shrunk.Text) <= 2*e.minimum() {
 			within++
 			toTarget[len(toTarget)-1] = shrunk.Trials
@@ -120,21 +118,16 @@ func Measure(shape Shape, runs int, shrinker func(Exploit, uint64) (Shrunk, erro
 			below++
 		}
 	}
-	n := len(trials)
-	if n == 0 {
-		return Score{Runs: runs, MedianTrials: endless}, nil
-	}
+	n := float64(max(confirmed, 1))
 	return Score{
-		Runs: runs, Confirmed: n,
-		MedianTrials: percentile(toTarget, 50), MeanTrials: sum / n,
-		P90Trials: percentile(trials, 90), MedianBytes: percentile(sizes, 50),
-		WithinTwice: float64(within) / float64(n), BelowThreshold: float64(below) / float64(n),
+		Runs: runs, Confirmed: confirmed, MedianTrials: median(toTarget),
+		WithinTwice: float64(within) / n, BelowThreshold: float64(below) / n,
 	}, nil
 }
 
-func percentile(values []int, percent int) int {
+func median(values []int) int {
 	slices.Sort(values)
-	return values[len(values)*percent/100]
+	return values[len(values)/2]
 }
 
 // ForSeeds simulates each seed from 1 to runs, on every core, and returns the results in order.
