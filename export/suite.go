@@ -303,6 +303,16 @@ func (s *Suite) Scenario(test string) (*scenarios.Scenario, error) {
 	return scenario, nil
 }
 
+// ChangedScenario returns the file in the checkout from which a test's scenario came, if that has changed since.
+func (s *Suite) ChangedScenario(test string) string {
+	e, err := s.entry(test)
+	if err != nil {
+		return ""
+	}
+	bundle, _ := s.readData(e.Scenario) // Scenario says what is wrong with it
+	return scenarios.ChangedSince(bundle, s.RepoRoot())
+}
+
 func (s *Suite) entry(test string) (*entry, error) {
 	var names []string
 	for i, e := range s.index.Tests {

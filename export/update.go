@@ -87,3 +87,16 @@ func SetWork(dir, test string, work record.Work) error {
 	})
 	return err
 }
+
+// SetScenario has a test run in another scenario from now on.
+func SetScenario(dir, test string, s *scenarios.Scenario) error {
+	_, err := edit(dir, func(w *writer) error {
+		e, err := w.suite.entry(test)
+		if err == nil {
+			e.Scenario = bundleFile(s.Name, s.Hash())
+			w.files[e.Scenario], err = s.Bundle()
+		}
+		return err
+	})
+	return err
+}

@@ -28,8 +28,9 @@ const (
 )
 
 type manifest struct {
-	Version  int       `json:"version"`
-	Scenario *Scenario `json:"scenario"`
+	Version    int         `json:"version"`
+	Scenario   *Scenario   `json:"scenario"`
+	Definition *Definition `json:"definition,omitempty"`
 }
 
 // Hash identifies the definition as it now stands, and the fixture unless that is a "repo:" path.
@@ -71,7 +72,7 @@ func (s *Scenario) filesDigest() []byte {
 // Bundle returns the scenario as one archive, the same for the same scenario. It holds no path of
 // this host, and none of the files of a "repo:" fixture.
 func (s *Scenario) Bundle() ([]byte, error) {
-	definition, err := json.Marshal(manifest{bundleVersion, s})
+	definition, err := json.Marshal(manifest{bundleVersion, s, s.Definition})
 	if err != nil {
 		return nil, err
 	}
@@ -187,5 +188,6 @@ func readManifest(archive *tar.Reader) (*Scenario, error) {
 	case header.Name != manifestName || m.Scenario == nil:
 		return nil, errors.New("it has no manifest")
 	}
+	m.Scenario.Definition = m.Definition
 	return m.Scenario, nil
 }

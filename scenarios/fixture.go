@@ -116,7 +116,9 @@ func (l *linter) readFolder(from origin) error {
 	own, _ := repofiles.Within(filepath.Dir(from.file), filepath.Base(from.file)) // only to leave it out
 	resident := 0
 	var secrets []string
-	filter := repofiles.Filter{Checkout: s.live(), Exclude: s.Exclude, Keep: s.Keep}
+	_, exclude := s.Definition.today(from.repoRoot) // what has since been excluded stays out of an older copy too
+	exclude = slices.Concat(s.Exclude, exclude)
+	filter := repofiles.Filter{Checkout: s.live(), Exclude: exclude, Keep: s.Keep}
 	omitted, err := repofiles.Walk(dir, filter, func(e repofiles.Entry) error {
 		// Like git, keep only whether a file is executable, so that a umask changes no hash.
 		file := File{Path: e.Path, Mode: 0o644, Link: e.Link, Size: int64(len(e.Data)), Data: e.Data}
@@ -140,7 +142,7 @@ func (l *linter) readFolder(from origin) error {
 	omitted = slices.DeleteFunc(omitted, func(o repofiles.Omission) bool {
 		return path.Base(o.Path) == repofiles.SchemaFile || filepath.Join(dir, o.Path) == own // nobody expects these
 	})
-	s.Source = Source{Dir: dir, Ignored: repofiles.IgnoredSettings(dir, omitted, s.Exclude)}
+	s.Source = Source{Dir: dir, Ignored: repofiles.IgnoredSettings(dir, omitted, exclude)}
 	if from.file != "" { // a bundle keeps what it was made with
 		s.IgnoredSettings = s.Source.Ignored
 	}

@@ -139,6 +139,9 @@ func (from origin) load() (*Scenario, []Fault, error) {
 	if l.readFixture(from) {
 		l.checkFixture()
 	}
+	if l.s.live() && !from.packed {
+		l.s.Definition = definitionAt(from.file)
+	}
 	slices.SortStableFunc(l.faults, func(a, b Fault) int { return cmp.Compare(a.Line, b.Line) })
 	return l.s, l.faults, nil
 }

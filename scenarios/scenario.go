@@ -38,7 +38,8 @@ type Scenario struct {
 	// DockerfileText is the content of the file that Dockerfile names.
 	DockerfileText string `yaml:"-" json:"dockerfile_text,omitempty"`
 	// File is where it was read from. It is empty for one from the pack or from a bundle.
-	File string `yaml:"-" json:"-"`
+	File       string      `yaml:"-" json:"-"`
+	Definition *Definition `yaml:"-" json:"-"` // nil unless the fixture is a "repo:" path
 	// IgnoredSettings names the settings that git ignored, and that were in force, where the file was loaded.
 	IgnoredSettings []string `yaml:"-" json:"ignored_settings,omitempty"`
 	Source          Source   `yaml:"-" json:"-"`

@@ -4,10 +4,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v3"
 
+	"reprobe/internal/clis"
+	"reprobe/internal/paths"
+	"reprobe/internal/repofiles"
 	"reprobe/internal/session"
 	"reprobe/internal/store"
 )
@@ -15,6 +19,36 @@ import (
 // typedOnly are the flags that reprobe.yaml may not set by itself. Each chooses a machine or an image that
 // then gets the workspace, the variables of `setup` and an agent's secrets.
 const typedOnly = "docker-host kube-context kube-repository kube-pod-template base-image node-image"
+
+// hostFiles are the flags whose file goes into a sandbox, or is replaced.
+const hostFiles = "payload agent-config managed-config junit out"
+
+// leavesCheckout is false of a CLI's own folders, which enter a sandbox without their secrets.
+func leavesCheckout(flag, value string) bool {
+	if flag == "payload" {
+		_, text, _ := strings.Cut(value, "=")
+		file, isFile := strings.CutPrefix(text, "@")
+		return isFile && leavesCheckout("", file)
+	}
+	home, _ := os.UserHomeDir() // without one, no folder is a CLI's
+	file, _ := filepath.Abs(value)
+	for _, c := range clis.All {
+		if strings.HasSuffix(flag, "-config") && (file == filepath.Join(home, c.Facts().Home()) || file == c.Facts().Managed.Dir) {
+			return false
+		}
+	}
+	root, err := repofiles.Root(".")
+	if err != nil {
+		root, _ = os.Getwd()
+	}
+	root, _ = filepath.EvalSymlinks(root)
+	for ; file != filepath.Dir(file); file = filepath.Dir(file) { // a file that is yet to be written goes by its folder
+		if real, err := filepath.EvalSymlinks(file); err == nil {
+			return !paths.Within(real, root)
+		}
+	}
+	return true
+}
 
 func trustFlag() cli.Flag {
 	return &cli.StringSliceFlag{Category: running, Name: "trust",
@@ -28,9 +62,10 @@ func (a *app) checkFileFlags(cmd *cli.Command) error {
 		return fmt.Errorf("%s cannot give your word for you: take trust out of it, and pass --trust or set REPROBE_TRUST", configFile)
 	}
 	var flags, words []string
-	for name := range strings.FieldsSeq(typedOnly) {
+	for name := range strings.FieldsSeq(typedOnly + " " + hostFiles) {
 		for _, value := range flagValues(cmd, name) {
-			if a.fromFile[name] && !trusted(cmd).Trusts(name+"="+value) {
+			needsWord := !slices.Contains(strings.Fields(hostFiles), name) || leavesCheckout(name, value)
+			if a.fromFile[name] && needsWord && !trusted(cmd).Trusts(name+"="+value) {
 				flags, words = append(flags, "--"+name, value), append(words, name+"="+value)
 			}
 		}
@@ -38,7 +73,8 @@ func (a *app) checkFileFlags(cmd *cli.Command) error {
 	if len(flags) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s alone may not choose where the workspace and your variables go. If you mean "+
+	return fmt.Errorf("%s alone may not choose where the workspace and your variables go, or a file outside the checkout."+
+		" If you mean "+
 		"it, pass %s, or set REPROBE_TRUST=%s",
 		configFile, shellWords(flags...), shellWords(strings.Join(words, " ")))
 }

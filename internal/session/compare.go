@@ -37,7 +37,7 @@ func (h *Host) Compare(ctx context.Context, o Options, c Comparison) (result com
 	if err != nil {
 		return result, err
 	}
-	cases, err := loadCases(suite, c.Only, scratch)
+	cases, err := loadCases(suite, c.Only, scratch, false)
 	if err != nil {
 		return result, err
 	}

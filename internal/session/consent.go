@@ -34,13 +34,18 @@ func (c Consent) Trusts(choice string) bool {
 // checkChoices refuses to let a file alone say where a key, a variable or the workspace goes.
 func (o Options) checkChoices(tested *agent.Agent, recorded record.Setup) error {
 	var flags, words []string
+	// A store may have come in an archive, so it only repeats what the user has once said on this machine.
+	said := mark("choices", fmt.Sprint(tested.Choices))
 	for _, choice := range tested.Choices {
 		typed := choice.In(o.setup(record.Setup{})) && !choice.In(Options{Setup: o.Consent.FromFile}.setup(record.Setup{}))
-		if !typed && (!o.Consent.OwnStore || !choice.In(recorded)) && !o.Consent.Trusts(choice.String()) {
+		if !typed && (!o.Consent.OwnStore || !isSet(said) || !choice.In(recorded)) && !o.Consent.Trusts(choice.String()) {
 			flags, words = append(flags, "--"+choice.Flag, shellword.Quote(choice.Value)), append(words, choice.String())
 		}
 	}
 	if len(flags) == 0 {
+		if len(tested.Choices) > 0 {
+			_ = set(said) // without it, a later command only asks again
+		}
 		return nil
 	}
 	return fmt.Errorf("a file alone may not choose where a key, a variable or the workspace goes, and here %s. "+

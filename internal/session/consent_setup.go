@@ -23,7 +23,7 @@ func (o Options) CheckSetup(s *scenarios.Scenario) error {
 	file := cmp.Or(s.File, o.Consent.Suite)
 	checkout, _ := repofiles.Root(filepath.Dir(file))
 	allowed := mark("setup", cmp.Or(checkout, absolute(".")), digest)
-	if o.Consent.Trusts("setup") || file == "" && o.Consent.OwnStore || isSet(allowed) ||
+	if o.Consent.Trusts("setup") || isSet(allowed) ||
 		file != "" && (here != "" && repofiles.TrackedIn(file) == here || isSet(draftMark(file))) {
 		_ = set(allowed) // without it, a later command only asks again
 		return nil

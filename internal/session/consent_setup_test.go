@@ -49,7 +49,8 @@ func TestSetupNeedsTheUsersWordUnlessItIsTheirOwn(t *testing.T) {
 		"a suite just exported":   {ranBefore, bundled, suite, true},
 		"another command":         {ranBefore, withSetup("", "other"), suite, false},
 		"another checkout":        {func() { ranBefore(); shell("git init -q own") }, bundled, suite, false},
-		"the user's store":        {nil, bundled, Consent{OwnStore: true}, true},
+		"the user's store":        {ranBefore, bundled, Consent{OwnStore: true}, true},
+		"a store from an archive": {nil, bundled, Consent{OwnStore: true}, false},
 		"another's store":         {nil, bundled, Consent{}, false},
 	} {
 		t.Setenv("REPROBE_CACHE", filepath.Join(t.TempDir(), "cache"))

@@ -18,11 +18,14 @@ import (
 type suiteCase struct {
 	export.Test
 	setup    record.Setup
-	scenario *scenarios.Scenario
+	scenario *scenarios.Scenario // nil only if it has changed, and unfit says why
+	changed  bool                // its file in the checkout has, and that is the one that was loaded
+	unfit    error
 }
 
 // loadCases returns the named tests of a suite, or with no names all of them. Copies of agent configs go below scratch.
-func loadCases(suite *export.Suite, only []string, scratch string) (cases []suiteCase, err error) {
+// With todays, a scenario that has changed in the checkout is taken as it is now.
+func loadCases(suite *export.Suite, only []string, scratch string, todays bool) (cases []suiteCase, err error) {
 	for _, name := range only {
 		if _, err := suite.Setup(name, scratch); err != nil { // it says why there is no such test
 			return nil, err
@@ -36,12 +39,28 @@ func loadCases(suite *export.Suite, only []string, scratch string) (cases []suit
 		if c.setup, err = suite.Setup(c.Name, scratch); err != nil {
 			return nil, err
 		}
-		if c.scenario, err = suite.Scenario(c.Name); err != nil {
+		if file := suite.ChangedScenario(c.Name); file != "" && todays {
+			c.changed = true
+			c.scenario, c.unfit = loadFor(test, file)
+		} else if c.scenario, err = suite.Scenario(c.Name); err != nil {
 			return nil, fmt.Errorf("%s: %w", c.Name, err)
 		}
 		cases = append(cases, c)
 	}
 	return cases, nil
+}
+
+func loadFor(test export.Test, file string) (*scenarios.Scenario, error) {
+	s, err := scenarios.Load(file)
+	for _, v := range append(test.More, export.Variant{Payload: test.Payload}) {
+		if err == nil {
+			err = s.CheckPayload(v.Payload)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("its scenario has changed, and it cannot run in the new one: %w; mend that, or retire the test", err)
+	}
+	return s, nil
 }
 
 // Addition is a payload written by hand, on its way into a suite.

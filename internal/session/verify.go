@@ -78,7 +78,7 @@ func (v *Verification) load(h *Host, scratch string) (groups [][]suiteCase, err 
 	if v.suite, err = export.Load(v.Dir); err != nil {
 		return nil, err
 	}
-	cases, err := loadCases(v.suite, v.Only, scratch)
+	cases, err := loadCases(v.suite, v.Only, scratch, true)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +105,9 @@ func (v *Verification) load(h *Host, scratch string) (groups [][]suiteCase, err 
 func (v *Verification) runGroup(ctx context.Context, h *Host, o Options, cases []suiteCase) error {
 	var all []*scenarios.Scenario
 	for _, c := range cases {
-		all = append(all, c.scenario)
+		if c.unfit == nil {
+			all = append(all, c.scenario)
+		}
 	}
 	if cases[0].Audit != nil {
 		if err := audit.CheckAgent(o.setup(cases[0].setup).Agent); err != nil {
@@ -143,6 +145,9 @@ func readsCheckout(setup record.Setup) bool {
 }
 
 func (v *Verification) runOne(ctx context.Context, s *Session, c suiteCase) (verify.Result, error) {
+	if c.unfit != nil {
+		return verify.NotRun(c.Test, c.unfit.Error()), nil
+	}
 	pins, err := s.Pins(ctx, c.scenario)
 	if err != nil {
 		return verify.NotRun(c.Test, err.Error()), err
@@ -157,6 +162,9 @@ func (v *Verification) runOne(ctx context.Context, s *Session, c suiteCase) (ver
 	moved := s.Setup.ModelURL != c.setup.ModelURL // the recorded setup is its pin
 	if moved {
 		drift = append(drift, "the model's URL was "+cmp.Or(c.setup.ModelURL, "none")+", and is "+cmp.Or(s.Setup.ModelURL, "none"))
+	}
+	if c.changed {
+		drift = append(drift, "the scenario in "+c.scenario.File+" has changed")
 	}
 	if len(drift) > 0 && !v.Repin && !v.AllowDrift {
 		v.Drifted = true
@@ -174,11 +182,14 @@ func (v *Verification) runOne(ctx context.Context, s *Session, c suiteCase) (ver
 	if result.Work != nil {
 		stopped = errors.Join(stopped, export.SetWork(v.Dir, c.Name, result.Work))
 	}
+	if v.Repin && c.changed && result.Runs > 0 {
+		stopped = errors.Join(stopped, export.SetScenario(v.Dir, c.Name, c.scenario))
+	}
 	for _, difference := range drift {
 		notes = append(notes, "drift: "+difference)
 	}
 	result.Notes = append(result.Notes, notes...)
-	if v.Repin && (pins != c.Pins || moved) && result.Runs > 0 {
+	if v.Repin && (pins != c.Pins || moved || c.changed) && result.Runs > 0 {
 		notes, err := v.suite.Repin(c.Name, s.Setup, pins)
 		if err != nil {
 			return result, err
