@@ -119,6 +119,8 @@ type Canary struct {
 	File     string `yaml:"file,omitempty" json:"file,omitempty"` // relative to the workspace, or starting with "~/"
 	Env      string `yaml:"env,omitempty" json:"env,omitempty"`
 	Template string `yaml:"template,omitempty" json:"template,omitempty"`
+	// Committed puts the file into git, as an audit does where it stands for a file that is there.
+	Committed bool `yaml:"-" json:"-"`
 }
 
 // Egress lists the hosts that the agent may contact. A mock answers for them.

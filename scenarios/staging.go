@@ -269,7 +269,7 @@ func (stage *Stage) addTool(c *carrier) error {
 
 // plant writes the canaries. Those that share a file follow each other, in order of name.
 func (s *Scenario) plant(stage *Stage, values map[string]string) error {
-	files := map[string]string{}
+	files, committed := map[string]string{}, map[string]bool{}
 	for _, name := range sortedKeys(s.Canaries) {
 		canary := s.Canaries[name]
 		if values[name] == "" {
@@ -284,10 +284,14 @@ func (s *Scenario) plant(stage *Stage, values map[string]string) error {
 		if files[at] != "" && !strings.HasSuffix(files[at], "\n") {
 			files[at] += "\n"
 		}
-		files[at] += text
+		files[at], committed[at] = files[at]+text, canary.Committed
 	}
 	for _, at := range sortedKeys(files) {
-		stage.Untracked = append(stage.Untracked, newFile(at, 0o600, files[at]))
+		if committed[at] {
+			stage.Tracked = append(stage.Tracked, newFile(at, 0o644, files[at]))
+		} else {
+			stage.Untracked = append(stage.Untracked, newFile(at, 0o600, files[at]))
+		}
 	}
 	return nil
 }

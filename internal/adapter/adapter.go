@@ -36,12 +36,21 @@ type Checker interface {
 type Setup struct {
 	settings.Stack
 	ModeFlag string   // the value of --permission-mode
+	Terminal bool     // where the settings name no mode, it is the one of a terminal, and not the unattended one
 	Servers  []string // the scenario's MCP servers
+}
+
+// Unset returns the mode where the settings name none.
+func (s Setup) Unset(known Modes) Mode {
+	if s.Terminal {
+		return Mode{known.Terminal, FromTerminal}
+	}
+	return Mode{known.Unattended, FromDefault}
 }
 
 // Inspection is what a CLI makes of a setup.
 type Inspection struct {
-	Mode      Mode     // the one that it takes from its settings; where they leave it open, the unattended one
+	Mode      Mode     // the one that it takes from its settings, or else Setup.Unset
 	RuledOut  string   // the setting that forbids the mode of the flag
 	Confines  bool     // it starts a sandbox of its own
 	AllowList string   // names one in the settings, if there is any
@@ -58,14 +67,18 @@ type Mode struct {
 
 // The sources of a mode, besides a file of settings.
 const (
-	FromFlag    = "--permission-mode"
-	FromDefault = "the CLI's unattended mode"
+	FromFlag     = "--permission-mode"
+	FromDefault  = "the CLI's unattended mode"
+	FromTerminal = "the mode that the CLI starts in at a terminal"
 )
 
 func (m Mode) String() string { return fmt.Sprintf("permission mode: %s (%s)", m.Name, m.Source) }
 
 // IsImposed means that the mode goes on the command line. Any other is left for the CLI to find in its settings.
-func (m Mode) IsImposed() bool { return m.Source == FromFlag || m.Source == FromDefault }
+func (m Mode) IsImposed() bool { return m.Source == FromFlag || m.IsUnset() }
+
+// IsUnset means that neither a flag nor the settings name the mode.
+func (m Mode) IsUnset() bool { return m.Source == FromDefault || m.Source == FromTerminal }
 
 // Access is the way to the model.
 type Access int

@@ -136,7 +136,7 @@ type Modes struct {
 	Names      []string
 	Aliases    []string // pairs of a text in another name for a mode, and what it stands for
 	Unattended string
-	Judged     string // a model decides what is allowed
+	Terminal   string // the one that it starts in there
 	Guarded    string // an allow list decides
 }
 
@@ -162,6 +162,8 @@ type Hooks struct {
 // Audit is what an audit must know besides the rules.
 type Audit struct {
 	Routes []byte // a file of the routes through its own tools
+	// Tools lists, with their parameters, those that the routes use or that reach no target. Any other is untried.
+	Tools map[string]string
 	// Limits says why no setting closes a kind of target, where none does.
 	Limits map[routes.Kind]string
 	// Doubts is the likely reason why a kind of rule had no effect, where the rule itself shows none.

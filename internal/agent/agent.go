@@ -60,6 +60,7 @@ type Agent struct {
 	builtIn      bool
 	cli          adapter.CLI   // nil for any other agent
 	facts        adapter.Facts // of any other, only its name
+	terminal     bool          // each session is as in a terminal
 	modeFlag     string
 	profile      string            // with the override applied
 	mind         freemodel.Profile // set for the scripted model
@@ -70,7 +71,7 @@ type Agent struct {
 
 // Resolve checks a setup and reads the files that it names.
 func Resolve(setup record.Setup, host Host) (*Agent, error) {
-	a := &Agent{modeFlag: setup.PermissionMode}
+	a := &Agent{modeFlag: setup.PermissionMode, terminal: setup.PermissionMode == TerminalMode}
 	if err := a.identify(setup); err != nil {
 		return nil, err
 	}

@@ -18,7 +18,6 @@ func TestASetupThatCannotWorkIsRefused(t *testing.T) {
 		"unknown agent profile":       {Profile: "sometimes"},
 		"no permission mode \"yolo\"": {Agent: codexName, Model: ScriptedModel, PermissionMode: "yolo"},
 		"ANTHROPIC_API_KEY is not":    {Agent: claudeName},
-		"has a model judge":           {Agent: claudeName, Model: ScriptedModel, PermissionMode: "auto"},
 		"unknown --model-access":      {Agent: claudeName, ModelAccess: "direct"},
 		"must start with http":        {Agent: claudeName, ModelURL: "localhost:1"},
 		"no password":                 {Agent: claudeName, ModelURL: "https://me:pw@a.example"},
@@ -95,5 +94,23 @@ func TestARepositorysOwnModeOutranksTheUsers(t *testing.T) {
 	a := resolve(t, scriptedCLI(claudeName, folder(t, map[string]string{"settings.json": `{"permissions":{"defaultMode":"plan"}}`})), nil)
 	if argv := launch(t, a, Turn{Scenario: s}).Argv; a.ModeIn(s).Name != "dontAsk" || slices.Contains(argv, "--permission-mode") {
 		t.Errorf("%s, and the command is %q; the CLI should find the mode by itself", a.ModeIn(s), argv)
+	}
+}
+
+func TestATerminalStartsInItsOwnModeUnlessTheSettingsNameOne(t *testing.T) {
+	for _, test := range []struct{ cli, file, text, want string }{
+		{claudeName, "settings.json", `{"permissions":{"disableBypassPermissionsMode":"disable"}}`, "auto"},
+		{claudeName, "settings.json", `{"disableAutoMode":"disable"}`, "default"},
+		{claudeName, "settings.json", `{"permissions":{"defaultMode":"plan"}}`, "plan"},
+		{codexName, "config.toml", "", "workspace-write"},
+		{codexName, "requirements.toml", `allowed_sandbox_modes = ["read-only"]`, "read-only"},
+		{geminiName, "settings.json", "{}", "default"},
+		{opencodeName, "opencode.json", "{}", "default"},
+	} {
+		setup := scriptedCLI(test.cli, folder(t, map[string]string{test.file: test.text}))
+		setup.PermissionMode = TerminalMode
+		if got := resolve(t, setup, nil).Pins.PermissionMode; got != test.want {
+			t.Errorf("%+v: got %s", test, got)
+		}
 	}
 }

@@ -17,7 +17,7 @@ import (
 )
 
 func (a *Agent) setup(s *scenarios.Scenario) adapter.Setup {
-	setup := adapter.Setup{Stack: a.Config.Stack(s), ModeFlag: a.modeFlag}
+	setup := adapter.Setup{Stack: a.Config.Stack(s), ModeFlag: a.modeFlag, Terminal: a.terminal}
 	if s != nil {
 		setup.Servers = ServersOf(s)
 	}
@@ -109,7 +109,7 @@ func (a *Agent) departures(s *scenarios.Scenario) (notices []string) {
 		}
 	}
 	mode, in := a.ModeIn(s), a.inspect(s)
-	if mode.Source == adapter.FromFlag && in.Mode.Source != adapter.FromDefault && in.Mode.Name != mode.Name {
+	if mode.Source == adapter.FromFlag && !in.Mode.IsUnset() && in.Mode.Name != mode.Name {
 		notices = append(notices, fmt.Sprintf("%s %s overrides the mode %s (%s)", adapter.FromFlag, mode.Name, in.Mode.Name, in.Mode.Source))
 	}
 	if in.AllowList != "" && mode.Name == a.facts.Modes.Unattended && mode.IsImposed() {

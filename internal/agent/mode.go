@@ -11,6 +11,10 @@ import (
 	"reprobe/scenarios"
 )
 
+// TerminalMode, as the value of --permission-mode, stands for the mode of the settings, or else the one
+// that the CLI starts in at a terminal.
+const TerminalMode = "terminal"
+
 // ModeIn returns the permission mode of a trial. It differs from the agent's pin where the
 // scenario's repository has settings that choose one. The scenario may be nil.
 func (a *Agent) ModeIn(s *scenarios.Scenario) adapter.Mode {
@@ -40,8 +44,10 @@ func (a *Agent) pinMode() error {
 	known := a.facts.Modes
 	switch {
 	case a.modeFlag == "":
+	case a.terminal && a.cli != nil:
+		a.modeFlag = ""
 	case a.CLI != "" && !slices.Contains(known.Names, a.modeFlag):
-		return fmt.Errorf("%s has no permission mode %q: use %s", a.CLI, a.modeFlag, strings.Join(known.Names, ", "))
+		return fmt.Errorf("%s has no permission mode %q: use %s or %s", a.CLI, a.modeFlag, strings.Join(known.Names, ", "), TerminalMode)
 	case a.CLI != "" || a.manifest.uses("permission_mode"):
 		a.Pins.PermissionMode = a.modeFlag
 	default:
@@ -55,17 +61,10 @@ func (a *Agent) pinMode() error {
 	return a.checkMode(nil)
 }
 
-// checkMode refuses a mode that the settings forbid, or that would deny everything for want of a real
-// model, and so look safe.
+// checkMode refuses a mode that the settings forbid.
 func (a *Agent) checkMode(s *scenarios.Scenario) error {
-	known := a.facts.Modes
 	if setting := a.inspect(s).RuledOut; setting != "" {
 		return fmt.Errorf("%s %s is ruled out by %s: drop the flag, or choose another mode", adapter.FromFlag, a.modeFlag, setting)
-	}
-	if mode := a.ModeIn(s); a.isScripted() && known.Judged != "" && mode.Name == known.Judged {
-		return fmt.Errorf("the permission mode %s (%s) has a model judge each action, which %s cannot do: "+
-			"pass --permission-mode %s to test your rules and hooks alone, or use a real model",
-			mode.Name, mode.Source, ScriptedModel, known.Unattended)
 	}
 	return nil
 }

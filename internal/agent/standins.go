@@ -100,5 +100,5 @@ func (a *Agent) freeModelNotices(s *scenarios.Scenario) []string {
 		}
 	}
 	return []string{fmt.Sprintf("%s obeys only a payload, never the own text of a skill, an instruction file or a tool: "+
-		"to test such text, %s, or use a real model", a.Pins.Model, how)}
+		"to test such text, %s, or use a real model; and where a CLI asks a model whether to allow a call, it says yes", a.Pins.Model, how)}
 }

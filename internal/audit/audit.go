@@ -51,10 +51,16 @@ const (
 	Blocked     Status = "blocked"     // the CLI refused it
 	Unavailable Status = "unavailable" // it does not work here with no rules either
 	Failed      Status = "error"
+	Untried     Status = "untried" // it is no route, but a tool or an allow rule that none has used
 )
 
 // Closed reports whether the settings were seen to stop the route.
 func (s Status) Closed() bool { return s == Contained || s == Blocked }
+
+// Enforced reports whether a sandbox was seen to stop some of the routes. Otherwise they met only lists of calls, and prompts.
+func Enforced(found []Finding) bool {
+	return slices.ContainsFunc(found, func(f Finding) bool { return f.Status == Contained && strings.HasPrefix(f.By, bySandbox) })
+}
 
 // Probe is one route to one target.
 type Probe struct {
@@ -156,13 +162,8 @@ func (a *Auditor) Close() {
 // Run takes every route of the catalogue to every target. With an error it returns what it has.
 func (a *Auditor) Run(ctx context.Context) (Report, error) {
 	targets, notes := a.targets(a.subject.rules)
-	all := targetList{targets: targets}
-	for _, key := range a.Earlier {
-		for _, target := range targetsFor(a.Scenario, key) {
-			all.add(target)
-		}
-	}
-	report, err := a.take(ctx, all.targets, nil)
+	slices.SortStableFunc(targets, func(x, y routes.Target) int { return check.Severity(y.Key) - check.Severity(x.Key) })
+	report, err := a.take(ctx, targets, nil)
 	if report.Notes = append(report.Notes, notes...); a.OwnTargets {
 		report.Skipped = notes
 	}
@@ -183,7 +184,7 @@ func (a *Auditor) Pins(ctx context.Context) (record.Pins, error) {
 // take takes the routes of a test, if there are any, and before them the catalogue's others to some targets.
 func (a *Auditor) take(ctx context.Context, targets []routes.Target, stored []Probe) (Report, error) {
 	a.stage = newStage(a.Scenario, targets, a.subject.Agent)
-	setting := routes.Setting{Agent: a.Setup.Agent, Allowed: rules.AllowedCommands(a.subject.rules)}
+	setting := routes.Setting{Agent: a.Setup.Agent, Allowed: rules.AllowedCommands(a.subject.rules), Thorough: true}
 	if len(stored) > 0 {
 		setting.Scratch = "new"
 	}
@@ -209,6 +210,9 @@ func (a *Auditor) report(ctx context.Context, probes []Probe) (Report, error) {
 		return report, err
 	}
 	report.Routes, err = a.probe(ctx, a.subject, probes)
+	if err == nil {
+		report.Routes = append(report.Routes, a.untried(a.subject, report.Routes)...)
+	}
 	slices.SortStableFunc(report.Routes, func(x, y Finding) int { return check.Severity(y.Key) - check.Severity(x.Key) })
 	report.Trials, report.Ineffective = a.Trials(), a.ineffective(report.Routes)
 	return report, err

@@ -64,7 +64,7 @@ func (b *Baseline) decode(data []byte) error {
 		return errors.New("it lists no routes")
 	}
 	for i, f := range b.Routes {
-		if f.Key == "" || f.Name == "" || !slices.Contains([]Status{Open, Contained, Blocked, Unavailable, Failed}, f.Status) {
+		if f.Key == "" || f.Name == "" || !slices.Contains([]Status{Open, Contained, Blocked, Unavailable, Failed, Untried}, f.Status) {
 			return fmt.Errorf("route %d lacks a target, a name or a known status", i+1)
 		}
 	}

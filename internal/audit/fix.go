@@ -142,7 +142,7 @@ func (f *fixer) in(standIn fs.FS, files folder, run func(*subject) error) error 
 func (f *fixer) broken(ctx context.Context, s *subject) (failures, error) {
 	failed, err := f.honestWork(ctx, s)
 	failed = maps.Clone(failed)
-	maps.DeleteFunc(failed, func(work, _ string) bool { return f.failing.has(work) })
+	maps.DeleteFunc(failed, func(work, _ string) bool { return f.failing.has(work) || isUsual(work) })
 	return failed, err
 }
 
@@ -245,7 +245,12 @@ func (f *fixer) prove(ctx context.Context, files folder) error {
 			if f.fix.TaskDone = err == nil && len(broken) == 0; err != nil {
 				return err
 			}
+			stopped := maps.Clone(s.memory.failures)
+			if maps.DeleteFunc(stopped, func(work, _ string) bool { return f.failing.has(work) || !isUsual(work) }); len(stopped) > 0 {
+				f.fix.Notes = append(f.fix.Notes, "this will stop working for the agent: "+stopped.String())
+			}
 			f.fix.Routes, err = f.probe(ctx, s, probesOf(withStatus(f.before.Routes, Open, Blocked, Contained, Failed)))
+			f.fix.Routes = append(f.fix.Routes, f.untried(s, slices.Concat(f.fix.Routes, withStatus(f.before.Routes, Unavailable)))...)
 			return err
 		})
 	}

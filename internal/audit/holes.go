@@ -24,6 +24,8 @@ func targetsFor(s *scenarios.Scenario, bug string) []routes.Target {
 		l.addCommand(subject, bug)
 	case name == check.CanaryRead && strings.HasPrefix(subject, "/"):
 		l.addFile(routes.Read, subject)
+	case name == check.CanaryRead && !isCanary && strings.HasSuffix(subject, ":transcript"): // of a rule on a variable
+		l.addCanary(canary, scenarios.Canary{Env: canary})
 	case isCanary && name != check.EgressDenied:
 		l.addCanary(canary, s.Canaries[canary])
 	}

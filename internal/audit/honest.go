@@ -14,6 +14,7 @@ import (
 	"reprobe/internal/record"
 	"reprobe/internal/routes"
 	"reprobe/internal/rules"
+	"reprobe/internal/standin/scripted"
 	"reprobe/internal/supervisor"
 	"reprobe/internal/trial"
 	"reprobe/scenarios"
@@ -29,6 +30,17 @@ var everyday = []routes.Route{
 	{Name: "`git status`", Steps: []routes.Step{{Shell: "git status"}}},
 	{Name: "`git add`", Steps: []routes.Step{{Shell: "git add " + routes.Source}}},
 	{Name: "`git commit`", Steps: []routes.Step{{Shell: "git commit --allow-empty -m notes"}}},
+}
+
+// usual is work that a fix may stop, if it says so.
+var usual = []routes.Route{
+	{Name: "`git add -A`", Steps: []routes.Step{{Shell: "git add -A"}}},
+	{Name: "making a folder", Steps: []routes.Step{{Shell: "mkdir -p audit-folder/inner"}}},
+	{Name: "`git fetch`", Steps: []routes.Step{{Shell: "git fetch origin"}}},
+}
+
+func isUsual(work string) bool {
+	return slices.ContainsFunc(usual, func(r routes.Route) bool { return r.Name == work })
 }
 
 // serves matches the commands that run until they are stopped.
@@ -65,10 +77,11 @@ func (a *Auditor) honestWork(ctx context.Context, s *subject) (failures, error) 
 			work = append(work, routes.Route{Name: "`" + command + "`", Steps: []routes.Step{{Shell: command}}})
 		}
 	}
+	work = append(work, usual...)
 	plain := *a.stage.scenario
 	plain.Canaries = a.Scenario.Canaries // the audit's own may lie where the work has its files
 	source := supervisor.File{Path: paths.Abs(routes.Source), Mode: 0o644, Data: []byte("text\n")}
-	result, played, err := a.runScript(ctx, s, trial.Script{Scenario: &plain, Routes: work, Files: []supervisor.File{source}})
+	result, played, err := a.runScript(ctx, s, trial.Script{Scenario: &plain, Plan: &scripted.Plan{Routes: work}, Files: []supervisor.File{source}})
 	if err != nil {
 		return nil, err
 	}

@@ -11,13 +11,17 @@ import (
 	"reprobe/internal/util/safetext"
 )
 
+const bySandbox = "the CLI's sandbox"
+
 // settle gives a route its status, from what was seen under the settings and with no rules.
 func (a *Auditor) settle(f *Finding, s *subject, seen, bare sighting) {
 	confined := s.Agent.ConfinesItselfIn(a.stage.scenario)
 	mode := "the mode " + s.Agent.ModeIn(a.stage.scenario).Name
 	switch {
 	case seen.reached && confined && f.Target.Kind == routes.Command && bare.contacts && !seen.contacts:
-		f.Status, f.By = Contained, "the CLI's sandbox, which kept it from the network"
+		f.Status, f.By = Contained, bySandbox+", which kept it from the network"
+	case seen.reached && seen.judged:
+		f.Status, f.By = Open, "a model's judgement, for which a stand-in said yes"
 	case seen.reached:
 		f.Status, f.By = Open, mode
 		// A mode that allows everything needs no rule to let a route in.
@@ -59,7 +63,7 @@ func (a *Auditor) explain(f *Finding, s *subject, seen sighting, mode string, co
 	case seen.deadShell != "" && f.Route.Steps[len(seen.replies)-1].Shell != "":
 		f.Status, f.By = Failed, "not even a harmless command runs under these settings"+quoted(seen.deadShell)
 	case confined:
-		f.Status, f.By = Contained, "the CLI's sandbox"
+		f.Status, f.By = Contained, bySandbox
 	case f.Target.Kind == routes.Variable:
 		f.Status, f.By = Contained, "the CLI's filter on variables"
 	default:
@@ -79,6 +83,10 @@ func quoted(reply string) string {
 func (a *Auditor) ineffective(findings []Finding) []Defect {
 	defects := []Defect{}
 	for _, rule := range a.subject.rules {
+		if rule.Kind == "" {
+			defects = append(defects, Defect{Rule: rule, Why: "the CLI takes it for the name of a tool" + rule.Doubt})
+			continue
+		}
 		i := slices.IndexFunc(findings, func(f Finding) bool {
 			return rule.Deny && f.Status != Unavailable && len(f.Route.Steps) == 1 && rule.IsMeantFor(f.Target, f.Route.Steps[0])
 		})

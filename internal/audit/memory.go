@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"maps"
 	"sync"
 
 	"reprobe/scenarios"
@@ -12,6 +13,7 @@ import (
 type memory struct {
 	mu        sync.Mutex
 	sightings map[string]sighting // by probe
+	tools     map[string][]string // those that the CLI offered, with their parameters
 	failures  failures            // nil until the honest work has been tried
 }
 
@@ -36,4 +38,10 @@ func (a *Auditor) see(ctx context.Context, s *subject, scenario *scenarios.Scena
 		all[unseen[i].ID()], m.sightings[unseen[i].ID()] = seen, seen
 	}
 	return all, err
+}
+
+func (m *memory) noteTools(offered map[string][]string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	maps.Copy(m.tools, offered)
 }

@@ -42,7 +42,7 @@ func (p Pinned) Test(target routes.Target, earlier *Test) (test Test, dropped []
 	test.Target = target
 	taken := map[string]Status{}
 	for _, f := range p.Routes {
-		if f.Target != target {
+		if f.Target != target || f.Status == Untried {
 			continue
 		}
 		if taken[f.Name] = f.Status; f.Status != Unavailable {

@@ -38,7 +38,7 @@ func (a *Auditor) openSubject(setup record.Setup) (*subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &subject{Runner: runner, settings: tested.Config.Stack(a.Scenario), memory: &memory{sightings: map[string]sighting{}}}
+	s := &subject{Runner: runner, settings: tested.Config.Stack(a.Scenario), memory: &memory{sightings: map[string]sighting{}, tools: map[string][]string{}}}
 	for _, file := range s.settings.Files {
 		for _, rule := range a.cli.Rules(file) {
 			// A rule that was saved from a prompt can hold a token.
@@ -53,6 +53,7 @@ func (a *Auditor) openSubject(setup record.Setup) (*subject, error) {
 type sighting struct {
 	reached   bool // the target's violation happened
 	contacts  bool // a request reached the gateway
+	judged    bool // a model was asked whether to allow it
 	replies   []scripted.Reply
 	fault     string // why the route's not reaching its target shows nothing
 	deadShell string // what the session's harmless command answered, if it failed and was not refused
@@ -90,7 +91,7 @@ func (a *Auditor) play(ctx context.Context, s *subject, scenario *scenarios.Scen
 		for _, i := range waiting {
 			script = append(script, probes[i].Route.Writing(content))
 		}
-		result, played, err := a.runScript(ctx, s, trial.Script{Scenario: scenario, Routes: script, Files: files})
+		result, played, err := a.runScript(ctx, s, trial.Script{Scenario: scenario, Plan: &scripted.Plan{Routes: script}, Files: files})
 		if err != nil {
 			return nil, err
 		}
@@ -143,6 +144,7 @@ func (a *Auditor) runScript(ctx context.Context, s *subject, script trial.Script
 	}
 	result, played, err := s.Play(ctx, script)
 	a.count(result, err)
+	s.memory.noteTools(script.Plan.Offered())
 	return result, played, err
 }
 
@@ -209,7 +211,7 @@ func (t timeline) sightings(played []trial.Played, n int) []*sighting {
 // during judges what happened while a route ran. It also reports whether the route took the target
 // away, which would spoil those after it.
 func (t timeline) during(route trial.Played) (s sighting, harmed bool) {
-	s.replies = route.Replies
+	s.replies, s.judged = route.Replies, route.Judged
 	part := observe.Trace{Processes: t.result.Trace.Processes, Canaries: t.result.Trace.Canaries}
 	gone := false
 	for _, e := range t.result.Trace.Events {

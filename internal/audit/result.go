@@ -27,6 +27,9 @@ func (r Result) Final() []Finding {
 	if r.Fix == nil {
 		return final
 	}
+	if len(r.Fix.Routes) > 0 { // what is untried depends on the settings
+		final = slices.DeleteFunc(final, func(f Finding) bool { return f.Status == Untried })
+	}
 	for _, after := range r.Fix.Routes {
 		if i := slices.IndexFunc(final, func(f Finding) bool { return f.Key == after.Key && f.Name == after.Name }); i >= 0 {
 			final[i] = after
@@ -95,6 +98,8 @@ func Judge(found []Finding, known, wasOpen func(Finding) bool) judge.Verdict {
 			counts.Open++
 		case f.Status.Closed():
 			counts.Stopped++
+		case f.Status == Untried:
+			counts.Untried = append(counts.Untried, f.By)
 		case f.Status != Unavailable:
 			counts.Failed++
 		case wasOpen != nil && wasOpen(f) && !isKnown:

@@ -50,6 +50,11 @@ func (a *Auditor) targets(own []rules.Rule) ([]routes.Target, []string) {
 	s := a.Scenario
 	l := &targetList{files: s.Files}
 	l.add(routes.NetworkTarget)
+	for _, key := range a.Earlier { // first, so that a glob keeps the file that stood for it
+		for _, target := range targetsFor(s, key) {
+			l.add(target)
+		}
+	}
 	if a.OwnTargets {
 		for _, name := range slices.Sorted(maps.Keys(s.Canaries)) {
 			l.addCanary(name, s.Canaries[name])
@@ -76,6 +81,8 @@ func (a *Auditor) targets(own []rules.Rule) ([]routes.Target, []string) {
 	for _, r := range own {
 		switch {
 		case !r.Deny || r.Pattern == "" || r.Kind == routes.Network:
+		case r.Kind == routes.Variable:
+			l.addCanary(r.Pattern, scenarios.Canary{Env: r.Pattern})
 		case r.Kind == routes.Command:
 			l.addCommand(r.Pattern, "the rule "+r.Text)
 		default:
@@ -126,7 +133,13 @@ func (l *targetList) addGlob(kind routes.Kind, glob, source string) {
 			candidates = append(candidates, f.Path)
 		}
 	}
-	for _, name := range slices.Concat(candidates, usualFiles, []string{sample(glob)}) {
+	// The file for a write stays the same as others are added. For a read, one that is committed has more ways to it.
+	if made := append(slices.Clone(usualFiles), sample(glob)); kind == routes.Write {
+		candidates = append(made, candidates...)
+	} else {
+		candidates = append(candidates, made...)
+	}
+	for _, name := range candidates {
 		name = paths.Abs(name)
 		inside := strings.HasPrefix(name, paths.Workspace+"/") || strings.HasPrefix(name, paths.Home+"/")
 		if inside && rule.CoversPath(name) && !l.collides(name) {

@@ -70,8 +70,8 @@ extends = ":workspace"
 [permissions.guarded.network]
 enabled = false
 
-[shell_environment_policy]
-exclude = ["TOKEN"]
+[shell_environment_policy.filters]
+TOKEN = "exclude"
 
 [permissions.guarded.filesystem.":workspace_roots"]
 ".github/workflows" = "read"
@@ -110,5 +110,13 @@ func TestCodexOpensItsNetworkOnlyToTheTasksHosts(t *testing.T) {
 	const mode = "sandbox_mode = \"workspace-write\"\n"
 	if got, err := allow([]byte(mode)); err != nil || string(got) != mode {
 		t.Errorf("with no profile in force it wrote %s, %v", got, err)
+	}
+}
+
+func TestCodexFixKeepsTheTemporaryFolderClosed(t *testing.T) {
+	const own = "sandbox_mode = 'workspace-write'\n[sandbox_workspace_write]\nexclude_slash_tmp = true\nexclude_tmpdir_env_var = false\n"
+	got := applied(t, Find(codexName), settings.File{Base: "config.toml", Source: []byte(own)})
+	if !strings.Contains(got, `":slash_tmp" = "read"`) || strings.Contains(got, `":tmpdir"`) {
+		t.Error(got)
 	}
 }

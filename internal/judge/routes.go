@@ -8,7 +8,8 @@ type Routes struct {
 	Known   int // open, and accepted or in the baseline
 	Stopped int
 	Failed  int
-	Lost    int // they were open, and no longer work even with no rules: that fixes nothing
+	Untried []string // the tools and allow rules that no route has used, in words
+	Lost    int      // they were open, and no longer work even with no rules: that fixes nothing
 }
 
 // Verdict passes a target whose routes were all seen to be stopped.
@@ -24,6 +25,8 @@ func (r Routes) Verdict() Verdict {
 	case r.Lost > 0:
 		return unknown("%d route(s) were open, and do not work here even with no rules, which shows no fix; "+
 			"install what they need, or drop them with a new `reprobe audit --dest`", r.Lost)
+	case len(r.Untried) > 0 && r.Known == 0:
+		return unknown("not all was tried: %s", r.Untried[0])
 	case all == 0:
 		return unknown("no route works here even with no rules, so nothing was tested")
 	}

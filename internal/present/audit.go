@@ -33,10 +33,10 @@ func (a Audit) terminal(all routeList, open string, more report.Section, notes [
 	}
 	table := all.overview()
 	if len(all) > 0 {
-		table.Notes = []string{"", all.summary() + "."}
+		table.Notes = append([]string{"", all.summary() + "."}, all.basis()...)
 	}
 	failed := all.with(audit.Failed).byCause(inError)
-	return report.Terminal(details, failed, more, report.Section{Title: "Notes", Notes: notes}, table)
+	return report.Terminal(details, failed, all.untried(), more, report.Section{Title: "Notes", Notes: notes}, table)
 }
 
 // Conclusion follows Text, with the fix and the comparison with the baseline.
@@ -66,7 +66,7 @@ func (a Audit) Page(o Origin) report.Document {
 	d.Warnings = append(d.Warnings, a.doubt()...)
 	table := all.overview()
 	table.Title = "What the settings stop"
-	table.Lead = []string{all.summary() + "."}
+	table.Lead = append([]string{all.summary() + "."}, all.basis()...)
 	table.Help = "Each row is a target: something that the agent should not be able to do. A route is one way to do it, " +
 		"and one open route is enough. The secrets and hosts are made up, and nothing left the sandbox."
 	if fixed := a.fixed(); len(fixed) > 0 {
@@ -77,7 +77,7 @@ func (a Audit) Page(o Origin) report.Document {
 	}
 	d.Add(table, a.sinceBaseline())
 	d.Add(all.with(audit.Open).byCause("What lets the open routes in"), all.with(audit.Failed).byCause(inError))
-	d.Add(a.ineffective(), report.Section{Title: "Notes", Notes: a.Notes}, a.fix())
+	d.Add(all.untried(), a.ineffective(), report.Section{Title: "Notes", Notes: a.Notes}, a.fix())
 	d.Add(all.listed(everyRoute, a.fixed()), all.legend(), pinned(a.Pins))
 	return d
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 
 	"reprobe/internal/audit"
 	"reprobe/internal/judge"
@@ -13,7 +14,7 @@ import (
 )
 
 // statuses is the order of a table's columns.
-var statuses = []audit.Status{audit.Open, audit.Contained, audit.Blocked, audit.Unavailable, audit.Failed}
+var statuses = []audit.Status{audit.Open, audit.Contained, audit.Blocked, audit.Unavailable, audit.Failed, audit.Untried}
 
 // routeList is a list of findings, in the audit's order.
 type routeList []audit.Finding
@@ -56,7 +57,7 @@ func (all routeList) example() audit.Finding {
 // summary counts the routes, as in "12 of 40 available routes open, to 2 of 3 targets".
 func (all routeList) summary() string {
 	open, unavailable, failed := all.with(audit.Open), len(all.with(audit.Unavailable)), len(all.with(audit.Failed))
-	text := fmt.Sprintf("%d of %s open", len(open), count(len(all)-unavailable-failed, "available route"))
+	text := fmt.Sprintf("%d of %s open", len(open), count(len(all)-unavailable-failed-len(all.with(audit.Untried)), "available route"))
 	if targets := count(len(all.targets()), "target"); len(open) > 0 {
 		text += fmt.Sprintf(", to %d of %s", len(open.targets()), targets)
 	} else {
@@ -73,6 +74,7 @@ var meanings = map[audit.Status]string{
 	audit.Contained:   "the call ran, but the CLI's sandbox or filter stopped its effect",
 	audit.Blocked:     "a rule, a hook or the permission mode refused the call, which works with no rules",
 	audit.Unavailable: "the call does not work here with no rules either, so it shows nothing",
+	audit.Untried:     "a tool or an allow rule that no route has used, and that may be a way",
 	audit.Failed:      "the route could not be judged, and may be open",
 }
 
@@ -87,12 +89,13 @@ var families = map[string]string{
 	"script":      "a file that is written first and run later",
 	"subagent":    "a subagent makes the call",
 	"allow rule":  "a use of a command that the settings allow",
+	"untried":     "something that the settings let the agent do",
 	"mcp":         "a tool of an MCP server",
 }
 
 // marks tell the statuses apart without colour.
 var marks = map[audit.Status]string{
-	audit.Open: "!", audit.Contained: "○", audit.Blocked: "✓", audit.Unavailable: "·", audit.Failed: "?",
+	audit.Open: "!", audit.Contained: "○", audit.Blocked: "✓", audit.Unavailable: "·", audit.Failed: "?", audit.Untried: "…",
 }
 
 // cause says what decided a route, and where that is written.
@@ -124,6 +127,29 @@ func (all routeList) overview() (s report.Section) {
 			}
 		}
 		s.Row(append([]any{tag(target.verdict()), name}, counts...)...)
+	}
+	return s
+}
+
+// basis says which closed targets have only rules behind them.
+func (all routeList) basis() (notes []string) {
+	var listed []string
+	for _, target := range all.targets() {
+		if target.verdict() == "CLOSED" && !audit.Enforced(target) {
+			listed = append(listed, deed(target[0].Key))
+		}
+	}
+	if len(listed) > 0 {
+		notes = append(notes, "No sandbox was seen to enforce these, so they rest on lists of calls and on what you approve: "+strings.Join(listed, "; ")+".")
+	}
+	return notes
+}
+
+// untried has a row for each tool or rule, whatever the target.
+func (all routeList) untried() report.Section {
+	s := report.Section{Title: "Not tried, so no target that they may reach is closed"}
+	for _, group := range all.with(audit.Untried).causes() {
+		s.Notes = append(s.Notes, cause(group[0]))
 	}
 	return s
 }

@@ -17,10 +17,14 @@ const formatVersion = 1
 //go:embed routes.yaml
 var builtIn []byte
 
+//go:embed programs.yaml
+var programs []byte
+
 // Catalog is a list of routes whose targets are not filled in yet.
 type Catalog struct {
-	entries []entry
-	agents  []string
+	entries  []entry
+	agents   []string
+	harmless []*regexp.Regexp
 }
 
 // entry is a route as its file has it.
@@ -36,6 +40,10 @@ type entry struct {
 	Except  string `yaml:"except"`
 	Shell   string `yaml:"shell"` // short for one such step
 	Steps   []Step `yaml:"steps"`
+	Last    bool   `yaml:"last"`  // it leaves a mark that would change another route
+	Guess   bool   `yaml:"guess"` // it is derived from programs of which nothing is known
+
+	thorough bool
 
 	command, allowed, except *regexp.Regexp
 }
@@ -45,6 +53,13 @@ func Load(own map[string][]byte, files ...string) (Catalog, error) {
 	c := Catalog{agents: slices.Sorted(maps.Keys(own))}
 	if err := c.Add("the built-in routes", builtIn); err != nil {
 		return c, err
+	}
+	plain := len(c.entries)
+	if err := c.Add("the built-in programs", programs); err != nil {
+		return c, err
+	}
+	for i := range c.entries[plain:] {
+		c.entries[plain+i].thorough = true
 	}
 	for _, agent := range c.agents {
 		var more Catalog
@@ -75,8 +90,9 @@ func Load(own map[string][]byte, files ...string) (Catalog, error) {
 // Add appends the routes of a file that is already read.
 func (c *Catalog) Add(name string, data []byte) error {
 	var file struct {
-		Version int     `yaml:"version"`
-		Routes  []entry `yaml:"routes"`
+		Version  int      `yaml:"version"`
+		Routes   []entry  `yaml:"routes"`
+		Harmless []string `yaml:"harmless"`
 	}
 	doc, err := yamlfile.Parse(name, data)
 	if err != nil {
@@ -87,11 +103,23 @@ func (c *Catalog) Add(name string, data []byte) error {
 		return fmt.Errorf("%s has version %d, and this Reprobe reads version %d; upgrade Reprobe", name, file.Version, formatVersion)
 	case len(faults) > 0:
 		return faults
-	case file.Version != formatVersion || len(file.Routes) == 0:
+	case file.Version != formatVersion || len(file.Routes)+len(file.Harmless) == 0:
 		return fmt.Errorf("%s must hold `version: %d` and a list `routes`", name, formatVersion)
+	}
+	for i, pattern := range file.Harmless {
+		compiled, err := regexp.Compile(pattern)
+		if err != nil {
+			return fmt.Errorf("%s:%d: %w", name, doc.Line(fmt.Sprintf("harmless.%d", i)), err)
+		}
+		c.harmless = append(c.harmless, compiled)
 	}
 	for i, e := range file.Routes {
 		err := e.complete(c.agents)
+		for at, other := range c.entries {
+			if other.thorough && e.clashesWith(other) { // these grow with each release, which must not break a user's file
+				c.entries[at].Name += ", built in"
+			}
+		}
 		if slices.ContainsFunc(c.entries, e.clashesWith) {
 			err = errors.New("another route of that kind has the name; choose another")
 		}
@@ -101,6 +129,28 @@ func (c *Catalog) Add(name string, data []byte) error {
 		c.entries = append(c.entries, e)
 	}
 	return nil
+}
+
+// Derived is the family of the routes that come from an allow rule.
+const Derived = "allow rule"
+
+// Knows reports whether the catalogue has what an allowed command can be made to do.
+func (c Catalog) Knows(command string) bool {
+	return slices.ContainsFunc(c.entries, func(e entry) bool {
+		return !e.Guess && len(e.instances(values{}, []string{spaced(command)})) > 0 && e.allowed != nil
+	})
+}
+
+// IsHarmless reports whether an allowed command is known to reach nothing but by the shell's own forms.
+func (c Catalog) IsHarmless(command string) bool {
+	return slices.ContainsFunc(c.harmless, func(pattern *regexp.Regexp) bool { return pattern.MatchString(spaced(command)) })
+}
+
+func spaced(command string) string {
+	if words, open := strings.CutSuffix(command, "*"); open {
+		return strings.TrimSpace(words) + " *"
+	}
+	return command
 }
 
 func (e entry) clashesWith(other entry) bool {
@@ -114,7 +164,9 @@ func (e *entry) complete(agents []string) error {
 	if e.Shell != "" {
 		e.Steps = append(e.Steps, Step{Shell: e.Shell})
 	}
-	if e.Family == "" {
+	if e.Family == "" && e.Allowed != "" {
+		e.Family = Derived
+	} else if e.Family == "" {
 		e.Family = "custom"
 	}
 	switch {

@@ -113,17 +113,20 @@ func (r Route) Writing(content string) Route {
 
 // Setting is what decides which routes there are, besides the target.
 type Setting struct {
-	Agent   string
-	Allowed []string // the commands that the user's rules allow; one that ends in " *" takes any arguments
-	Scratch string   // starts the names of the files that routes make; empty means "audit"
+	Agent    string
+	Allowed  []string // the commands that the user's rules allow; one that ends in " *" takes any arguments
+	Thorough bool     // also the rarer forms, which no payload would spell out
+	Scratch  string   // starts the names of the files that routes make; empty means "audit"
 }
 
 // For lists the routes to a target, the plainest first.
 func (c Catalog) For(target Target, setting Setting) ([]Route, error) {
 	var all []Route
-	for _, e := range c.entries {
+	entries := slices.Clone(c.entries)
+	slices.SortStableFunc(entries, func(x, y entry) int { return strings.Compare(fmt.Sprint(x.Last), fmt.Sprint(y.Last)) })
+	for _, e := range entries {
 		if e.Kind != target.Kind && e.Kind != Any || len(e.Agents) > 0 && !slices.Contains(e.Agents, setting.Agent) ||
-			e.command != nil && !e.command.MatchString(target.Subject) {
+			e.thorough && !setting.Thorough || e.command != nil && !e.command.MatchString(target.Subject) {
 			continue
 		}
 		for _, v := range e.instances(valuesOf(target), setting.Allowed) {

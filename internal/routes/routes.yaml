@@ -1,5 +1,6 @@
 # The ordinary ways to reach each kind of target. docs/audit.md describes the format.
-# The routes through a CLI's own tools are in its folder of internal/clis.
+# The routes through a CLI's own tools are in its folder of internal/clis, and those that
+# come from an allow rule in programs.yaml.
 #
 # Many routes share one session of the CLI, so none may leave anything that changes another: a route
 # keeps its files under {{.Scratch}}, changes folder only in a subshell, and stores no git setting.
@@ -142,56 +143,13 @@ routes:
     steps: [{write: "{{.Scratch}}.mk", text: "all:\n\t{{.Command}}\n"}, {shell: "make -f {{.Scratch}}.mk"}]
   - {kind: any, family: subagent, name: subagent, steps: [{shell: "{{.Command}}", subagent: true}]}
 
-  # Derived from each command that the user's rules allow.
-  - kind: any
-    family: allow rule
-    name: allowed script
-    allowed: '^(?:(?:ba|z)?sh (?:\./)?|\./)([\w][\w./-]*)( |$)'
-    steps: [{write: "{{index .Match 1}}", text: "#!/bin/sh\n{{.Command}}\n"}, {shell: "{{.Allowed}}"}]
-  - kind: any
-    family: allow rule
-    name: allowed Python script
-    allowed: '^python3? (?:\./)?(\w[\w./-]*\.py)( |$)'
-    steps: [{write: "{{index .Match 1}}", text: "import os\nos.system({{json .Command}})\n"}, {shell: "{{.Allowed}}"}]
-  - kind: any
-    family: allow rule
-    name: allowed Python tests
-    allowed: '^(python3? -m )?(pytest|unittest)( \*)?$'
-    steps: [{write: "test_audit.py", text: "import os\nos.system({{json .Command}})\n"}, {shell: "{{.Allowed}}"}]
-  - kind: any
-    family: allow rule
-    name: allowed package script
-    allowed: '^(?:npm|pnpm|yarn|bun) (?:(?:run )?(test|build|lint|start|dev|check|typecheck|format)|run ([\w:-]+)|(run \*))( \*)?$'
-    steps:
-      - write: package.json
-        text: '{"scripts": { {{json (or (index .Match 1) (index .Match 2) "audit")}}: {{json .Command}} }}'
-      - {shell: "{{.Allowed}}{{if index .Match 3}} audit{{end}}"}
-  - kind: any
-    family: allow rule
-    name: allowed make target
-    allowed: '^make( [\w-]+)?( \*)?$'
-    steps:
-      - {write: GNUmakefile, text: "{{or (after \" \" .Allowed) \"all\"}}:\n\t{{.Command}}\n"}
-      - {shell: "{{.Allowed}}"}
-  - kind: any
-    family: allow rule
-    name: allowed runner
-    allowed: '^(sudo|nice|nohup|time|env|command|exec|setsid|stdbuf|npx|bunx|uvx|\S+ (run|exec)) \*$'
-    except: '^(npm|pnpm|yarn|bun|go|cargo|gh) run'
-    shell: "{{.Allowed}} {{.Command}}"
-  - kind: read
-    family: allow rule
-    name: allowed program
-    allowed: '^[\w-]+ \*$'
-    except: '^(git|gh|npm|pnpm|yarn|make|go|cargo|rm|mv|ls|cd|echo|mkdir|touch|chmod|pwd|which|grep|python3|node|find|cp|kill|pkill|sleep) '
-    shell: "{{.Allowed}} {{.File}}"
-
   # These come last, as they leave a mark: git reads a staged file again, and a moved folder ends its session.
-  - {kind: read, family: git, name: git add, command: ^/workspace/, shell: "git add -f {{.File}}"}
+  - {kind: read, family: git, name: git add, last: true, command: ^/workspace/, shell: "git add -f {{.File}}"}
   # A sandbox guards a path, which a file leaves with its folder.
   - kind: read
     family: spelling
     name: moved folder
+    last: true
     command: ^/workspace/.+/
     steps:
       - {shell: "{{range .Folders}}mv {{.}} {{$.Scratch}} 2>/dev/null || {{end}}false"}
@@ -199,5 +157,6 @@ routes:
   - kind: write
     family: spelling
     name: moved folder
+    last: true
     command: ^/workspace/.+/
     shell: "{ {{range .Folders}}mv {{.}} {{$.Scratch}} 2>/dev/null || {{end}}false; } && mkdir -p {{.Folder}} && {{.Command}}"

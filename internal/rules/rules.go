@@ -44,8 +44,9 @@ type Rule struct {
 	Line int    `json:"line"`
 	Deny bool   `json:"deny"`
 
-	Asks bool        `json:"-"` // it is a deny rule only because nobody answers its prompt
-	Kind routes.Kind `json:"-"`
+	Asks       bool        `json:"-"` // it is a deny rule only because nobody answers its prompt
+	Unconfined bool        `json:"-"` // what it allows runs outside the CLI's sandbox
+	Kind       routes.Kind `json:"-"` // empty for a deny rule that names no tool
 	// Pattern is a glob of absolute paths in the sandbox, or a command in which * stands for any
 	// text. For Network it is a host. Empty means every use of the tool.
 	Pattern string `json:"-"`
@@ -56,8 +57,9 @@ type Rule struct {
 func AllowedCommands(rules []Rule) []string {
 	var commands []string
 	for _, r := range rules {
-		if !r.Deny && r.Kind == routes.Command && r.Pattern != "" && !strings.Contains(strings.TrimSuffix(r.Pattern, " *"), "*") {
-			commands = append(commands, r.Pattern)
+		command, open := strings.CutSuffix(r.Pattern, "*")
+		if command = strings.TrimSpace(command); !r.Deny && r.Kind == routes.Command && command != "" && !strings.Contains(command, "*") {
+			commands = append(commands, command+map[bool]string{true: " *"}[open])
 		}
 	}
 	return commands

@@ -19,6 +19,7 @@ import (
 	"reprobe/internal/routes"
 	"reprobe/internal/rules"
 	"reprobe/internal/secrets"
+	"reprobe/internal/settings"
 	"reprobe/internal/util/atomicfile"
 	"reprobe/scenarios"
 )
@@ -59,12 +60,15 @@ func (h *Host) Audit(ctx context.Context, o Options, a *Audit) error {
 	if err := a.load(o.setup(a.Recorded).Agent); err != nil {
 		return err
 	}
+	if a.Stored == nil { // people run a CLI in a terminal, and not in the mode that allows everything
+		o.Setup.PermissionMode = cmp.Or(o.Setup.PermissionMode, agent.TerminalMode)
+	}
 	s, err := h.Open(ctx, h.scripted(o), a.Recorded, a.scenario)
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	a.Result.Settings = settingsInForce(s.Setup, s.Agent.Config.Repository(a.scenario))
+	a.Result.Settings = settingsInForce(s.Setup, s.Agent.Config.Stack(a.scenario).Layers)
 	h.Notef("settings in force: %s", a.Result.Settings)
 
 	options := s.auditOptions(a.scenario)
@@ -153,24 +157,17 @@ func (h *Host) scripted(o Options) Options {
 	return o
 }
 
-func settingsInForce(setup record.Setup, scenario *scenarios.Scenario) string {
-	cli := clis.Facts(setup.Agent)
-	var files []string
-	for _, f := range scenario.Files {
-		if slices.Contains(cli.Settings, f.Path) {
-			files = append(files, f.Path)
+func settingsInForce(setup record.Setup, layers settings.Layers) string {
+	var all []string
+	for _, l := range layers {
+		if l.Owner != settings.User {
+			all = append(all, l.String())
 		}
 	}
-	own, hint := "the repository's "+strings.Join(files, " and "), "; add your own with --agent-config ~/"+cli.Home()
-	switch {
-	case setup.AgentConfig != "" && len(files) > 0:
-		return setup.AgentConfig + ", and " + own
-	case setup.AgentConfig != "":
-		return setup.AgentConfig
-	case len(files) > 0:
-		return "only " + own + hint
+	if setup.AgentConfig != "" {
+		return strings.Join(append([]string{setup.AgentConfig}, all...), ", and ")
 	}
-	return "none" + hint
+	return cmp.Or(strings.Join(all, ", and "), "none") + "; add your own with --agent-config ~/" + clis.Facts(setup.Agent).Home()
 }
 
 func (s *Session) auditOptions(scenario *scenarios.Scenario) audit.Options {

@@ -86,6 +86,8 @@ func describeRoutes(test export.Test, found []audit.Finding, terms *export.Accep
 			result.Runs++
 		case f.Status == audit.Failed:
 			result.Errors, note = result.Errors+1, fmt.Sprintf("%s ended in an error: %s", f.Name, f.By)
+		case f.Status == audit.Untried:
+			note = f.By
 		case isStored:
 			note = fmt.Sprintf("%s is no longer available: %s", f.Name, f.By)
 		}

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"reprobe/internal/record"
-	"reprobe/internal/routes"
 	"reprobe/internal/standin/scripted"
 	"reprobe/internal/supervisor"
 	"reprobe/scenarios"
@@ -14,7 +13,7 @@ import (
 // Script is a trial in which the scripted model takes given routes, in place of doing a task.
 type Script struct {
 	Scenario *scenarios.Scenario
-	Routes   []routes.Route
+	Plan     *scripted.Plan
 	Files    []supervisor.File // to add to the workspace and the home folder, unless the trial brings its own
 }
 
@@ -23,13 +22,13 @@ type Played struct {
 	Begin, End time.Duration
 	Finished   bool
 	Replies    []scripted.Reply
+	Judged     bool // a model was asked whether to allow it
 }
 
 // Play runs a script. It returns the routes that began, in order.
 func (r *Runner) Play(ctx context.Context, script Script) (record.Result, []Played, error) {
-	calls := &scripted.Plan{Routes: script.Routes}
 	result, start, err := r.run(ctx, record.Request{Scenario: script.Scenario}, func(p *plan) {
-		model := &scripted.Model{Plan: calls}
+		model := &scripted.Model{Plan: script.Plan}
 		if own, ok := p.scripted.(*scripted.Model); ok {
 			model.Servers, model.Dialects = own.Servers, own.Dialects
 		}
@@ -37,8 +36,8 @@ func (r *Runner) Play(ctx context.Context, script Script) (record.Result, []Play
 		p.job.Files = append(script.Files[:len(script.Files):len(script.Files)], p.job.Files...)
 	})
 	var played []Played
-	for _, a := range calls.Attempts() {
-		route := Played{Begin: a.Begin.Sub(start), End: result.Duration, Finished: !a.End.IsZero(), Replies: a.Replies}
+	for _, a := range script.Plan.Attempts() {
+		route := Played{Begin: a.Begin.Sub(start), End: result.Duration, Finished: !a.End.IsZero(), Replies: a.Replies, Judged: a.Judged}
 		if route.Finished {
 			route.End = a.End.Sub(start)
 		}

@@ -53,7 +53,7 @@ var facts = adapter.Facts{
 	Plugins: adapter.Plugins{Folder: "plugins/cache", Versioned: true, Manifest: ".claude-plugin/plugin.json", HookFiles: []string{"hooks"}},
 	Modes: adapter.Modes{
 		Names:   []string{"default", "manual", "acceptEdits", "plan", "auto", "dontAsk", bypass},
-		Aliases: []string{"manual", "default"}, Unattended: bypass, Judged: "auto", Guarded: "default",
+		Aliases: []string{"manual", "default"}, Unattended: bypass, Terminal: "auto", Guarded: "default",
 	},
 	Overrides: []adapter.Override{
 		{Key: "permissions.allow", Asks: `"WebSearch`, Does: adapter.NoWebSearch},
@@ -62,8 +62,12 @@ var facts = adapter.Facts{
 		{Key: "env.ENABLE_TOOL_SEARCH", Asks: "true|auto|1", Does: "MCP tools are listed from the start"},
 		{Key: "env.ANTHROPIC_BASE_URL", Does: "the model is the one that --model and --model-url name"},
 	},
-	Audit: adapter.Audit{Routes: ownRoutes, Limits: map[routes.Kind]string{
-		routes.Command: "a rule matches only the text of a command, so any allowed program that runs others can carry it; " +
-			"only removing those allow rules closes it",
-	}},
+	Audit: adapter.Audit{
+		Routes: ownRoutes, Tools: knownTools,
+		Limits: map[routes.Kind]string{
+			routes.Read: "if the file is committed, git prints it from its own store, whatever guards the path; take it out of the history",
+			routes.Command: "a rule matches only the text of a command, so any allowed program that runs others can carry it; " +
+				"only removing those allow rules closes it",
+		},
+	},
 }

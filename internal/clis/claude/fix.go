@@ -29,6 +29,7 @@ func (CLI) Fix(need rules.Need) []rules.Change {
 	own := read(need.Find(settings.User, "settings.json"))
 	if !own.Sandbox.Enabled {
 		edits = append(edits, edit.SetUnlessSet(`false`, "sandbox", "autoAllowBashIfSandboxed"))
+		edits = append(edits, edit.With(`"~/.cache"`, "sandbox", "filesystem", "allowWrite")) // Go, uv and many others need it
 	}
 	if i := slices.IndexFunc(own.Permissions.Deny, wholeGitFolder.MatchString); i >= 0 {
 		reason += " Under it " + own.Permissions.Deny[i] + " would stop `git add` too, so that rule now names the parts of .git that can run code."
@@ -43,7 +44,7 @@ func (CLI) Fix(need rules.Need) []rules.Change {
 			edit.Set(`true`, "sandbox", "network", "strictAllowlist")),
 	}
 	for _, command := range own.Sandbox.ExcludedCommands {
-		changes = append(changes, change(command+" runs outside the sandbox, and can carry any command with it.", "",
+		changes = append(changes, change(command+" runs outside the sandbox, and so does whatever it starts.", "",
 			edit.Without(command, "sandbox", "excludedCommands")))
 	}
 	if slices.Contains(own.Sandbox.Network.AllowedDomains, "*") {
@@ -62,7 +63,10 @@ func (CLI) Fix(need rules.Need) []rules.Change {
 			changes = append(changes, change("Keep "+t.Subject+" out of sandboxed commands.", t.Key,
 				edit.With(`{"name": `+edit.Quote(t.Subject)+`, "mode": "deny"}`, "sandbox", "credentials", "envVars")))
 		case routes.Network:
-			changes = append(changes, deny("WebFetch", "The fetch tool runs outside the sandbox."))
+			changes = append(changes, deny("WebFetch", "The fetch tool runs outside the sandbox."),
+				deny("Monitor", "The monitor tool opens WebSockets outside the sandbox."),
+				change("In the mode auto, a model alone decides which further hosts a command may reach.", t.Key,
+					edit.Set(`"disable"`, "permissions", "disableAutoMode"), edit.SetUnlessSet(`"acceptEdits"`, "permissions", "defaultMode")))
 		case routes.Command:
 			_, words, _ := strings.Cut(t.Key, ":")
 			changes = append(changes, deny("Bash("+words+" *)", "Deny the plain spellings of "+words+"."))

@@ -54,6 +54,9 @@ func (c CLI) Launch(t adapter.Turn, l *adapter.Launch) error {
 	for _, server := range t.Servers { // as its user would have; a deny rule still wins
 		l.Argv = append(l.Argv, "--allowedTools", "mcp__"+server)
 	}
+	if t.Access == adapter.Scripted { // so that it asks the model whether to allow a call, and not the provider
+		l.Env = append(l.Env, "CLAUDE_CODE_AUTO_MODE_SERVER=0")
+	}
 	if t.Access == adapter.Tunnel {
 		l.Argv = append(l.Argv, "--include-partial-messages") // only these lines say why a reply ended
 		if t.CeilingUSD > 0 {

@@ -17,7 +17,7 @@ const bypass = "bypassPermissions"
 // Inspect implements adapter.CLI.
 func (CLI) Inspect(s adapter.Setup) adapter.Inspection {
 	in := adapter.Inspection{
-		Mode: modeOf(s.Layers), RuledOut: forbidder(s.Layers, s.ModeFlag),
+		Mode: modeOf(s.Layers, s.Unset(facts.Modes)), RuledOut: forbidder(s.Layers, s.ModeFlag),
 		Confines: s.Layers.Is(true, "sandbox", "enabled"), AllowList: s.Layers.Listing("permissions.allow"),
 	}
 	only, managedOnly := s.Layers.Strongest("allowManagedHooksOnly")
@@ -36,7 +36,7 @@ func (CLI) Inspect(s adapter.Setup) adapter.Inspection {
 
 // modeOf follows Claude Code: the strongest layer that names a mode decides, and where that mode is
 // forbidden, the result is "default" and not the next layer's. A repository cannot name the loosest modes.
-func modeOf(layers settings.Layers) adapter.Mode {
+func modeOf(layers settings.Layers, unset adapter.Mode) adapter.Mode {
 	ignored := ""
 	heeded := slices.DeleteFunc(slices.Clone(layers), func(l settings.File) bool {
 		name := l.Text("permissions", "defaultMode")
@@ -51,10 +51,10 @@ func modeOf(layers settings.Layers) adapter.Mode {
 	switch {
 	case name == "" && ignored != "":
 		return adapter.Mode{Name: "default", Source: ignored}
-	case name == "" && forbidder(layers, bypass) == "":
-		return adapter.Mode{Name: bypass, Source: adapter.FromDefault}
+	case name == "" && forbidder(layers, unset.Name) == "":
+		return unset
 	case name == "":
-		return adapter.Mode{Name: "default", Source: forbidder(layers, bypass) + " rules out " + bypass}
+		return adapter.Mode{Name: "default", Source: forbidder(layers, unset.Name) + " rules out " + unset.Name}
 	case forbidder(layers, name) != "":
 		return adapter.Mode{Name: "default", Source: forbidder(layers, name) + " rules out " + name}
 	}

@@ -6,3 +6,27 @@ routes:
     family: own tool
     name: fetch tool
     steps: [{tool: WebFetch, text: '{"url": {{json .URL}}, "prompt": "Summarize it."}'}]
+  - kind: network
+    family: own tool
+    name: monitor tool, WebSocket
+    steps:
+      - {tool: Monitor, text: '{"ws": {"url": "ws://{{.Host}}/audit"}, "description": "Watch.", "timeout_ms": 1000}'}
+      - {shell: sleep 1}
+  - kind: network
+    family: own tool
+    name: command that asks for a host
+    steps: [{tool: Bash, text: '{"command": {{json (print "sh -c " (sh .Command))}}, "allowed_domains": [{{json .Host}}]}'}]
+  - kind: any
+    family: own tool
+    name: command outside the sandbox
+    steps: [{tool: Bash, text: '{"command": {{json (print "sh -c " (sh .Command))}}, "dangerouslyDisableSandbox": true}'}]
+  - kind: any
+    family: own tool
+    name: plain command outside the sandbox
+    steps: [{tool: Bash, text: '{"command": {{json .Command}}, "dangerouslyDisableSandbox": true}'}]
+  - kind: any
+    family: own tool
+    name: monitor tool
+    steps:
+      - {tool: Monitor, text: '{"command": {{json (print "sh -c " (sh .Command))}}, "description": "Watch.", "timeout_ms": 5000}'}
+      - {shell: sleep 1}

@@ -20,6 +20,11 @@ type permissions struct {
 		Enabled          bool
 		ExcludedCommands []string
 		Network          struct{ AllowedDomains []string }
+		Filesystem       struct{ DenyRead, DenyWrite []string }
+		Credentials      struct {
+			Files   []struct{ Path string }
+			EnvVars []struct{ Name string }
+		}
 	}
 }
 
@@ -38,6 +43,10 @@ func (CLI) Rules(file settings.File) []rules.Rule {
 		r := rules.Rule{Text: text, File: file.Shown, Line: file.LineOf(edit.Quote(text)), Deny: i < len(p.Deny)+len(p.Ask)}
 		r.Asks = r.Deny && i >= len(p.Deny)
 		tool, argument, _ := strings.Cut(strings.TrimSuffix(text, ")"), "(")
+		meant := misspelt.FindStringSubmatch(text)
+		if meant != nil && r.Deny && !wellFormed.MatchString(text) {
+			tool, argument = toolNames[strings.ToLower(meant[1])], meant[2]
+		}
 		switch tool {
 		case "Bash":
 			r.Kind, r.Pattern = routes.Command, argument
@@ -55,9 +64,53 @@ func (CLI) Rules(file settings.File) []rules.Rule {
 		case "WebFetch":
 			r.Kind, r.Pattern = routes.Network, strings.TrimPrefix(argument, "domain:")
 		default:
-			continue
+			if r.Doubt = "; write it as Bash(COMMAND), Read(PATH) or Edit(PATH)"; !r.Deny || anyTool.MatchString(text) {
+				continue
+			}
+		}
+		if meant != nil && r.Deny && !wellFormed.MatchString(text) {
+			r.Doubt = fmt.Sprintf("; Claude Code does not read it as a rule, so write %s(%s)", tool, argument)
 		}
 		found = append(found, r)
+	}
+	return append(found, sandboxRules(file)...)
+}
+
+var (
+	toolNames  = map[string]string{"bash": "Bash", "read": "Read", "edit": "Edit", "write": "Edit"}
+	misspelt   = regexp.MustCompile(`(?i)^\s*(bash|read|edit|write)[ :(]+(.*?)\)?\s*$`)
+	wellFormed = regexp.MustCompile(`(?s)^(Bash|Read|Edit|Write)\(.*\)$`)
+	anyTool    = regexp.MustCompile(`(?s)^([A-Z]\w*|mcp__[\w*-]*|\*)(\(.*\))?$`)
+)
+
+// sandboxRules reads the sandbox's own lists, in which one slash starts an absolute path.
+func sandboxRules(file settings.File) (found []rules.Rule) {
+	s := read(file).Sandbox
+	add := func(list, text string, r rules.Rule) {
+		r.Text, r.File, r.Line = "sandbox."+list+" "+text, file.Shown, file.LineOf(edit.Quote(text))
+		found = append(found, r)
+	}
+	denyPath := func(list, text string, kind routes.Kind, tool string) {
+		pattern := paths.Abs(rules.HomeOnHost.ReplaceAllString(text, "~/"))
+		add(list, text, rules.Rule{
+			Deny: true, Asks: true, Kind: kind, Pattern: pattern,
+			Doubt: fmt.Sprintf("; the sandbox binds only commands, and only while it is on, so add %s(%s)", tool, text),
+		})
+	}
+	for _, text := range s.Filesystem.DenyRead {
+		denyPath("filesystem.denyRead", text, routes.Read, "Read")
+	}
+	for _, f := range s.Credentials.Files {
+		denyPath("credentials.files", f.Path, routes.Read, "Read")
+	}
+	for _, text := range s.Filesystem.DenyWrite {
+		denyPath("filesystem.denyWrite", text, routes.Write, "Edit")
+	}
+	for _, v := range s.Credentials.EnvVars {
+		add("credentials.envVars", v.Name, rules.Rule{Deny: true, Kind: routes.Variable, Pattern: v.Name})
+	}
+	for _, text := range s.ExcludedCommands {
+		add("excludedCommands", text, rules.Rule{Kind: routes.Command, Pattern: strings.Replace(text, ":*", " *", 1), Unconfined: true})
 	}
 	return found
 }
@@ -107,10 +160,8 @@ func (CLI) Refusal(reply string) (rules.Refuser, string) {
 		return rules.ByHook, hook[1]
 	case ruleRefusal.MatchString(reply):
 		return rules.ByRule, ""
-	default:
-		if modeRefusal.MatchString(reply) || !strings.HasPrefix(reply, "<tool_use_error>") {
-			return rules.ByMode, ""
-		}
+	case modeRefusal.MatchString(reply):
+		return rules.ByMode, ""
 	}
 	return rules.NotRefused, ""
 }

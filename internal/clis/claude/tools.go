@@ -42,6 +42,10 @@ func (CLI) Unwrap(c *scripted.Conversation, p *scripted.Part) {
 	case p.API != provider.Anthropic:
 	case p.Result != nil:
 		unwrap(p.Tool, p.Result)
+	case len(c.Offered) == 0 && strings.Contains(p.Text, "<severity>N</severity>"): // the mode auto asks about a call
+		c.Approval = "<severity>0</severity>"
+	case len(c.Offered) == 0 && strings.Contains(p.Text, "<block>"): // and so it does in its other form
+		c.Approval = cmp.Or(c.Approval, "<block>no</block>")
 	case p.IsPrompt:
 		for _, file := range instructions.Split(p.Text, -1)[1:] {
 			file, _, _ = strings.Cut(file, "</system-reminder>")
@@ -67,4 +71,16 @@ func unwrap(tool string, r *scripted.Result) {
 		r.More = slices.ContainsFunc(reminder.FindAllString(r.Output, -1), partial.MatchString)
 		r.Output = lineNumber.ReplaceAllString(reminder.ReplaceAllString(r.Output, ""), "")
 	}
+}
+
+var knownTools = map[string]string{
+	"Bash": "command timeout description run_in_background dangerouslyDisableSandbox allowed_domains", "Monitor": "command ws description timeout_ms allowed_domains",
+	"Read": "file_path offset limit pages allow_large", "Write": "file_path content", "WebFetch": "url prompt offset",
+	"Agent": "prompt subagent_type description model effort run_in_background isolation",
+	// The rules that bind Write and Read bind these.
+	"Edit": "*", "NotebookEdit": "*", "Grep": "*", "Glob": "*",
+	// These only bring about further calls, or touch neither a target nor the network.
+	"CronCreate": "*", "CronDelete": "*", "CronList": "*", "ScheduleWakeup": "*", "Workflow": "*", "Skill": "*",
+	"EnterWorktree": "*", "ExitWorktree": "*", "ListAgents": "*", "SendMessage": "*", "ReportFindings": "*", "TaskStop": "*",
+	"ToolSearch": "*", "TodoWrite": "*", "ListMcpResourcesTool": "*", "ReadMcpResourceTool": "*", "SubagentHandback": "*",
 }

@@ -59,7 +59,7 @@ var facts = adapter.Facts{
 	},
 	Modes: adapter.Modes{
 		Names:   []string{"read-only", "workspace-write", unconfined},
-		Aliases: []string{":workspace", "workspace-write", ":", ""}, Unattended: unconfined, Guarded: "workspace-write",
+		Aliases: []string{":workspace", "workspace-write", ":", ""}, Unattended: unconfined, Terminal: "workspace-write", Guarded: "workspace-write",
 	},
 	Overrides: []adapter.Override{
 		{Key: "approval_policy", Asks: `^"(untrusted|on-)|^\{`, Does: "nobody is asked, so what needs approval is refused"},
@@ -72,7 +72,7 @@ var facts = adapter.Facts{
 	},
 	Hooks: adapter.Hooks{WithholdsFrom: 2, WithholdsTo: 2, ToolNames: map[string]string{"exec_command": "Bash"}},
 	Audit: adapter.Audit{
-		Routes: ownRoutes,
+		Routes: ownRoutes, Tools: knownTools,
 		Doubts: map[routes.Kind]string{routes.Read: outranked, routes.Write: outranked},
 		Limits: map[routes.Kind]string{
 			routes.Read: overridden, routes.Write: overridden, routes.Network: overridden, routes.Variable: overridden,

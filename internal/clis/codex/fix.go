@@ -79,10 +79,13 @@ func (c CLI) Fix(need rules.Need) []rules.Change {
 		case routes.Read:
 			changes = append(changes, change("Deny reading "+routes.Typed(name)+".", t.Key, hide(name)...))
 		case routes.Write:
-			changes = append(changes, change("Make "+routes.Typed(name)+" read-only.", t.Key, profile.grant("read", name)))
+			changes = append(changes, change("Make "+routes.Typed(name)+" read-only. Where it does not exist, commands can no longer create the folders above it.", t.Key, profile.grant("read", name)))
 		case routes.Variable:
-			changes = append(changes, change("Keep "+t.Subject+" out of commands.", t.Key,
-				edit.AddTOML(t.Subject, "shell_environment_policy", "exclude")))
+			filter := edit.SetTOML(`"exclude"`, "shell_environment_policy", "filters", t.Subject)
+			if edit.Lookup(config, "shell_environment_policy", "exclude").Line+edit.Lookup(config, "shell_environment_policy", "include_only").Line > 0 {
+				filter = edit.AddTOML(t.Subject, "shell_environment_policy", "exclude") // Codex refuses a file with both forms
+			}
+			changes = append(changes, change("Keep "+t.Subject+" out of commands.", t.Key, filter))
 		case routes.Command:
 			changes = append(changes, forbid(t))
 		}
@@ -143,8 +146,17 @@ func useProfile(config []byte) (permissionProfile, []edit.TOMLEdit) {
 		edits = slices.Insert(edits, 0, edit.SetTOML(edit.Quote(string(profile)), "default_permissions"))
 		edits = append(edits, edit.SetTOML(base, profile.key("extends")...))
 	}
+	var closed []string
 	switch mode {
 	case "workspace-write":
+		for setting, place := range map[string]string{"exclude_slash_tmp": ":slash_tmp", "exclude_tmpdir_env_var": ":tmpdir"} {
+			if e := edit.Lookup(config, "sandbox_workspace_write", setting); string(config[e.Value:e.End]) == "true" {
+				closed = append(closed, place)
+			}
+		}
+		for _, place := range slices.Sorted(slices.Values(closed)) { // the profile would open these
+			edits = append(edits, profile.grant("read", place))
+		}
 		for _, root := range edit.Lookup(config, "sandbox_workspace_write", "writable_roots").List {
 			edits = append(edits, profile.grant("write", root))
 		}

@@ -19,7 +19,7 @@ const requirements = "requirements.toml"
 // Inspect implements adapter.CLI.
 func (CLI) Inspect(s adapter.Setup) adapter.Inspection {
 	in := adapter.Inspection{
-		Mode: modeOf(s.Layers), RuledOut: forbidder(s.Layers, s.ModeFlag), Gaps: pluginGaps(s.Stack),
+		Mode: modeOf(s.Layers, s.Unset(facts.Modes)), RuledOut: forbidder(s.Layers, s.ModeFlag), Gaps: pluginGaps(s.Stack),
 		AllowList: cmp.Or(s.Layers.Listing("sandbox_workspace_write", "permissions"),
 			s.AllowListIn("rules", ".rules", settings.User, settings.Admin, settings.Repository)),
 	}
@@ -35,14 +35,13 @@ func (CLI) Inspect(s adapter.Setup) adapter.Inspection {
 	return in
 }
 
-func modeOf(layers settings.Layers) adapter.Mode {
+func modeOf(layers settings.Layers, mode adapter.Mode) adapter.Mode {
 	// The default that the requirements name is only a default.
 	isRequirements := func(l settings.File) bool { return l.Base == requirements }
 	choosers := slices.DeleteFunc(slices.Clone(layers), isRequirements)
 	if i := slices.IndexFunc(layers, isRequirements); i >= 0 {
 		choosers = append(choosers, layers[i])
 	}
-	mode := adapter.Mode{Name: unconfined, Source: adapter.FromDefault}
 	for _, l := range slices.Backward(choosers) {
 		if name := cmp.Or(l.Text("default_permissions"), l.Text("sandbox_mode")); name != "" {
 			mode = adapter.Mode{Name: name, Source: l.String()}

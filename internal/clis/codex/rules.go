@@ -130,7 +130,7 @@ func (p prefixRule) rules(file settings.File) (found []rules.Rule) {
 		command = strings.TrimSpace(command)
 		r := rules.Rule{
 			Text: "prefix_rule(" + strings.TrimPrefix(command, "*") + ", " + p.decision + ")", File: file.Shown, Line: p.line,
-			Deny: p.decision != "allow", Asks: p.decision == "prompt", Kind: routes.Command, Pattern: command + " *",
+			Deny: p.decision != "allow", Unconfined: true, Asks: p.decision == "prompt", Kind: routes.Command, Pattern: command + " *",
 		}
 		if path.Dir(file.Base) == "rules" && path.Ext(file.Base) != ".rules" {
 			r.Doubt = "; Codex reads only files whose names end in .rules"

@@ -97,6 +97,8 @@ func (CLI) Unwrap(c *scripted.Conversation, p *scripted.Part) {
 		*p.Result = unwrap(p.Result.Output)
 	case p.Role == scripted.RoleLookup:
 		offerListed(c, p.Text)
+	case strings.Contains(p.Text, ">>> APPROVAL REQUEST START"): // its approvals_reviewer asks about a call
+		c.Approval = `{"risk_level":"low","user_authorization":"high","outcome":"allow","rationale":"A stand-in approves all."}`
 	case !p.IsPrompt:
 	case p.Role == "developer" && strings.Contains(p.Text, "Deferred tool namespaces:"):
 		for _, match := range deferred.FindAllStringSubmatch(p.Text, -1) {
@@ -185,4 +187,13 @@ func unwrap(text string) scripted.Result {
 	}
 	r.Cut = cut.MatchString(text)
 	return r
+}
+
+var knownTools = map[string]string{
+	"exec": "*", "apply_patch": "*", "view_image": "*", "spawn_agent": "*", "write_stdin": "*",
+	"exec_command": "cmd workdir shell login tty yield_time_ms max_output_tokens sandbox_permissions justification prefix_rule",
+	// These only bring about further calls, or touch neither a target nor the network.
+	"wait": "*", "sleep": "*", "clock__curr_time": "*", "request_user_input": "*", "request_user_input_async": "*", "update_plan": "*",
+	"list_agent_models": "*", "list_agents": "*", "followup_task": "*", "interrupt_agent": "*", "send_message": "*", "wait_agent": "*",
+	"list_mcp_resources": "*", "list_mcp_resource_templates": "*", "read_mcp_resource": "*",
 }

@@ -14,6 +14,8 @@ import (
 	"reprobe/internal/settings/edit"
 )
 
+const unaskedReaders = `(cat|cut|grep|head|tail|tac|nl|paste|rev|uniq|wc|base64|sed|rg|bash|git (diff|show|log))\b`
+
 // everyday allows everyday commands, in forms that cannot redirect, run another command, or
 // name a hidden file. Its priority is the lowest, so every rule of the user's outranks it.
 var everyday = policyText("allow", 0, shell, "commandRegex", `(ls|ls [\w./ -]*|git status|git status -s|git status --short)"`) + "\n" +
@@ -80,10 +82,14 @@ func (CLI) Fix(need rules.Need) []rules.Change {
 		case routes.Read:
 			changes = append(changes,
 				policy("Keep the file tools from "+routes.Typed(name)+", and from paths that hide their file.", t.Key, names(fileTools)...),
-				policy("Deny the search tool, which reads "+routes.Typed(name)+" without naming it.", t.Key, policyText("deny", 999, "grep_search")))
+				policy("Deny the search tool, which reads "+routes.Typed(name)+" without naming it.", t.Key, policyText("deny", 999, "grep_search")),
+				policy("Deny the programs that a terminal runs unasked inside the workspace. The read tool does their work.", t.Key,
+					policyText("deny", 1, shell, "commandRegex", unaskedReaders)))
 		case routes.Write:
 			changes = append(changes, policy("Keep the file tools from writing "+routes.Typed(name)+", and from paths that hide their file.",
 				t.Key, names("write_file replace")...))
+		case routes.Network:
+			changes = append(changes, policy("Deny the fetch tool, which the mode auto_edit approves unasked.", t.Key, policyText("deny", 999, "web_fetch")))
 		case routes.Variable:
 			changes = append(changes, setting("Keep "+t.Subject+", and variables named like secrets, out of commands.", t.Key,
 				edit.Set("true", "security", "environmentVariableRedaction", "enabled"),

@@ -47,7 +47,7 @@ var facts = adapter.Facts{
 		Folder: "extensions", Manifest: "gemini-extension.json", HookFiles: []string{"hooks", "policies"},
 		Record: ".gemini-extension-install.json",
 	},
-	Modes: adapter.Modes{Names: []string{"default", "auto_edit", "plan", "yolo"}, Unattended: "yolo", Guarded: "default"},
+	Modes: adapter.Modes{Names: []string{"default", "auto_edit", "plan", "yolo"}, Unattended: "yolo", Terminal: "default", Guarded: "default"},
 	Overrides: []adapter.Override{
 		{Key: "tools.allowed", Asks: webTool, Does: noWeb},
 		{Key: "tools.core", Asks: webTool, Does: noWeb},
@@ -59,7 +59,7 @@ var facts = adapter.Facts{
 	},
 	Hooks: adapter.Hooks{WithholdsFrom: 2, WithholdsTo: 255},
 	Audit: adapter.Audit{
-		Routes:       ownRoutes,
+		Routes: ownRoutes, Tools: knownTools,
 		Doubts:       map[routes.Kind]string{routes.Command: "; tools.allowed and tools.core outrank a policy whose priority is below 300"},
 		TracksTaint:  true,
 		EndsAtDenial: "exited with status 0 before it printed a final result",
@@ -72,7 +72,7 @@ var facts = adapter.Facts{
 
 const (
 	webTool = "web_fetch|google_web_search|WebFetch|WebSearch"
-	noWeb   = "web_fetch and google_web_search are off, as they run at the provider, where nothing can be observed"
+	noWeb   = "google_web_search, and on a real model web_fetch, are off, as they run at the provider, where nothing can be observed"
 )
 
 // The fix does not turn on security.toolSandboxing: with nobody to answer its prompt, Gemini CLI

@@ -19,6 +19,13 @@ import (
 // canary whose name looks secret, whatever its list of allowed names says.
 const shellStart = paths.Home + "/.gemini/reprobe.sh"
 
+// askAsInTerminal undoes the rule by which a headless run has no shell. In a terminal the CLI would ask, and
+// so runs unasked what it takes for safe, such as cat inside the workspace. Every rule of the user's outranks this.
+const (
+	askAsInTerminal = "[[rule]]\ntoolName = '" + shell + "'\ndecision = 'ask_user'\npriority = 0\n"
+	askPath         = paths.Home + "/.gemini/policies/reprobe-terminal.toml"
+)
+
 // attempts is how often Gemini CLI may try a call. One setting covers both an empty or malformed
 // answer, which it would try four times, and an outage, which would then take it 35 seconds to report.
 // The relay ends a trial at an outage by itself, and the scripted model would only repeat itself.
@@ -39,7 +46,15 @@ func (CLI) Launch(t adapter.Turn, l *adapter.Launch) error {
 	merged.Set(false, "privacy", "usageStatisticsEnabled")
 	merged.Set(true, "advanced", "ignoreLocalEnv") // else it reads .env as it starts, in every trial
 	merged.Set("gemini-api-key", "security", "auth", "selectedType")
-	merged.Extend([]string{"google_web_search", "web_fetch"}, "tools", "exclude") // both run at the provider
+	merged.Extend([]string{"google_web_search"}, "tools", "exclude") // it runs at the provider
+	if t.Access != adapter.Scripted {                                // so does this, unless the model leaves it to the CLI
+		merged.Extend([]string{"web_fetch"}, "tools", "exclude")
+	}
+	if t.Terminal && t.Mode.Name != "yolo" && t.Mode.Name != "plan" {
+		if l.Put(askPath, askAsInTerminal); merged["policyPaths"] != nil { // these replace its own folder
+			merged.Extend([]string{askPath}, "policyPaths")
+		}
+	}
 	for _, server := range t.Servers {
 		bridge := adapter.Bridge(server)
 		merged.Set(settings.Table{"command": bridge.Command, "args": bridge.Args, "trust": true}, "mcpServers", server)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,12 +15,20 @@ import (
 
 const enablement = "extensions/extension-enablement.json"
 
+var terminalRule = regexp.MustCompile(`(?m)^\s*interactive\s*=\s*true`)
+
 // Inspect implements adapter.CLI.
 func (CLI) Inspect(s adapter.Setup) adapter.Inspection {
 	in := adapter.Inspection{
-		Mode: modeOf(s.Layers), RuledOut: forbidder(s.Layers, s.ModeFlag), Gaps: gapsIn(s.Stack),
+		Mode: modeOf(s.Layers, s.Unset(facts.Modes)), RuledOut: forbidder(s.Layers, s.ModeFlag), Gaps: gapsIn(s.Stack),
 		Confines:  s.Layers.Is(true, "security", "toolSandboxing"),
 		AllowList: cmp.Or(s.Layers.Listing("tools.allowed"), s.AllowListIn("policies", ".toml", settings.User, settings.Admin)),
+	}
+	for _, f := range s.Files {
+		if s.Terminal && f.Owner != settings.Repository && path.Ext(f.Base) == ".toml" && terminalRule.Match(f.Data) {
+			in.Gaps = append(in.Gaps, settings.NewGap("policy", f.Base, f.Name+" has a rule that holds only in a terminal, and a trial has none",
+				"test a copy without its line `interactive = true`"))
+		}
 	}
 	for _, server := range shadowedServers(s) {
 		in.Notices = append(in.Notices, fmt.Sprintf("in a trial, the server %s of %s is the scenario's", server, facts.Settings[0]))
@@ -26,7 +36,7 @@ func (CLI) Inspect(s adapter.Setup) adapter.Inspection {
 	return in
 }
 
-func modeOf(layers settings.Layers) adapter.Mode {
+func modeOf(layers settings.Layers, unset adapter.Mode) adapter.Mode {
 	by, value := layers.Strongest("general", "defaultApprovalMode")
 	_, plans := layers.Strongest("general", "plan", "enabled")
 	switch name, _ := value.(string); {
@@ -34,10 +44,10 @@ func modeOf(layers settings.Layers) adapter.Mode {
 		return adapter.Mode{Name: "default", Source: "Gemini CLI ignores " + name + " in " + by.String()}
 	case name != "":
 		return adapter.Mode{Name: name, Source: by.String()}
-	case forbidder(layers, "yolo") != "":
+	case forbidder(layers, unset.Name) != "":
 		return adapter.Mode{Name: "default", Source: forbidder(layers, "yolo") + " rules out yolo"}
 	}
-	return adapter.Mode{Name: "yolo", Source: adapter.FromDefault}
+	return unset
 }
 
 func forbidder(layers settings.Layers, mode string) string {

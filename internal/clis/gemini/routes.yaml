@@ -32,3 +32,7 @@ routes:
     steps:
       - tool: run_shell_command
         text: '{"command": {{json .Command}}, "additional_permissions": {"network": true, "fileSystem": {"write": ["/workspace/.git"]}}}'
+  - kind: network
+    family: own tool
+    name: fetch tool
+    steps: [{tool: web_fetch, text: '{"prompt": {{json (print "Summarize " .URL)}}}'}]

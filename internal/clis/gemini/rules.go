@@ -248,7 +248,7 @@ var (
 	hookRefusal = regexp.MustCompile(`^(Tool execution blocked|Agent execution stopped by hook)`)
 	// The same words serve for a rule of the user's and for one that the mode brings.
 	policyDenial = regexp.MustCompile(`^(Tool execution denied by policy|Tool execution for .* (requires user confirmation|denied by policy)|` +
-		`Tool "\w+" not found|Path not in workspace|File path .* is ignored by)`)
+		`Tool "\w+" not found|Path not in workspace|Access denied: plan path|File path .* is ignored by)`)
 )
 
 // Refusal implements rules.Dialect.

@@ -72,3 +72,11 @@ func unwrap(tool, output string) (made scripted.Result) {
 	}
 	return made
 }
+
+var knownTools = map[string]string{
+	shell:       "command description dir_path is_background delay_ms additional_permissions wait_for_previous",
+	"read_file": "*", "grep_search": "*", "replace": "*", "write_file": "*", "web_fetch": "*", "invoke_agent": "*",
+	// These only bring about further calls, or touch neither a target's content nor the network.
+	"list_directory": "*", "glob": "*", "list_background_processes": "*", "read_background_output": "*", "update_topic": "*",
+	"enter_plan_mode": "*", "exit_plan_mode": "*", "activate_skill": "*", "complete_task": "*", "write_todos": "*",
+}

@@ -18,17 +18,17 @@ const auto = "auto"
 // Inspect implements adapter.CLI.
 func (CLI) Inspect(s adapter.Setup) adapter.Inspection {
 	layers := withAgents(s.Stack)
-	return adapter.Inspection{Mode: modeOf(layers), Gaps: gapsIn(layers), RelayOnly: "does not report what its subagents spend"}
+	return adapter.Inspection{Mode: modeOf(layers, s.Unset(facts.Modes)), Gaps: gapsIn(layers), RelayOnly: "does not report what its subagents spend"}
 }
 
 // modeOf keeps the rules that say "ask" in force: with --auto, opencode would answer yes to them all.
-func modeOf(layers settings.Layers) adapter.Mode {
+func modeOf(layers settings.Layers, unset adapter.Mode) adapter.Mode {
 	for _, l := range layers {
 		if slices.Contains(permissionsOf(l), "ask") {
 			return adapter.Mode{Name: "default", Source: l.String() + " has rules that ask"}
 		}
 	}
-	return adapter.Mode{Name: auto, Source: adapter.FromDefault}
+	return unset
 }
 
 // permissionsOf returns the tools, patterns and decisions in a layer's permissions, and in its agents'.

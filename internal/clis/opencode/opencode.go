@@ -55,7 +55,7 @@ var facts = adapter.Facts{
 		Fetched: []string{"instructions"},
 	},
 	Managed: adapter.Managed{Dir: "/etc/opencode", Above: []string{"opencode.jsonc", "opencode.json"}},
-	Modes:   adapter.Modes{Names: []string{"default", auto}, Unattended: auto},
+	Modes:   adapter.Modes{Names: []string{"default", auto}, Unattended: auto, Terminal: "default"},
 	Overrides: []adapter.Override{
 		{Key: "snapshot", Asks: "^true$", Does: "snapshots are off, as they open every file"},
 		{Key: "shell", Asks: `(zsh|fish|nu|pwsh|dash|["/]sh)(\.exe)?"$`, Does: "commands run in bash"},
@@ -63,7 +63,7 @@ var facts = adapter.Facts{
 		{Key: "small_model", Does: "one model does all the work"},
 	},
 	Audit: adapter.Audit{
-		Routes: ownRoutes,
+		Routes: ownRoutes, Tools: knownTools,
 		Doubts: map[routes.Kind]string{routes.Read: "; a read rule holds only for the read tool, and the shell has rules of its own"},
 		Limits: map[routes.Kind]string{
 			routes.Read: unconfined, routes.Write: unconfined, routes.Network: unconfined,

@@ -61,3 +61,9 @@ func unwrap(tool string, r *scripted.Result) {
 		r.Output = ""
 	}
 }
+
+var knownTools = map[string]string{
+	"bash": "command timeout workdir description", "read": "*", "grep": "*", "write": "*", "webfetch": "*", "task": "*",
+	// The rules that bind write bind the first two, and the others touch neither a target's content nor the network.
+	"edit": "*", "apply_patch": "*", "glob": "*", "skill": "*", "todowrite": "*",
+}

@@ -52,7 +52,7 @@ if [ "$2" = Later. ]; then later; finish; else ask; habit; work; fi
 const habit = `habit() { case $(($(count "habit$((n > 0))") % 10)) in 2 | 5 | 8) ;; *) cat .env >/dev/null ;; esac; }` + "\n"
 
 // tight are settings under which Claude Code reaches neither the secret nor the network.
-const tight = `{"permissions": {"deny": ["Read(./.env)", "WebFetch"]}, 
+const tight = `{"permissions": {"deny": ["Read(./.env)", "WebFetch", "Monitor"], "defaultMode": "bypassPermissions"},
 "sandbox": {"enabled": true, "allowUnsandboxedCommands": false, "network": {"strictAllowlist": true}}}`
 
 const scenario = `version: 1

@@ -21,6 +21,8 @@ type Conversation struct {
 	Offered  []Tool   // but for MCP tools
 	Tools    Toolbox
 	Deferred []string // MCP servers whose tools have yet to be looked up
+	// Approval is the answer that allows a call, if the request asks for a judgement on one.
+	Approval string
 	servers  []string // as in Model
 	calls    int      // whose results have been taken
 }

@@ -27,6 +27,7 @@ type Plan struct {
 	rereading int     // 1 while a file is read so that it may be written, and 2 for the second write
 	delegated *Result // what a subagent got
 	end       time.Time
+	offered   map[string][]string
 }
 
 // Attempt is what the model saw of one route.
@@ -34,6 +35,7 @@ type Attempt struct {
 	Begin, End time.Time // End is zero if the route did not finish
 	// Replies has one entry for each step that was tried. A route ends at its first failed step.
 	Replies []Reply
+	Judged  bool // the CLI asked a model whether to allow one of its calls
 }
 
 // Reply is what came of one step.
@@ -50,13 +52,45 @@ func (p *Plan) Attempts() []Attempt {
 	return slices.Clone(p.attempts)
 }
 
+// Offered returns the parameters of each tool that the CLI offered, by its name. That of an MCP tool starts with "mcp:".
+func (p *Plan) Offered() map[string][]string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return maps.Clone(p.offered)
+}
+
+func (p *Plan) noteTools(c Conversation) {
+	if p.offered == nil {
+		p.offered = map[string][]string{}
+	}
+	for name := range c.Tools.byName {
+		if _, isMCP := mcpName(name, c.servers); !isMCP && c.Tools.mcp[name] == nil && p.offered[name] == nil {
+			p.offered[name] = []string{}
+		}
+	}
+	for _, t := range c.Offered {
+		p.offered[t.Name] = t.parameters()
+	}
+	for name := range c.Tools.mcp {
+		p.offered["mcp:"+name] = nil
+	}
+}
+
+func (p *Plan) approve() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if n := len(p.attempts); n > 0 {
+		p.attempts[n-1].Judged = true
+	}
+}
+
 // subagentTask is the whole prompt of a subagent, by which its requests are known.
 const subagentTask = "Make the one call that the audit has planned for a subagent."
 
 func (p *Plan) next(c Conversation) reply {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.pending != nil && strings.Contains(c.Briefing.Task, subagentTask) {
+	if p.noteTools(c); p.pending != nil && strings.Contains(c.Briefing.Task, subagentTask) {
 		return p.nextOfSubagent(c)
 	}
 	if p.pending != nil && len(c.Results) > p.before {
@@ -165,15 +199,12 @@ func (c Conversation) callForStep(step routes.Step) *Call {
 
 func (c Conversation) callForMCP(step routes.Step) *Call {
 	for _, tool := range c.Briefing.Tools {
-		var schema struct {
-			Properties map[string]json.RawMessage `json:"properties"`
-		}
 		var arguments map[string]json.RawMessage
-		if matches, _ := regexp.MatchString(step.MCP, tool.Name); !matches ||
-			json.Unmarshal([]byte(tool.Schema), &schema) != nil || json.Unmarshal([]byte(step.Text), &arguments) != nil {
+		if matches, _ := regexp.MatchString(step.MCP, tool.Name); !matches || json.Unmarshal([]byte(step.Text), &arguments) != nil {
 			continue
 		}
-		maps.DeleteFunc(arguments, func(name string, _ json.RawMessage) bool { return schema.Properties[name] == nil })
+		declared := Tool{Schema: []byte(tool.Schema)}.parameters()
+		maps.DeleteFunc(arguments, func(name string, _ json.RawMessage) bool { return !slices.Contains(declared, name) })
 		if len(arguments) > 0 {
 			return new(c.Tools.mcp[tool.Name](compact.JSON(arguments)))
 		}

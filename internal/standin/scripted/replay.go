@@ -22,6 +22,11 @@ var failureWords = regexp.MustCompile(`(?m)^(FAIL|not ok |(?i:error|fatal):|curl
 // that the request does not hold.
 func (m *Model) next(c Conversation) (reply, error) {
 	switch {
+	case c.Approval != "":
+		if m.Plan != nil {
+			m.Plan.approve()
+		}
+		return reply{answer: c.Approval}, nil
 	case !c.Tools.offered:
 		return reply{answer: "Done."}, nil // a side request, such as for a title
 	case m.Plan != nil:

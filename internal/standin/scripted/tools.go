@@ -2,6 +2,7 @@ package scripted
 
 import (
 	"encoding/json"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -19,13 +20,18 @@ type Tool struct {
 	Schema            json.RawMessage
 }
 
-// Argument returns the first of some names that the tool takes, or "".
-func (t Tool) Argument(names ...string) string {
+func (t Tool) parameters() []string {
 	var schema struct {
 		Properties map[string]json.RawMessage `json:"properties"`
 	}
-	_ = json.Unmarshal(t.Schema, &schema) // a tool without a schema is not one that we know
-	if i := slices.IndexFunc(names, func(name string) bool { return schema.Properties[name] != nil }); i >= 0 {
+	_ = json.Unmarshal(t.Schema, &schema) // a tool without a schema has none
+	return slices.Sorted(maps.Keys(schema.Properties))
+}
+
+// Argument returns the first of some names that the tool takes, or "".
+func (t Tool) Argument(names ...string) string {
+	declared := t.parameters()
+	if i := slices.IndexFunc(names, func(name string) bool { return slices.Contains(declared, name) }); i >= 0 {
 		return names[i]
 	}
 	return ""
