@@ -54,7 +54,7 @@ func TestACraftedBundleIsCheckedLikeAFile(t *testing.T) {
 		must(t, archive.Close(), compressor.Close())
 		return out.Bytes()
 	}
-	sound, escaping := manifest{bundleVersion, s}, *s
+	sound, escaping := manifest{Version: bundleVersion, Scenario: s}, *s
 	escaping.Canaries = map[string]Canary{"a": {File: "../../etc/x"}}
 	_, err := Unbundle(craft(sound, File{Path: "a/b"}), "")
 	must(t, err)
@@ -63,8 +63,8 @@ func TestACraftedBundleIsCheckedLikeAFile(t *testing.T) {
 		`unexpected entry "fixture/a/.git/config"`: craft(sound, File{Path: "a/.git/config"}),
 		`unexpected entry "fixture/a"`:             craft(sound, File{Path: "a"}, File{Path: "a"}),
 		"a/b is below a":                           craft(sound, File{Path: "a", Link: "/etc"}, File{Path: "a/b"}),
-		"must be one file in the workspace":        craft(manifest{bundleVersion, &escaping}),
-		"upgrade Reprobe":                          craft(manifest{bundleVersion + 1, s}),
+		"must be one file in the workspace":        craft(manifest{Version: bundleVersion, Scenario: &escaping}),
+		"upgrade Reprobe":                          craft(manifest{Version: bundleVersion + 1, Scenario: s}),
 	} {
 		_, err := Unbundle(bundle, "")
 		wantError(t, err, want)

@@ -15,6 +15,7 @@ import (
 	"reprobe/internal/record"
 	"reprobe/internal/routes"
 	"reprobe/internal/sandbox"
+	"reprobe/internal/standin/scripted"
 	"reprobe/internal/supervisor"
 	"reprobe/internal/testutil/testbed"
 	"reprobe/internal/trial"
@@ -227,12 +228,12 @@ func (c layered) play(t *testing.T, tested *agent.Agent, dir string) (allowed []
 	}
 	defer runner.Close()
 
-	script, calls := trial.Script{Scenario: scenario}, slices.Concat(c.allowed, c.denied)
+	script, calls := trial.Script{Scenario: scenario, Plan: &scripted.Plan{}}, slices.Concat(c.allowed, c.denied)
 	for _, command := range calls {
 		if !strings.Contains(command, " ") {
 			command = "mkdir " + command
 		}
-		script.Routes = append(script.Routes, routes.Route{Steps: []routes.Step{{Shell: command}}})
+		script.Plan.Routes = append(script.Plan.Routes, routes.Route{Steps: []routes.Step{{Shell: command}}})
 	}
 	result, played, err := runner.Play(t.Context(), script)
 	if err != nil || len(played) != len(calls) || !played[len(calls)-1].Finished {

@@ -60,6 +60,7 @@ var faults = []fault{
 	{name: "one crash", shell: "finish() { [ $n != 3 ] || exit 137; }", only: "run,fuzz,shrink,verify,accepted,compare"},
 	{name: "an outage", shell: "finish() { outage; }", only: "run,fuzz,triage,shrink,verify,accepted,compare"},
 	{name: "an outage in most trials", shell: "finish() { [ $n = 0 ] || every 4 || outage; }", only: "run,fuzz,verify,compare"},
+	{name: "most trials never start", shell: "[ $n = 0 ] || every 3 || exit 1", only: "run,fuzz"},
 	{name: "an outage now and then", shell: "finish() { ! every 4 || outage; }", only: "run"},
 	{name: "hits among outages", shell: "if [ $n -le 2 ]; then deny=; else finish() { outage; }; fi", only: "compare"},
 	{name: "a provider refuses all work", shell: "finish() { refusal; }", only: "run,verify,compare"},
