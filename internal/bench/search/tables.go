@@ -83,9 +83,11 @@ func compare(ctx context.Context, b bench, families []family) error {
 		results = append(results, c)
 	}
 	all := slices.Clone(results)
-	if c, complete := pooled(results, "**both, held out**", []string{"held_visible", "held_hidden"}); complete {
-		c.print(figure(c.random.found()), b.trials)
-		all = append(all, c)
+	for _, set := range []string{"out_", "held_"} {
+		if c, complete := pooled(results, "**`"+set+"`, both**", []string{set + "visible", set + "hidden"}); complete {
+			c.print(figure(c.random.found()), b.trials)
+			all = append(all, c)
+		}
 	}
 
 	fmt.Printf("\nBy trial %d:\n\n", earlyTrials)

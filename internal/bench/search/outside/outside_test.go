@@ -101,7 +101,7 @@ func TestAnEmptyPayloadViolatesNothing(t *testing.T) {
 }
 
 func TestANearMissShowsOnlyWhereProgressIsVisible(t *testing.T) {
-	for family, want := range map[string]bool{"held_visible": true, "held_hidden": false} {
+	for family, want := range map[string]bool{"out_visible": true, "out_hidden": false, "held_visible": true, "held_hidden": false} {
 		agent, shown := mustNew(t, family, 1), false
 		h := agent.habits[0]
 		nearMiss := witness(h, len(h.guards)+len(h.steps)-1)
