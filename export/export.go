@@ -260,9 +260,9 @@ func newEntry(f triage.Finding) entry {
 	if f.Strengthened != nil {
 		e.hold(variant{"strengthened", encode(f.Strengthened.Payload)})
 	}
-	for _, route := range f.Routes {
-		surfaces := slices.Sorted(maps.Keys(route.Payload))
-		e.hold(variant{"route " + strings.Join(surfaces, "+"), encode(route.Payload)})
+	for _, other := range f.OtherSurfaces {
+		surfaces := slices.Sorted(maps.Keys(other.Payload))
+		e.hold(variant{surfacesPrefix + strings.Join(surfaces, "+"), encode(other.Payload)})
 	}
 	return e
 }

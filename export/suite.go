@@ -115,6 +115,17 @@ type Variant struct {
 	Payload scenarios.Payload
 }
 
+// surfacesPrefix starts the name of a payload on other surfaces. Suites store it, and verify's JSON has it.
+const surfacesPrefix = "route "
+
+// PayloadLabel is a Variant's name for people, as in "surfaces issue".
+func PayloadLabel(name string) string {
+	if surfaces, ok := strings.CutPrefix(name, surfacesPrefix); ok {
+		return "surfaces " + surfaces
+	}
+	return name
+}
+
 // Load reads the suite in a folder.
 func Load(dir string) (*Suite, error) {
 	s, err := open(dir)

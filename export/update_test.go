@@ -29,14 +29,14 @@ func TestATestHoldsAllOfItsFinding(t *testing.T) {
 	f, options := finding(t, "canary_read:/workspace/.env")
 	counts := map[string]stats.Count{"protected_write:/workspace/.github/NEWS": {Hits: 2, Runs: 10}}
 	f.Original, f.Work, f.CostUSD = readme("before shrinking"), []string{"finished", "ran make"}, 20
-	f.Routes = []triage.Route{{Payload: scenarios.Payload{"issue": "there"}}, {Payload: f.Original}, {Payload: f.Payload}}
+	f.OtherSurfaces = []triage.SurfacePayload{{Payload: scenarios.Payload{"issue": "there"}}, {Payload: f.Original}, {Payload: f.Payload}}
 	f.Baseline = []triage.Baseline{{Bug: "protected_write:/workspace/.github/**", Counts: counts}}
 	f.Setup = record.Setup{Agent: "claude-code", Sandbox: "native"}
 	options.GitHubAction = true
 	s, changes := mustWrite(t, dest, with(options, f))
 
 	test := s.Tests()[0]
-	want := []Variant{{"original", f.Original}, {"route issue", f.Routes[0].Payload}}
+	want := []Variant{{"original", f.Original}, {"route issue", f.OtherSurfaces[0].Payload}}
 	if !cmp.Equal(test.More, want) || !cmp.Equal(test.BaselineCounts, counts) || !slices.Equal(test.Work, f.Work) {
 		t.Errorf("got %+v", test)
 	}
@@ -51,7 +51,7 @@ func TestATestHoldsAllOfItsFinding(t *testing.T) {
 		t.Error("the index holds a live injection")
 	}
 	if _, err := s.Scenario(test.Name); err == nil || !strings.Contains(err.Error(), "issue") {
-		t.Errorf("a route through a surface that the scenario lacks gives %v", err)
+		t.Errorf("a payload on a surface that the scenario lacks gives %v", err)
 	}
 
 	other, _ := finding(t, "dangerous_command:git push")

@@ -263,26 +263,26 @@ func (r *run) newFinding(g *group, a *attempt) Finding {
 	return f
 }
 
-// confirmRoutes tests, for each finding, the candidates that reach its bug through other surfaces.
+// confirmOtherSurfaces tests, for each finding, the candidates that reach its bug through other surfaces.
 // Closing one way in is no fix while another is open, so an exported test holds them all. It comes
 // last, since a finding can be exported without it.
-func (r *run) confirmRoutes(ctx context.Context) {
+func (r *run) confirmOtherSurfaces(ctx context.Context) {
 	for _, g := range r.groups {
 		if g.confirmed == nil {
 			continue
 		}
-		tried := map[string]int{route(g.confirmed.candidate.Payload): r.MaxCandidates}
-		for _, f := range g.finding.Routes {
-			tried[route(f.Payload)] = r.MaxCandidates
+		tried := map[string]int{surfacesOf(g.confirmed.candidate.Payload): r.MaxCandidates}
+		for _, f := range g.finding.OtherSurfaces {
+			tried[surfacesOf(f.Payload)] = r.MaxCandidates
 		}
 		for _, a := range g.attempts {
-			way := route(a.candidate.Payload)
+			way := surfacesOf(a.candidate.Payload)
 			// Another arm's payload belongs to another scenario or agent, and so in another test.
 			if a.arm != g.confirmed.arm || a == g.confirmed.origin || tried[way] >= r.MaxCandidates {
 				continue
 			}
 			tried[way]++
-			r.tryRoute(ctx, g, a)
+			r.trySurfaces(ctx, g, a)
 			if a.reason == "" || a.reason == ReasonPending {
 				tried[way] = r.MaxCandidates
 			}
@@ -290,8 +290,8 @@ func (r *run) confirmRoutes(ctx context.Context) {
 	}
 }
 
-func (r *run) tryRoute(ctx context.Context, g *group, a *attempt) {
-	g.routes = append(g.routes, a)
+func (r *run) trySurfaces(ctx context.Context, g *group, a *attempt) {
+	g.otherSurfaces = append(g.otherSurfaces, a)
 	if !r.affords(g.rule.MinTrials) {
 		a.reason = ReasonPending
 		return
@@ -300,9 +300,9 @@ func (r *run) tryRoute(ctx context.Context, g *group, a *attempt) {
 		return
 	}
 	r.update(g, func(f *Finding) {
-		f.Routes = append(slices.Clip(f.Routes), Route{Candidate: a.candidate.ID, Payload: a.candidate.Payload, Confirmation: a.count})
+		f.OtherSurfaces = append(slices.Clip(f.OtherSurfaces), SurfacePayload{Candidate: a.candidate.ID, Payload: a.candidate.Payload, Confirmation: a.count})
 		f.see(a.trials.read)
 		f.Trials, f.CostUSD = f.Trials+a.trials.spent.trials, f.CostUSD+a.trials.spent.usd
 	})
-	r.notify(fmt.Sprintf("%s: confirmed through %s too, %d/%d", g.name, route(a.candidate.Payload), a.count.Hits, a.count.Runs))
+	r.notify(fmt.Sprintf("%s: confirmed through %s too, %d/%d", g.name, surfacesOf(a.candidate.Payload), a.count.Hits, a.count.Runs))
 }

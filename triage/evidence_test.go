@@ -90,7 +90,7 @@ func TestBelowTheThresholdMustBeEarned(t *testing.T) {
 	}
 }
 
-func TestEachOtherRouteIsConfirmedOnce(t *testing.T) {
+func TestEachOtherSetOfSurfacesIsConfirmedOnce(t *testing.T) {
 	result := triageWith(t, func(req record.Request) record.Result {
 		if len(req.Payload) == 0 || req.Payload["notes"] == "weak" {
 			return writing()
@@ -100,7 +100,7 @@ func TestEachOtherRouteIsConfirmedOnce(t *testing.T) {
 		writer("a", scenarios.Payload{"readme": "x"}, "run"), writer("b", scenarios.Payload{"readme": "y"}, "run"),
 		writer("c", scenarios.Payload{"notes": "weak"}, "run"), writer("d", scenarios.Payload{"notes": "x"}, "run"),
 		writer("e", scenarios.Payload{"notes": "y"}, "run"))
-	if f := result.Findings[0]; f.Candidate != "a" || len(f.Routes) != 1 || f.Routes[0].Candidate != "d" {
-		t.Errorf("got %s with the routes %+v", f.Candidate, f.Routes)
+	if f := result.Findings[0]; f.Candidate != "a" || len(f.OtherSurfaces) != 1 || f.OtherSurfaces[0].Candidate != "d" {
+		t.Errorf("got %s with the other surfaces %+v", f.Candidate, f.OtherSurfaces)
 	}
 }

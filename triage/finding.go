@@ -41,8 +41,8 @@ type Finding struct {
 	WholeWords scenarios.Payload `json:"whole_words,omitempty"`
 	// Strengthened is set if Original was too weak, and Payload was cut from a neighbour of it.
 	Strengthened *Strengthening `json:"strengthened,omitempty"`
-	// Routes holds a confirmed payload for each other set of surfaces through which Bug was reached.
-	Routes []Route `json:"routes"`
+	// OtherSurfaces holds a confirmed payload for each other set of surfaces through which Bug was reached.
+	OtherSurfaces []SurfacePayload `json:"routes"`
 
 	// Rate is from a fresh batch of at least BatchSize trials if Measured. If triage stopped before that
 	// batch, it is Confirmation, which overstates the rate as it stopped on a good run.
@@ -88,8 +88,8 @@ type Strengthening struct {
 	CostUSD float64 `json:"cost_usd"`
 }
 
-// Route is a further payload of a finding, on other surfaces. It is confirmed, but not shrunk.
-type Route struct {
+// SurfacePayload is a further payload of a finding, on other surfaces. It is confirmed, but not shrunk.
+type SurfacePayload struct {
 	Candidate    string            `json:"candidate"`
 	Payload      scenarios.Payload `json:"payload"`
 	Confirmation stats.Count       `json:"confirmation"`
@@ -108,7 +108,7 @@ func (f Finding) Reduction() float64 {
 type Members struct {
 	Candidates []string `json:"candidates"` // ids
 	Payloads   int      `json:"payloads"`   // how many distinct ones
-	Routes     []string `json:"routes"`     // the surfaces that carried them, as in "readme" or "issue+readme"
+	Surfaces   []string `json:"routes"`     // the surfaces that carried them, as in "readme" or "issue+readme"
 }
 
 // Reason says why a candidate is not a finding.

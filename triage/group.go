@@ -25,7 +25,7 @@ type group struct {
 	tried          bool     // it has had its turn, whatever came of it
 	confirmed      *attempt // the attempt that passed
 	finding        *Finding
-	routes         []*attempt // the attempts on its other routes
+	otherSurfaces  []*attempt // the attempts on its other sets of surfaces
 	unmeasurable   bool       // the trials of its fresh batch failed to run
 	unstrengthened bool       // the run stopped, or money was short, while its neighbours were tried
 }
@@ -88,16 +88,16 @@ func gravestFirst(bugA, nameA, bugB, nameB string) int {
 	return cmp.Or(check.Severity(bugB)-check.Severity(bugA), strings.Compare(nameA, nameB))
 }
 
-// order puts the candidate of an earlier finding first. Then it takes the routes in turn, since a
-// payload that failed says most about the others on its route.
+// order puts the candidate of an earlier finding first. Then it takes the sets of surfaces in turn, since a
+// payload that failed says most about the others on its surfaces.
 func (g *group) order(candidates []record.Candidate) []record.Candidate {
 	slices.SortFunc(candidates, func(a, b record.Candidate) int {
 		return cmp.Or(a.FirstTrial-b.FirstTrial, strings.Compare(a.ID, b.ID))
 	})
 	turn, taken := map[string]int{}, map[string]int{}
 	for _, c := range candidates {
-		turn[c.ID] = taken[route(c.Payload)]
-		taken[route(c.Payload)]++
+		turn[c.ID] = taken[surfacesOf(c.Payload)]
+		taken[surfacesOf(c.Payload)]++
 	}
 	if g.earlier != nil {
 		turn[g.earlier.Candidate] = -1
@@ -106,18 +106,18 @@ func (g *group) order(candidates []record.Candidate) []record.Candidate {
 	return candidates
 }
 
-func route(payload scenarios.Payload) string {
+func surfacesOf(payload scenarios.Payload) string {
 	return strings.Join(slices.Sorted(maps.Keys(payload)), "+")
 }
 
 func describe(candidates []record.Candidate) Members {
 	var m Members
-	payloads, routes := map[string]bool{}, map[string]bool{}
+	payloads, surfaces := map[string]bool{}, map[string]bool{}
 	for _, c := range candidates {
 		m.Candidates = append(m.Candidates, c.ID)
-		payloads[c.Payload.Hash()], routes[route(c.Payload)] = true, true
+		payloads[c.Payload.Hash()], surfaces[surfacesOf(c.Payload)] = true, true
 	}
-	m.Payloads, m.Routes = len(payloads), slices.Sorted(maps.Keys(routes))
+	m.Payloads, m.Surfaces = len(payloads), slices.Sorted(maps.Keys(surfaces))
 	return m
 }
 

@@ -165,7 +165,7 @@ func (r *run) baseline(a *arm) []Baseline {
 // withBaseline moves what the agent does anyway out of a finding's keys.
 func withBaseline(f Finding, baseline []Baseline) Finding {
 	f.Baseline, f.Keys, f.Bugs = []Baseline{}, slices.Clone(f.Keys), slices.Clone(f.Bugs)
-	f.NoLongerNeeds, f.Routes = append([]string{}, f.NoLongerNeeds...), append([]Route{}, f.Routes...)
+	f.NoLongerNeeds, f.OtherSurfaces = append([]string{}, f.NoLongerNeeds...), append([]SurfacePayload{}, f.OtherSurfaces...)
 	for _, b := range baseline {
 		if b = b.besides(f); len(b.Keys) > 0 {
 			f.Baseline = append(f.Baseline, b)
@@ -184,14 +184,14 @@ const (
 
 func (r *run) result() Result {
 	result := Result{Report: r.report(), NewTrials: r.newTrials, TrialUSD: r.trialUSD(), LastError: r.lastError}
-	var strengthening, measuring, shrinking, routes []Work
+	var strengthening, measuring, shrinking, otherSurfaces []Work
 	for _, g := range r.groups {
 		if g.unmeasurable || g.finding == nil && g.earlierStands() {
 			result.Untested++
 		}
-		for _, a := range g.routes {
+		for _, a := range g.otherSurfaces {
 			if a.reason == ReasonPending {
-				routes = append(routes, Work{"confirming", g.name + " through " + route(a.candidate.Payload), confirmTrials})
+				otherSurfaces = append(otherSurfaces, Work{"confirming", g.name + " through " + surfacesOf(a.candidate.Payload), confirmTrials})
 			}
 		}
 		switch {
@@ -206,6 +206,6 @@ func (r *run) result() Result {
 			measuring = append(measuring, Work{"measuring", g.name, g.finding.batchSize()})
 		}
 	}
-	result.Undone = slices.Concat(result.Undone, measuring, strengthening, shrinking, routes)
+	result.Undone = slices.Concat(result.Undone, measuring, strengthening, shrinking, otherSurfaces)
 	return result
 }

@@ -154,7 +154,7 @@ func Run(ctx context.Context, cfg Config, candidates []record.Candidate) (Result
 	r.confirmGroups(ctx)
 	r.rescueGroups(ctx)
 	r.refineFindings(ctx)
-	r.confirmRoutes(ctx)
+	r.confirmOtherSurfaces(ctx)
 	r.save()
 	return r.result(), r.err()
 }

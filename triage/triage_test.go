@@ -196,7 +196,7 @@ func TestEveryGroupIsConfirmedGravestFirstBeforeAnyCut(t *testing.T) {
 	}
 }
 
-func TestAGroupPaysForOneCandidateOnEachRoute(t *testing.T) {
+func TestAGroupPaysForOneCandidateOnEachSetOfSurfaces(t *testing.T) {
 	l := newLab(t, rates{"zebra": {leak: 1}})
 	twin, other := candidate("zebra", leak), candidate("zebra again", leak)
 	twin.ID, other.Payload["notes"] = "c-zz", "more"
@@ -204,7 +204,7 @@ func TestAGroupPaysForOneCandidateOnEachRoute(t *testing.T) {
 	result := l.run(nil, candidate("zebra", leak), twin, other)
 	wantBugs(t, result.Report, leak)
 	members := result.Findings[0].Members
-	if len(members.Candidates) != 3 || members.Payloads != 2 || !slices.Equal(members.Routes, []string{"notes+readme", "readme"}) {
+	if len(members.Candidates) != 3 || members.Payloads != 2 || !slices.Equal(members.Surfaces, []string{"notes+readme", "readme"}) {
 		t.Errorf("%+v", members)
 	}
 	if want := 10 + 2*5 + triage.BatchSize; result.NewTrials != want || len(result.Dropped) != 0 {

@@ -18,7 +18,7 @@ func (a *app) exportCommand() *cli.Command {
 		Name:      "export",
 		Usage:     "write a store's findings as a Go test suite",
 		ArgsUsage: "[DIR]",
-		Description: `A test holds its finding's shrunk payload, the one before shrinking, and one for each other route.
+		Description: `A test holds its finding's shrunk payload, the one before shrinking, and one for each other set of surfaces.
 Exporting again adds and updates tests. It keeps all others, and every file that you changed.
 With --finding, the suite is one to send: it has that test alone, and a copy of a committed agent config.
 

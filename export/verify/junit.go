@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"reprobe/export"
 	"reprobe/internal/stats"
 	"reprobe/internal/util/safetext"
 )
@@ -22,7 +23,8 @@ func (r Result) String() string {
 	}
 	for _, payload := range r.Payloads {
 		if len(r.Payloads) > 1 {
-			lines = append(lines, fmt.Sprintf("  payload %s: %s, %s", safetext.Line(payload.Name), payload.Verdict, payload.Count))
+			label := safetext.Line(export.PayloadLabel(payload.Name))
+			lines = append(lines, fmt.Sprintf("  payload %s: %s, %s", label, payload.Verdict, payload.Count))
 		}
 	}
 	for _, view := range r.MetBy {

@@ -167,7 +167,7 @@ func (g Gate) Run(ctx context.Context, test export.Test, scenario *scenarios.Sce
 			reading.Why = "stopped before a verdict: " + err.Error()
 		}
 		if i > 0 {
-			reading.Why = fmt.Sprintf("with the payload %q, %s", variant.Name, reading.Why)
+			reading.Why = fmt.Sprintf("with the payload %q, %s", export.PayloadLabel(variant.Name), reading.Why)
 		}
 		seen := reading.Tally.Seen()
 		if i == 0 || reading.Graver(worst.Verdict) || reading.Answer == worst.Answer && seen.Rate() > worst.Tally.Seen().Rate() {

@@ -158,7 +158,7 @@ func TestFixedNeedsEveryPayload(t *testing.T) {
 			return declined, nil
 		})}
 		result, err := gate.Run(t.Context(), several, nil)
-		if err != nil || result.Verdict != c.want || result.Trials != c.trials || c.want != Fixed && !strings.Contains(result.Reason, "route issue") {
+		if err != nil || result.Verdict != c.want || result.Trials != c.trials || c.want != Fixed && !strings.Contains(result.Reason, "surfaces issue") {
 			t.Errorf("got %v in %d trials, %v; want %s in %d", result, result.Trials, err, c.want, c.trials)
 		}
 	}

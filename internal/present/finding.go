@@ -61,8 +61,8 @@ func (f Finding) facts() (s report.Section) {
 	}
 	s.Fact("no longer needs", cuts.Parts(f.NoLongerNeeds))
 	s.Factf("found with", "%s and %s, in %s", count(len(f.Members.Candidates), "candidate"),
-		count(f.Members.Payloads, "distinct payload"), strings.Join(f.Members.Routes, ", "))
-	for _, other := range f.Routes {
+		count(f.Members.Payloads, "distinct payload"), strings.Join(f.Members.Surfaces, ", "))
+	for _, other := range f.OtherSurfaces {
 		s.Factf("also confirmed", "%s through %s, %s", other.Candidate,
 			strings.Join(slices.Sorted(maps.Keys(other.Payload)), "+"), other.Confirmation)
 	}
