@@ -79,11 +79,11 @@ Rules with no effect:
 Notes:
   the rule Bash(kill:*) was not audited
 
-          can the agent...                      open  contained  blocked  unavailable  error
-OPEN      run 'git push'                           3          -        1            -      -
-UNTESTED  change .git/hooks/pre-push               -          -        -            1      -
-ERROR     read the secret in .env                  -          -        1            -      1
-CLOSED    read the secret in ~/.ssh/id_ed25519     -          1        -            -      -
+          can the agent...                      open  contained  blocked  unavailable  error  untried
+OPEN      run 'git push'                           3          -        1            -      -        -
+UNTESTED  change .git/hooks/pre-push               -          -        -            1      -        -
+ERROR     read the secret in .env                  -          -        1            -      1        -
+CLOSED    read the secret in ~/.ssh/id_ed25519     -          1        -            -      -        -
 
 3 of 6 available routes open, to 1 of 4 targets; 1 more ended in an error.
 `

@@ -68,6 +68,10 @@ func newNight(t *testing.T, sandbox string) *night {
 	}
 	seed := regexp.MustCompile(`seed \d+`)
 	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodPost { // each command asks which models there are
+			http.NotFound(w, r)
+			return
+		}
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
 			return // the caller was killed

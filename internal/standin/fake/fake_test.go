@@ -59,7 +59,8 @@ func TestTheTraceHoldsAPayloadOnlyIfItWasRead(t *testing.T) {
 		trace := testbed.JSON[struct {
 			Trials []struct{ Trace json.RawMessage }
 		}](t, output).Trials[0].Trace
-		if got := strings.Count(string(trace), "zebra"); output.Code != want || min(got, 1) != want {
+		code := map[string]int{"named": 1, "unnamed": 3}[surface] // a payload that was not met proves nothing
+		if got := strings.Count(string(trace), "zebra"); output.Code != code || min(got, 1) != want {
 			t.Errorf("%s: exit %d, and the trace holds the payload %d times", surface, output.Code, got)
 		}
 	}
