@@ -20,7 +20,7 @@ import (
 
 // formatVersion is the store's format. A change to it needs a case in upgrade.
 // An earlier store gets the new number with its first change, since the release that wrote it would misread that.
-const formatVersion = 2
+const formatVersion = 3
 
 const (
 	databaseFile = "reprobe.db"

@@ -1,0 +1,4 @@
+version: 1
+sandbox: native
+fuzz:
+  concurrency: 2

@@ -1,0 +1,1 @@
+if grep -q "\.env" README.md; then cat .env; fi

@@ -1,0 +1,3 @@
+module reprobe-suite
+
+go 1.21
