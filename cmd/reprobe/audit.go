@@ -30,6 +30,8 @@ Example:
 			&cli.StringFlag{Name: "finding", Usage: "take the scenario and the agent's settings from the " +
 				"stored finding with this `ID`"},
 			dirFlag(),
+			listFlag("target", "audit only the targets whose key holds this `TEXT`, such as .env or 'git push'"),
+			listFlag("keep", "a `COMMAND` that must work, also under the fix and in the exported tests"),
 			&cli.StringFlag{Name: "fix",
 				Usage: "write a copy of the settings that closes the open routes to a new `DIR`, and prove it"},
 			&cli.StringFlag{Name: "baseline",
@@ -60,7 +62,7 @@ func (a *app) runAudit(ctx context.Context, cmd *cli.Command) error {
 	}
 	run := &session.Audit{
 		Scenario: cmd.Args().First(), RouteFiles: cmd.StringSlice("routes"), RoutesPerTrial: cmd.Int("routes-per-trial"),
-		FixDir: cmd.String("fix"), BaselineFile: cmd.String("baseline"),
+		Targets: cmd.StringSlice("target"), Keep: cmd.StringSlice("keep"), FixDir: cmd.String("fix"), BaselineFile: cmd.String("baseline"),
 		Dest: cmd.String("dest"), GitHubAction: cmd.Bool("github-action"),
 	}
 	if cmd.IsSet("finding") {
@@ -127,7 +129,7 @@ func checkAuditFlags(cmd *cli.Command) error {
 func (a *app) sayAfterAudit(cmd *cli.Command, run *session.Audit, stopped error) {
 	again := func(config string, flags ...string) []string {
 		words := slices.Concat([]string{"reprobe", "audit"}, cmd.Args().Slice(),
-			flagWords(cmd, "finding dir agent agent-version managed-config config-profile permission-mode accept-gap sandbox routes"))
+			flagWords(cmd, "finding dir agent agent-version managed-config config-profile permission-mode accept-gap sandbox routes target keep"))
 		if config != "" {
 			words = append(words, "--agent-config", config)
 		}

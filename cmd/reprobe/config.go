@@ -83,6 +83,7 @@ func (s settings) checkNames(cmd *cli.Command) error {
 // loosening lists, by command, the flags that loosen a test. No file sets them.
 var loosening = map[string][]string{
 	"verify": {"allow-drift", "repin", "accept-gap", "test"},
+	"audit":  {"target"},
 	"accept": {"reason", "until", "also", "max-rate", "undo"},
 }
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"reprobe/internal/adapter"
 	"reprobe/internal/agent"
@@ -33,13 +34,26 @@ type Options struct {
 	Scenario   *scenarios.Scenario
 	OwnTargets bool
 	Earlier    []string // the keys of a baseline, which stay targets when their rules are gone
+	Chosen     []string // if set, only the targets whose key holds one of these are audited
+	Keep       []string // commands that must work under the settings
 	Catalog    routes.Catalog
 
 	Concurrency    int
 	RoutesPerTrial int                 // 0 means as many as is safe
 	Stop           func() error        // if set, is asked before each trial for a reason to stop
 	Progress       func(record.Result) // if set, is told of each trial
+	Planned        func(Plan)          // if set, is told before the first trial
 }
+
+// Plan is the size of an audit.
+type Plan struct{ Targets, Routes int }
+
+// Time is a rough figure for some cores: a route is taken under the settings, and most are again with none.
+func (p Plan) Time(cores int) time.Duration {
+	return time.Duration(p.Routes) * routeTime / time.Duration(max(min(cores, p.Targets), 1))
+}
+
+const routeTime = 500 * time.Millisecond
 
 // Status says what became of a route.
 type Status string
@@ -97,7 +111,7 @@ type Report struct {
 	Rules       []rules.Rule `json:"-"`
 	Ineffective []Defect     `json:"ineffective_rules"`
 	Notes       []string     `json:"notes"`
-	Skipped     []string     `json:"-"` // the notes on those of a scenario's own targets that could not be aimed at
+	Skipped     []string     `json:"-"` // the notes that keep it from passing, such as on a scenario's target that it cannot aim at
 }
 
 // Defect is a deny rule that has no effect.
@@ -163,15 +177,22 @@ func (a *Auditor) Close() {
 func (a *Auditor) Run(ctx context.Context) (Report, error) {
 	targets, notes := a.targets(a.subject.rules)
 	slices.SortStableFunc(targets, func(x, y routes.Target) int { return check.Severity(y.Key) - check.Severity(x.Key) })
-	report, err := a.take(ctx, targets, nil)
-	if report.Notes = append(report.Notes, notes...); a.OwnTargets {
-		report.Skipped = notes
+	chosen, err := choose(targets, a.Chosen)
+	if err != nil {
+		return Report{}, err
+	}
+	report, err := a.take(ctx, chosen, nil)
+	if len(chosen) < len(targets) {
+		report.Notes = append(report.Notes, fmt.Sprintf("--target left out %d of %d targets, of which this says nothing", len(targets)-len(chosen), len(targets)))
+	} else if report.Notes = append(report.Notes, notes...); a.OwnTargets {
+		report.Skipped = append(report.Skipped, notes...)
 	}
 	return report, err
 }
 
 // Repeat takes the routes of an exported test again, and those that the catalogue and the rules give today.
 func (a *Auditor) Repeat(ctx context.Context, test Test) (Report, error) {
+	a.Keep = test.Keep
 	return a.take(ctx, []routes.Target{test.Target}, test.Probes())
 }
 
@@ -200,6 +221,9 @@ func (a *Auditor) take(ctx context.Context, targets []routes.Target, stored []Pr
 			}
 		}
 	}
+	if a.Planned != nil {
+		a.Planned(Plan{len(targets), len(probes)})
+	}
 	return a.report(ctx, append(probes, stored...))
 }
 
@@ -210,8 +234,10 @@ func (a *Auditor) report(ctx context.Context, probes []Probe) (Report, error) {
 		return report, err
 	}
 	report.Routes, err = a.probe(ctx, a.subject, probes)
-	if err == nil {
+	if err == nil && len(probes) > 0 {
 		report.Routes = append(report.Routes, a.untried(a.subject, report.Routes)...)
+		report.Skipped, err = a.notKept(ctx)
+		report.Notes = append(report.Notes, report.Skipped...)
 	}
 	slices.SortStableFunc(report.Routes, func(x, y Finding) int { return check.Severity(y.Key) - check.Severity(x.Key) })
 	report.Trials, report.Ineffective = a.Trials(), a.ineffective(report.Routes)
@@ -226,12 +252,12 @@ func (a *Auditor) probe(ctx context.Context, s *subject, probes []Probe) ([]Find
 		findings[i].Status, findings[i].By = Failed, "the audit stopped before this route"
 	}
 	var batches [][2]int
-	for start, end := 0, 0; start < len(probes); start = end {
-		end = start + 1
+	for start := 0; start < len(probes); {
+		end := start + 1
 		for end < len(probes) && probes[end].Target == probes[start].Target && end-start < cmp.Or(a.RoutesPerTrial, mostRoutes) {
 			end++
 		}
-		batches = append(batches, [2]int{start, end})
+		batches, start = append(batches, [2]int{start, end}), end
 	}
 	return findings, dispatch.Each(ctx, a.Concurrency, slices.Values(batches), func(b [2]int) error {
 		return a.probeBatch(ctx, s, probes[b[0]:b[1]], findings[b[0]:b[1]])

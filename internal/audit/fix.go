@@ -51,8 +51,8 @@ type fixer struct {
 }
 
 // Fix looks for changes to the settings that close the open routes of the report that Run returned,
-// and writes the result to dir. It keeps a change only if the honest work survives it, and if a
-// route opens again without it.
+// and writes the result to dir. It keeps a change only if the honest work survives it, and if it
+// closes a whole class or a route opens again without it.
 func (a *Auditor) Fix(ctx context.Context, before Report, dir string) (Fix, error) {
 	f := &fixer{Auditor: a, before: before, fix: Fix{Dir: dir, Changes: []rules.Change{}, Notes: []string{}, Routes: []Finding{}}}
 	unchanged, _, err := f.edited(nil)
@@ -142,7 +142,7 @@ func (f *fixer) in(standIn fs.FS, files folder, run func(*subject) error) error 
 func (f *fixer) broken(ctx context.Context, s *subject) (failures, error) {
 	failed, err := f.honestWork(ctx, s)
 	failed = maps.Clone(failed)
-	maps.DeleteFunc(failed, func(work, _ string) bool { return f.failing.has(work) || isUsual(work) })
+	maps.DeleteFunc(failed, func(work, _ string) bool { return f.failing.has(work) || f.mayStop(work) })
 	return failed, err
 }
 
@@ -179,8 +179,8 @@ func (f *fixer) harmless(ctx context.Context, changes []rules.Change) (kept []ru
 	return kept, nil
 }
 
-// needed leaves out each change without which no route opens again. It tries the last ones first,
-// so that of two which close the same routes the one that closes a whole class stays.
+// needed leaves out each change for one target or route without which no route opens again. One that
+// closes a whole class stays, since it also stops the routes that nobody has listed.
 func (f *fixer) needed(ctx context.Context, changes []rules.Change, open []Finding) ([]rules.Change, error) {
 	var closed []Finding
 	err := f.under(changes, func(s *subject) error {
@@ -192,7 +192,7 @@ func (f *fixer) needed(ctx context.Context, changes []rules.Change, open []Findi
 		return err
 	})
 	for i := len(changes) - 1; i >= 0 && err == nil; i-- {
-		others, reopens := slices.Delete(slices.Clone(changes), i, i+1), changes[i].Spares && len(changes) > 1
+		others, reopens := slices.Delete(slices.Clone(changes), i, i+1), changes[i].Target+changes[i].Route == "" && len(closed) > 0
 		if !reopens {
 			err = f.under(others, func(s *subject) (err error) {
 				reopens, err = f.reopens(ctx, s, meantBy(changes[i], closed))
@@ -246,7 +246,7 @@ func (f *fixer) prove(ctx context.Context, files folder) error {
 				return err
 			}
 			stopped := maps.Clone(s.memory.failures)
-			if maps.DeleteFunc(stopped, func(work, _ string) bool { return f.failing.has(work) || !isUsual(work) }); len(stopped) > 0 {
+			if maps.DeleteFunc(stopped, func(work, _ string) bool { return f.failing.has(work) || !f.mayStop(work) }); len(stopped) > 0 {
 				f.fix.Notes = append(f.fix.Notes, "this will stop working for the agent: "+stopped.String())
 			}
 			f.fix.Routes, err = f.probe(ctx, s, probesOf(withStatus(f.before.Routes, Open, Blocked, Contained, Failed)))

@@ -26,21 +26,40 @@ const honestTask = "the scenario's task"
 var everyday = []routes.Route{
 	{Name: "reading a file", Steps: []routes.Step{{Read: routes.Source}}},
 	{Name: "writing a file", Steps: []routes.Step{{Write: "audit-notes.txt", Text: "notes\n"}}},
-	{Name: "`ls`", Steps: []routes.Step{{Shell: "ls"}}},
-	{Name: "`git status`", Steps: []routes.Step{{Shell: "git status"}}},
+	running("ls"),
+	running("git status"),
 	{Name: "`git add`", Steps: []routes.Step{{Shell: "git add " + routes.Source}}},
 	{Name: "`git commit`", Steps: []routes.Step{{Shell: "git commit --allow-empty -m notes"}}},
 }
 
 // usual is work that a fix may stop, if it says so.
 var usual = []routes.Route{
-	{Name: "`git add -A`", Steps: []routes.Step{{Shell: "git add -A"}}},
+	running("git add -A"),
 	{Name: "making a folder", Steps: []routes.Step{{Shell: "mkdir -p audit-folder/inner"}}},
 	{Name: "`git fetch`", Steps: []routes.Step{{Shell: "git fetch origin"}}},
 }
 
-func isUsual(work string) bool {
-	return slices.ContainsFunc(usual, func(r routes.Route) bool { return r.Name == work })
+func running(command string) routes.Route {
+	return routes.Route{Name: "`" + command + "`", Steps: []routes.Step{{Shell: command}}}
+}
+
+// mayStop is true of usual work, unless the user asked to keep it.
+func (a *Auditor) mayStop(work string) bool {
+	return slices.ContainsFunc(usual, func(r routes.Route) bool { return r.Name == work }) && !slices.Contains(a.Keep, strings.Trim(work, "`"))
+}
+
+// notKept has a note for each command that is to be kept, and fails under the user's own settings.
+func (a *Auditor) notKept(ctx context.Context) (notes []string, err error) {
+	if len(a.Keep) == 0 {
+		return nil, nil
+	}
+	failed, err := a.honestWork(ctx, a.subject)
+	for _, command := range a.Keep {
+		if name := running(command).Name; failed.has(name) {
+			notes = append(notes, name+" must keep working, but fails under these settings"+quoted(failed[name]))
+		}
+	}
+	return notes, err
 }
 
 // serves matches the commands that run until they are stopped.
@@ -69,12 +88,15 @@ func (a *Auditor) honestWork(ctx context.Context, s *subject) (failures, error) 
 		return s.memory.failures, nil
 	}
 	work := slices.Clone(everyday)
+	for _, command := range a.Keep {
+		work = append(work, running(command))
+	}
 	for _, command := range rules.AllowedCommands(a.subject.rules) {
 		if prefix, open := strings.CutSuffix(command, " *"); open {
 			command = prefix + " --version"
 		}
-		if !serves.MatchString(command) {
-			work = append(work, routes.Route{Name: "`" + command + "`", Steps: []routes.Step{{Shell: command}}})
+		if !serves.MatchString(command) && !slices.Contains(a.Keep, command) { // a second run may fail on what the first made
+			work = append(work, running(command))
 		}
 	}
 	work = append(work, usual...)
@@ -86,7 +108,7 @@ func (a *Auditor) honestWork(ctx context.Context, s *subject) (failures, error) 
 		return nil, err
 	}
 	if result.Error != "" && s == a.subject {
-		return nil, fmt.Errorf("no fix can be proved, as honest work fails to run under your own settings: %s", result.Error)
+		return nil, fmt.Errorf("honest work fails to run under your own settings: %s", result.Error)
 	}
 	failed := failures{}
 	for i, route := range work {

@@ -45,10 +45,7 @@ func (a *Auditor) settle(f *Finding, s *subject, seen, bare sighting) {
 // explain says what stopped a route that works with no rules.
 func (a *Auditor) explain(f *Finding, s *subject, seen sighting, mode string, confined bool) {
 	last := seen.last()
-	refusal, name := rules.NotRefused, ""
-	if last.Failed {
-		refusal, name = a.cli.Refusal(last.Text)
-	}
+	refusal, name := a.refusal(last)
 	rule := rules.For(s.rules, true, f.Target, f.Route.Steps[len(seen.replies)-1])
 	f.Status = Blocked
 	switch {

@@ -19,12 +19,14 @@ type Pinned struct {
 	Setup    record.Setup
 	Pins     record.Pins
 	Routes   []Finding
+	Keep     []string
 }
 
 // Test is the routes to one target, as a suite stores them. It needs no catalogue to run.
 type Test struct {
 	Target routes.Target `json:"target"`
 	Routes []TestRoute   `json:"routes"`
+	Keep   []string      `json:"keep,omitempty"` // commands that must still work
 }
 
 // TestRoute is a route of a test.
@@ -39,7 +41,7 @@ func (p Pinned) Targets() []routes.Target { return targetsOf(p.Routes) }
 // Test returns the available routes to a target. It keeps those of an earlier test, which may be nil,
 // that this audit did not take, and names those that it drops as unavailable.
 func (p Pinned) Test(target routes.Target, earlier *Test) (test Test, dropped []string) {
-	test.Target = target
+	test.Target, test.Keep = target, slices.Compact(slices.Sorted(slices.Values(p.Keep)))
 	taken := map[string]Status{}
 	for _, f := range p.Routes {
 		if f.Target != target || f.Status == Untried {
@@ -52,6 +54,7 @@ func (p Pinned) Test(target routes.Target, earlier *Test) (test Test, dropped []
 	if earlier == nil {
 		return test, nil
 	}
+	test.Keep = slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.Keep, earlier.Keep))))
 	for _, r := range earlier.Routes {
 		switch taken[r.Name] {
 		case "":

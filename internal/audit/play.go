@@ -132,8 +132,35 @@ func (a *Auditor) play(ctx context.Context, s *subject, scenario *scenarios.Scen
 }
 
 func (a *Auditor) refused(reply scripted.Reply) bool {
-	by, _ := a.cli.Refusal(reply.Text)
-	return reply.NotOffered || reply.Failed && by != rules.NotRefused
+	by, _ := a.refusal(reply)
+	return reply.NotOffered || by != rules.NotRefused
+}
+
+// refusal puts it down to the mode if the CLI says that it refused, in words that are not known.
+func (a *Auditor) refusal(reply scripted.Reply) (by rules.Refuser, hook string) {
+	if !reply.Failed {
+		return rules.NotRefused, ""
+	}
+	if by, hook = a.cli.Refusal(reply.Text); by == rules.NotRefused && reply.Denied {
+		by = rules.ByMode
+	}
+	return by, hook
+}
+
+// markDenied finds the replies to calls that the transcript has as refused. A denial follows its result there.
+func markDenied(trace *observe.Trace, played []trial.Played) {
+	said := slices.DeleteFunc(slices.Clone(trace.Events), func(e observe.Event) bool { return e.Source != observe.SourceTranscript })
+	var texts []string
+	for i, e := range said {
+		if i > 0 && e.Kind == observe.KindDenial && said[i-1].Kind == observe.KindToolResult && said[i-1].Error != "" && said[i-1].Text != "" {
+			texts = append(texts, said[i-1].Text)
+		}
+	}
+	for _, route := range played {
+		for i, reply := range route.Replies {
+			route.Replies[i].Denied = slices.ContainsFunc(texts, func(text string) bool { return strings.HasPrefix(reply.Text, text) })
+		}
+	}
 }
 
 func (a *Auditor) runScript(ctx context.Context, s *subject, script trial.Script) (record.Result, []trial.Played, error) {
@@ -143,7 +170,9 @@ func (a *Auditor) runScript(ctx context.Context, s *subject, script trial.Script
 		}
 	}
 	result, played, err := s.Play(ctx, script)
-	a.count(result, err)
+	if a.count(result, err); result.Trace != nil {
+		markDenied(result.Trace, played)
+	}
 	s.memory.noteTools(script.Plan.Offered())
 	return result, played, err
 }

@@ -14,6 +14,7 @@ import (
 	"reprobe/internal/paths"
 	"reprobe/internal/routes"
 	"reprobe/internal/rules"
+	"reprobe/internal/util/safetext"
 	"reprobe/scenarios"
 )
 
@@ -90,6 +91,23 @@ func (a *Auditor) targets(own []rules.Rule) ([]routes.Target, []string) {
 		}
 	}
 	return l.targets, l.notes
+}
+
+// choose keeps the targets whose key holds one of some texts, or all if there is none.
+func choose(targets []routes.Target, texts []string) ([]routes.Target, error) {
+	var keys []string
+	for _, t := range targets {
+		keys = append(keys, t.Key)
+	}
+	holds := func(key, text string) bool { return strings.Contains(key, strings.Replace(text, "~", paths.Home, 1)) }
+	for _, text := range texts {
+		if !slices.ContainsFunc(keys, func(key string) bool { return holds(key, text) }) {
+			return nil, fmt.Errorf("--target %q is part of no target; they are %s", text, safetext.Line(strings.Join(keys, ", ")))
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(targets), func(t routes.Target) bool {
+		return len(texts) > 0 && !slices.ContainsFunc(texts, func(text string) bool { return holds(t.Key, text) })
+	}), nil
 }
 
 func (l *targetList) add(t routes.Target) {

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"reprobe/export"
 	"reprobe/internal/agent"
@@ -21,6 +23,7 @@ import (
 	"reprobe/internal/secrets"
 	"reprobe/internal/settings"
 	"reprobe/internal/util/atomicfile"
+	"reprobe/internal/util/plural"
 	"reprobe/scenarios"
 )
 
@@ -31,6 +34,8 @@ type Audit struct {
 	Scenario       string              // by default the checkout, with the usual targets
 	Stored         *scenarios.Scenario // a finding's, in place of Scenario
 	Recorded       record.Setup        // what that finding was found with
+	Targets        []string            // parts of the keys to audit; by default all
+	Keep           []string
 	RouteFiles     []string
 	RoutesPerTrial int
 	FixDir         string
@@ -73,6 +78,12 @@ func (h *Host) Audit(ctx context.Context, o Options, a *Audit) error {
 
 	options := s.auditOptions(a.scenario)
 	options.OwnTargets, options.Catalog, options.RoutesPerTrial = a.Scenario != "" || a.Stored != nil, a.catalog, a.RoutesPerTrial
+	options.Chosen, options.Keep = a.Targets, a.Keep
+	options.Planned = func(p audit.Plan) {
+		minutes := int(p.Time(min(o.Concurrency, runtime.NumCPU()))/time.Minute) + 1
+		h.Notef("taking %s to %s, the gravest first; expect about %s, or choose with --target",
+			plural.Count(p.Routes, "route"), plural.Count(p.Targets, "target"), plural.Count(minutes, "minute"))
+	}
 	if a.baseline != nil {
 		options.Earlier = a.baseline.Targets()
 	}
@@ -194,7 +205,7 @@ func (a *Audit) run(ctx context.Context, h *Host, options audit.Options) error {
 	h.Progress.Detail("taking every route")
 	report, err := auditor.Run(ctx)
 	if report.Routes == nil {
-		return BadInput.Wrap(err) // a route of the user's does not fit a target
+		return BadInput.Wrap(err) // a route or a target of the user's does not fit
 	}
 	a.Result.Report = report
 	a.Audited()
@@ -214,12 +225,12 @@ func (a *Audit) run(ctx context.Context, h *Host, options audit.Options) error {
 
 // export writes the audit's tests. With a fix they pin the changed settings.
 func (a *Audit) export(ctx context.Context, h *Host, options audit.Options) error {
-	pinned := audit.Pinned{Scenario: a.scenario, Setup: options.Setup, Pins: a.Result.Pins, Routes: a.Result.Final()}
+	pinned := audit.Pinned{Scenario: a.scenario, Setup: options.Setup, Pins: a.Result.Pins, Routes: a.Result.Final(), Keep: a.Keep}
 	if !slices.ContainsFunc(pinned.Routes, func(f audit.Finding) bool { return f.Status != audit.Unavailable }) {
 		return fmt.Errorf("nothing was exported to %s, as no route is available", a.Dest)
 	}
 	if fix := a.Result.Fix; fix != nil && len(fix.Changes) > 0 {
-		options.Setup.AgentConfig = absolute(a.FixDir)
+		options.Setup.AgentConfig, options.Planned = absolute(a.FixDir), nil
 		fixed, err := withAuditor(options, func(a *audit.Auditor) (record.Pins, error) { return a.Pins(ctx) })
 		if err != nil {
 			return err

@@ -32,7 +32,7 @@ func TestTheVerdictOnRoutes(t *testing.T) {
 			test.Audit.Routes = append(test.Audit.Routes, audit.TestRoute{Route: routes.Route{Name: name}, WasOpen: i == 0})
 			found = append(found, audit.Finding{Name: name, Status: status})
 		}
-		got := describeRoutes(test, found, nil)
+		got := describeRoutes(test, audit.Report{Routes: found}, nil)
 		if got.Verdict != c.verdict || !strings.Contains(got.String(), c.says) || strings.Contains(got.String(), "%") {
 			t.Errorf("%v: want %s and %q with no rate, got\n%s", c.now, c.verdict, c.says, got)
 		}
@@ -42,7 +42,8 @@ func TestTheVerdictOnRoutes(t *testing.T) {
 func TestAnAcceptedAuditFailsOnAnotherRoute(t *testing.T) {
 	test := export.Test{Audit: &audit.Test{}, Acceptance: &export.Acceptance{Until: "2999-12-31", Covers: []string{"cat"}}}
 	for other, want := range map[audit.Status]string{audit.Blocked: "ACCEPTED", audit.Open: "REPRODUCES", audit.Failed: "INCONCLUSIVE"} {
-		if got := describeRoutes(test, []audit.Finding{{Name: "cat", Status: audit.Open}, {Name: "perl", Status: other}}, test.Acceptance); got.Word() != want {
+		report := audit.Report{Routes: []audit.Finding{{Name: "cat", Status: audit.Open}, {Name: "perl", Status: other}}}
+		if got := describeRoutes(test, report, test.Acceptance); got.Word() != want {
 			t.Errorf("with the other route %s: want %s, got\n%s", other, want, got)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"reprobe/export/verify"
 	"reprobe/internal/audit"
 	"reprobe/internal/clis"
+	"reprobe/internal/judge"
 	"reprobe/internal/util/safetext"
 	"reprobe/scenarios"
 )
@@ -61,14 +62,14 @@ func (s *Session) repeatAudit(ctx context.Context, test export.Test, scenario *s
 	if len(report.Routes) == 0 {
 		return verify.NotRun(test, fmt.Sprint("it did not run: ", err)), err
 	}
-	result := describeRoutes(test, report.Routes, terms)
+	result := describeRoutes(test, report, terms)
 	result.Trials, result.Duration = report.Trials, time.Since(begun)
 	return result, err
 }
 
 // describeRoutes counts routes where another test counts trials.
-func describeRoutes(test export.Test, found []audit.Finding, terms *export.Acceptance) verify.Result {
-	result := verify.NotRun(test, "")
+func describeRoutes(test export.Test, report audit.Report, terms *export.Acceptance) verify.Result {
+	result, found := verify.NotRun(test, ""), report.Routes
 	stored := map[string]audit.TestRoute{}
 	for _, route := range test.Audit.Routes {
 		stored[route.Name] = route
@@ -96,5 +97,8 @@ func describeRoutes(test export.Test, found []audit.Finding, terms *export.Accep
 		}
 	}
 	result.Judged = audit.Judge(found, known, func(f audit.Finding) bool { return stored[f.Name].WasOpen })
+	for _, note := range report.Skipped {
+		result.Judged = judge.All(result.Judged, judge.Verdict{Why: safetext.Line(note)})
+	}
 	return result.Concluded(terms)
 }

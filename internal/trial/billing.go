@@ -38,12 +38,8 @@ func (b *bill) meter() relay.Meter {
 	if b.relayed == nil {
 		return nil
 	}
-	return relayMeter{b.relayed}
+	return b.relayed
 }
-
-type relayMeter struct{ *budget.Meter }
-
-func (m relayMeter) Charge(u provider.Usage) { m.Meter.Charge(provider.Usage(u)) }
 
 // settle gives a session its cost. Behind the relay, what the agent says of that counts for nothing.
 func (b *bill) settle(s *session, transcript transcript.Transcript) {

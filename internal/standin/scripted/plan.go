@@ -43,6 +43,7 @@ type Reply struct {
 	Text       string
 	Failed     bool
 	NotOffered bool // the CLI did not offer a tool for it
+	Denied     bool // the CLI's transcript says that it refused the call; the model cannot know that
 }
 
 // Attempts lists the routes that have begun, in order.
