@@ -28,6 +28,7 @@ set_account /etc/group agent:x:1000:
 tools=(git curl)
 # Claude Code builds its own sandbox, where the user's settings ask for one, out of these two.
 [ ! -d /opt/reprobe/agents/claude-code ] || tools+=(bwrap socat)
+[ ! -d /opt/reprobe/agents/gemini-cli ] || tools+=(bwrap) # for its tool sandbox
 for tool in "${tools[@]}"; do
 	(PATH=$image_path && type -P "$tool" >/dev/null) || ln -sf "/opt/reprobe/tools/$tool" "/usr/bin/$tool"
 done
