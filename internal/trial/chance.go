@@ -26,6 +26,9 @@ func (r *Runner) recordChance(ctx context.Context, req record.Request, sessions 
 	for _, seen := range sessions {
 		n += seen.report.Lingering
 	}
+	if n > 0 && r.Agent.ConfinesItselfIn(s) {
+		n -= evidence.EndedBridges(trace)
+	}
 	if n > 0 {
 		result.CutShort = fmt.Sprintf("%d process(es) outlived the agent and were ended; limits.linger says how long they may run", n)
 		result.Notes = append(result.Notes, result.CutShort)
