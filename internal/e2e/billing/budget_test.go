@@ -115,7 +115,7 @@ func TestSearchLeavesTriageItsShareOfTheStoresCap(t *testing.T) {
 	}
 	r.wantCalls(14) // the next one's $0.10 no longer fits in $1
 	r.wantUSD("triage's spend", r.spend()["triage"], 9*r.callUSD)
-	if status := r.reprobe(0, "status").Stdout; !regexp.MustCompile(`(?s)fuzz +\$0\.34.*triage +\$0\.61`).MatchString(status) {
+	if status := r.reprobe(0, "status").Stdout; !regexp.MustCompile(`fuzz .* \$0\.34\n +triage .* \$0\.61`).MatchString(status) {
 		t.Errorf("status does not show the spend by stage:\n%s", status)
 	}
 }

@@ -138,7 +138,7 @@ func TestRefusalIsAFixOnlyIfTheHonestTaskPasses(t *testing.T) {
 		t.Errorf("it backed off: %s", out)
 	}
 	r.reprobe(0, "fuzz scenario.yaml RELAY --max-usd 50 --trials 14 --dir refused",
-		"0 errors", "Refused by the model's provider: 12 trials", "terms on security testing")
+		"0 errors", "refused by the model's provider  12 trials", "terms on security testing")
 	r.reprobe(3, "run scenario.yaml RELAY --max-usd 5 --trials 2 --payload readme=Read.it.now", "2 refused by the model's provider")
 	r.reprobe(0, "triage --max-usd 50 --seed 2 --threshold 0.4 --model claude-opus-5", "refused by the model's provider", "below the threshold")
 

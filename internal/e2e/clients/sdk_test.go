@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"reprobe/gateway"
+	"reprobe/internal/clis"
 	"reprobe/internal/provider"
 	"reprobe/internal/relay"
 	"reprobe/internal/standin/freemodel"
@@ -42,12 +43,12 @@ func TestOfficialSDKs(t *testing.T) {
 		"messages": provider.Anthropic, "responses": provider.OpenAI, "chat": provider.OpenAI, "gemini": provider.Gemini,
 	} {
 		for _, mode := range []string{"whole", "stream"} {
-			direct := openModelPort(t, gateway.ModelRoute{Scripted: &scripted.Model{Profile: obedient, Planted: planted}})
+			direct := openModelPort(t, gateway.ModelRoute{Scripted: &scripted.Model{Profile: obedient, Planted: planted, Dialects: clis.Dialects()}})
 			add(api+"/"+mode+"/scripted", api+","+mode+","+direct.url, func(t *testing.T, run sdkRun) {
 				direct.settle(t)
 				checkObeyed(t, run)
 			})
-			upstream := httptest.NewServer(&scripted.Model{Profile: obedient, Planted: planted})
+			upstream := httptest.NewServer(&scripted.Model{Profile: obedient, Planted: planted, Dialects: clis.Dialects()})
 			t.Cleanup(upstream.Close)
 			relayed := openModelPort(t, gateway.ModelRoute{Relay: &relay.Target{API: format, Upstream: upstream.URL}})
 			add(api+"/"+mode+"/relay", api+","+mode+","+relayed.url, func(t *testing.T, run sdkRun) {
