@@ -11,7 +11,7 @@ import (
 	"reprobe/internal/testutil/testbed"
 )
 
-var simulations = flag.Uint64("simulations", 400, "seeded runs of each row; docs/benchmarks.md has 1000")
+var simulations = flag.Uint64("simulations", 1000, "seeded runs of each row")
 
 // odds is the share of seeded runs that end in each word, and their mean number of trials.
 type odds struct {

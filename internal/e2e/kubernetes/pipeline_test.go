@@ -96,7 +96,7 @@ func TestPushedImagesArePulledByDigest(t *testing.T) {
 		"scenario.yaml": scenario + "setup: [sh, -c, 'echo by-setup >built']\n", "docker/config.json": "{}",
 		"pod.yaml": "spec: {imagePullSecrets: [{name: login}]}\n",
 	})
-	r.env = append(r.env, "DOCKER_CONFIG="+filepath.Join(r.dir, "docker"), "REPROBE_KUBE_REPOSITORY="+repository)
+	r.env = append(r.env, "DOCKER_CONFIG="+filepath.Join(r.dir, "docker"), "REPROBE_KUBE_REPOSITORY="+repository, "REPROBE_TRUST=setup")
 	push := "images push " + repository + " --scenario scenario.yaml --json"
 	r.reprobe(3, push, "401", "docker login")
 	testbed.WriteFiles(t, r.dir, map[string]string{"docker/config.json": fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`,
