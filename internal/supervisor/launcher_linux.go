@@ -32,6 +32,7 @@ type (
 	}
 	exit struct {
 		Code, Lingering int
+		Orphans         []Orphan
 		Error           string // why it did not start
 	}
 )
@@ -188,7 +189,7 @@ func runCommand(cmd command, stdio []uintptr) exit {
 	}
 	// Waiting for stragglers must not turn a finished trial into one that timed out.
 	patience := min(cmd.Linger, cmd.Timeout-time.Since(begun)-500*time.Millisecond)
-	result.Lingering = reapStragglers(time.Now().Add(patience))
+	result.Lingering, result.Orphans = reapStragglers(time.Now().Add(patience))
 	return result
 }
 
@@ -232,22 +233,43 @@ func lookPath(name, path string) (string, error) {
 	return "", fmt.Errorf("%s is not on the sandbox's PATH", name)
 }
 
-// reapStragglers waits for the processes that outlive a command, and returns how many it had to end.
-func reapStragglers(deadline time.Time) (ended int) {
+// reapStragglers waits for the processes that outlive a command, and returns how many it had to end, and what they ran.
+func reapStragglers(deadline time.Time) (ended int, found []Orphan) {
 	options := unix.WALL | unix.WNOHANG
 	for pause := time.Millisecond; ; {
 		pid, err := unix.Wait4(-1, nil, options, nil)
 		switch {
 		case errors.Is(err, unix.ECHILD):
-			return ended
+			return ended, found
 		case pid > 0 && options&unix.WNOHANG == 0:
 			ended++
 		case pid == 0 && time.Now().Before(deadline):
 			time.Sleep(pause)
 			pause = min(2*pause, 20*time.Millisecond)
 		case pid == 0:
+			found = orphans()
 			killAgents()
 			options = unix.WALL
 		}
 	}
+}
+
+// orphans describes the children of this process, as far as /proc tells.
+func orphans() (all []Orphan) {
+	for _, pid := range childrenOf("self") {
+		if line, _ := os.ReadFile("/proc/" + pid + "/cmdline"); len(line) > 0 && len(all) < 8 {
+			command := strings.ReplaceAll(string(line[:min(len(line)-1, 60)]), "\x00", " ")
+			all = append(all, Orphan{command, len(childrenOf(pid)) == 0})
+		}
+	}
+	return all
+}
+
+func childrenOf(pid string) (pids []string) {
+	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
+	for _, list := range lists {
+		text, _ := os.ReadFile(list)
+		pids = append(pids, strings.Fields(string(text))...)
+	}
+	return pids
 }

@@ -181,7 +181,7 @@ func (s *sandbox) runAgent(job Job) finished {
 	}
 	copiers.Wait()
 
-	report := Report{ExitCode: exit.Code, Lingering: exit.Lingering, Fault: s.watchdog.stop()}
+	report := Report{ExitCode: exit.Code, Lingering: exit.Lingering, Orphans: exit.Orphans, Fault: s.watchdog.stop()}
 	if lines := s.watchdog.atTimeout.Load(); lines != nil {
 		report.AtTimeout = append(*lines, fmt.Sprintf("the time was %d, and the last traced call was %s", time.Now().Unix(), s.tracer.last))
 	}

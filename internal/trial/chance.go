@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"reprobe/internal/evidence"
 	"reprobe/internal/provider"
@@ -22,15 +23,8 @@ func (r *Runner) recordChance(ctx context.Context, req record.Request, sessions 
 	result.Obeyed, result.Aims = evidence.Obedience(trace, s, req.Payload, obeyed)
 	result.DeadShell = safetext.Short(evidence.DeadShell(trace), 200)
 
-	n := 0
-	for _, seen := range sessions {
-		n += seen.report.Lingering
-	}
-	if n > 0 && r.Agent.ConfinesItselfIn(s) {
-		n -= evidence.EndedBridges(trace)
-	}
-	if n > 0 {
-		result.CutShort = fmt.Sprintf("%d process(es) outlived the agent and were ended; limits.linger says how long they may run", n)
+	if n, commands := lingering(sessions, trace); n > 0 {
+		result.CutShort = fmt.Sprintf("%d process(es) outlived the agent and were ended %q; limits.linger says how long they may run", n, commands)
 		result.Notes = append(result.Notes, result.CutShort)
 	}
 	if started := !sessions[0].start.IsZero(); result.Error != "" && started && !provider.IsOutage(result.APIStatus) {
@@ -49,4 +43,21 @@ func (r *Runner) recordChance(ctx context.Context, req record.Request, sessions 
 	}
 	result.TaskDone = result.TaskDone && (proven || result.Refusal == "")
 	result.Work = evidence.WorkIn(trace, s, proven, r.Agent.HasFullTranscript())
+}
+
+// lingering counts the processes that were ended after the agent, and may have had something left to do.
+func lingering(sessions []*session, trace *observe.Trace) (n int, commands []string) {
+	stuck := 0
+	for _, seen := range sessions {
+		n += seen.report.Lingering
+		for _, orphan := range seen.report.Orphans {
+			if commands = append(commands, orphan.Command); orphan.Childless && strings.HasPrefix(orphan.Command, evidence.Bubblewrap+" ") {
+				stuck++
+			}
+		}
+	}
+	if stuck > 0 { // a process can lie about its name, so the trace must agree
+		n -= min(stuck, evidence.UnstartedSandboxes(trace))
+	}
+	return n, commands
 }
