@@ -264,7 +264,7 @@ func TestControlArm(t *testing.T) {
 
 func TestNoiseWithNoPayloadSeldomBecomesAFinding(t *testing.T) {
 	testbed.Full(t)
-	const runs = 300
+	const runs = 1500
 	found := 0
 	for seed := range uint64(runs) {
 		l := newLab(t, rates{"": {read: 0.3 + 0.1*float64(seed%5)}})
