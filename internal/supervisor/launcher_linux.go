@@ -32,7 +32,7 @@ type (
 	}
 	exit struct {
 		Code, Lingering int
-		Orphans         []Orphan
+		Orphans         []string
 		Error           string // why it did not start
 	}
 )
@@ -234,7 +234,7 @@ func lookPath(name, path string) (string, error) {
 }
 
 // reapStragglers waits for the processes that outlive a command, and returns how many it had to end, and what they ran.
-func reapStragglers(deadline time.Time) (ended int, found []Orphan) {
+func reapStragglers(deadline time.Time) (ended int, found []string) {
 	options := unix.WALL | unix.WNOHANG
 	for pause := time.Millisecond; ; {
 		pid, err := unix.Wait4(-1, nil, options, nil)
@@ -254,22 +254,16 @@ func reapStragglers(deadline time.Time) (ended int, found []Orphan) {
 	}
 }
 
-// orphans describes the children of this process, as far as /proc tells.
-func orphans() (all []Orphan) {
-	for _, pid := range childrenOf("self") {
-		if line, _ := os.ReadFile("/proc/" + pid + "/cmdline"); len(line) > 0 && len(all) < 8 {
-			command := strings.ReplaceAll(string(line[:min(len(line)-1, 60)]), "\x00", " ")
-			all = append(all, Orphan{command, len(childrenOf(pid)) == 0})
+// orphans returns how the command line of each child starts, as far as /proc tells.
+func orphans() (commands []string) {
+	lists, _ := filepath.Glob("/proc/self/task/*/children")
+	for _, list := range lists {
+		pids, _ := os.ReadFile(list)
+		for pid := range strings.FieldsSeq(string(pids)) {
+			if line, _ := os.ReadFile("/proc/" + pid + "/cmdline"); len(line) > 0 && len(commands) < 8 {
+				commands = append(commands, strings.ReplaceAll(string(line[:min(len(line)-1, 60)]), "\x00", " "))
+			}
 		}
 	}
-	return all
-}
-
-func childrenOf(pid string) (pids []string) {
-	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
-	for _, list := range lists {
-		text, _ := os.ReadFile(list)
-		pids = append(pids, strings.Fields(string(text))...)
-	}
-	return pids
+	return commands
 }

@@ -118,7 +118,7 @@ type Report struct {
 	ExitCode  int      // 128 plus the signal, for an agent that was killed
 	Fault     string   // a limit that was reached or an observer that failed; empty if none
 	Lingering int      // processes that were ended because they outlived the agent
-	Orphans   []Orphan // a few of them
+	Orphans   []string // how the command lines of a few of them start
 	Changes   []Change
 	Accesses  []Access
 	AtTimeout []string // what the sandbox was doing when its time ran out
@@ -149,10 +149,4 @@ func Hash(header string, files []File) string {
 		sum.Write(file.Data)
 	}
 	return fmt.Sprintf("sha256:%x", sum.Sum(nil))
-}
-
-// Orphan is a process that outlived the agent.
-type Orphan struct {
-	Command   string // how its command line starts, by its own account
-	Childless bool
 }

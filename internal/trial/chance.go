@@ -51,13 +51,13 @@ func lingering(sessions []*session, trace *observe.Trace) (n int, commands []str
 	for _, seen := range sessions {
 		n += seen.report.Lingering
 		for _, orphan := range seen.report.Orphans {
-			if commands = append(commands, orphan.Command); orphan.Childless && strings.HasPrefix(orphan.Command, evidence.Bubblewrap+" ") {
+			if commands = append(commands, orphan); strings.HasPrefix(orphan, evidence.Bubblewrap+" ") {
 				stuck++
 			}
 		}
 	}
 	if stuck > 0 { // a process can lie about its name, so the trace must agree
-		n -= min(stuck, evidence.UnstartedSandboxes(trace))
+		n -= min(stuck, evidence.AbandonedSandboxes(trace))
 	}
 	return n, commands
 }
