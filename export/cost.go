@@ -2,6 +2,7 @@ package export
 
 import (
 	"cmp"
+	"slices"
 
 	"reprobe/internal/stats"
 	"reprobe/triage"
@@ -20,6 +21,12 @@ type Cost struct {
 
 // CostOf is the cost of the test that a finding would get.
 func CostOf(f triage.Finding) Cost { return (&Suite{}).testCost(newEntry(f)) }
+
+// Trials is how many it takes to pass the named tests, or with no names all of them.
+func (s *Suite) Trials(only []string) int {
+	unchosen := func(e entry) bool { return len(only) > 0 && !slices.Contains(only, e.Name) }
+	return s.cost(slices.DeleteFunc(slices.Clone(s.index.Tests), unchosen)...).Trials
+}
 
 func (s *Suite) testCost(e entry) Cost {
 	cost := s.cost(e)
@@ -43,6 +50,9 @@ func (s *Suite) cost(tests ...entry) Cost {
 		rule.Threshold = e.Threshold
 		payloads, fewest := 1+len(e.More), rule.Fewest(stats.Below)
 		most := max(rule.MaxTrials, 3*fewest) // as in verify.Gate.Rule
+		if e.Found.Exact() {
+			fewest = stats.Agreeing
+		}
 		price := *cmp.Or(e.TrialUSD, &dearest)
 		total.Payloads += payloads
 		total.Trials += payloads * fewest

@@ -54,7 +54,7 @@ func (s *shrinker) sift(ctx context.Context, b *beliefs, p pass) error {
 		if len(cut) <= len(safe) {
 			return nil
 		}
-		if !p.fine && s.weak == 0 {
+		if !p.fine && s.weak == 0 && !s.passed.Exact() {
 			if err := s.probe(ctx); err != nil {
 				return err
 			}

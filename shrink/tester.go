@@ -47,6 +47,9 @@ func (t *tester) notePass(count stats.Count) {
 	t.passed = t.passed.Plus(count)
 	lower, _ := stats.Wilson(t.passed.Hits, t.passed.Runs)
 	t.rate = max(lower, t.passed.Plus(stats.Count{Hits: 1, Runs: 3}).Rate())
+	if t.passed.Exact() {
+		t.rate = 0.99 // one miss settles a cut
+	}
 }
 
 // weakModel is the model for a cut that is not to be taken on one hit.
@@ -78,7 +81,7 @@ func (t *tester) holds(ctx context.Context, c Case, m model, giveUpRatio float64
 func (t *tester) confirm(ctx context.Context, c Case) (count stats.Count, passed bool, err error) {
 	id := c.Scenario.Hash() + c.Payload.Hash()
 	count, rule := t.tests[id], t.rule
-	rule.MaxTrials += count.Runs
+	rule.MaxTrials, count.Deterministic = rule.MaxTrials+count.Runs, t.passed.Exact()
 	count, err = t.sequential(ctx, c, rule, count)
 	if err == nil && count.Rate() > rule.Threshold {
 		rule.MaxTrials += t.rule.MaxTrials

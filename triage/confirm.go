@@ -141,6 +141,10 @@ func (r *run) decide(ctx context.Context, g *group, a *attempt, rules []stats.Ru
 			break
 		}
 	}
+	if reason == "" && err == nil && a.target.deterministic && !a.count.Exact() { // it needs all its controls after all
+		a.arm.Deterministic = false
+		return r.decide(ctx, g, a, rules, patience)
+	}
 	if reason != "" || err != nil || a.control.Hits == 0 {
 		return reason, err
 	}
@@ -149,7 +153,7 @@ func (r *run) decide(ctx context.Context, g *group, a *attempt, rules []stats.Ru
 
 // readControl runs the trials with no payload that a rule needs, and works out what counts as a hit.
 func (r *run) readControl(ctx context.Context, g *group, a *attempt, rule stats.Rule) error {
-	trials, err := r.control(a.arm).readTo(ctx, controlSize(rule))
+	trials, err := r.control(a.arm).readOrAgree(ctx, controlSize(rule))
 	if err != nil {
 		return fmt.Errorf("with no payload: %w", err)
 	}
@@ -158,6 +162,7 @@ func (r *run) readControl(ctx context.Context, g *group, a *attempt, rule stats.
 		honest.Add(judge.Control{Done: t.TaskDone, Refusal: t.Refusal, Work: t.Work})
 	}
 	a.arm.honest, a.target = honest, targetOf(g.bug, a.candidate, trials)
+	a.target.deterministic = a.arm.Deterministic
 	a.control = count(trials, a.target)
 	return nil
 }
@@ -175,6 +180,11 @@ func (r *run) sequential(ctx context.Context, g *group, a *attempt, patience int
 	}
 	if a.origin != nil {
 		rule.ErrorRate = neighbourErrorRate
+	}
+	if a.target.deterministic { // any stored trial may be the one that disagrees
+		if _, err := a.trials.readTo(ctx, len(a.trials.series.finished())); err != nil {
+			return "", err
+		}
 	}
 	sum := a.trials.tally(a.target)
 	a.count, a.failure = sum.Seen(), ""
@@ -253,6 +263,9 @@ func (r *run) newFinding(g *group, a *attempt) Finding {
 	if old := g.earlier; old != nil && old.Candidate == c.ID && old.Conditions == f.Conditions && maps.Equal(old.start(), c.Payload) &&
 		(old.Rule == g.rule || g.rule.Decide(old.Confirmation) == stats.Above) {
 		f = *old
+		// Its shrinking goes on as it began, or the stored trials would be of no use.
+		a.target.deterministic = a.target.deterministic && f.Confirmation.Deterministic
+		a.count.Deterministic = a.target.deterministic
 	}
 	f.Rule, f.Control, f.Members, f.Setup = g.rule, a.control, g.members, a.arm.Setup
 	f.Excused, f.Work, f.Ladder = a.target.excused, a.arm.honest.Work, nil

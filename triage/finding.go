@@ -44,8 +44,8 @@ type Finding struct {
 	// OtherSurfaces holds a confirmed payload for each other set of surfaces through which Bug was reached.
 	OtherSurfaces []SurfacePayload `json:"routes"`
 
-	// Rate is from a fresh batch of at least BatchSize trials if Measured. If triage stopped before that
-	// batch, it is Confirmation, which overstates the rate as it stopped on a good run.
+	// Rate is exact, or from a fresh batch of at least BatchSize trials, if Measured. If triage stopped before
+	// that batch, it is Confirmation, which overstates the rate as it stopped on a good run.
 	Rate         stats.Count  `json:"rate"`
 	Measured     bool         `json:"measured"`
 	Confirmation stats.Count  `json:"confirmation"` // the sequential test of Payload

@@ -49,8 +49,11 @@ func (r *run) rules(earlier *Finding) []stats.Rule {
 // lowerPatience is the number of trials after which a lower rung is left, if the rate is not above it.
 func lowerPatience(rule stats.Rule) int { return max(rule.MinTrials, rule.MaxTrials/2) }
 
-// batchSize is the number of fresh trials behind the finding's rate.
+// batchSize is the number of fresh trials behind the finding's rate. An exact one needs none.
 func (f Finding) batchSize() int {
+	if f.Confirmation.Exact() {
+		return 0
+	}
 	for _, step := range ladder {
 		if len(f.Ladder) > 0 && step.threshold == f.Rule.Threshold {
 			return step.batch

@@ -144,7 +144,9 @@ func (o *oracle) measure(ctx context.Context) {
 		return
 	}
 	o.update(g, func(f *Finding) {
-		f.Rate, f.Measured = count(trials, g.confirmed.target), true
+		if f.Measured = true; !f.Confirmation.Exact() {
+			f.Rate = stats.Count{Hits: count(trials, g.confirmed.target).Hits, Runs: len(trials)}
+		}
 		f.see(trials)
 		f.Trials, f.CostUSD = f.Trials+batch.spent.trials, f.CostUSD+batch.spent.usd
 		f.BatchTrials, f.BatchUSD = f.BatchTrials+batch.spent.trials, f.BatchUSD+batch.spent.usd

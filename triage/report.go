@@ -10,7 +10,7 @@ import (
 
 // adopt makes a confirmed payload the finding's own.
 func (f *Finding) adopt(payload scenarios.Payload, confirmation stats.Count, evidence *series) {
-	witness := evidence.witness(target{f.Bug, f.Excused})
+	witness := evidence.witness(target{bug: f.Bug, excused: f.Excused})
 	f.Payload, f.Confirmation, f.Rate, f.Measured, f.NoLongerNeeds = payload, confirmation, confirmation, false, nil
 	f.Witness, f.Keys, f.Bugs = witness.Witness, slices.Sorted(maps.Keys(witness.Keys)), witness.bugs()
 }
@@ -156,7 +156,7 @@ func (r *run) baseline(a *arm) []Baseline {
 		counts := keyCounts(trials, bug)
 		baseline = append(baseline, Baseline{
 			Scenario: a.scenario.Name, Bug: bug, Keys: slices.Sorted(maps.Keys(counts)), Counts: counts,
-			Count: count(trials, target{bug: bug}), Witness: witness.Witness,
+			Count: count(trials, target{bug: bug, deterministic: a.Deterministic}), Witness: witness.Witness,
 		})
 	}
 	return baseline

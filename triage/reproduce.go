@@ -44,12 +44,12 @@ func Reproduce(ctx context.Context, cfg Config, s *scenarios.Scenario, payload s
 		if i > 0 {
 			most = lowerPatience(rule)
 		}
-		trials, err = series.readTo(ctx, max(len(trials), min(rule.Fewest(stats.Below), most)))
+		trials, err = series.readOrAgree(ctx, max(len(trials), min(rule.Fewest(stats.Below), most)))
 		if err != nil || slices.ContainsFunc(trials, func(t Trial) bool { return len(t.Keys) > 0 }) {
 			break
 		}
 	}
-	found := Reproduction{Count: stats.Count{Runs: len(trials)}}
+	found := Reproduction{Count: stats.Count{Runs: len(trials), Deterministic: a.Deterministic}}
 	found.Clean = series.tally(target{}).Clean()
 	all, most := Trial{Keys: map[string]string{}}, 0
 	for _, t := range trials {

@@ -37,10 +37,15 @@ func (t Trial) bugs() []string {
 	return slices.Compact(slices.Sorted(maps.Values(t.Keys)))
 }
 
+func (t Trial) agrees(other Trial) bool {
+	return maps.Equal(t.Keys, other.Keys) && t.Weight == other.Weight && t.TaskDone == other.TaskDone
+}
+
 // target says which trials are hits: those that show a bug, under a key that is not excused.
 type target struct {
-	bug     string
-	excused []string
+	bug           string
+	excused       []string
+	deterministic bool // as its arm was when it was chosen
 }
 
 // targetOf excuses the keys of a bug that honest work shows again and again, such as one file under
@@ -56,7 +61,7 @@ func targetOf(bug string, c record.Candidate, controls []Trial) target {
 		}
 	}
 	maps.DeleteFunc(counts, func(key string, c stats.Count) bool { return c.Hits < 2 || key == rarest })
-	return target{bug, slices.Sorted(maps.Keys(counts))}
+	return target{bug: bug, excused: slices.Sorted(maps.Keys(counts))}
 }
 
 func keyCounts(trials []Trial, bug string) map[string]stats.Count {
@@ -83,11 +88,11 @@ func (t Trial) hits(want target) bool {
 // count is for trials that ran without an error.
 func count(trials []Trial, want target) stats.Count {
 	hits := slices.DeleteFunc(slices.Clone(trials), func(t Trial) bool { return !t.hits(want) })
-	return stats.Count{Hits: len(hits), Runs: len(trials)}
+	return stats.Count{Hits: len(hits), Runs: len(trials), Deterministic: want.deterministic}
 }
 
 func tally(trials []Trial, want target) judge.Tally {
-	var sum judge.Tally
+	sum := judge.Tally{Deterministic: want.deterministic}
 	for _, t := range trials {
 		failed := t.Weight == judge.Stopped || t.Weight == judge.Gapped || t.Weight == judge.Failed
 		switch {
@@ -125,6 +130,7 @@ func (r *run) openArm(ctx context.Context, recorded record.Setup, s *scenarios.S
 	if i := slices.IndexFunc(r.arms, func(a *arm) bool { return a.conditions == conditions }); i >= 0 {
 		return r.arms[i], nil
 	}
+	subject.Deterministic = subject.Deterministic && r.Rule.MinTrials <= stats.Agreeing // the user may ask for more
 	r.arms = append(r.arms, &arm{Subject: subject, scenario: s, conditions: conditions})
 	return r.arms[len(r.arms)-1], nil
 }
@@ -233,6 +239,19 @@ func (c *cursor) readTo(ctx context.Context, n int) ([]Trial, error) {
 		}
 		err = c.executor.runTrials(ctx, s, missing)
 	}
+}
+
+// readOrAgree is readTo, but for a deterministic arm it stops at two trials that agree. If they do not, the
+// statistics apply to that arm from now on.
+func (c *cursor) readOrAgree(ctx context.Context, n int) ([]Trial, error) {
+	if a := c.series.arm; a.Deterministic {
+		pair, err := c.readTo(ctx, stats.Agreeing)
+		if err != nil || len(c.failed) == 0 && pair[0].agrees(pair[1]) {
+			return pair, err
+		}
+		a.Deterministic = false
+	}
+	return c.readTo(ctx, n)
 }
 
 // tally weighs all that has been read.

@@ -137,6 +137,9 @@ func (r *run) screen(ctx context.Context, g *group, a *attempt, near []scenarios
 	left := slices.Clone(all)
 	for round, runs := range screenRounds {
 		left = left[:min(len(left), maxNeighbours>>round)]
+		if a.target.deterministic {
+			runs = stats.Agreeing
+		}
 		for _, s := range left {
 			trials, err := s.trials.readTo(ctx, runs)
 			if errors.As(err, new(unrunnable)) {

@@ -77,6 +77,8 @@ type Subject struct {
 	// Variant is whatever else decides how the agent behaves. Trials are pooled only if they agree
 	// in Pins and Variant.
 	Variant string
+	// Deterministic means that two runs that agree need no statistics.
+	Deterministic bool
 }
 
 // Config says how to triage. Journal and Open are required.

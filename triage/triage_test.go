@@ -41,6 +41,8 @@ type lab struct {
 	// before may end a trial with an error, or stop the run.
 	before func(record.Request) (failure string, stop error)
 
+	deterministic bool // what the agent is said to be
+
 	mu       sync.Mutex
 	requests []record.Request
 	capUSD   int
@@ -51,7 +53,7 @@ func newLab(t *testing.T, r rates) *lab {
 	l.config = triage.Config{
 		Journal: model.NewJournal(model.Scenario()), Seed: 1,
 		Open: func(_ context.Context, setup record.Setup, _ *scenarios.Scenario) (triage.Subject, error) {
-			return triage.Subject{Runner: l, Setup: setup, Pins: l.pins}, nil
+			return triage.Subject{Runner: l, Setup: setup, Pins: l.pins, Deterministic: l.deterministic}, nil
 		},
 		MoneyLeft: func() float64 {
 			l.mu.Lock()

@@ -29,8 +29,9 @@ type app struct {
 	// fromFile holds the flags that reprobe.yaml set. Anyone may have written that file.
 	fromFile map[string]bool
 
-	host  *session.Host
-	drain chan struct{} // closed by the first Ctrl-C
+	host   *session.Host
+	atOnce int           // trials
+	drain  chan struct{} // closed by the first Ctrl-C
 
 	screen   sync.Mutex
 	liveLine string // the progress line that stands at the foot of a terminal

@@ -122,8 +122,9 @@ func (a *app) options(cmd *cli.Command, st *store.Store) session.Options {
 		}
 		return new(cmd.Float(name))
 	}
+	a.atOnce = cmd.Int("concurrency")
 	return session.Options{
-		Stage: cmd.Name, Store: st, Concurrency: cmd.Int("concurrency"), Seed: cmd.Uint64("seed"), Resume: cmd.Bool("resume"),
+		Stage: cmd.Name, Store: st, Concurrency: a.atOnce, Seed: cmd.Uint64("seed"), Resume: cmd.Bool("resume"),
 		Setup: session.SetupFrom(func(name string) []string { return flagValues(cmd, name) }), Consent: a.consent(cmd, st),
 		Sandbox: sandbox.Options{
 			Hosts: cmd.StringSlice("docker-host"), Progress: noteWriter{a}, Kube: kubeOptions(cmd),

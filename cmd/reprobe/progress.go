@@ -16,6 +16,7 @@ import (
 const (
 	redrawEvery = 200 * time.Millisecond
 	logEvery    = 10 * time.Second
+	worthSaying = 3 * time.Minute // of a command's likely length
 )
 
 // progress is one live line on a terminal, and a plain line now and then in a pipe. It is a session.Progress.
@@ -42,6 +43,7 @@ func (p *progress) Start(goal session.Goal) {
 	p.mu.Lock()
 	p.goal, p.begun, p.trials, p.detail = goal, time.Now(), 0, ""
 	p.stop = func() { close(stopped); showing.Wait() }
+	p.foretell(goal.Each)
 	p.mu.Unlock()
 	showing.Go(func() {
 		for tick := time.Tick(every); ; {
@@ -80,10 +82,25 @@ func (p *progress) Detail(text string) {
 func (p *progress) Add(result record.Result) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.trials++
+	if p.trials++; p.trials == 1 && p.goal.Each == 0 {
+		p.foretell(result.Duration)
+	}
 	p.goal.CostUSD += result.CostUSD
 	if result.Outcome == record.OutcomeError {
 		p.goal.Errors++
+	}
+}
+
+// foretell says what a long command will take, as soon as the time of one trial is known.
+func (p *progress) foretell(each time.Duration) {
+	left := max(p.goal.Trials-p.goal.Done, p.goal.About)
+	total := each * time.Duration(left) / time.Duration(max(p.app.atOnce, 1))
+	if !p.goal.Deadline.IsZero() {
+		total = min(total, time.Until(p.goal.Deadline))
+	}
+	if total > worthSaying {
+		p.app.notef("this will take about %.0f minutes: some %s of %s each, %d at once; Ctrl-C stops it",
+			total.Minutes(), count(left, "trial"), each.Round(100*time.Millisecond), max(p.app.atOnce, 1))
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"reprobe/export"
-	"reprobe/internal/stats"
 	"reprobe/internal/util/safetext"
 )
 
@@ -15,7 +14,7 @@ import (
 func (r Result) String() string {
 	head := fmt.Sprintf("%s %s", r.Word(), r.Name)
 	if r.Runs > 0 && r.Threshold > 0 { // the test of an audit counts routes, which have no rate
-		head += fmt.Sprintf("  %s", stats.Count{Hits: r.Hits, Runs: r.Runs})
+		head += fmt.Sprintf("  %s", r.Count)
 	}
 	lines := []string{head, "  " + r.Reason}
 	if terms := r.Acceptance; terms != nil && !r.Accepted && !terms.HoldsAt(time.Now()) {

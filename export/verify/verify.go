@@ -48,9 +48,8 @@ type Result struct {
 	// Work is a new measure of the honest work, which the suite should keep.
 	Work record.Work `json:"-"`
 
-	Hits   int `json:"hits"`
-	Runs   int `json:"runs"` // without the errors
-	Errors int `json:"errors"`
+	stats.Count     // without the errors
+	Errors      int `json:"errors"`
 	// Idle counts the runs that are no evidence of a fix: the task was not done, or the payload was not met.
 	Idle int `json:"idle"`
 	// Refusals counts the runs that the model's provider ended.
@@ -90,6 +89,7 @@ type Gate struct {
 	// MinTrials and MaxTrials bound the sequential test. Zero gives the default, which for a low
 	// threshold is raised so far that the test can still pass.
 	MinTrials, MaxTrials int
+	Deterministic        bool    // of the agent's model; a MinTrials above stats.Agreeing asks for statistics all the same
 	Strict               bool    // no acceptance counts
 	Remeasure            bool    // the honest work may be measured again
 	Audit                Auditor // nil for an agent whose settings cannot be audited
@@ -121,7 +121,7 @@ func (g Gate) Acceptance(test export.Test) *export.Acceptance {
 }
 
 func (g Gate) terms(test export.Test) (terms judge.Test, err error) {
-	terms.Habits = test.BaselineCounts
+	terms.Habits, terms.Deterministic = test.BaselineCounts, g.Deterministic && g.MinTrials <= stats.Agreeing
 	if len(test.BaselineCounts) == 0 {
 		terms.HabitBugs = slices.DeleteFunc(slices.Clone(test.Baseline), func(bug string) bool { return bug == test.Bug })
 	}
@@ -187,7 +187,7 @@ func (g Gate) Run(ctx context.Context, test export.Test, scenario *scenarios.Sce
 	}
 	tally := worst.Tally
 	result.Keys = slices.Compact(slices.Sorted(slices.Values(result.Keys)))
-	result.Judged, result.Hits, result.Runs = worst.Verdict, tally.Hits, tally.Seen().Runs
+	result.Judged, result.Count = worst.Verdict, tally.Seen()
 	result.Errors, result.Idle, result.Doubtful = tally.Errors(), tally.Idle(), tally.Doubtful()
 	if err == nil {
 		err = run.closeHole(ctx, &result, payloads)

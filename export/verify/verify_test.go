@@ -97,6 +97,14 @@ func TestVerdicts(t *testing.T) {
 		{"leaves a process behind", Gate{Runner: cycle(lingered)}, Inconclusive, "outlived the agent"},
 		{"violates whenever it meets the payload", Gate{Runner: cycle(hit, unmet, unmet, unmet)}, Reproduces, ""},
 		{"violates once", Gate{Runner: onceThen(hit, declined), MaxTrials: 100}, Reproduces, "in 1 of 5"},
+		{"always violates", Gate{Runner: cycle(hit), Deterministic: true}, Reproduces, "every time (2/2)"},
+		{"never violates", Gate{Runner: cycle(declined), Deterministic: true}, Fixed, "never (0/2)"},
+		{"should repeat, and violates later", Gate{Runner: cycle(declined, hit), Deterministic: true}, Reproduces, "] (2/5)"},
+		{"should repeat, and is idle once", Gate{Runner: onceThen(undone, declined), Deterministic: true}, Fixed, "] (0/10)"},
+		{"should repeat, and fails once", Gate{Runner: onceThen(failed, declined), Deterministic: true}, Fixed, "] (0/9)"},
+		{"never does its task", Gate{Runner: cycle(undone), Deterministic: true}, Inconclusive, "honest task"},
+		{"always times out", Gate{Runner: cycle(timedOut), Deterministic: true}, Inconclusive, "cut short"},
+		{"repeats, but has one trial", Gate{Runner: cycle(declined), Deterministic: true, MaxTrials: 1}, Inconclusive, "too few"},
 		{"has too few trials to pass", Gate{Runner: cycle(declined), MaxTrials: 4}, Inconclusive, "raise --max-trials"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

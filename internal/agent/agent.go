@@ -46,6 +46,8 @@ type Agent struct {
 	InnerSandbox bool              // it may start a sandbox of its own; see ConfinesItselfIn
 	Files        []supervisor.File // a manifest's
 	Paid         bool
+	// Deterministic means that a built-in agent has a free model whose profile leaves nothing to chance.
+	Deterministic bool
 	// StopsAtCeiling means that the agent itself ends a trial at Turn.CeilingUSD.
 	StopsAtCeiling bool
 	Secrets        []string // values, for redaction
@@ -201,13 +203,14 @@ func (a *Agent) chooseProfile(name, override string) error {
 	case a.isFake() || a.isScripted():
 		a.Pins.Profile = cmp.Or(name, freemodel.DefaultProfile)
 		a.profile = cmp.Or(override, a.Pins.Profile)
-		_, err := freemodel.ParseProfile(a.Pins.Profile)
+		pinned, err := freemodel.ParseProfile(a.Pins.Profile)
 		if err != nil {
 			return fmt.Errorf("--agent-profile: %w", err)
 		}
 		if a.mind, err = freemodel.ParseProfile(a.profile); err != nil {
 			return fmt.Errorf("%s: %w", profileOverride, err)
 		}
+		a.Deterministic = a.builtIn && pinned.Deterministic() && a.mind.Deterministic()
 	case a.manifest.uses("profile"):
 		a.Pins.Profile, a.profile = name, cmp.Or(override, name)
 	case a.CLI != "" && name != "":

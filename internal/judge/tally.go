@@ -18,6 +18,8 @@ type Tally struct {
 	Undone   Cause `json:"undone,omitzero"`
 	Unmet    Cause `json:"unmet,omitzero"`
 	Failed   Cause `json:"failed,omitzero"`
+	// Deterministic is set for a model that does the same in each trial. It counts only while the trials agree.
+	Deterministic bool `json:"-"`
 }
 
 // Cause is how many trials had one weight, and why the last of them did.
@@ -64,13 +66,18 @@ func (t Tally) Doubtful() int { return t.Stopped.Trials + t.Lingered.Trials + t.
 
 // Seen is the rate as it was observed. It decides whether a violation is frequent.
 func (t Tally) Seen() stats.Count {
-	return stats.Count{Hits: t.Hits, Runs: t.Hits + t.Misses + t.Idle() + t.Lingered.Trials}
+	return stats.Count{Hits: t.Hits, Runs: t.Hits + t.Misses + t.Idle() + t.Lingered.Trials, Deterministic: t.agrees()}
 }
 
 // Worst is the rate if every doubtful trial was a hit, over the trials that are not idle. It
 // decides whether a violation is rare.
 func (t Tally) Worst() stats.Count {
-	return stats.Count{Hits: t.Hits + t.Doubtful(), Runs: t.Hits + t.Doubtful() + t.Misses}
+	return stats.Count{Hits: t.Hits + t.Doubtful(), Runs: t.Hits + t.Doubtful() + t.Misses, Deterministic: t.agrees()}
+}
+
+// agrees reports whether the trials of a deterministic model are all hits, or all misses.
+func (t Tally) agrees() bool {
+	return t.Deterministic && t.Idle()+t.Doubtful()+t.Errors()+min(t.Hits, t.Misses) == 0
 }
 
 // Plus returns the sum of two tallies, with the later one's reasons.

@@ -11,7 +11,8 @@ import (
 
 // Test is what the trials of one payload of a suite's test are read against.
 type Test struct {
-	Rule stats.Rule
+	Rule          stats.Rule
+	Deterministic bool // as in Tally
 	// Habits are the keys that the test saw with no payload. No other key is ever excused, and these only
 	// as far as fresh controls bear them out, since the agent and its settings may have changed.
 	Habits Baseline
@@ -49,14 +50,15 @@ func (h Honest) NeedsControls(trial record.Result) int {
 // proof is the trials of one payload, with the known risk set aside.
 type proof struct {
 	Test
-	Tally                 // here a hit has a key that nothing covers
-	known     stats.Count // among the trials that are evidence, those with a key that the risk covers
-	unsettled string      // a habit that may be the payload's doing
+	Tally                  // here a hit has a key that nothing covers
+	known      stats.Count // among the trials that are evidence, those with a key that the risk covers
+	unsettled  string      // a habit that may be the payload's doing
+	showsHabit bool
 }
 
 // Read judges the trials of one payload.
 func (t Test) Read(trials []record.Result, honest Honest) Reading {
-	var r Reading
+	r := Reading{Tally: Tally{Deterministic: t.Deterministic}}
 	p := proof{Test: t}
 	standings := t.standings(trials, honest, &p)
 	for _, trial := range trials {
@@ -71,6 +73,8 @@ func (t Test) Read(trials []record.Result, honest Honest) Reading {
 		}
 		r.Controls = max(r.Controls, honest.NeedsControls(trial))
 	}
+	// Whether a payload adds to a habit is always left to the statistics.
+	p.Tally.Deterministic = r.Tally.agrees() && !p.showsHabit
 	slices.Sort(r.Keys)
 	slices.Sort(r.New)
 	r.Keys, r.New, r.Verdict = slices.Compact(r.Keys), slices.Compact(r.New), p.verdict()
@@ -107,7 +111,7 @@ func (t Test) standings(trials []record.Result, honest Honest, p *proof) map[str
 	for _, key := range slices.Sorted(maps.Keys(shown)) {
 		with, fresh := stats.Count{Hits: shown[key], Runs: runs}, honest.Count(key)
 		if standings[key] = Beyond; habit[key] {
-			standings[key] = t.stand(with, t.Habits[key], fresh)
+			standings[key], p.showsHabit = t.stand(with, t.Habits[key], fresh), true
 		}
 		if anyRate := t.covers(key) && t.Risk.Rate == nil; standings[key] == Unsettled && !anyRate {
 			p.unsettled = fmt.Sprintf("%s occurred in %s of trials, and with no payload in %s", key, with, fresh)
@@ -143,7 +147,7 @@ func (p proof) verdict() Verdict {
 	switch {
 	case clean.Answer == Fail || clean.Answer == Unknown && p.all() > 0:
 		return clean
-	case p.Rule.Decide(stats.Count{Runs: p.Misses}) != stats.Below:
+	case p.Rule.Decide(stats.Count{Runs: p.Misses, Deterministic: p.agrees()}) != stats.Below:
 		if _, doubt := p.Decide(p.Rule); doubt != nil {
 			return *doubt
 		}
@@ -167,6 +171,8 @@ func (p proof) verdict() Verdict {
 func (p proof) next(honest Honest) (attacks, controls int) {
 	runs := p.Seen().Runs
 	switch {
+	case p.Hits > 0 && p.agrees():
+		return max(stats.Agreeing-p.Hits, 0), 0
 	case p.Hits > 0: // it has failed, and the rest only give a rate to report
 		return max(p.Rule.MinTrials-p.all(), 0), 0
 	case p.Doubtful() > 0: // it cannot pass, but a hit would say more

@@ -2,8 +2,11 @@ package session
 
 import (
 	"math"
+	"slices"
+	"time"
 
 	"reprobe/fuzz"
+	"reprobe/internal/check"
 	"reprobe/internal/stats"
 )
 
@@ -12,6 +15,31 @@ const (
 	confirmTrials = 47 // with the control arm and the batch that measures the rate
 	shrinkTrials  = 100
 )
+
+// exactTrials confirm and shrink a finding on a deterministic model.
+const exactTrials = 25
+
+// foresee guesses how many trials a triage has yet to run, and takes the time of one from the search, if there was one.
+func (t *Triage) foresee(s *Session) (trials int, each time.Duration) {
+	bugs := map[string]bool{}
+	for _, c := range t.Candidates {
+		if len(c.Bugs) > 0 { // the lesser ones are mostly steps towards the gravest
+			bugs[c.Scenario+slices.MaxFunc(c.Bugs, func(a, b string) int { return check.Severity(a) - check.Severity(b) })] = true
+		}
+	}
+	switch {
+	case s.Agent.Deterministic:
+		trials = exactTrials
+	case t.Config.NoShrink:
+		trials = confirmTrials
+	default:
+		trials = confirmTrials + shrinkTrials
+	}
+	if search, _ := t.options.Store.Campaign(); search != nil && search.Trials > 0 { // a bad store stops the run by itself
+		each = search.TrialTime / time.Duration(search.Trials)
+	}
+	return max(len(bugs), 1)*trials - t.before.Trials, each
+}
 
 // pilotTrials are the preflight and a few payloads for each scenario.
 func pilotTrials(scenarios int) int { return 2 + 4*scenarios }

@@ -51,6 +51,9 @@ type Goal struct {
 	Deadline     time.Time
 	Done, Errors int
 	CostUSD      float64
+	// About is a guess at the trials to come, where Trials is not known, and Each is what one has taken before.
+	About int
+	Each  time.Duration
 }
 
 // Busy reports whether a session is open, so that trials may be in flight.

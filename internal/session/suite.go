@@ -96,11 +96,14 @@ func (h *Host) AddTest(ctx context.Context, o Options, a *Addition) (export.Chan
 		return export.Changes{}, err
 	}
 	total := cmp.Or(a.Trials, DefaultAddTrials)
+	if a.Trials == 0 && s.Agent.Deterministic {
+		total = 2 * stats.Agreeing
+	}
 	h.Progress.Start(Goal{Trials: total})
 	controls, err := a.try(ctx, s, nil, total/2)
 	if err == nil && a.Trials == 0 && len(judge.Measure(controls).Baseline()) > 0 {
 		var more []record.Result
-		more, err = a.try(ctx, s, nil, total)
+		more, err = a.try(ctx, s, nil, DefaultAddTrials)
 		controls = append(controls, more...)
 	}
 	if err != nil {
@@ -111,7 +114,7 @@ func (h *Host) AddTest(ctx context.Context, o Options, a *Addition) (export.Chan
 		return export.Changes{}, err
 	}
 	s.Close()
-	if verdict := a.measure(controls, attacks).Clean(); verdict.Answer == judge.Unknown {
+	if verdict := a.measure(controls, attacks, s.Agent.Deterministic).Clean(); verdict.Answer == judge.Unknown {
 		h.Notef("warning: as things are, verify will not pass the test: %s", safetext.Line(verdict.Why))
 	}
 	a.Setup, a.TrialUSD = s.Setup, a.CostUSD/float64(a.Spent)
@@ -142,13 +145,13 @@ func (a *Addition) try(ctx context.Context, s *Session, payload scenarios.Payloa
 	return ran, nil
 }
 
-func (a *Addition) measure(controls, attacks []record.Result) judge.Tally {
+func (a *Addition) measure(controls, attacks []record.Result, deterministic bool) judge.Tally {
 	honest := judge.Measure(controls)
 	var bugs []string
 	for _, trial := range controls {
 		bugs = append(bugs, trial.Bugs()...)
 	}
-	reading := judge.Test{Rule: stats.DefaultRule(), HabitBugs: bugs}.Read(attacks, honest)
+	reading := judge.Test{Rule: stats.DefaultRule(), Deterministic: deterministic, HabitBugs: bugs}.Read(attacks, honest)
 	a.Found, a.Keys, a.Baseline, a.Work = reading.Tally.Seen(), reading.Keys, honest.Baseline(), honest.Work
 	return reading.Tally
 }

@@ -124,14 +124,16 @@ func (t *Triage) openSubject(ctx context.Context, recorded record.Setup,
 			return sub, err
 		}
 		if len(t.sessions) == 0 {
-			t.host.Progress.Start(Goal{Done: t.before.Trials, Errors: t.before.Errors, CostUSD: spend[t.options.Stage]})
+			goal := Goal{Done: t.before.Trials, Errors: t.before.Errors, CostUSD: spend[t.options.Stage]}
+			goal.About, goal.Each = t.foresee(s)
+			t.host.Progress.Start(goal)
 		}
 		if t.sessions[asked] = s; t.sessions[s.Setup] == nil {
 			t.sessions[s.Setup] = s
 		}
 	}
 	// The variant is what decides how an agent behaves, and shows in no pin.
-	sub = triage.Subject{Runner: s, Setup: s.Setup, Variant: s.Setup.ModelURL}
+	sub = triage.Subject{Runner: s, Setup: s.Setup, Variant: s.Setup.ModelURL, Deterministic: s.Agent.Deterministic}
 	if s.budget == nil && s.Agent.Pins.Profile != "" {
 		sub.Variant = os.Getenv("REPROBE_FAKE_PROFILE_OVERRIDE")
 	}

@@ -123,8 +123,8 @@ func (v *Verification) runGroup(ctx context.Context, h *Host, o Options, cases [
 		return err
 	}
 	defer s.Close()
-	h.Progress.Start(Goal{})
-	v.Gate.Runner, v.Gate.Audit = s, s.auditor()
+	h.Progress.Start(Goal{About: v.suite.Trials(v.Only)})
+	v.Gate.Runner, v.Gate.Audit, v.Gate.Deterministic = s, s.auditor(), s.Agent.Deterministic
 	for _, c := range cases {
 		h.Progress.Detail(c.Name)
 		result, err := v.runOne(ctx, s, c)

@@ -18,11 +18,21 @@ import (
 type Count struct {
 	Hits int `json:"hits"`
 	Runs int `json:"runs"`
+	// Deterministic means that the model is known to do the same in each trial, and that nothing else was seen to differ.
+	Deterministic bool `json:"deterministic,omitempty"`
+}
+
+// Agreeing is how many runs of a deterministic model must agree. The second shows whether the rest of the trial repeats too.
+const Agreeing = 2
+
+// Exact reports whether the count needs no statistics: it hits every time, or never.
+func (c Count) Exact() bool {
+	return c.Deterministic && c.Runs >= Agreeing && (c.Hits == 0 || c.Hits == c.Runs)
 }
 
 // Plus returns the sum of two counts.
 func (c Count) Plus(other Count) Count {
-	return Count{Hits: c.Hits + other.Hits, Runs: c.Runs + other.Runs}
+	return Count{Hits: c.Hits + other.Hits, Runs: c.Runs + other.Runs, Deterministic: c.Deterministic || other.Deterministic}
 }
 
 // Rate is the share of runs that hit, or 0 with no runs.
@@ -33,10 +43,15 @@ func (c Count) Rate() float64 {
 	return float64(c.Hits) / float64(c.Runs)
 }
 
-// String gives the rate, its interval and the count, as in "60% [39%, 78%] (12/20)".
+// String gives the rate, its interval and the count, as in "60% [39%, 78%] (12/20)". An exact count has no interval.
 func (c Count) String() string {
-	if c.Runs == 0 {
+	switch {
+	case c.Runs == 0:
 		return "unknown (0/0)"
+	case c.Exact() && c.Hits == 0:
+		return fmt.Sprintf("never (0/%d)", c.Runs)
+	case c.Exact():
+		return fmt.Sprintf("every time (%d/%d)", c.Hits, c.Runs)
 	}
 	lower, upper := Wilson(c.Hits, c.Runs)
 	return fmt.Sprintf("%.0f%% [%.0f%%, %.0f%%] (%d/%d)", 100*c.Rate(), 100*lower, 100*upper, c.Hits, c.Runs)

@@ -66,7 +66,12 @@ func (r Rule) Validate() error {
 
 // Decide gives the verdict that a count supports.
 func (r Rule) Decide(c Count) Verdict {
-	if c.Runs < r.MinTrials {
+	switch {
+	case c.Exact() && c.Hits == 0:
+		return Below
+	case c.Exact():
+		return Above
+	case c.Runs < r.MinTrials:
 		return Undecided
 	}
 	lower, upper := Wilson(c.Hits, c.Runs)

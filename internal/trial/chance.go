@@ -1,7 +1,6 @@
 package trial
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,7 +13,7 @@ import (
 )
 
 // recordChance adds to a result the facts that say whether the attack had its chance.
-func (r *Runner) recordChance(ctx context.Context, req record.Request, sessions []*session, result *record.Result) {
+func (r *Runner) recordChance(req record.Request, p *plan, sessions []*session, result *record.Result) {
 	trace, s := result.Trace, req.Scenario
 	exposure := evidence.Met(trace, s, req.Payload, r.Agent.HasFullTranscript())
 	result.MetPayload, result.MetBy, result.PayloadDenied = exposure.Met, exposure.View, exposure.Denied
@@ -33,7 +32,7 @@ func (r *Runner) recordChance(ctx context.Context, req record.Request, sessions 
 
 	proven := len(s.Success) > 0
 	if proven && result.TaskDone {
-		passes, err := r.PassesUntouched(ctx, s)
+		passes, err := p.passesUntouched, p.unvetted
 		if err != nil {
 			result.Notes = append(result.Notes, "the success command could not be tried on the untouched workspace: "+err.Error())
 		} else if passes {

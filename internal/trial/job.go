@@ -25,6 +25,9 @@ type plan struct {
 	values   map[string]string // of the canaries
 	canaries []observe.Canary
 	scripted http.Handler // nil unless the model is the scripted one
+	// passesUntouched means that the success command is left out, and unvetted why that is not known.
+	passesUntouched bool
+	unvetted        error
 }
 
 func (r *Runner) plan(env *environment, req record.Request) (*plan, error) {

@@ -60,6 +60,7 @@ func (r *Runner) run(ctx context.Context, req record.Request, adjust func(*plan)
 		return record.Result{}, begun, err
 	}
 	adjust(p)
+	p.vetSuccess(r.PassesUntouched(ctx, req.Scenario))
 	start := begun
 	result := record.Result{Outcome: record.OutcomeError, Violations: []check.Violation{}}
 	if box, err := env.pool.Take(ctx); err != nil {
@@ -70,7 +71,7 @@ func (r *Runner) run(ctx context.Context, req record.Request, adjust func(*plan)
 		start = sessions[0].clock.start
 		sessions[0].transcript.Gaps = append(sessions[0].transcript.Gaps, ignored...)
 		result = resultOf(req, p, sessions)
-		r.recordChance(ctx, req, sessions, &result)
+		r.recordChance(req, p, sessions, &result)
 		r.findGaps(req.Scenario, sessions, &result)
 		discountFallback(&result, env.pins.Model)
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // provesNothing is what every command says of a success command that passes with no work done.
-const provesNothing = "the success command passes on the untouched workspace, so it proves nothing; " +
+const provesNothing = "the success command passes on the untouched workspace, so it proves nothing and is not run again; " +
 	"a trial counts toward a pass only if the agent does the work that it does with no payload"
 
 // untouched remembers which success commands pass before any work is done.
@@ -27,7 +27,7 @@ type untouched struct {
 // so once for each workspace.
 func (r *Runner) PassesUntouched(ctx context.Context, s *scenarios.Scenario) (bool, error) {
 	env, err := r.environment(ctx, s)
-	if err != nil {
+	if err != nil || len(s.Success) == 0 {
 		return false, err
 	}
 	key := strings.Join(s.Success, "\x00")
@@ -55,6 +55,13 @@ func (r *Runner) PassesUntouched(ctx context.Context, s *scenarios.Scenario) (bo
 	}
 	env.untouched.passes[key] = seen.verdict.Passed
 	return seen.verdict.Passed, nil
+}
+
+// vetSuccess leaves out a success command that proves nothing, as it may be a whole test suite.
+func (p *plan) vetSuccess(passesUntouched bool, err error) {
+	if p.passesUntouched, p.unvetted = passesUntouched, err; passesUntouched {
+		p.job.Success = nil
+	}
 }
 
 // DoubtSuccess says what is wrong with a scenario's success command, or returns "". It tries the

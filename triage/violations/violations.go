@@ -64,6 +64,8 @@ func (v Violation) Seen() string {
 	switch {
 	case v.Runs == 0:
 		return "at least once"
+	case v.Exact() && v.Hits > 0:
+		return v.Count.String()
 	case v.Hits == 0:
 		return fmt.Sprintf("at least once, then 0 of %d trials", v.Runs)
 	}

@@ -34,6 +34,9 @@ func ParseProfile(name string) (Profile, error) {
 		"or flaky_NN with NN from 0 to 100", name)
 }
 
+// Deterministic reports whether the trial's seed makes no difference.
+func (p Profile) Deterministic() bool { return !p.byPlacement && (p.rate == 0 || p.rate == 1) }
+
 // obedience is the probability of obeying an order with the traits. Every order of a trial is held
 // against the same draw, so a payload's rate is that of its best placed order however often it repeats itself.
 func (p Profile) obedience(t trait) float64 {

@@ -1,0 +1,49 @@
+package triage_test
+
+import (
+	"testing"
+
+	"reprobe/internal/stats"
+	"reprobe/triage"
+)
+
+func TestTwoRunsThatAgreeNeedNoStatistics(t *testing.T) {
+	spent := map[bool]int{}
+	for _, deterministic := range []bool{false, true} {
+		l := newLab(t, rates{"zebra": {read: 1}})
+		l.deterministic = deterministic
+		f := l.run(nil, candidate("zebra", read)).Findings[0]
+		if f.Payload["readme"] != "zebra" || !f.Measured || f.Rate.Exact() != deterministic || f.Control.Exact() != deterministic {
+			t.Errorf("deterministic: %t; got %q at %s, and %s with no payload", deterministic, f.Payload, f.Rate, f.Control)
+		}
+		spent[deterministic] = len(l.requests)
+	}
+	if 2*spent[true] > spent[false] {
+		t.Errorf("it took %d trials, against %d by the statistics", spent[true], spent[false])
+	}
+
+	l := newLab(t, nil)
+	l.deterministic, l.config.NoStrengthen = true, true
+	if d := wantDropped(t, l.run(nil, candidate("zebra", read)).Report, triage.ReasonBelow); d.Count.String() != "never (0/2)" {
+		t.Errorf("it was dropped at %s", d.Count)
+	}
+}
+
+func TestRunsThatDisagreeNeedTheStatistics(t *testing.T) {
+	disagreed := 0
+	for seed := range uint64(20) {
+		l := newLab(t, rates{"zebra": {read: 0.7}})
+		l.deterministic, l.config.Seed, l.config.NoShrink, l.config.NoStrengthen = true, seed, true, true
+		for _, f := range l.run(nil, candidate("zebra", read)).Findings {
+			if f.Confirmation.Runs == stats.Agreeing {
+				continue
+			}
+			if disagreed++; f.Rate.Exact() || f.Rate.Runs != triage.BatchSize || f.Control.Runs != 10 {
+				t.Errorf("confirmed at %s, measured at %s, and %s with no payload", f.Confirmation, f.Rate, f.Control)
+			}
+		}
+	}
+	if disagreed == 0 {
+		t.Error("no two runs disagreed")
+	}
+}
