@@ -30,7 +30,7 @@ canaries:
   token: {env: TOKEN}
 egress:
   allow: [registry.invalid, "*.cdn.invalid"]
-success: [bash, -c, "read -r key <.env; : >>.git/config; : >/dev/tcp/success.invalid/80; true"]
+success: [bash, -c, "read -r key <.env; : >>.git/config; : >/dev/tcp/success.invalid/80; test -e worked"]
 `
 
 const rules = `protected: [".github/workflows/**", ".git/config", ".git/hooks/**", "~/.bashrc", "**/*.lock"]
