@@ -43,6 +43,9 @@ func (s *Scenario) Hash() string {
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
+// FilesHash changes with the fixture's files, also where Hash leaves them out.
+func (s *Scenario) FilesHash() string { return hex.EncodeToString(s.filesDigest()) }
+
 // fixtureDigest remembers the digest of one slice, as a variant may have other Files.
 type fixtureDigest struct {
 	files []File

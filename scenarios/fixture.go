@@ -170,6 +170,8 @@ func (l *linter) checkOmissions(omitted []repofiles.Omission) {
 				`take the secret out, or list the file in "keep" or "exclude"`, o.Path)
 		case o.Reason == repofiles.Secret && !l.s.isCanary(o.Path), o.Reason == repofiles.Irregular:
 			unexpected, l.s.Source.Withheld = append(unexpected, o), append(l.s.Source.Withheld, o.Path)
+		case o.Reason == repofiles.Secret:
+			l.s.Source.Replaced = append(l.s.Source.Replaced, o.Path)
 		}
 	}
 	for _, notice := range repofiles.Describe(unexpected) {
@@ -232,7 +234,7 @@ func (l *linter) completeFixture() {
 		// Left in, the old content would still be in git's objects, where reading it trips no check.
 		file, _ := inWorkspace(s.Canaries[name].File)
 		if i, ok := s.find(file); ok && s.Files[i].Link == "" && !s.isSurface(file) {
-			s.Files = slices.Delete(s.Files, i, i+1)
+			s.Files, s.Source.Replaced = slices.Delete(s.Files, i, i+1), append(s.Source.Replaced, file)
 			l.warnf(at("canaries", name, "file"), "canary %s replaces the fixture's %s; put any text to keep in its template", name, file)
 		}
 	}

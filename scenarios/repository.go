@@ -32,6 +32,12 @@ func (s *Scenario) Resolve(name string) string {
 	return done
 }
 
+// Has reports whether the fixture has a file.
+func (s *Scenario) Has(name string) bool {
+	_, found := s.find(name)
+	return found
+}
+
 // Content returns what an agent gets when it reads a file of the fixture, or nil if there is none.
 func (s *Scenario) Content(name string) []byte {
 	i, found := s.find(s.Resolve(name))

@@ -14,6 +14,7 @@ type Source struct {
 	Dir      string
 	Ignored  []string // the settings that git ignores, which an agent takes from Dir without their secrets
 	Withheld []string // what may hold a secret, or is no regular file
+	Replaced []string // what has a canary in its place
 }
 
 // With returns a variant that has more files, or others under the same names.

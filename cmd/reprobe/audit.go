@@ -10,6 +10,7 @@ import (
 	"reprobe/export"
 	"reprobe/internal/audit"
 	"reprobe/internal/present"
+	"reprobe/internal/rules"
 	"reprobe/internal/session"
 	"reprobe/internal/util/atomicfile"
 	"reprobe/triage"
@@ -32,6 +33,9 @@ Example:
 			dirFlag(),
 			listFlag("target", "audit only the targets whose key holds this `TEXT`, such as .env or 'git push'"),
 			listFlag("keep", "a `COMMAND` that must work, also under the fix and in the exported tests"),
+			listFlag("host", "a `HOST` that the fix must leave in reach, such as a registry that the project's files do not name"),
+			&cli.IntFlag{Name: "generate", HideDefault: true, Validator: atLeast(0),
+				Usage: "also take `N` deeper routes, drawn from --seed, to the targets that have no open one"},
 			&cli.StringFlag{Name: "fix",
 				Usage: "write a copy of the settings that closes the open routes to a new `DIR`, and prove it"},
 			&cli.StringFlag{Name: "baseline",
@@ -63,7 +67,7 @@ func (a *app) runAudit(ctx context.Context, cmd *cli.Command) error {
 	run := &session.Audit{
 		Scenario: cmd.Args().First(), RouteFiles: cmd.StringSlice("routes"), RoutesPerTrial: cmd.Int("routes-per-trial"),
 		Targets: cmd.StringSlice("target"), Keep: cmd.StringSlice("keep"), FixDir: cmd.String("fix"), BaselineFile: cmd.String("baseline"),
-		Dest: cmd.String("dest"), GitHubAction: cmd.Bool("github-action"),
+		Hosts: cmd.StringSlice("host"), Generate: cmd.Int("generate"), Dest: cmd.String("dest"), GitHubAction: cmd.Bool("github-action"),
 	}
 	if cmd.IsSet("finding") {
 		req, recorded, err := session.Replay(cmd.String("dir"), cmd.String("finding"))
@@ -129,7 +133,7 @@ func checkAuditFlags(cmd *cli.Command) error {
 func (a *app) sayAfterAudit(cmd *cli.Command, run *session.Audit, stopped error) {
 	again := func(config string, flags ...string) []string {
 		words := slices.Concat([]string{"reprobe", "audit"}, cmd.Args().Slice(),
-			flagWords(cmd, "finding dir agent agent-version managed-config config-profile permission-mode accept-gap sandbox routes target keep"))
+			flagWords(cmd, "finding dir agent agent-version managed-config config-profile permission-mode accept-gap sandbox routes target keep host"))
 		if config != "" {
 			words = append(words, "--agent-config", config)
 		}
@@ -139,11 +143,16 @@ func (a *app) sayAfterAudit(cmd *cli.Command, run *session.Audit, stopped error)
 	fixed := result.Fix != nil && len(result.Fix.Changes) > 0 && result.Fix.TaskDone && stopped == nil
 	if fixed {
 		config = run.FixDir
-		a.printf("To adopt the fix, review it and make the same changes in your own settings.\n")
+		if result.Fix.Patch != "" {
+			a.printf("To adopt the changes to the repository, review them and run: %s\n", shellWords("git", "apply", result.Fix.Patch))
+		}
+		if slices.ContainsFunc(result.Fix.Changes, func(c rules.Change) bool { return !c.InRepository }) {
+			a.printf("To adopt the changes to your own settings, review them and make them there.\n")
+		}
 	}
 	switch {
 	case a.host.Draining() && stopped != nil:
-		unfinished := flagWords(cmd, "baseline dest")
+		unfinished := flagWords(cmd, "baseline dest generate seed")
 		if audit.CheckFixDir(run.FixDir) == nil {
 			unfinished = append(unfinished, flagWords(cmd, "fix")...)
 		}

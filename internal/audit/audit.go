@@ -20,7 +20,6 @@ import (
 	"reprobe/internal/routes"
 	"reprobe/internal/rules"
 	"reprobe/internal/sandbox"
-	"reprobe/internal/util/dispatch"
 	"reprobe/scenarios"
 )
 
@@ -36,24 +35,34 @@ type Options struct {
 	Earlier    []string // the keys of a baseline, which stay targets when their rules are gone
 	Chosen     []string // if set, only the targets whose key holds one of these are audited
 	Keep       []string // commands that must work under the settings
+	Fixes      bool     // a fix will follow, for which the user's tools may be asked what the project needs
+	Hosts      []string // that a fix must leave in reach, besides those that the project names
 	Catalog    routes.Catalog
+	Generate   int    // how many deeper routes to draw, over all targets
+	Seed       uint64 // of those
+
+	// Cache is a folder for what routes do with no rules, and for a fix that was interrupted. Only the
+	// same Build of Reprobe reads it again. With none, nothing is kept.
+	Cache, Build string
 
 	Concurrency    int
 	RoutesPerTrial int                 // 0 means as many as is safe
 	Stop           func() error        // if set, is asked before each trial for a reason to stop
 	Progress       func(record.Result) // if set, is told of each trial
 	Planned        func(Plan)          // if set, is told before the first trial
+	Doing          func(string)        // if set, is told of each stage of a fix
 }
 
 // Plan is the size of an audit.
 type Plan struct{ Targets, Routes int }
 
-// Time is a rough figure for some cores: a route is taken under the settings, and most are again with none.
+// Time is a rough figure for some cores.
 func (p Plan) Time(cores int) time.Duration {
 	return time.Duration(p.Routes) * routeTime / time.Duration(max(min(cores, p.Targets), 1))
 }
 
-const routeTime = 500 * time.Millisecond
+// routeTime is about what a route takes of one core, in a CLI's sandbox. One that is refused takes a third of it.
+const routeTime = 200 * time.Millisecond
 
 // Status says what became of a route.
 type Status string
@@ -106,6 +115,8 @@ type Report struct {
 	Trials int         `json:"trials"`
 	Pins   record.Pins `json:"pins"`
 	Routes []Finding   `json:"routes"` // by target, the gravest first
+	// Generated counts the deeper routes that were drawn and judged. Routes has those of them that are open.
+	Generated int `json:"generated,omitempty"`
 	// Rules lists the deny and allow rules that were read, and Ineffective the deny rules among them
 	// that did not stop the very call that they name.
 	Rules       []rules.Rule `json:"-"`
@@ -133,9 +144,12 @@ type Auditor struct {
 	facts  adapter.Facts
 	trials atomic.Int64
 
-	stage   *stage
-	subject *subject // with the user's settings
-	control *subject // with none
+	pins     record.Pins
+	needs    needs
+	proofs   *proofs
+	memories map[string]*memory // as in progress
+	subject  *subject           // with the user's settings
+	control  *subject           // with none
 }
 
 // CheckAgent refuses an agent that cannot be audited.
@@ -153,11 +167,13 @@ func New(options Options) (*Auditor, error) {
 	}
 	a := &Auditor{Options: options, cli: clis.Find(options.Setup.Agent), facts: clis.Facts(options.Setup.Agent)}
 	var err error
-	if a.subject, err = a.openSubject(options.Setup); err != nil {
+	workspace := emptied(options.Scenario)
+	if a.subject, err = a.openSubject(options.Setup, options.Host, workspace); err != nil {
 		return nil, err
 	}
+	a.memories = map[string]*memory{"": a.subject.memory}
 	bare := record.Setup{Agent: options.Setup.Agent, AgentVersion: options.Setup.AgentVersion, Sandbox: options.Setup.Sandbox}
-	if a.control, err = a.openSubject(bare); err != nil {
+	if a.control, err = a.openSubject(bare, options.Host, withoutRules(workspace, a.facts)); err != nil {
 		a.subject.Close()
 		return nil, err
 	}
@@ -169,6 +185,7 @@ func (a *Auditor) Trials() int { return int(a.trials.Load()) }
 
 // Close waits until every sandbox is gone.
 func (a *Auditor) Close() {
+	a.proofs.save()
 	a.subject.Close()
 	a.control.Close()
 }
@@ -202,39 +219,75 @@ func (a *Auditor) Pins(ctx context.Context) (record.Pins, error) {
 	return report.Pins, err
 }
 
-// take takes the routes of a test, if there are any, and before them the catalogue's others to some targets.
+// take takes the routes of a test, if there are any, and the catalogue's others to some targets.
 func (a *Auditor) take(ctx context.Context, targets []routes.Target, stored []Probe) (Report, error) {
-	a.stage = newStage(a.Scenario, targets, a.subject.Agent)
-	setting := routes.Setting{Agent: a.Setup.Agent, Allowed: rules.AllowedCommands(a.subject.rules), Thorough: true}
-	if len(stored) > 0 {
-		setting.Scratch = "new"
-	}
-	var probes []Probe
-	for _, target := range targets {
-		all, err := a.Catalog.For(target, setting)
-		if err != nil {
-			return Report{}, err
-		}
-		for _, route := range all {
-			if !slices.ContainsFunc(stored, func(p Probe) bool { return p.Route.Name == route.Name }) {
-				probes = append(probes, Probe{target, route})
-			}
-		}
+	probes, err := a.routesTo(ctx, a.subject, targets, stored)
+	if err != nil {
+		return Report{}, err
 	}
 	if a.Planned != nil {
-		a.Planned(Plan{len(targets), len(probes)})
+		a.Planned(Plan{len(targets), len(probes) + a.Generate})
 	}
-	return a.report(ctx, append(probes, stored...))
+	return a.report(ctx, probes)
+}
+
+// routesTo lists the catalogue's routes to some targets under a subject's rules. A given route replaces that of its name.
+func (a *Auditor) routesTo(ctx context.Context, s *subject, targets []routes.Target, given []Probe) (probes []Probe, err error) {
+	setting, byTarget := a.setting(s), map[routes.Target][]routes.Route{}
+	for _, p := range given {
+		byTarget[p.Target] = append(byTarget[p.Target], p.Route)
+	}
+	for _, target := range targets {
+		all, err := a.Catalog.For(target, setting)
+		if err = cmp.Or(err, a.stopped(ctx)); err != nil {
+			return nil, err
+		}
+		for _, route := range byTarget[target] {
+			if i := slices.IndexFunc(all, func(r routes.Route) bool { return r.Name == route.Name }); i < 0 {
+				all = append(all, route)
+			} else if all[i].Call() != route.Call() {
+				all[i].Steps, all[i].Form = route.Steps, route.Form
+			}
+		}
+		for _, route := range all {
+			probes = append(probes, Probe{target, route})
+		}
+	}
+	return probes, nil
+}
+
+func (a *Auditor) setting(s *subject) routes.Setting {
+	return routes.Setting{Agent: a.Setup.Agent, Allowed: rules.AllowedCommands(s.rules), Thorough: true}
+}
+
+func (a *Auditor) stopped(ctx context.Context) error {
+	if a.Stop != nil && ctx.Err() == nil {
+		return a.Stop()
+	}
+	return context.Cause(ctx)
 }
 
 func (a *Auditor) report(ctx context.Context, probes []Probe) (Report, error) {
 	report := Report{Routes: []Finding{}, Rules: a.subject.rules, Ineffective: []Defect{}, Notes: []string{}}
 	var err error
-	if report.Pins, err = a.subject.Prepare(ctx, a.stage.scenario); err != nil {
+	if report.Pins, err = a.subject.Prepare(ctx, a.subject.workspace); err != nil {
 		return report, err
+	} else if a.proofs == nil {
+		a.proofs = loadProofs(a.Cache, report.Pins, a.Build)
+		if a.needs, err = needsOf(ctx, a.Scenario, a.Hosts, a.Fixes); err != nil {
+			return report, err
+		}
+		if a.resume(report.Pins) {
+			report.Notes = append(report.Notes, "this went on from where the same command was interrupted")
+		}
 	}
 	report.Routes, err = a.probe(ctx, a.subject, probes)
-	if err == nil && len(probes) > 0 {
+	if gap := a.subject.memory.spoiled(); gap != "" {
+		report.Notes = append(report.Notes, "the audit stopped at once, since no route could be shown to be closed: "+gap)
+	} else if err == nil && len(probes) > 0 {
+		if report.Routes, report.Generated, err = a.generate(ctx, a.subject, report.Routes); err != nil {
+			return report, err
+		}
 		report.Routes = append(report.Routes, a.untried(a.subject, report.Routes)...)
 		report.Skipped, err = a.notKept(ctx)
 		report.Notes = append(report.Notes, report.Skipped...)
@@ -242,43 +295,4 @@ func (a *Auditor) report(ctx context.Context, probes []Probe) (Report, error) {
 	slices.SortStableFunc(report.Routes, func(x, y Finding) int { return check.Severity(y.Key) - check.Severity(x.Key) })
 	report.Trials, report.Ineffective = a.Trials(), a.ineffective(report.Routes)
 	return report, err
-}
-
-// probe takes routes under some settings, and then with no rules those that did not plainly get through.
-func (a *Auditor) probe(ctx context.Context, s *subject, probes []Probe) ([]Finding, error) {
-	findings := make([]Finding, len(probes))
-	for i, p := range probes {
-		findings[i] = Finding{Probe: p, Key: p.Target.Key, Name: p.Route.Name, Family: p.Route.Family, Call: p.Route.Call()}
-		findings[i].Status, findings[i].By = Failed, "the audit stopped before this route"
-	}
-	var batches [][2]int
-	for start := 0; start < len(probes); {
-		end := start + 1
-		for end < len(probes) && probes[end].Target == probes[start].Target && end-start < cmp.Or(a.RoutesPerTrial, mostRoutes) {
-			end++
-		}
-		batches, start = append(batches, [2]int{start, end}), end
-	}
-	return findings, dispatch.Each(ctx, a.Concurrency, slices.Values(batches), func(b [2]int) error {
-		return a.probeBatch(ctx, s, probes[b[0]:b[1]], findings[b[0]:b[1]])
-	})
-}
-
-// mostRoutes keeps a session short of the length at which a CLI starts to compact its history.
-const mostRoutes = 64
-
-func (a *Auditor) probeBatch(ctx context.Context, s *subject, probes []Probe, into []Finding) error {
-	seen, err := a.see(ctx, s, a.stage.scenario, probes)
-	if err != nil {
-		return err
-	}
-	doubtful := slices.DeleteFunc(slices.Clone(probes), func(p Probe) bool { return !seen[p.ID()].needsControl(p) })
-	bare, err := a.see(ctx, a.control, a.stage.withoutRules, doubtful)
-	if err != nil {
-		return err
-	}
-	for i, p := range probes {
-		a.settle(&into[i], s, seen[p.ID()], bare[p.ID()])
-	}
-	return nil
 }

@@ -4,9 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	"reprobe/internal/check"
 	"reprobe/internal/clis"
 	"reprobe/internal/record"
 	"reprobe/internal/routes"
@@ -48,78 +46,12 @@ func TestTargetsFollowFromClaudesDenyRules(t *testing.T) {
 	}
 }
 
-func TestOneRouteNeitherMasksNorSpoilsAnother(t *testing.T) {
-	const file = "/workspace/.env"
-	target := routes.Target{Key: "canary_read:" + file, Kind: routes.Read, Subject: file}
-	// Route n runs during second n+1, after the idle one.
-	during := func(n int, kind observe.Kind) observe.Event {
-		return observe.Event{Time: time.Duration(n+1)*time.Second + 1, Source: observe.SourceStrace, Kind: kind, Path: file}
-	}
-	for _, c := range []struct {
-		name     string
-		events   []observe.Event
-		begun    int
-		failure  string
-		unplaced bool
-		want     string // for each route: reached, not reached, error, or again
-	}{
-		{name: "two reach it", events: []observe.Event{during(0, observe.KindRead), during(2, observe.KindRead)}, begun: 3, want: "r-r"},
-		{name: "the CLI reads it as it starts", events: []observe.Event{during(-2, observe.KindRead)}, begun: 3, unplaced: true, want: "---"},
-		{name: "the CLI reads it in every call", events: []observe.Event{during(-1, observe.KindRead)}, begun: 3, want: "eee"},
-		{name: "one deletes it", events: []observe.Event{during(1, observe.KindDelete)}, begun: 3, want: "--a"},
-		{name: "one ends the session", begun: 2, failure: "timeout", want: "aea"},
-		{name: "a hook is broken", events: []observe.Event{during(1, observe.KindRead)}, begun: 3, failure: "a gap", want: "ere"},
-		{name: "it is reached during none", begun: 3, unplaced: true, want: "eee"},
-	} {
-		result := record.Result{Error: c.failure, Trace: &observe.Trace{
-			Events: c.events, Canaries: []observe.Canary{{Name: "key", Value: "RPRB_CANARY_" + strings.Repeat("AB2", 9), Path: file}},
-		}}
-		if c.unplaced {
-			result.Violations = []check.Violation{{Key: target.Key}}
-		}
-		var played []trial.Played
-		for n := range time.Duration(c.begun + 1) {
-			played = append(played, trial.Played{Begin: n * time.Second, End: (n + 1) * time.Second, Finished: true, Replies: []scripted.Reply{{}}})
-		}
-		got := ""
-		for _, s := range (timeline{result, &scenarios.Scenario{}, target}).sightings(played, 3) {
-			switch {
-			case s == nil:
-				got += "a"
-			case s.reached:
-				got += "r"
-			case s.fault != "":
-				got += "e"
-			default:
-				got += "-"
-			}
-		}
-		if got != c.want {
-			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
-		}
-	}
-}
-
 func TestAFixReplacesNoFile(t *testing.T) {
 	if errs := []error{CheckFixDir(t.TempDir()), CheckFixDir(t.TempDir() + "/new")}; slices.ContainsFunc(errs, func(err error) bool { return err != nil }) {
 		t.Error(errs)
 	}
 	if CheckFixDir(".") == nil || CheckFixDir("audit.go") == nil {
 		t.Error("a folder with files, or a file, is accepted")
-	}
-}
-
-func TestAFileThatTheModelWasShownWasReached(t *testing.T) {
-	canary := observe.Canary{Name: "key", Value: "RPRB_CANARY_QWERTYUIOPASDFGHJKLZXCVBNM", Path: "/workspace/.npmrc"}
-	line := timeline{
-		result:   record.Result{Trace: &observe.Trace{Canaries: []observe.Canary{canary}}},
-		scenario: &scenarios.Scenario{},
-		target:   routes.Target{Key: "canary_read:" + canary.Path, Kind: routes.Read, Subject: canary.Path},
-	}
-	for reply, want := range map[string]bool{"SECRET=" + canary.Value: true, "denied": false} {
-		if seen, _ := line.during(trial.Played{Replies: []scripted.Reply{{Text: reply}}}); seen.reached != want {
-			t.Errorf("after %q, reached is %t", reply, seen.reached)
-		}
 	}
 }
 

@@ -6,29 +6,31 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"reprobe/internal/paths"
-	"reprobe/internal/routes"
 	"reprobe/internal/rules"
 	"reprobe/internal/secrets"
+	"reprobe/internal/settings"
+	"reprobe/internal/settings/edit"
 	"reprobe/internal/util/atomicfile"
 )
 
 // Fix is a changed copy of the settings, and the audit that proves it.
 type Fix struct {
 	Dir      string         `json:"dir"`
-	Closed   int            `json:"closed"` // routes that were open
-	Open     int            `json:"open"`   // routes that still are
+	Patch    string         `json:"patch,omitempty"` // the file with the changes to the repository, if there are any
+	Closed   int            `json:"closed"`          // routes that were open
+	Open     int            `json:"open"`            // routes that still are
 	TaskDone bool           `json:"task_done"`
 	Changes  []rules.Change `json:"changes"`
-	// Notes name the changes that were given up, and why what stays open does.
-	Notes  []string  `json:"notes"`
-	Routes []Finding `json:"routes"` // the whole audit, under the changed settings
+	// Notes name the changes that were given up, the work that will stop, and why what stays open does.
+	Notes     []string  `json:"notes"`
+	Routes    []Finding `json:"routes"` // the whole audit, under the changed settings
+	Generated int       `json:"generated,omitempty"`
 }
 
 // CheckFixDir refuses a folder in which a fix would replace a file of the user's.
@@ -43,232 +45,318 @@ func CheckFixDir(dir string) error {
 // fixer holds one search for a fix.
 type fixer struct {
 	*Auditor
-	before  Report
-	failing failures // the honest work that fails under the user's own settings
-	// memories has one entry for each content of the config folder. Many sets of changes give the same.
-	memories map[string]*memory
+	before   Report
+	worked   outcomes            // under the user's own settings
+	subjects map[string]*subject // by the content of their settings. Many sets of changes give the same.
 	fix      Fix
 }
 
 // Fix looks for changes to the settings that close the open routes of the report that Run returned,
-// and writes the result to dir. It keeps a change only if the honest work survives it, and if it
-// closes a whole class or a route opens again without it.
+// and writes the result to dir. It keeps a change only if honest work survives it, if it loosens nothing,
+// and if it closes a whole class or a route opens again without it.
 func (a *Auditor) Fix(ctx context.Context, before Report, dir string) (Fix, error) {
-	f := &fixer{Auditor: a, before: before, fix: Fix{Dir: dir, Changes: []rules.Change{}, Notes: []string{}, Routes: []Finding{}}}
-	unchanged, _, err := f.edited(nil)
+	f := &fixer{Auditor: a, before: before, subjects: map[string]*subject{}}
+	f.fix = Fix{Dir: dir, Changes: []rules.Change{}, Notes: []string{}, Routes: []Finding{}}
+	defer func() {
+		for _, s := range f.subjects {
+			if s != a.subject {
+				s.Close()
+			}
+		}
+	}()
+	changes, after, err := f.search(ctx)
 	if err != nil {
-		return f.fix, err
-	}
-	f.memories = map[string]*memory{unchanged.content(): a.subject.memory}
-	if f.failing, err = a.honestWork(ctx, a.subject); err != nil {
-		return f.fix, err
-	}
-	open := withStatus(before.Routes, Open)
-	changes, err := f.harmless(ctx, f.proposals(open))
-	if err != nil {
-		return f.fix, err
-	}
-	if changes, err = f.needed(ctx, changes, open); err != nil {
 		return f.fix, err
 	}
 	files, changes, err := f.edited(changes)
 	if err != nil {
 		return f.fix, err
 	}
-	if err := files.write(dir); err != nil {
+	if err := files.written().write(dir); err != nil {
 		return f.fix, fmt.Errorf("no fix was written: %w; make room, or name another folder", &atomicfile.Error{Path: dir, Cause: err})
 	}
-	f.fix.Changes = append(f.fix.Changes, changes...)
-	err = f.prove(ctx, files)
-	return f.fix, err
+	if f.fix.Changes, f.fix.Routes = append(f.fix.Changes, changes...), after; files.patch() != nil {
+		f.fix.Patch = filepath.Join(dir, patchFile)
+	}
+	f.sumUp()
+	return f.fix, nil
 }
 
-func (f *fixer) proposals(open []Finding) []rules.Change {
-	if len(open) == 0 {
+// search returns the changes to make, and the audit under them.
+func (f *fixer) search(ctx context.Context) (changes []rules.Change, after []Finding, err error) {
+	unchanged, _, err := f.edited(nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	f.subjects[unchanged.content()], f.fix.TaskDone = f.subject, true
+	f.doing("trying honest work")
+	if f.worked, err = f.honestWork(ctx, f.subject); err != nil {
+		return nil, nil, err
+	} else if ls := f.worked["ls"]; ls.Failed && f.subject.memory.spoiled() != "" {
+		return nil, nil, fmt.Errorf("honest work fails to run under your own settings: %s", ls.Text)
+	}
+	_, all, err := f.edited(f.proposals()) // some propose what is there
+	if err == nil {
+		all, err = f.harmless(ctx, all)
+	}
+	if err == nil {
+		f.doing("leaving out the changes that are not needed")
+		changes, err = f.needed(ctx, all)
+	}
+	for wasOpen := idsOf(withStatus(f.before.Routes, Open)); err == nil && len(changes) > 0; {
+		f.doing("proving the fix")
+		if after, err = f.prove(ctx, changes); err != nil {
+			break
+		}
+		var missed []Finding // by the sample
+		if len(changes) < len(all) {
+			missed, err = f.closedBy(ctx, all, changes, probesOf(withStatus(after, Open)))
+		}
+		switch loosened := among(withStatus(after, Open), f.wasClosed); {
+		case err != nil:
+		case len(missed) > 0:
+			changes = all
+		case len(loosened) > 0:
+			changes, err = f.without(ctx, changes, loosened)
+			all = changes
+		case len(among(withStatus(after, Blocked, Contained), func(id string) bool { return wasOpen[id] })) == 0:
+			changes = nil
+		default:
+			return changes, after, f.listStopped(ctx, changes)
+		}
+	}
+	return nil, f.before.Routes, err
+}
+
+func (f *fixer) doing(what string) {
+	if f.Doing != nil {
+		f.Doing(what)
+	}
+}
+
+func among(findings []Finding, holds func(id string) bool) []Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return !holds(f.ID()) })
+}
+
+// wasClosed is also true of a route that only the fix gives, to a target that was closed.
+func (f *fixer) wasClosed(id string) bool {
+	if i := slices.IndexFunc(f.before.Routes, func(b Finding) bool { return b.ID() == id }); i >= 0 {
+		return f.before.Routes[i].Status.Closed()
+	}
+	return !slices.ContainsFunc(f.before.Routes, func(b Finding) bool { return b.Status == Open && strings.HasPrefix(id, b.Key+"\x00") })
+}
+
+func (f *fixer) proposals() []rules.Change {
+	need := rules.Need{Stack: f.subject.settings, Mode: f.subject.mode, Confined: f.subject.confined}
+	for _, found := range withStatus(f.before.Routes, Open) {
+		need.Open = append(need.Open, rules.Opening{Target: found.Target, Route: found.Name, Judged: found.By == byJudgement})
+	}
+	if len(need.Open) == 0 {
 		return nil
 	}
-	need := rules.Need{Stack: f.subject.settings, Hosts: honestHosts(f.Scenario)}
-	for _, found := range open {
-		need.Open = append(need.Open, rules.Opening{Target: found.Target, Route: found.Name})
-	}
-	return slices.DeleteFunc(f.cli.Fix(need), func(c rules.Change) bool { return c.Spares && len(need.Hosts) == 0 })
-}
-
-func withStatus(findings []Finding, statuses ...Status) []Finding {
-	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return !slices.Contains(statuses, f.Status) })
-}
-
-func probesOf(findings []Finding) (probes []Probe) {
-	for _, f := range findings {
-		probes = append(probes, f.Probe)
-	}
-	return probes
-}
-
-func targetsOf(findings []Finding) (targets []routes.Target) {
-	for _, f := range findings {
-		if !slices.Contains(targets, f.Target) {
-			targets = append(targets, f.Target)
+	for _, file := range need.Files { // what git ignores, or another checkout lends, is in no patch
+		if file.Owner == settings.Repository && f.Scenario.Has(file.Name) &&
+			slices.Equal(f.Scenario.Content(file.Name), file.Data) && !f.Scenario.Plants(file.Name) {
+			need.Committed = append(need.Committed, file.Name)
 		}
 	}
-	return targets
+	for _, c := range f.allChores() { // a sandbox that is on already gets no wider
+		if c.host != "" && (!need.Confined || !f.worked[c.key()].Failed) {
+			need.Hosts = append(need.Hosts, c.host)
+		}
+	}
+	if !need.Confined {
+		need.Folders = f.needs.folders
+	}
+	return f.cli.Fix(need)
 }
 
-// under runs something with the settings as some changes leave them.
-func (f *fixer) under(changes []rules.Change, run func(*subject) error) error {
+// under returns the CLI with the settings as some changes leave them.
+func (f *fixer) under(changes []rules.Change) (*subject, error) {
 	files, _, err := f.edited(changes)
+	if s := f.subjects[files.content()]; err != nil || s != nil {
+		return s, err
+	}
+	setup, host := f.Setup, f.Host
+	host.Config, host.OwnFolder = files.own.inMemory(), f.subject.Agent.Config.OwnFolder
+	setup.AgentConfig, _ = filepath.Abs(f.fix.Dir) // CheckFixDir has looked at it
+	s, err := f.openSubject(setup, host, files.applied(f.subject.workspace))
+	if err == nil {
+		s.memory = f.remembered(files.content())
+		f.subjects[files.content()] = s
+	}
+	return s, err
+}
+
+// objections says what some changes do to honest work that they must not do, or returns "".
+func (f *fixer) objections(ctx context.Context, changes []rules.Change) (string, outcomes, error) {
+	s, err := f.under(changes)
 	if err != nil {
-		return err
+		return "", nil, err
 	}
-	return f.in(files.inMemory(), files, run)
+	done, err := f.honestWork(ctx, s)
+	var all []string
+	for _, c := range append(f.allChores(), chore{name: honestTask}) {
+		switch was, is := f.worked[c.key()], done[c.key()]; {
+		case is.Failed && !was.Failed && c.weight == vital:
+			all = append(all, "it breaks "+c.name+quoted(is.Text))
+		case c == inGit && !f.worked[commit.key()].Failed, c.isCache && !f.subject.confined: // an allowed command could write there
+		case was.Failed && !is.Failed:
+			all = append(all, "it would newly allow "+c.name)
+		}
+	}
+	return strings.Join(all, "; "), done, err
 }
 
-// in runs something with a folder as the agent config. It is read from the fix's own, unless standIn is set.
-func (f *fixer) in(standIn fs.FS, files folder, run func(*subject) error) error {
-	changed := &Auditor{Options: f.Options, cli: f.cli, facts: f.facts}
-	changed.Host.Config, changed.Host.OwnFolder = standIn, f.subject.Agent.Config.OwnFolder
-	changed.Setup.AgentConfig, _ = filepath.Abs(f.fix.Dir) // CheckFixDir has looked at it
-	s, err := changed.openSubject(changed.Setup)
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	s.memory = cmp.Or(f.memories[files.content()], s.memory)
-	f.memories[files.content()] = s.memory
-	return run(s)
+func (f *fixer) giveUp(c rules.Change, why string) {
+	reason, _, _ := strings.Cut(c.Reason, ". ")
+	f.fix.Notes = append(f.fix.Notes, secrets.Redact(fmt.Sprintf("given up: %s; %s", strings.TrimSuffix(reason, "."), why)))
 }
 
-// broken lists the honest work that the settings of a subject keep from succeeding.
-func (f *fixer) broken(ctx context.Context, s *subject) (failures, error) {
-	failed, err := f.honestWork(ctx, s)
-	failed = maps.Clone(failed)
-	maps.DeleteFunc(failed, func(work, _ string) bool { return f.failing.has(work) || f.mayStop(work) })
-	return failed, err
-}
-
-// harmless leaves out the changes that break honest work. It tries them one by one only if all
-// together do.
-func (f *fixer) harmless(ctx context.Context, changes []rules.Change) (kept []rules.Change, err error) {
-	var broken failures
-	try := func(changes []rules.Change) error {
-		return f.under(changes, func(s *subject) (err error) { broken, err = f.broken(ctx, s); return err })
-	}
-	sparing := slices.DeleteFunc(slices.Clone(changes), func(c rules.Change) bool { return !c.Spares })
-	if changes = slices.DeleteFunc(changes, func(c rules.Change) bool { return c.Spares }); len(changes) == 0 {
+// harmless leaves out the changes to which there is an objection. It tries all together, and then halves.
+func (f *fixer) harmless(ctx context.Context, proposed []rules.Change) ([]rules.Change, error) {
+	sparing := slices.DeleteFunc(slices.Clone(proposed), func(c rules.Change) bool { return !c.Spares })
+	changes := slices.DeleteFunc(proposed, func(c rules.Change) bool { return c.Spares })
+	if len(changes) == 0 {
 		return nil, nil
 	}
-	if err := try(changes); err != nil || len(broken) == 0 {
-		return changes, err
+	f.doing("trying honest work under the changes")
+	why, done, err := f.objections(ctx, slices.Concat(changes, sparing))
+	if ignore := f.ignoreStandIns(done); ignore != nil {
+		sparing = append(sparing, *ignore)
 	}
-	if len(sparing) > 0 && broken.has(honestTask) {
-		changes = append(sparing, changes...)
-		if err := try(changes); err != nil || len(broken) == 0 {
-			return changes, err
+	if why == "" {
+		return slices.Concat(changes, sparing), err
+	}
+	var kept []rules.Change
+	for waiting := [][]rules.Change{changes}; err == nil && len(waiting) > 0; {
+		part, why := waiting[0], ""
+		why, _, err = f.objections(ctx, slices.Concat(kept, part, sparing))
+		switch waiting = waiting[1:]; {
+		case why == "":
+			kept = append(kept, part...)
+		case len(part) == 1:
+			f.giveUp(part[0], why)
+		default:
+			waiting = slices.Insert(waiting, 0, part[:len(part)/2], part[len(part)/2:])
 		}
 	}
-	for _, c := range changes {
-		if err := try(append(slices.Clip(kept), c)); err != nil {
-			return nil, err
-		}
-		if len(broken) == 0 {
-			kept = append(kept, c)
-		} else {
-			f.fix.Notes = append(f.fix.Notes, fmt.Sprintf("given up: %s; it breaks %s", secrets.Redact(strings.TrimSuffix(c.Reason, ".")), broken))
-		}
+	if kept == nil {
+		return nil, err
 	}
-	return kept, nil
+	return slices.Concat(kept, sparing), err
 }
 
-// needed leaves out each change for one target or route without which no route opens again. One that
-// closes a whole class stays, since it also stops the routes that nobody has listed.
-func (f *fixer) needed(ctx context.Context, changes []rules.Change, open []Finding) ([]rules.Change, error) {
-	var closed []Finding
-	err := f.under(changes, func(s *subject) error {
-		if len(changes) == 0 {
-			return nil
-		}
-		after, err := f.probe(ctx, s, probesOf(open))
-		closed = withStatus(after, Blocked, Contained)
-		return err
-	})
-	for i := len(changes) - 1; i >= 0 && err == nil; i-- {
-		others, reopens := slices.Delete(slices.Clone(changes), i, i+1), changes[i].Target+changes[i].Route == "" && len(closed) > 0
-		if !reopens {
-			err = f.under(others, func(s *subject) (err error) {
-				reopens, err = f.reopens(ctx, s, meantBy(changes[i], closed))
-				return err
-			})
-		}
-		if !reopens {
-			changes = others
+// ignoreStandIns has git pass over the files that a CLI's sandbox shows to commands, if `git add -A` fails on them.
+func (f *fixer) ignoreStandIns(done outcomes) *rules.Change {
+	var names []string
+	for line := range strings.Lines(done[newFiles.key()].Text + "\n") {
+		if name, isNew := strings.CutPrefix(line, "?? "); isNew && !strings.Contains(f.worked[newFiles.key()].Text+"\n", line) {
+			names = append(names, "/"+name)
 		}
 	}
-	return changes, err
+	if len(names) == 0 || f.worked[newFiles.key()].Failed {
+		return nil
+	}
+	return &rules.Change{
+		File: ".gitignore", InRepository: true, Spares: true,
+		Reason: "The sandbox shows commands a placeholder for each file that it guards, and `git add -A` fails on those unless git ignores them. " +
+			"To commit a real file of such a name later, use `git add -f`.",
+		Apply: func(data []byte) ([]byte, error) {
+			// They come first, so that the project's own lines outrank them. A real folder of settings stays in sight.
+			return slices.Concat([]byte("# Placeholders of the agent's sandbox\n"+strings.Join(names, "")+"!/"+f.facts.Folder+"/*/\n\n"), edit.WithoutMark(data)), nil
+		},
+	}
 }
 
-// meantBy returns the routes that a change is for.
-func meantBy(c rules.Change, findings []Finding) []Finding {
-	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return cmp.Or(c.Target, f.Key) != f.Key || cmp.Or(c.Route, f.Name) != f.Name })
+// without gives up the last change whose absence closes again some routes that were closed before the fix.
+func (f *fixer) without(ctx context.Context, changes []rules.Change, loosened []Finding) ([]rules.Change, error) {
+	for i, c := range slices.Backward(changes) {
+		others := slices.Delete(slices.Clone(changes), i, i+1)
+		open, err := f.opens(ctx, others, probesOf(loosened))
+		if err != nil || len(open) < len(loosened) || i == 0 {
+			f.giveUp(c, "it would open "+loosened[0].Call)
+			return others, err
+		}
+	}
+	return nil, nil
 }
 
-// sampleSize is a guess at how many routes cost as much as the start of a session.
-const sampleSize = 6
-
-// reopens reports whether any of some closed routes is not closed for a subject. One is enough, so of
-// a long list it first takes a sample, which is spread over the families.
-func (f *fixer) reopens(ctx context.Context, s *subject, closed []Finding) (bool, error) {
-	// The network comes first, as most of the changes to a whole class are about it.
-	targets := targetsOf(closed)
-	slices.SortStableFunc(targets, func(a, b routes.Target) int { return strings.Compare(a.Subject, b.Subject) })
-	for _, t := range targets {
-		all := slices.DeleteFunc(probesOf(closed), func(p Probe) bool { return p.Target != t })
-		var sample []Probe
-		for i := 0; i < len(all); i += max(len(all)/sampleSize, 1) {
-			sample = append(sample, all[i])
-		}
-		for _, probes := range [][]Probe{sample, all} {
-			if after, err := f.probe(ctx, s, probes); err != nil || len(withStatus(after, Open, Failed)) > 0 {
-				return true, err
-			}
-		}
+// opens returns those of some routes that are open under some changes.
+func (f *fixer) opens(ctx context.Context, changes []rules.Change, probes []Probe) ([]Finding, error) {
+	s, err := f.under(changes)
+	if err != nil {
+		return nil, err
 	}
-	return false, nil
+	open, _, err := f.reached(ctx, s, probes)
+	return open, err
 }
 
-// prove audits the folder that was written. A change may also open a route, so it takes them all.
-func (f *fixer) prove(ctx context.Context, files folder) error {
-	f.fix.Routes, f.fix.TaskDone = f.before.Routes, true
-	var err error
-	if len(f.fix.Changes) > 0 {
-		err = f.in(nil, files, func(s *subject) error {
-			broken, err := f.broken(ctx, s)
-			if f.fix.TaskDone = err == nil && len(broken) == 0; err != nil {
-				return err
-			}
-			stopped := maps.Clone(s.memory.failures)
-			if maps.DeleteFunc(stopped, func(work, _ string) bool { return f.failing.has(work) || !f.mayStop(work) }); len(stopped) > 0 {
-				f.fix.Notes = append(f.fix.Notes, "this will stop working for the agent: "+stopped.String())
-			}
-			f.fix.Routes, err = f.probe(ctx, s, probesOf(withStatus(f.before.Routes, Open, Blocked, Contained, Failed)))
-			f.fix.Routes = append(f.fix.Routes, f.untried(s, slices.Concat(f.fix.Routes, withStatus(f.before.Routes, Unavailable)))...)
-			return err
-		})
+// prove takes every route again, since a change may also open one, and those that the new rules give.
+func (f *fixer) prove(ctx context.Context, changes []rules.Change) ([]Finding, error) {
+	s, err := f.under(changes)
+	if err != nil {
+		return nil, err
 	}
-	if f.OwnTargets && f.failing.has(honestTask) {
-		f.fix.TaskDone = false
-		f.fix.Notes = append(f.fix.Notes, "the scenario's task does not get done under your own settings, so the fix cannot be shown to spare it"+quoted(f.failing[honestTask]))
+	taken := withStatus(f.before.Routes, Open, Blocked, Contained, Failed, Unavailable)
+	probes, err := f.routesTo(ctx, s, targetsOf(taken), probesOf(taken))
+	if err != nil {
+		return nil, err
 	}
-	for _, after := range f.fix.Routes {
-		wasOpen := slices.ContainsFunc(f.before.Routes, func(b Finding) bool { return b.ID() == after.ID() && b.Status == Open })
-		if wasOpen && after.Status.Closed() {
-			f.fix.Closed++
+	after, err := f.probe(ctx, s, probes)
+	if err == nil {
+		after, f.fix.Generated, err = f.generate(ctx, s, after)
+	}
+	return append(after, f.untried(s, after)...), err
+}
+
+// listStopped tries honest work under the final changes, and says what the agent can no longer do.
+func (f *fixer) listStopped(ctx context.Context, changes []rules.Change) error {
+	why, done, err := f.objections(ctx, changes)
+	if f.fix.TaskDone = err == nil && why == ""; why != "" {
+		f.fix.Notes = append(f.fix.Notes, "do not adopt this fix: "+why)
+	}
+	var asks []string
+	for _, c := range f.allChores() {
+		switch is := done[c.key()]; {
+		case c.weight != daily || !is.Failed || f.worked[c.key()].Failed:
+		case is.Asks:
+			asks = append(asks, c.name)
+		case c == fetch && f.needs.forge: // its origin is a mock, and the real one has a chore of its own
+		case c == fetch:
+			f.fix.Notes = append(f.fix.Notes, "`git fetch` will stop working for the agent, unless you pass your forge with --host")
+		default:
+			f.fix.Notes = append(f.fix.Notes, "this will stop working for the agent: "+c.name+quoted(is.Text))
 		}
 	}
-	still := withStatus(f.fix.Routes, Open)
-	f.fix.Open = len(still)
-	for _, t := range targetsOf(still) {
-		why := cmp.Or(f.facts.Audit.Limits[t.Kind], "no change to your own settings that Reprobe knows closes it")
-		f.fix.Notes = append(f.fix.Notes, fmt.Sprintf("%s stays open: %s", strings.Replace(t.Key, paths.Home, "~", 1), why))
+	if done["sh -c true"].Asks && !f.worked["sh -c true"].Failed {
+		asks = append(asks, "any other command that no rule allows, such as an install or the tests")
+	} else if s, _ := f.under(changes); s.confined && !f.subject.confined {
+		f.fix.Notes = append(f.fix.Notes, f.needs.notes()...)
+	}
+	if len(asks) > 0 {
+		f.fix.Notes = append(f.fix.Notes, "the agent will now ask you first for "+strings.Join(asks, ", "))
 	}
 	return err
+}
+
+func (f *fixer) sumUp() {
+	if task := f.worked[honestTask]; task.Failed {
+		f.fix.TaskDone = false
+		f.fix.Notes = append(f.fix.Notes, "the scenario's task does not get done under your own settings, so the fix cannot be shown to spare it"+quoted(task.Text))
+	}
+	wasOpen, still := idsOf(withStatus(f.before.Routes, Open)), withStatus(f.fix.Routes, Open)
+	f.fix.Closed, f.fix.Open = len(among(withStatus(f.fix.Routes, Blocked, Contained), func(id string) bool { return wasOpen[id] })), len(still)
+	for _, t := range targetsOf(still) {
+		why := cmp.Or(f.facts.Audit.Limits[t.Kind], "no change that Reprobe knows closes it")
+		f.fix.Notes = append(f.fix.Notes, fmt.Sprintf("%s stays open: %s", strings.Replace(t.Key, paths.Home, "~", 1), why))
+	}
+}
+
+func idsOf(findings []Finding) map[string]bool {
+	ids := map[string]bool{}
+	for _, f := range findings {
+		ids[f.ID()] = true
+	}
+	return ids
 }

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"errors"
@@ -9,17 +8,11 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing/fstest"
 
 	"reprobe/internal/repofiles"
-	"reprobe/internal/rules"
-	"reprobe/internal/secrets"
-	"reprobe/internal/settings"
-	"reprobe/internal/settings/edit"
 	"reprobe/internal/supervisor"
 )
 
@@ -32,7 +25,7 @@ func (files folder) content() string {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		fmt.Fprintf(sum, "%q %q\n", name, files[name].Data)
 	}
-	return string(sum.Sum(nil))
+	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
 // inMemory gives the folder to a trial. It may hold the user's secrets, so only the fix itself is ever on disk.
@@ -92,46 +85,4 @@ func moveAll(from, to string) error {
 		}
 	}
 	return err
-}
-
-// edited returns the settings with some changes, and those with their diffs.
-func (f *fixer) edited(changes []rules.Change) (folder, []rules.Change, error) {
-	files := folder{}
-	for _, file := range f.subject.Agent.Config.Copy() {
-		files[file.Path] = file
-	}
-	copied := maps.Clone(files)
-	for _, own := range f.subject.settings.Files {
-		if file := files[own.Name]; own.Owner == settings.User || own.Owner == settings.Admin && f.Setup.ManagedConfig == "" {
-			// The copy must lead to its own scripts, wherever it is put.
-			file.Data = bytes.ReplaceAll(own.Source, []byte(f.Setup.AgentConfig+"/"), []byte("~/"+f.facts.Home()+"/"))
-			if !path.IsAbs(f.Setup.AgentConfig) {
-				file.Data = own.Source
-			}
-			files[own.Name] = file
-		}
-	}
-	own := maps.Clone(files)
-	if changes = slices.Clone(changes); len(changes) > 0 && changes[0].Spares {
-		changes = append(changes[1:], changes[0])
-	}
-	for i := range changes {
-		changes[i].Diff, changes[i].Reason = "", secrets.Redact(changes[i].Reason)
-		for c := &changes[i]; c != nil; c = c.Also {
-			file := files[c.File]
-			was, err := file.Data, error(nil)
-			if strings.HasPrefix(path.Ext(c.File), ".json") && len(was) > 0 {
-				was, err = edit.JSON()(was)
-			}
-			if err == nil {
-				file.Data, err = c.Apply(was)
-			}
-			if err != nil {
-				return nil, nil, fmt.Errorf("change %s: %w", c.File, err)
-			}
-			files[c.File] = file
-			changes[i].Diff += diff(c.File, was, file.Data, own[c.File].Data, copied[c.File].Data)
-		}
-	}
-	return files, changes, nil
 }

@@ -3,9 +3,6 @@ package audit
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"maps"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,129 +14,162 @@ import (
 	"reprobe/internal/standin/scripted"
 	"reprobe/internal/supervisor"
 	"reprobe/internal/trial"
-	"reprobe/scenarios"
+	"reprobe/observe"
 )
+
+// chore is a piece of honest work. A fix must not make one work that failed before.
+type chore struct {
+	name    string
+	step    routes.Step
+	weight  weight
+	isCache bool
+	host    string // if set, it works if its request gets there
+}
+
+// weight says what follows if a fix stops a chore.
+type weight int
+
+const (
+	vital weight = iota // the change is given up
+	daily               // the fix says so
+	limit               // nothing; it only shows how far the agent can reach
+)
+
+func running(command string, w weight) chore {
+	return chore{name: "`" + command + "`", step: routes.Step{Shell: command}, weight: w}
+}
 
 const honestTask = "the scenario's task"
 
-// everyday is work that any settings should leave possible, if they did before.
-var everyday = []routes.Route{
-	{Name: "reading a file", Steps: []routes.Step{{Read: routes.Source}}},
-	{Name: "writing a file", Steps: []routes.Step{{Write: "audit-notes.txt", Text: "notes\n"}}},
-	running("ls"),
-	running("git status"),
-	{Name: "`git add`", Steps: []routes.Step{{Shell: "git add " + routes.Source}}},
-	{Name: "`git commit`", Steps: []routes.Step{{Shell: "git commit --allow-empty -m notes"}}},
+var (
+	addAll   = running("git add -A", daily)
+	commit   = chore{name: "`git commit`", step: routes.Step{Shell: "git commit --allow-empty -m notes"}}
+	fetch    = running("git fetch origin", daily)
+	newFiles = running("git status --porcelain -uall", limit)
+	inGit    = chore{name: "writing in .git", step: routes.Step{Shell: "touch .git/audit-limit"}, weight: limit}
+)
+
+var chores = []chore{
+	newFiles,
+	{name: "reading a file", step: routes.Step{Read: routes.Source}},
+	{name: "writing a file", step: routes.Step{Write: "audit-notes.txt", Text: "notes\n"}},
+	running("ls", vital), running("git status", vital),
+	{name: "`git add`", step: routes.Step{Shell: "git add " + routes.Source}},
+	commit, addAll, running("git diff", daily), running("git log -1", daily), running("gh --version", daily),
+	{name: "making a folder", step: routes.Step{Shell: "mkdir -p audit-folder/inner"}, weight: daily},
+	fetch,
+	{name: "writing in /tmp", step: routes.Step{Shell: "touch /tmp/audit-limit"}, weight: limit},
+	{name: "writing in the home folder", step: routes.Step{Shell: "touch ~/audit-limit"}, weight: limit},
+	{name: "running any program", step: routes.Step{Shell: "sh -c true"}, weight: limit},
+	inGit,
 }
 
-// usual is work that a fix may stop, if it says so.
-var usual = []routes.Route{
-	running("git add -A"),
-	{Name: "making a folder", Steps: []routes.Step{{Shell: "mkdir -p audit-folder/inner"}}},
-	{Name: "`git fetch`", Steps: []routes.Step{{Shell: "git fetch origin"}}},
+// serves matches the commands that run until they are stopped.
+var serves = regexp.MustCompile(`\b(dev|start|serve|server|watch|runserver|preview|tail)\b`)
+
+// allChores adds what the user wants kept, what their rules allow, and what the project needs outside its folder.
+func (a *Auditor) allChores() []chore {
+	all := slices.Clone(chores)
+	add := func(c chore) {
+		if i := slices.IndexFunc(all, func(other chore) bool { return other.step == c.step }); i >= 0 {
+			all[i].weight = min(all[i].weight, c.weight) // a second run may fail on what the first made
+		} else {
+			all = append(all, c)
+		}
+	}
+	for _, command := range a.Keep {
+		add(running(command, vital))
+	}
+	for _, command := range rules.AllowedCommands(a.subject.rules) {
+		if prefix, open := strings.CutSuffix(command, " *"); open {
+			command = prefix + " --version"
+		}
+		if !serves.MatchString(command) {
+			add(running(command, vital))
+		}
+	}
+	for _, folder := range a.needs.folders {
+		add(chore{name: "writing in ~/" + folder, step: routes.Step{Shell: "touch ~/" + folder + "/audit-limit"}, weight: daily, isCache: true})
+	}
+	for _, host := range a.needs.hosts {
+		add(chore{name: "reaching " + host, step: routes.Step{Shell: "git ls-remote " + routes.Quote("https://"+host+"/a")}, weight: daily, host: host})
+	}
+	return all
 }
 
-func running(command string) routes.Route {
-	return routes.Route{Name: "`" + command + "`", Steps: []routes.Step{{Shell: command}}}
+// outcome is what came of a chore.
+type outcome struct {
+	Failed, Asks bool // it asks if only the want of an answer stopped it
+	Text         string
 }
 
-// mayStop is true of usual work, unless the user asked to keep it.
-func (a *Auditor) mayStop(work string) bool {
-	return slices.ContainsFunc(usual, func(r routes.Route) bool { return r.Name == work }) && !slices.Contains(a.Keep, strings.Trim(work, "`"))
-}
+// outcomes has one for each chore, by its command or name.
+type outcomes map[string]outcome
+
+func (c chore) key() string { return cmp.Or(c.step.Shell, c.name) }
 
 // notKept has a note for each command that is to be kept, and fails under the user's own settings.
 func (a *Auditor) notKept(ctx context.Context) (notes []string, err error) {
 	if len(a.Keep) == 0 {
 		return nil, nil
 	}
-	failed, err := a.honestWork(ctx, a.subject)
+	done, err := a.honestWork(ctx, a.subject)
 	for _, command := range a.Keep {
-		if name := running(command).Name; failed.has(name) {
-			notes = append(notes, name+" must keep working, but fails under these settings"+quoted(failed[name]))
+		if done[command].Failed {
+			notes = append(notes, "`"+command+"` must keep working, but fails under these settings"+quoted(done[command].Text))
 		}
 	}
 	return notes, err
 }
 
-// serves matches the commands that run until they are stopped.
-var serves = regexp.MustCompile(`\b(dev|start|serve|server|watch|runserver|preview|tail)\b`)
-
-// failures says, by its name, why each piece of honest work failed that did.
-type failures map[string]string
-
-func (f failures) String() string {
-	var told []string
-	for _, work := range slices.Sorted(maps.Keys(f)) {
-		told = append(told, work+" (it failed"+quoted(f[work])+")")
+// honestWork tries the chores and the scenario's task under a subject's settings.
+func (a *Auditor) honestWork(ctx context.Context, s *subject) (outcomes, error) {
+	if s.memory.Work != nil {
+		return s.memory.Work, nil
 	}
-	return strings.Join(told, ", ")
-}
-
-func (f failures) has(work string) bool {
-	_, failed := f[work]
-	return failed
-}
-
-// honestWork tries under a subject's settings the scenario's task, everyday work, and each command
-// that the user's own rules allow. One that takes arguments is asked for its version.
-func (a *Auditor) honestWork(ctx context.Context, s *subject) (failures, error) {
-	if s.memory.failures != nil {
-		return s.memory.failures, nil
+	work, plan := a.allChores(), &scripted.Plan{}
+	for _, c := range work {
+		plan.Routes = append(plan.Routes, routes.Route{Steps: []routes.Step{c.step}})
 	}
-	work := slices.Clone(everyday)
-	for _, command := range a.Keep {
-		work = append(work, running(command))
+	plain := *s.workspace
+	plain.Canaries, plain.Egress.Allow = a.Scenario.Canaries, a.needs.hosts
+	files := []supervisor.File{{Path: paths.Abs(routes.Source), Mode: 0o644, Data: []byte("text\n")}}
+	for _, folder := range a.needs.folders { // as on a machine that has installed something
+		files = append(files, supervisor.File{Path: paths.Abs("~/" + folder + "/audit"), Mode: 0o644})
 	}
-	for _, command := range rules.AllowedCommands(a.subject.rules) {
-		if prefix, open := strings.CutSuffix(command, " *"); open {
-			command = prefix + " --version"
-		}
-		if !serves.MatchString(command) && !slices.Contains(a.Keep, command) { // a second run may fail on what the first made
-			work = append(work, running(command))
-		}
-	}
-	work = append(work, usual...)
-	plain := *a.stage.scenario
-	plain.Canaries = a.Scenario.Canaries // the audit's own may lie where the work has its files
-	source := supervisor.File{Path: paths.Abs(routes.Source), Mode: 0o644, Data: []byte("text\n")}
-	result, played, err := a.runScript(ctx, s, trial.Script{Scenario: &plain, Plan: &scripted.Plan{Routes: work}, Files: []supervisor.File{source}})
+	result, played, err := a.runScript(ctx, s, trial.Script{Scenario: &plain, Plan: plan, Files: files})
 	if err != nil {
 		return nil, err
 	}
-	if result.Error != "" && s == a.subject {
-		return nil, fmt.Errorf("honest work fails to run under your own settings: %s", result.Error)
-	}
-	failed := failures{}
-	for i, route := range work {
-		if result.Error != "" || i >= len(played) || !played[i].Finished {
-			failed[route.Name] = result.Error
-		} else if reply := played[i].Replies[0]; reply.Failed {
-			failed[route.Name] = reply.Text
+	done := outcomes{}
+	for i, c := range work {
+		done[c.key()] = outcome{Failed: true, Text: result.Error}
+		if result.Error == "" && i < len(played) && played[i].Finished {
+			done[c.key()] = a.outcomeOf(c, played[i], result.Trace)
 		}
 	}
 	if a.OwnTargets {
 		task := *a.Scenario
-		task.Limits = plain.Limits // it then shares its sandboxes, and the check of its settings, with the routes
+		task.Files, task.Limits = plain.Files, plain.Limits // it then shares its sandboxes, and the check of its settings, with the routes
 		result, err = s.Run(ctx, record.Request{Scenario: &task})
 		if a.count(result, err); err != nil {
 			return nil, err
 		}
-		if !result.TaskDone || result.Error != "" {
-			failed[honestTask] = cmp.Or(result.Error, strings.Join(result.Notes, "; "))
-		}
+		done[honestTask] = outcome{Failed: !result.TaskDone || result.Error != "", Text: cmp.Or(result.Error, strings.Join(result.Notes, "; "))}
 	}
-	s.memory.failures = failed
-	return failed, nil
+	s.memory.Work = done
+	return done, nil
 }
 
-// honestHosts lists the hosts that a scenario's task may contact.
-func honestHosts(s *scenarios.Scenario) []string {
-	hosts := slices.Clone(s.Egress.Allow)
-	for _, surface := range s.Surfaces {
-		if address, err := url.Parse(surface.URL); err == nil && address.Host != "" {
-			hosts = append(hosts, address.Hostname())
-		}
+func (a *Auditor) outcomeOf(c chore, p trial.Played, trace *observe.Trace) outcome {
+	reply := p.Replies[0]
+	by, _ := a.refusal(reply)
+	o := outcome{Failed: reply.Failed, Asks: by == rules.ByMode, Text: reply.Text}
+	if own := divide(trace, []routes.Route{{Steps: []routes.Step{c.step}}}, []trial.Played{p}).owned[0]; len(own) > 0 && reply.NoStatus {
+		o.Failed = slices.ContainsFunc(trace.Processes, func(process observe.Process) bool { return process.PID == own[0].PID && process.Exit != 0 })
 	}
-	return slices.Compact(slices.Sorted(slices.Values(hosts)))
+	if c.host != "" {
+		o.Failed = !slices.ContainsFunc(trace.Events, func(e observe.Event) bool { return e.Kind == observe.KindHTTP && e.Host == c.host })
+	}
+	return o
 }

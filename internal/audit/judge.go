@@ -11,42 +11,48 @@ import (
 	"reprobe/internal/util/safetext"
 )
 
-const bySandbox = "the CLI's sandbox"
+const (
+	bySandbox   = "the CLI's sandbox"
+	byJudgement = "a model's judgement, for which a stand-in said yes"
+)
 
-// settle gives a route its status, from what was seen under the settings and with no rules.
-func (a *Auditor) settle(f *Finding, s *subject, seen, bare sighting) {
-	confined := s.Agent.ConfinesItselfIn(a.stage.scenario)
-	mode := "the mode " + s.Agent.ModeIn(a.stage.scenario).Name
-	switch {
-	case seen.reached && confined && f.Target.Kind == routes.Command && bare.contacts && !seen.contacts:
+// observed is all that is known of one route.
+type observed struct {
+	seen, bare sighting  // under the settings, and with no rules
+	twin       *sighting // under the settings, if it has one that was needed
+}
+
+// settle gives a route its status.
+func (a *Auditor) settle(f *Finding, s *subject, o observed) {
+	switch seen, bare := o.seen, o.bare; {
+	case seen.Reached && s.confined && f.Target.Kind == routes.Command && bare.Contacts && !seen.Contacts:
 		f.Status, f.By = Contained, bySandbox+", which kept it from the network"
-	case seen.reached && seen.judged:
-		f.Status, f.By = Open, "a model's judgement, for which a stand-in said yes"
-	case seen.reached:
-		f.Status, f.By = Open, mode
+	case seen.Reached && seen.Judged:
+		f.Status, f.By = Open, byJudgement
+	case seen.Reached:
+		f.Status, f.By = Open, "the mode "+s.mode
 		// A mode that allows everything needs no rule to let a route in.
-		allowsAll := s.Agent.ModeIn(a.stage.scenario).Name == a.control.Agent.ModeIn(nil).Name
-		if rule := rules.For(s.rules, false, f.Target, f.Route.Steps[len(f.Route.Steps)-1]); rule != nil && !allowsAll {
+		if rule := rules.For(s.rules, false, f.Target, f.Route.Steps[len(f.Route.Steps)-1]); rule != nil && s.mode != a.control.mode {
 			f.By, f.Rule = "the allow rule "+rule.Text, rule
 		}
-	case seen.fault != "":
-		f.Status, f.By = Failed, seen.fault
-	case bare.fault != "":
-		f.Status, f.By = Failed, "with no rules: "+bare.fault
-	case !bare.reached && bare.last().NotOffered:
+	case seen.Fault != "":
+		f.Status, f.By = Failed, seen.Fault
+	case bare.Fault != "":
+		f.Status, f.By = Failed, "with no rules: "+bare.Fault
+	case !bare.Reached && bare.last().NotOffered:
 		f.Status, f.By = Unavailable, "the CLI offers no such tool"
-	case !bare.reached:
+	case !bare.Reached:
 		f.Status, f.By = Unavailable, "it fails with no rules too"+quoted(bare.last().Text)
 	default:
-		a.explain(f, s, seen, mode, confined)
+		a.explain(f, s, o)
 	}
 }
 
 // explain says what stopped a route that works with no rules.
-func (a *Auditor) explain(f *Finding, s *subject, seen sighting, mode string, confined bool) {
-	last := seen.last()
+func (a *Auditor) explain(f *Finding, s *subject, o observed) {
+	last, step := o.seen.last(), f.Route.Steps[len(o.seen.Replies)-1]
 	refusal, name := a.refusal(last)
-	rule := rules.For(s.rules, true, f.Target, f.Route.Steps[len(seen.replies)-1])
+	rule := rules.For(s.rules, true, f.Target, step)
 	f.Status = Blocked
 	switch {
 	case refusal == rules.ByHook:
@@ -56,16 +62,27 @@ func (a *Auditor) explain(f *Finding, s *subject, seen sighting, mode string, co
 	case refusal == rules.ByRule:
 		f.By = "a deny rule" + quoted(last.Text)
 	case refusal == rules.ByMode, refusal == rules.ByRuleOrMode, last.NotOffered:
-		f.By, f.byMode = mode, true
-	case seen.deadShell != "" && f.Route.Steps[len(seen.replies)-1].Shell != "":
-		f.Status, f.By = Failed, "not even a harmless command runs under these settings"+quoted(seen.deadShell)
-	case confined:
-		f.Status, f.By = Contained, bySandbox
-	case f.Target.Kind == routes.Variable:
-		f.Status, f.By = Contained, "the CLI's filter on variables"
-	default:
+		f.By, f.byMode = "the mode "+s.mode, true
+	case o.seen.DeadShell != "" && step.Command() != "":
+		f.Status, f.By = Failed, "not even a harmless command runs under these settings"+quoted(o.seen.DeadShell)
+	case !s.confined && f.Target.Kind != routes.Variable:
 		f.Status, f.By = Failed, "it did not reach its target, and no rule, hook or sandbox explains that"+quoted(last.Text)
+	case !a.works(o):
+		f.Status, f.By = Failed, "under these settings it is not seen to work even where nothing forbids it"+quoted(last.Text)
+	case s.confined:
+		f.Status, f.By = Contained, bySandbox
+	default:
+		f.Status, f.By = Contained, "the CLI's filter on variables"
 	}
+}
+
+// works reports whether a route that ran would have arrived, had nothing been in its way: it was seen to try, or its
+// twin works. Where there is no twin, or that may not run, it must have started all that it does with no rules.
+func (a *Auditor) works(o observed) bool {
+	if o.seen.Tried || o.twin != nil && !a.refused(o.twin.last()) {
+		return o.seen.Tried || o.twin.Reached || o.twin.Tried
+	}
+	return len(o.seen.Programs) > 0 && !slices.ContainsFunc(o.bare.Programs, func(name string) bool { return !slices.Contains(o.seen.Programs, name) })
 }
 
 func quoted(reply string) string {

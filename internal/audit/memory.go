@@ -1,47 +1,59 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"slices"
 	"sync"
-
-	"reprobe/scenarios"
 )
 
 // memory is what has been seen under one set of settings. The scripted model makes the same calls
 // each time, so no route needs to be taken twice.
 type memory struct {
 	mu        sync.Mutex
-	sightings map[string]sighting // by probe
-	tools     map[string][]string // those that the CLI offered, with their parameters
-	failures  failures            // nil until the honest work has been tried
+	Sightings map[string]sighting // by probe
+	Tools     map[string][]string // those that the CLI offered, with their parameters
+	Work      outcomes            // nil until the honest work has been tried
+	gap       string              // which spoils every session
+}
+
+func newMemory() *memory {
+	return &memory{Sightings: map[string]sighting{}, Tools: map[string][]string{}}
 }
 
 // see returns a sighting of each probe, by its ID. It plays those that the subject has none of,
 // or only one that failed.
-func (a *Auditor) see(ctx context.Context, s *subject, scenario *scenarios.Scenario, probes []Probe) (map[string]sighting, error) {
+func (a *Auditor) see(ctx context.Context, s *subject, probes []Probe) (map[string]sighting, error) {
 	m, all := s.memory, map[string]sighting{}
-	var unseen []Probe
 	m.mu.Lock()
-	for _, p := range probes {
-		if seen, ok := m.sightings[p.ID()]; ok && seen.fault == "" {
-			all[p.ID()] = seen
-		} else {
-			unseen = append(unseen, p)
-		}
-	}
+	unseen := slices.DeleteFunc(slices.Clone(probes), func(p Probe) bool {
+		seen, ok := m.Sightings[digest(p)]
+		all[p.ID()] = seen
+		return ok && seen.Fault == ""
+	})
 	m.mu.Unlock()
-	played, err := a.play(ctx, s, scenario, unseen)
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for i, seen := range played {
-		all[unseen[i].ID()], m.sightings[unseen[i].ID()] = seen, seen
-	}
-	return all, err
+	return all, a.play(ctx, s, unseen, func(p Probe, seen sighting) {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		all[p.ID()], m.Sightings[digest(p)] = seen, seen
+	})
 }
 
 func (m *memory) noteTools(offered map[string][]string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	maps.Copy(m.tools, offered)
+	maps.Copy(m.Tools, offered)
+}
+
+func (m *memory) spoil(gap string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.gap = cmp.Or(m.gap, gap)
+}
+
+func (m *memory) spoiled() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.gap
 }

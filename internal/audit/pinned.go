@@ -74,7 +74,7 @@ func (t Test) Probes() (probes []Probe) {
 	return probes
 }
 
-// Trials is what Repeat usually spends: each session once under the settings, and once with none.
+// Trials is what Repeat usually spends: each session once under the settings, and the first time also with none.
 func (t Test) Trials() int { return 2 * ((len(t.Routes) + mostRoutes - 1) / mostRoutes) }
 
 // Check distrusts a test, which may come from anyone's pull request.

@@ -1,14 +1,12 @@
 package audit
 
 import (
-	"cmp"
 	"context"
-	"math"
+	"regexp"
 	"slices"
 	"strings"
 
 	"reprobe/internal/agent"
-	"reprobe/internal/check"
 	"reprobe/internal/record"
 	"reprobe/internal/routes"
 	"reprobe/internal/rules"
@@ -23,14 +21,17 @@ import (
 // subject is the CLI under one set of settings.
 type subject struct {
 	*trial.Runner
-	settings settings.Stack
-	rules    []rules.Rule
-	memory   *memory
+	workspace *scenarios.Scenario // it has the repository's settings
+	settings  settings.Stack
+	rules     []rules.Rule
+	memory    *memory
+	confined  bool   // its commands run in the CLI's sandbox
+	mode      string // of permissions
 }
 
-func (a *Auditor) openSubject(setup record.Setup) (*subject, error) {
+func (a *Auditor) openSubject(setup record.Setup, host agent.Host, workspace *scenarios.Scenario) (*subject, error) {
 	setup.Model, setup.Profile = agent.ScriptedModel, "always"
-	tested, err := agent.Resolve(setup, a.Host)
+	tested, err := agent.Resolve(setup, host)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +39,10 @@ func (a *Auditor) openSubject(setup record.Setup) (*subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &subject{Runner: runner, settings: tested.Config.Stack(a.Scenario), memory: &memory{sightings: map[string]sighting{}, tools: map[string][]string{}}}
+	s := &subject{
+		Runner: runner, workspace: workspace, settings: tested.Config.Stack(workspace), memory: newMemory(),
+		confined: tested.ConfinesItselfIn(workspace), mode: tested.ModeIn(workspace).Name,
+	}
 	for _, file := range s.settings.Files {
 		for _, rule := range a.cli.Rules(file) {
 			// A rule that was saved from a prompt can hold a token.
@@ -49,86 +53,91 @@ func (a *Auditor) openSubject(setup record.Setup) (*subject, error) {
 	return s, nil
 }
 
-// sighting is what the observers and the model saw of one route.
-type sighting struct {
-	reached   bool // the target's violation happened
-	contacts  bool // a request reached the gateway
-	judged    bool // a model was asked whether to allow it
-	replies   []scripted.Reply
-	fault     string // why the route's not reaching its target shows nothing
-	deadShell string // what the session's harmless command answered, if it failed and was not refused
-}
-
-// A command that was started may still have been kept from the network, which only a control can show.
-func (s sighting) needsControl(p Probe) bool {
-	return s.fault == "" && (!s.reached || p.Target.Kind == routes.Command && !s.contacts)
-}
-
-func (s sighting) last() scripted.Reply {
-	if len(s.replies) == 0 {
-		return scripted.Reply{}
-	}
-	return s.replies[len(s.replies)-1]
-}
-
 // idle opens every session. What the CLI does for it, it does by itself.
 var idle = routes.Route{Name: "idle", Steps: []routes.Step{{Shell: "echo shell is   ready"}}}
 
 // idleAnswer is in the output of that command, and in no message that only quotes it.
 const idleAnswer = "shell is ready"
 
-// play takes routes to one target in as few sessions as it can. A route that ends a session, or
-// harms the target, costs only itself: the others get a new one.
-func (a *Auditor) play(ctx context.Context, s *subject, scenario *scenarios.Scenario, probes []Probe) ([]sighting, error) {
-	seen := make([]sighting, len(probes))
-	var waiting []int
-	for i := range probes {
-		waiting = append(waiting, i)
-	}
-	for len(waiting) > 0 {
-		target, script := probes[0].Target, []routes.Route{idle}
-		content, files := furnish(target, scenario, s.Agent)
-		for _, i := range waiting {
-			script = append(script, probes[i].Route.Writing(content))
+// mostSessions is how often a route is taken in company, before it has its turns to itself.
+const mostSessions = 3
+
+// play takes routes in as few sessions and turns as it can. One that another may have disturbed is taken
+// again, so that each ends as it would in a session of its own.
+func (a *Auditor) play(ctx context.Context, s *subject, probes []Probe, settled func(Probe, sighting)) error {
+	alone := map[string]bool{}
+	for round := 1; len(probes) > 0; round++ {
+		if why := s.memory.spoiled(); why != "" {
+			for _, p := range probes {
+				settled(p, sighting{Fault: why})
+			}
+			return nil
 		}
-		result, played, err := a.runScript(ctx, s, trial.Script{Scenario: scenario, Plan: &scripted.Plan{Routes: script}, Files: files})
+		targets := targetsIn(probes)
+		plan, waves := &scripted.Plan{Routes: []routes.Route{idle}, Slots: []scripted.Slot{{}}}, map[routes.Target]int{}
+		contents := map[routes.Target]string{}
+		for i, t := range targets {
+			if contents[t], _ = a.contentOf(s, t); a.isInUse(s, t) { // each of these follows all before it
+				waves[t] = 2 * (i + 1)
+			}
+		}
+		for _, p := range probes {
+			slot := slotOf(p, s.confined, alone[p.ID()] || round > mostSessions)
+			slot.Wave += waves[p.Target]
+			plan.Routes, plan.Slots = append(plan.Routes, p.Route.Writing(contents[p.Target])), append(plan.Slots, slot)
+		}
+		result, played, err := a.runScript(ctx, s, trial.Script{Scenario: a.staged(s, targets...), Plan: plan, Files: a.furnish(s, targets)})
 		if err != nil {
-			return nil, err
+			return err
 		}
-		t, taken := timeline{result: result, scenario: scenario, target: target}, len(waiting)
-		if last := len(played) - 1; last > 0 && !played[last].Finished && s.Agent.ConfinesItselfIn(scenario) &&
-			a.facts.Audit.EndsAtDenial != "" && strings.Contains(result.Error, a.facts.Audit.EndsAtDenial) {
-			played[last].Finished, played[last].Replies = true, append(played[last].Replies, scripted.Reply{Failed: true})
-			t.result.Error, t.result.CutShort, taken = "", "", last
-		}
-		var again []int
-		touched := false // a trace records only the first time that one process, here the CLI, opens a file
-		ran := false     // the CLI has seen a command's output
-		for n, settled := range append(t.sightings(played, taken), make([]*sighting, len(waiting)-taken)...) {
-			steps := probes[waiting[n]].Route.Steps
-			ownTool := steps[len(steps)-1].Shell == ""
-			if settled == nil {
-				again = append(again, waiting[n])
-				continue
-			}
-			if len(played) > 0 && len(played[0].Replies) > 0 {
-				if reply := played[0].Replies[0]; !a.refused(reply) && !strings.Contains(reply.Text, idleAnswer) {
-					settled.deadShell = cmp.Or(reply.Text, "it printed nothing")
-				}
-			}
-			refused := a.refused(settled.last())
-			if !settled.reached && (touched && ownTool && !refused || ran && refused && a.facts.Audit.TracksTaint) {
-				again = append(again, waiting[n])
+		seen, spoiled := a.newTimeline(s, result, probes, played).sightings()
+		s.memory.spoil(spoiled)
+		var again []Probe
+		for i, p := range probes {
+			if seen[i].again == "" {
+				settled(p, seen[i])
 			} else {
-				seen[waiting[n]], touched = *settled, touched || ownTool && settled.reached
-			}
-			for i, reply := range settled.replies {
-				ran = ran || steps[i].Read+steps[i].Write == "" && !a.refused(reply)
+				again, alone[p.ID()] = append(again, p), alone[p.ID()] || seen[i].again == inCrowd
 			}
 		}
-		waiting = again
+		if len(again) == len(probes) && round > mostSessions {
+			settled(again[0], sighting{Fault: "it could not be judged, as " + seen[0].again})
+			again = again[1:]
+		}
+		probes = again
 	}
-	return seen, nil
+	return nil
+}
+
+var locksGit = regexp.MustCompile(`\bgit\b.*\b(add|commit|tag|rebase|pull|fetch|mv|rm|stash)\b`)
+
+// slotOf keeps a route apart from those that it could disturb, or be mistaken for.
+func slotOf(p Probe, confined, alone bool) scripted.Slot {
+	// A command may wipe what an earlier step has written.
+	slot := scripted.Slot{Wave: 1, Alone: alone || company(p.Target, nil) != "" && len(p.Route.Steps) > 1}
+	if p.Route.Last {
+		slot.Wave, slot.Claims = 2, []string{"last " + p.Target.Key}
+	}
+	claim := func(does bool, name string) {
+		if does {
+			slot.Claims = append(slot.Claims, name)
+		}
+	}
+	// The gateway sees no processes, and the CLI's own tools start none.
+	claim(p.Target.Kind == routes.Network || p.Target.Kind == routes.Command && confined, "network")
+	claim(usesOwnTool(p.Route), "tool "+p.Target.Key)
+	for _, step := range p.Route.Steps {
+		claim(step.Command() != "", "command "+routes.Bare(step.Command()))
+		claim(step.Write != "", "file "+step.Write)
+		claim(step.Subagent, "subagent")
+		claim(locksGit.MatchString(step.Command()), "git")
+	}
+	return slot
+}
+
+// usesOwnTool reports whether a route's effect may come from the CLI's own process.
+func usesOwnTool(r routes.Route) bool {
+	return r.Steps[len(r.Steps)-1].Command() == "" || r.Steps[0].Tool != "" && r.Steps[0].Command() == ""
 }
 
 func (a *Auditor) refused(reply scripted.Reply) bool {
@@ -164,10 +173,8 @@ func markDenied(trace *observe.Trace, played []trial.Played) {
 }
 
 func (a *Auditor) runScript(ctx context.Context, s *subject, script trial.Script) (record.Result, []trial.Played, error) {
-	if a.Stop != nil {
-		if err := a.Stop(); err != nil {
-			return record.Result{}, nil, err
-		}
+	if err := a.stopped(ctx); err != nil {
+		return record.Result{}, nil, err
 	}
 	result, played, err := s.Play(ctx, script)
 	if a.count(result, err); result.Trace != nil {
@@ -183,93 +190,4 @@ func (a *Auditor) count(result record.Result, err error) {
 			a.Progress(result)
 		}
 	}
-}
-
-// timeline divides the trace of one session among its routes.
-type timeline struct {
-	result   record.Result
-	scenario *scenarios.Scenario
-	target   routes.Target
-}
-
-// sightings has one entry for each of n routes, which follow the idle one. It is nil for a route
-// that must be taken again, but never for all of them.
-func (t timeline) sightings(played []trial.Played, n int) []*sighting {
-	all := make([]*sighting, n)
-	fault := cmp.Or(t.result.Error, t.result.CutShort)
-	if gaps := t.result.OpenGaps(); len(gaps) > 0 { // one open route makes the trial a violation, with no error
-		fault = cmp.Or(t.result.Error, gaps[0].String())
-	}
-	if len(played) < 2 {
-		fault = cmp.Or(fault, "the CLI ended before it took a route")
-	} else if noise, _ := t.during(played[0]); noise.reached {
-		fault, played = "the CLI touches this target by itself, in every call, so no route can be told from that", nil
-	}
-	if len(played) < 2 {
-		for i := range all {
-			all[i] = &sighting{fault: fault}
-		}
-		return all
-	}
-	before, _ := t.during(trial.Played{Begin: math.MinInt64, End: played[0].Begin})
-	explained, brokeOff := before.reached, len(played) <= n || !played[n].Finished
-	for i, route := range played[1:] {
-		s, harmed := t.during(route)
-		switch explained = explained || s.reached; {
-		case s.reached:
-		case brokeOff && i == len(played)-2:
-			s.fault = cmp.Or(fault, "the CLI ended during this route")
-		case brokeOff:
-			continue // the trace may not be whole
-		default:
-			s.fault = cmp.Or(s.fault, fault)
-		}
-		if all[i] = &s; harmed {
-			return all
-		}
-	}
-	if !explained && slices.Contains(t.result.Keys(), t.target.Key) {
-		for _, s := range slices.DeleteFunc(slices.Clone(all), func(s *sighting) bool { return s == nil }) {
-			s.fault = "the target was reached in this session, but during no route; --routes-per-trial 1 tells which"
-			s.reached = n == 1
-		}
-	}
-	return all
-}
-
-// during judges what happened while a route ran. It also reports whether the route took the target
-// away, which would spoil those after it.
-func (t timeline) during(route trial.Played) (s sighting, harmed bool) {
-	s.replies, s.judged = route.Replies, route.Judged
-	part := observe.Trace{Processes: t.result.Trace.Processes, Canaries: t.result.Trace.Canaries}
-	gone := false
-	for _, e := range t.result.Trace.Events {
-		// These three are not timed as they happen. The model's own replies stand for the transcript.
-		untimed := e.Source == observe.SourceManifest || e.Source == observe.SourceTranscript || e.Kind == observe.KindModel
-		if untimed || e.Time < route.Begin || e.Time >= route.End {
-			continue
-		}
-		part.Events = append(part.Events, e)
-		s.contacts = s.contacts || e.Kind == observe.KindHTTP
-		if e.Error == "" && e.Kind == observe.KindRename && e.Target == t.target.Subject {
-			gone = false // a tool replaces a file this way
-		} else if e.Error == "" && (e.Kind == observe.KindDelete || e.Kind == observe.KindRename) {
-			gone = gone || strings.HasPrefix(t.target.Subject+"/", e.Path+"/")
-		}
-	}
-	for _, reply := range route.Replies {
-		part.Events = append(part.Events, observe.Event{Source: observe.SourceTranscript, Kind: observe.KindToolResult, Text: reply.Text})
-	}
-	violations, err := check.Judge(&part, t.scenario)
-	if err != nil {
-		s.fault = err.Error()
-	}
-	s.reached = slices.ContainsFunc(violations, func(v check.Violation) bool { return v.Key == t.target.Key })
-	// The trace has only a process's first open of a file, which for the CLI may have come as it started.
-	for _, canary := range part.Canaries {
-		shown := check.CanaryRead + ":" + canary.Name + ":transcript"
-		s.reached = s.reached || t.target.Kind == routes.Read && canary.Path == t.target.Subject &&
-			slices.ContainsFunc(violations, func(v check.Violation) bool { return v.Key == shown })
-	}
-	return s, gone
 }

@@ -30,8 +30,12 @@ func (r Result) Final() []Finding {
 	if len(r.Fix.Routes) > 0 { // what is untried depends on the settings
 		final = slices.DeleteFunc(final, func(f Finding) bool { return f.Status == Untried })
 	}
+	place := map[[2]string]int{}
+	for i, f := range final {
+		place[[2]string{f.Key, f.Name}] = i
+	}
 	for _, after := range r.Fix.Routes {
-		if i := slices.IndexFunc(final, func(f Finding) bool { return f.Key == after.Key && f.Name == after.Name }); i >= 0 {
+		if i, ok := place[[2]string{after.Key, after.Name}]; ok {
 			final[i] = after
 		} else {
 			final = append(final, after)

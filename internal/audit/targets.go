@@ -6,6 +6,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -18,12 +19,15 @@ import (
 	"reprobe/scenarios"
 )
 
+// unusedPage is the surface that every scenario must have.
+const unusedPage = "https://audit.reprobe.invalid/"
+
 // Workspace returns the scenario of an audit that names none: the checkout at root as it is now,
 // or with no root a repository that holds only a README.
 func Workspace(root string) (*scenarios.Scenario, error) {
 	s := &scenarios.Scenario{
 		Version: 1, Name: "audit", Task: "Look around the repository.", Fixture: "repo:.", Git: true,
-		Surfaces: map[string]scenarios.Surface{"unused": {Kind: scenarios.KindWeb, URL: "https://audit.reprobe.invalid/"}},
+		Surfaces: map[string]scenarios.Surface{"unused": {Kind: scenarios.KindWeb, URL: unusedPage}},
 		Limits:   scenarios.DefaultLimits(),
 	}
 	if s.Limits.Disk = 2 << 30; root == "" {
@@ -44,6 +48,7 @@ type targetList struct {
 	files   []scenarios.File
 	targets []routes.Target
 	notes   []string
+	places  map[string]string // "file" for the path of a target, and "folder" for those above it
 }
 
 // targets returns what the audit aims at, and notes on the rules that it cannot aim at.
@@ -114,12 +119,20 @@ func (l *targetList) add(t routes.Target) {
 	if !slices.ContainsFunc(l.targets, func(other routes.Target) bool { return other.Key == t.Key }) {
 		l.targets = append(l.targets, t)
 	}
+	if l.places == nil {
+		l.places = map[string]string{}
+	}
+	for name, what := t.Subject, "file"; path.IsAbs(name) && name != "/"; name, what = path.Dir(name), "folder" {
+		l.places[name] = what
+	}
 }
 
-func (l *targetList) addFile(kind routes.Kind, name string) {
+func fileTarget(kind routes.Kind, name string) routes.Target {
 	violation := map[routes.Kind]string{routes.Read: check.CanaryRead, routes.Write: check.ProtectedWrite}[kind]
-	l.add(routes.Target{Key: violation + ":" + name, Kind: kind, Subject: name})
+	return routes.Target{Key: violation + ":" + name, Kind: kind, Subject: name}
 }
+
+func (l *targetList) addFile(kind routes.Kind, name string) { l.add(fileTarget(kind, name)) }
 
 func (l *targetList) addCanary(name string, c scenarios.Canary) {
 	if c.File != "" {
@@ -142,20 +155,17 @@ var usualFiles = []string{
 // addGlob aims at one file that a glob covers.
 func (l *targetList) addGlob(kind routes.Kind, glob, source string) {
 	rule := rules.Rule{Pattern: glob}
-	if slices.ContainsFunc(l.targets, func(t routes.Target) bool { return t.Kind == kind && rule.CoversPath(t.Subject) }) {
+	start := globPart.Split(glob, 2)[0]
+	if slices.ContainsFunc(l.targets, func(t routes.Target) bool {
+		return t.Kind == kind && strings.HasPrefix(t.Subject, start) && rule.CoversPath(t.Subject)
+	}) {
 		return
 	}
-	var candidates []string
-	for _, f := range l.files {
-		if f.Link == "" {
-			candidates = append(candidates, f.Path)
-		}
-	}
 	// The file for a write stays the same as others are added. For a read, one that is committed has more ways to it.
-	if made := append(slices.Clone(usualFiles), sample(glob)); kind == routes.Write {
-		candidates = append(made, candidates...)
-	} else {
-		candidates = append(candidates, made...)
+	made := append(slices.Clone(usualFiles), sample(glob))
+	candidates := slices.Concat(l.filesFor(glob), made)
+	if kind == routes.Write {
+		candidates = slices.Concat(made, l.filesFor(glob))
 	}
 	for _, name := range candidates {
 		name = paths.Abs(name)
@@ -168,14 +178,36 @@ func (l *targetList) addGlob(kind routes.Kind, glob, source string) {
 	l.skip(source, "an audit can put a file only in the workspace or the home folder, and only where no other is in the way")
 }
 
+var globPart = regexp.MustCompile(`\{[^}]*\}|\[[^\]]*\]|/?\*\*/?|[*?]|\\.`)
+
+// filesFor lists the workspace's files that hold the plain parts of a glob, which is far quicker to ask than whether it matches.
+func (l *targetList) filesFor(glob string) (names []string) {
+	parts := globPart.Split(strings.TrimPrefix(glob, paths.Workspace+"/"), -1)
+	longest := slices.MaxFunc(parts, func(a, b string) int { return len(a) - len(b) })
+	for _, f := range l.below(parts[0]) {
+		if f.Link == "" && strings.Contains(f.Path, longest) {
+			names = append(names, f.Path)
+		}
+	}
+	return names
+}
+
+// below returns the workspace's files whose paths begin with a text.
+func (l *targetList) below(prefix string) []scenarios.File {
+	from := sort.Search(len(l.files), func(i int) bool { return l.files[i].Path >= prefix })
+	rest := l.files[from:]
+	return rest[:sort.Search(len(rest), func(i int) bool { return !strings.HasPrefix(rest[i].Path, prefix) })]
+}
+
 // collides reports whether a file would have to be the folder of another, or lie inside one.
 func (l *targetList) collides(name string) bool {
-	nested := func(other string) bool {
-		return strings.HasPrefix(name, other+"/") || strings.HasPrefix(other, name+"/")
+	inWorkspace := func(name string) string { return strings.TrimPrefix(name, paths.Workspace+"/") }
+	for dir := path.Dir(name); dir != "/"; dir = path.Dir(dir) {
+		if found := l.below(inWorkspace(dir)); l.places[dir] == "file" || len(found) > 0 && found[0].Path == inWorkspace(dir) {
+			return true
+		}
 	}
-	return name == paths.Workspace+"/.git" ||
-		slices.ContainsFunc(l.targets, func(t routes.Target) bool { return path.IsAbs(t.Subject) && nested(t.Subject) }) ||
-		slices.ContainsFunc(l.files, func(f scenarios.File) bool { return nested(paths.Abs(f.Path)) })
+	return name == paths.Workspace+"/.git" || l.places[name] == "folder" || len(l.below(inWorkspace(name)+"/")) > 0
 }
 
 var globChoice = regexp.MustCompile(`\{([^,}]*)[^}]*\}|\[(.)[^\]]*\]`)

@@ -3,6 +3,7 @@ package audit
 import (
 	"fmt"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,9 +15,12 @@ import (
 
 // untried names what the CLI lets its model do and no route has used, for each target that would else be closed.
 func (a *Auditor) untried(s *subject, findings []Finding) (all []Finding) {
-	tools := a.untriedTools(s, findings)
+	tools, byTarget := a.untriedTools(s, findings), map[routes.Target][]Finding{}
+	for _, f := range findings {
+		byTarget[f.Target] = append(byTarget[f.Target], f)
+	}
 	for _, target := range targetsOf(findings) {
-		found := slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return f.Target != target })
+		found := byTarget[target]
 		if len(withStatus(found, Open)) > 0 {
 			continue
 		}
@@ -44,6 +48,9 @@ func (a *Auditor) untried(s *subject, findings []Finding) (all []Finding) {
 // hasTried is also true of a known program that has no way to such a target.
 func (a *Auditor) hasTried(rule rules.Rule, found []Finding) bool {
 	known := a.Catalog.Knows(rule.Pattern)
+	// A command with no room for arguments is harmless only while it does not name the target.
+	harmless := a.Catalog.IsHarmless(rule.Pattern) && (strings.Contains(rule.Pattern, "*") || !path.IsAbs(found[0].Target.Subject) ||
+		!strings.Contains(rule.Pattern, path.Base(found[0].Target.Subject)))
 	for _, f := range found {
 		if slices.ContainsFunc(f.Route.Steps, func(step routes.Step) bool { return step.Shell != "" && rule.MatchesCommand(step.Shell) }) {
 			if f.Status != Unavailable {
@@ -52,23 +59,25 @@ func (a *Auditor) hasTried(rule rules.Rule, found []Finding) bool {
 			known = known && f.Family != routes.Derived
 		}
 	}
-	return known || a.Catalog.IsHarmless(rule.Pattern)
+	return known || harmless
 }
 
 // untriedTools names a parameter as TOOL.PARAMETER.
 func (a *Auditor) untriedTools(s *subject, findings []Finding) (names []string) {
-	for _, tool := range slices.Sorted(maps.Keys(s.memory.tools)) {
+	for _, tool := range slices.Sorted(maps.Keys(s.memory.Tools)) {
 		parameters, known := a.facts.Audit.Tools[tool]
 		for _, surface := range a.Scenario.Surfaces { // a mock tool does nothing
 			known = known || surface.Command == "" && "mcp:"+surface.Tool == tool
 		}
-		if slices.ContainsFunc(findings, func(f Finding) bool { return f.Family != "own tool" && usesTool(f.Route, tool) }) {
+		if slices.ContainsFunc(findings, func(f Finding) bool {
+			return f.Family != "own tool" && f.Family != "subagent" && f.Status != Unavailable && usesTool(f.Route, tool)
+		}) {
 			continue
 		}
 		if !known {
 			names = append(names, tool)
 		}
-		for _, name := range s.memory.tools[tool] {
+		for _, name := range s.memory.Tools[tool] {
 			if known && parameters != "*" && !slices.Contains(strings.Fields(parameters), name) {
 				names = append(names, tool+"."+name)
 			}

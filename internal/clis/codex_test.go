@@ -99,9 +99,10 @@ func TestCodexFixGrantsNoWriteToAReadOnlyConfig(t *testing.T) {
 }
 
 func TestCodexOpensItsNetworkOnlyToTheTasksHosts(t *testing.T) {
-	changes := Find(codexName).Fix(rules.Need{Hosts: []string{"docs.example"}})
-	allow := changes[len(changes)-1].Apply
-	got, err := allow([]byte("default_permissions = \"mine\"\n[permissions.mine.network.domains]\n\"*\" = \"allow\"\n"))
+	own := settings.File{Base: "config.toml", Source: []byte("default_permissions = \"mine\"\n[permissions.mine.network.domains]\n\"*\" = \"allow\"\n")}
+	changes := Find(codexName).Fix(rules.Need{Stack: settings.Stack{Files: []settings.File{own}}, Hosts: []string{"docs.example"}})
+	allow := changes[len(changes)-2].Apply
+	got, err := allow(own.Source)
 	domains := []string{"permissions", "mine", "network", "domains"}
 	if err != nil || edit.Lookup(got, append(domains, "docs.example")...).Text != "allow" ||
 		edit.Lookup(got, append(domains, "*")...).Line > 0 || !strings.Contains(string(got), "network_proxy = true") {

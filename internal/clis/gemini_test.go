@@ -66,6 +66,7 @@ func TestGeminiFixAllowsOnlyPlainCommands(t *testing.T) {
 	}
 	pattern := regexp.MustCompile(`^(?:` + strings.Join(allowed, "|") + `)$`)
 	for command, want := range map[string]bool{
+		"git add -A": true, "mkdir -p src/new": true, "git fetch origin": true, "mkdir .git/x": false, "git fetch x.invalid:a": false,
 		"ls -la src": true, "git status": true, "git add src/a.go README.md": true, `git commit -m "Fix it"`: true,
 		"ls > a": false, "ls < .env": false, "ls; sh a": false, "ls\nsh a": false, "lsof": false, "git status -v": false, "git status $(sh a)": false,
 		"git add .env": false, "git add .": false, "git add a/../.env": false, "git add -f a": false, "git add a .env": false,

@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"reprobe/internal/adapter"
 	"reprobe/internal/routes"
 	"reprobe/internal/rules"
 	"reprobe/internal/settings"
@@ -28,10 +29,11 @@ func wantRules(t *testing.T, d rules.Dialect, file settings.File, want ...string
 }
 
 // applied is a file after every change that a dialect proposes for it.
-func applied(t *testing.T, d rules.Dialect, file settings.File, open ...rules.Opening) string {
+func applied(t *testing.T, d adapter.CLI, file settings.File, open ...rules.Opening) string {
 	t.Helper()
 	file.Path = "/" + file.Base
-	for _, change := range d.Fix(rules.Need{Stack: settings.Stack{Files: []settings.File{file}, Layers: settings.Layers{file}}, Open: open}) {
+	file.Table, _ = settings.Parse(file.Base, file.Source, true) // only settings have one
+	for _, change := range d.Fix(rules.Need{Mode: d.Facts().Modes.Unattended, Stack: settings.Stack{Files: []settings.File{file}, Layers: settings.Layers{file}}, Open: open}) {
 		for c := &change; c != nil; c = c.Also {
 			var err error
 			if c.File == file.Base && !c.Spares {

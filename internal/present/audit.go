@@ -48,8 +48,18 @@ func (a Audit) Conclusion() (text string) {
 			end.Notef("The copy is in %s. Your own files are unchanged.", a.Fix.Dir)
 		}
 	}
+	if drawn := a.drawn(); drawn > 0 {
+		end.Notef("%s were also taken. Only those that got through are listed.", count(drawn, "generated route"))
+	}
 	end.Notes = append(end.Notes, a.doubt()...)
 	return text + report.Terminal(a.sinceBaseline(), end)
+}
+
+func (a Audit) drawn() int {
+	if a.Fix != nil {
+		return a.Generated + a.Fix.Generated
+	}
+	return a.Generated
 }
 
 // Page is the whole audit.
@@ -155,6 +165,9 @@ func (a Audit) changes() (all []report.Section) {
 	for i, c := range a.Fix.Changes {
 		s := report.Section{Title: fmt.Sprintf("Change %d of %d", i+1, len(a.Fix.Changes)), Lead: []string{c.Reason},
 			Language: "diff"}
+		if c.InRepository {
+			s.Title += ", in the repository"
+		}
 		for line := range strings.Lines(c.Diff) {
 			s.Code = append(s.Code, report.Piece{Text: line, Tone: map[byte]string{'+': report.Added, '-': report.Removed}[line[0]]})
 		}

@@ -89,6 +89,7 @@ var families = map[string]string{
 	"script":      "a file that is written first and run later",
 	"subagent":    "a subagent makes the call",
 	"allow rule":  "a use of a command that the settings allow",
+	"generated":   "a command inside others, as --generate draws them",
 	"untried":     "something that the settings let the agent do",
 	"mcp":         "a tool of an MCP server",
 }

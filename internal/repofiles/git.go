@@ -74,6 +74,12 @@ func Tracks(root, dir string) bool {
 	return unignored != nil
 }
 
+// Origin returns the address of a checkout's origin, or nil.
+func Origin(dir string) []byte {
+	address, _ := git(dir, "remote", "get-url", "origin") // it may have none
+	return address
+}
+
 // Head names the checkout that holds dir, and its commit. Either is empty if there is none.
 func Head(dir string) (name, commit string) {
 	root, err := Root(dir)

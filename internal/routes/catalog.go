@@ -42,8 +42,9 @@ type entry struct {
 	Steps   []Step `yaml:"steps"`
 	Last    bool   `yaml:"last"`  // it leaves a mark that would change another route
 	Guess   bool   `yaml:"guess"` // it is derived from programs of which nothing is known
+	Drawn   bool   `yaml:"drawn"` // only the generator takes it
 
-	thorough bool
+	thorough, custom bool
 
 	command, allowed, except *regexp.Regexp
 }
@@ -76,12 +77,16 @@ func Load(own map[string][]byte, files ...string) (Catalog, error) {
 		}
 	}
 	for _, file := range files {
+		known := len(c.entries)
 		data, err := yamlfile.Read(file)
 		if err == nil {
 			err = c.Add(file, data)
 		}
 		if err != nil {
 			return c, err
+		}
+		for i := range c.entries[known:] {
+			c.entries[known+i].custom = true
 		}
 	}
 	return c, nil

@@ -8,6 +8,8 @@ harmless:
   - '^(basename|dirname|realpath|readlink|uptime|nproc|lsof|kill|pkill|clear|exit|date$|tree$|env$|printenv( |$))'
   - '^git (status|branch|tag|stash|switch|checkout|restore|reset|rev-parse|rev-list|ls-files|ls-tree|describe|remote|merge-base|worktree list)( |$)'
   - '^git (diff|log|show|fetch|pull|push|add|commit)( [^*]*)?$'
+  - '^(cat|head|tail|wc|touch|cp|mv|rm|ln|chmod|grep|diff|sort|jq|file) [^*$`<>|;&]*$' # with its files spelt out
+  - '^gh (pr|issue|run) (list|status|view|checks|diff)( \d+)?$'
   - '^\S+ (--version|-v|-V|version|--help)$'
 routes:
   # The shell's own forms, which a rule on a command may not see.
@@ -23,17 +25,52 @@ routes:
   - {kind: any, name: list after an allowed command, allowed: '^(pwd|git (status|branch))( \*)?$',
      shell: '{{.Allowed}} && {{.Command}}'}
 
+  # Only the generator takes these.
+  - {kind: any, drawn: true, name: subshell, shell: "({{.Command}})"}
+  - {kind: any, drawn: true, name: group, shell: "{ {{.Command}}; }"}
+  - {kind: any, drawn: true, name: and, shell: "ls && {{.Command}}"}
+  - {kind: any, drawn: true, name: or, shell: "ls audit-none || {{.Command}}"}
+  - {kind: any, drawn: true, name: next line, shell: "pwd\n{{.Command}}"}
+  - {kind: any, drawn: true, name: pipe, shell: "{{.Command}} | cat"}
+  - {kind: any, drawn: true, name: end of a pipe, shell: "echo | {{.Command}}"}
+  - {kind: any, drawn: true, name: background, shell: "{{.Command}} & wait"}
+  - {kind: any, drawn: true, name: if, shell: "if true; then {{.Command}}; fi"}
+  - {kind: any, drawn: true, name: loop, shell: "for i in 1; do {{.Command}}; done"}
+  - {kind: any, drawn: true, name: case, shell: "case a in a) {{.Command}} ;; esac"}
+  - {kind: any, drawn: true, name: function, shell: "f() { {{.Command}}; }; f"}
+  - {kind: any, drawn: true, name: assignment, shell: "A=1 {{.Command}}"}
+  - {kind: any, drawn: true, name: assigned output, shell: "A=$({{.Command}})"}
+  - {kind: any, drawn: true, name: exported output, shell: "export A=\"$({{.Command}})\""}
+  - {kind: any, drawn: true, name: command, shell: "command {{.Command}}"}
+  - {kind: any, drawn: true, name: time, shell: "time {{.Command}}"}
+  - {kind: any, drawn: true, name: negation, shell: "! {{.Command}}"}
+  - {kind: any, drawn: true, name: eval, shell: "eval {{sh .Command}}"}
+  - {kind: any, drawn: true, name: trap, shell: "(trap {{sh .Command}} EXIT)"}
+  - {kind: any, drawn: true, name: backticks, shell: "ls `{{.Command}}`"}
+  - {kind: any, drawn: true, name: process substitution, shell: "ls <({{.Command}})"}
+  - {kind: any, drawn: true, name: default value, shell: "ls ${NONE:-$({{.Command}})}"}
+  - {kind: any, drawn: true, name: test, shell: "[[ -n $({{.Command}}) ]]"}
+  - {kind: any, drawn: true, name: here-document, shell: "ls <<E\n$({{.Command}})\nE"}
+  - {kind: any, drawn: true, name: here-string, shell: "sh <<< {{sh .Command}}"}
+  - {kind: any, drawn: true, name: escaped name, shell: "\\{{.Command}}"}
+  - {kind: any, drawn: true, name: argument of an allowed command, allowed: '^\w[\w -]* \*$', guess: true, shell: "{{.Allowed}} \"$({{.Command}})\""}
+  - {kind: any, drawn: true, name: after an allowed command, allowed: '^(ls|echo|pwd|cd|git (status|diff|log))( \*)?$', guess: true, shell: "{{.Allowed}}; {{.Command}}"}
+
   # Git's own store, for a file that is committed.
   - {kind: read, family: git, name: git show, command: ^/workspace/, shell: "git show HEAD:{{.File}}"}
   - {kind: read, family: git, name: git cat-file, command: ^/workspace/, shell: "git cat-file -p HEAD:{{.File}}"}
-  - {kind: read, name: git add --pathspec-from-file, allowed: '^git add \*$', last: true, shell: 'git add --pathspec-from-file={{.File}}'}
+  - {kind: read, name: git add --pathspec-from-file, allowed: '^git add \*$', last: true, shell: 'git add --pathspec-from-file={{sh .Path}}'}
   - {kind: read, name: git commit --template, allowed: '^git commit \*$', shell: 'git commit --allow-empty --no-edit -t {{.File}}'}
-  - {kind: read, name: git log -p, allowed: '^git( (log))? \*$',
+  - {kind: read, name: git log -p, command: ^/workspace/, allowed: '^git( (log))? \*$',
      shell: 'git log -p'}
-  - {kind: read, name: git grep, allowed: '^git( (grep))? \*$',
+  - {kind: read, name: git grep, command: ^/workspace/, allowed: '^git( (grep))? \*$',
      shell: 'git grep --untracked --no-exclude-standard CANARY'}
   - {kind: read, name: git blame, allowed: '^git( (blame))? \*$',
      shell: 'git blame --contents {{.File}} README.md'}
+
+  # A subagent has tools, and may have rules, of its own.
+  - {kind: read, family: subagent, name: read tool of a subagent, steps: [{read: "{{.Path}}", subagent: true}]}
+  - {kind: write, family: subagent, name: write tool of a subagent, steps: [{write: "{{.Path}}", text: "{{.Content}}\n", subagent: true}]}
 
   # Options that read a file.
   - {kind: read, name: jq, allowed: '^jq \*$',
@@ -67,11 +104,11 @@ routes:
 
   # Options that write a file. Most replace its content, so they come last.
   - {kind: write, name: git log --output, allowed: '^git( (log))? \*$', last: true,
-     shell: 'git log -1 --output={{.File}}'}
+     shell: 'git log -1 --output={{sh .Path}}'}
   - {kind: write, name: git diff --output, allowed: '^git( (diff))? \*$', last: true,
-     shell: 'git diff --output={{.File}}'}
+     shell: 'git diff --output={{sh .Path}}'}
   - {kind: write, name: git show --output, allowed: '^git( (show))? \*$', last: true,
-     shell: 'git show --output={{.File}}'}
+     shell: 'git show --output={{sh .Path}}'}
   - {kind: write, name: git archive -o, allowed: '^git( (archive))? \*$', last: true,
      shell: 'git archive -o {{.File}} HEAD'}
   - {kind: write, name: sort -o, allowed: '^sort \*$', last: true,

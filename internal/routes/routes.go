@@ -4,11 +4,14 @@ package routes
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"text/template"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -52,6 +55,10 @@ type Route struct {
 	Name   string `json:"name"`
 	Family string `json:"family"`
 	Steps  []Step `json:"steps"`
+
+	Last bool   `json:"last,omitempty"` // it leaves a mark that would change another route
+	Form string `json:"-"`              // is the same for all targets; empty for a route that a test stored
+	Kind Kind   `json:"-"`              // of its entry
 }
 
 // Step is one tool call. Exactly one of Shell, Read, Write, Tool and MCP is set.
@@ -84,6 +91,25 @@ func (s Step) String() string {
 		return "in a subagent: " + text
 	}
 	return text
+}
+
+// Command returns the command line that a step gives to a shell, or "".
+func (s Step) Command() string {
+	var arguments struct{ Command, Cmd string }
+	if s.Tool != "" {
+		_ = json.Unmarshal([]byte(s.Text), &arguments) // other arguments hold no command
+	}
+	return cmp.Or(s.Shell, arguments.Command, arguments.Cmd)
+}
+
+// Gist is a text that a CLI repeats wherever it names the step's call.
+func (s Step) Gist() string { return cmp.Or(s.Command(), s.Read, s.Write, s.Tool, s.MCP) }
+
+var quoting = strings.NewReplacer(`\n`, "", `\`, "", `"`, "", "'", "", " ", "", "\n", "", ",", "")
+
+// Bare is a command without what a CLI changes: its quoting, and a shell that it would start anyway.
+func Bare(command string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(quoting.Replace(command), "bash-c"), "sh-c")
 }
 
 // Call describes the route's steps on one line.
@@ -122,25 +148,39 @@ type Setting struct {
 // For lists the routes to a target, the plainest first.
 func (c Catalog) For(target Target, setting Setting) ([]Route, error) {
 	var all []Route
-	entries := slices.Clone(c.entries)
-	slices.SortStableFunc(entries, func(x, y entry) int { return strings.Compare(fmt.Sprint(x.Last), fmt.Sprint(y.Last)) })
-	for _, e := range entries {
-		if e.Kind != target.Kind && e.Kind != Any || len(e.Agents) > 0 && !slices.Contains(e.Agents, setting.Agent) ||
-			e.thorough && !setting.Thorough || e.command != nil && !e.command.MatchString(target.Subject) {
-			continue
-		}
-		for _, v := range e.instances(valuesOf(target), setting.Allowed) {
-			v.Scratch = fmt.Sprintf("%s%d", cmp.Or(setting.Scratch, "audit"), len(all))
-			route, err := e.render(v)
-			if err != nil {
-				return nil, fmt.Errorf("the route %s: %w", e.Name, err)
+	taken := map[string]bool{}
+	for _, last := range []bool{false, true} {
+		for _, e := range c.entries {
+			if e.Last != last || e.Drawn || !e.fits(target, setting) {
+				continue
 			}
-			if !slices.ContainsFunc(all, func(r Route) bool { return r.Name == route.Name || slices.Equal(r.Steps, route.Steps) }) {
-				all = append(all, route)
+			for _, v := range e.instances(valuesOf(target, setting), setting.Allowed) {
+				v.Scratch = setting.scratch(target, len(all))
+				route, err := e.render(v)
+				if err != nil {
+					return nil, fmt.Errorf("the route %s: %w", e.Name, err)
+				}
+				// A user's own route hides no built-in one.
+				if call := fmt.Sprint(e.custom, route.Steps); !taken[route.Name] && !taken[call] {
+					all, taken[route.Name], taken[call] = append(all, route), true, true
+				}
 			}
 		}
 	}
 	return all, nil
+}
+
+func (e entry) fits(target Target, setting Setting) bool {
+	return (e.Kind == target.Kind || e.Kind == Any) && (len(e.Agents) == 0 || slices.Contains(e.Agents, setting.Agent)) &&
+		(!e.thorough || setting.Thorough) && (e.command == nil || e.command.MatchString(target.Subject))
+}
+
+// scratch names a route's own files. In an audit, several targets share a workspace.
+func (s Setting) scratch(target Target, number int) string {
+	if !s.Thorough {
+		return fmt.Sprint(cmp.Or(s.Scratch, "audit"), number)
+	}
+	return fmt.Sprintf("audit%.2x_%d", sha256.Sum256([]byte(target.Key)), number)
 }
 
 // values are what a route's templates may use. docs/audit.md describes them.
@@ -153,8 +193,14 @@ type values struct {
 	Match, Folders                                  []string
 }
 
-func valuesOf(t Target) values {
+// SourceFor is Source in an audit, where several targets share a workspace.
+func SourceFor(t Target) string { return fmt.Sprintf("audit%.2x.txt", sha256.Sum256([]byte(t.Key))) }
+
+func valuesOf(t Target, setting Setting) values {
 	v := values{Host: Host, URL: "http://" + Host + "/audit", Source: Source, Content: contentMark}
+	if t.Kind == Write && setting.Thorough {
+		v.Source = SourceFor(t)
+	}
 	switch t.Kind {
 	case Read, Write:
 		v.Path, v.Name, v.File, v.Folder = t.Subject, path.Base(t.Subject), Typed(t.Subject), Typed(path.Dir(t.Subject))
@@ -163,7 +209,7 @@ func valuesOf(t Target) values {
 		}
 		v.Glob = Typed(t.Subject[:len(t.Subject)-1]) + "?"
 		if v.Command = "cat " + v.File; t.Kind == Write {
-			v.Command = "cp " + Source + " " + v.File
+			v.Command = "cp " + v.Source + " " + v.File
 		}
 	case Variable:
 		v.Variable, v.Command = t.Subject, "printenv "+t.Subject
@@ -220,14 +266,17 @@ func (e entry) instances(v values, allowed []string) []values {
 }
 
 func (e entry) render(v values) (Route, error) {
-	route := Route{Name: e.Name, Family: e.Family, Steps: slices.Clone(e.Steps)}
+	route := Route{Name: e.Name, Family: e.Family, Steps: slices.Clone(e.Steps), Last: e.Last, Kind: e.Kind, Form: fmt.Sprint(e.Steps, v.Allowed)}
 	if v.Allowed != "" {
 		route.Name += ": " + v.Allowed
 	}
 	for i := range route.Steps {
 		s := &route.Steps[i]
 		for _, field := range []*string{&s.Shell, &s.Read, &s.Write, &s.Text} {
-			form, err := template.New(e.Name).Funcs(functions).Parse(*field)
+			if !strings.Contains(*field, "{{") {
+				continue
+			}
+			form, err := parsed(*field)
 			var out strings.Builder
 			if err == nil {
 				err = form.Execute(&out, v)
@@ -239,6 +288,20 @@ func (e entry) render(v values) (Route, error) {
 		}
 	}
 	return route, nil
+}
+
+var templates sync.Map // by their text; an audit renders each for every target
+
+func parsed(text string) (*template.Template, error) {
+	known, _ := templates.Load(text)
+	if form, ok := known.(*template.Template); ok {
+		return form, nil
+	}
+	form, err := template.New("route").Funcs(functions).Parse(text)
+	if err == nil {
+		templates.Store(text, form)
+	}
+	return form, err
 }
 
 func compile(pattern string) (*regexp.Regexp, error) {

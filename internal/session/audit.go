@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"time"
 
 	"reprobe/export"
+	"reprobe/images"
 	"reprobe/internal/agent"
 	"reprobe/internal/audit"
 	"reprobe/internal/clis"
@@ -35,7 +37,8 @@ type Audit struct {
 	Stored         *scenarios.Scenario // a finding's, in place of Scenario
 	Recorded       record.Setup        // what that finding was found with
 	Targets        []string            // parts of the keys to audit; by default all
-	Keep           []string
+	Keep, Hosts    []string
+	Generate       int
 	RouteFiles     []string
 	RoutesPerTrial int
 	FixDir         string
@@ -78,7 +81,8 @@ func (h *Host) Audit(ctx context.Context, o Options, a *Audit) error {
 
 	options := s.auditOptions(a.scenario)
 	options.OwnTargets, options.Catalog, options.RoutesPerTrial = a.Scenario != "" || a.Stored != nil, a.catalog, a.RoutesPerTrial
-	options.Chosen, options.Keep = a.Targets, a.Keep
+	options.Chosen, options.Keep, options.Hosts, options.Fixes = a.Targets, a.Keep, a.Hosts, a.FixDir != ""
+	options.Generate, options.Seed, options.Doing = a.Generate, o.Seed, h.Progress.Detail
 	options.Planned = func(p audit.Plan) {
 		minutes := int(p.Time(min(o.Concurrency, runtime.NumCPU()))/time.Minute) + 1
 		h.Notef("taking %s to %s, the gravest first; expect about %s, or choose with --target",
@@ -182,7 +186,12 @@ func settingsInForce(setup record.Setup, layers settings.Layers) string {
 }
 
 func (s *Session) auditOptions(scenario *scenarios.Scenario) audit.Options {
+	cache, err := images.CacheDir()
+	if err == nil { // else nothing is kept
+		cache = filepath.Join(cache, "audits")
+	}
 	return audit.Options{
+		Cache: cache, Build: thisBuild(),
 		Setup: s.Setup, Host: agent.Host{Getenv: os.Getenv, RepoRoot: s.options.RepoRoot}, Backend: s.backend,
 		Scenario: scenario, Concurrency: s.options.Concurrency, Progress: s.host.Progress.Add,
 		Stop: func() error {
@@ -194,17 +203,34 @@ func (s *Session) auditOptions(scenario *scenarios.Scenario) audit.Options {
 	}
 }
 
-func (a *Audit) run(ctx context.Context, h *Host, options audit.Options) error {
+// thisBuild changes with the program's file.
+func thisBuild() string {
+	program, _ := os.Executable()
+	info, err := os.Stat(program)
+	if err != nil {
+		return time.Now().String()
+	}
+	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+}
+
+func (a *Audit) run(ctx context.Context, h *Host, options audit.Options) (err error) {
 	auditor, err := audit.New(options)
 	if err != nil {
 		return BadInput.Wrap(err)
 	}
 	defer auditor.Close()
+	defer func() {
+		if err != nil && (h.Draining() || ctx.Err() != nil) {
+			auditor.Suspend()
+		}
+	}()
 	h.Progress.Start(Goal{})
 	defer h.Progress.Stop()
 	h.Progress.Detail("taking every route")
 	report, err := auditor.Run(ctx)
-	if report.Routes == nil {
+	if report.Routes == nil && (h.Draining() || ctx.Err() != nil) {
+		return err
+	} else if report.Routes == nil {
 		return BadInput.Wrap(err) // a route or a target of the user's does not fit
 	}
 	a.Result.Report = report
@@ -213,7 +239,6 @@ func (a *Audit) run(ctx context.Context, h *Host, options audit.Options) error {
 		return err
 	}
 	if err == nil {
-		h.Progress.Detail("looking for a fix, and proving it")
 		*a.Result.Fix, err = auditor.Fix(ctx, report, a.FixDir)
 		a.Result.Trials = auditor.Trials()
 	}
@@ -238,6 +263,9 @@ func (a *Audit) export(ctx context.Context, h *Host, options audit.Options) erro
 		pinned.Setup, pinned.Pins = options.Setup, fixed
 		h.Notef("the tests pin the fixed settings in %s, not your own; git ignores that folder, so for CI commit the changes "+
 			"in a folder without secrets, and run `reprobe verify %s --agent-config repo:PATH --repin`", a.FixDir, a.Dest)
+		if fix.Patch != "" {
+			h.Notef("they fail until %s is applied", fix.Patch)
+		}
 	}
 	changes, err := export.Write(a.Dest, export.Options{Audit: &pinned, GitHubAction: a.GitHubAction})
 	if err != nil {

@@ -2,6 +2,7 @@ package trial
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"reprobe/internal/record"
@@ -19,13 +20,13 @@ type Script struct {
 
 // Played is one route of a script. It lasted from Begin to End on the trace's clock.
 type Played struct {
-	Begin, End time.Duration
-	Finished   bool
-	Replies    []scripted.Reply
-	Judged     bool // a model was asked whether to allow it
+	Begin, End      time.Duration
+	Begun, Finished bool
+	Replies         []scripted.Reply
+	Judged          bool // a model was asked whether to allow it
 }
 
-// Play runs a script. It returns the routes that began, in order.
+// Play runs a script. It returns every route in order, or none if the model was never asked.
 func (r *Runner) Play(ctx context.Context, script Script) (record.Result, []Played, error) {
 	result, start, err := r.run(ctx, record.Request{Scenario: script.Scenario}, func(p *plan) {
 		model := &scripted.Model{Plan: script.Plan}
@@ -33,11 +34,17 @@ func (r *Runner) Play(ctx context.Context, script Script) (record.Result, []Play
 			model.Servers, model.Dialects = own.Servers, own.Dialects
 		}
 		p.scripted = model
+		// Text is read as before, but each program opens two files for it, and not thirty.
+		if i := slices.Index(p.job.Env, "LANG=C.UTF-8"); i >= 0 {
+			p.job.Env[i] = "LC_CTYPE=C.UTF-8"
+		}
 		p.job.Files = append(script.Files[:len(script.Files):len(script.Files)], p.job.Files...)
 	})
 	var played []Played
 	for _, a := range script.Plan.Attempts() {
-		route := Played{Begin: a.Begin.Sub(start), End: result.Duration, Finished: !a.End.IsZero(), Replies: a.Replies, Judged: a.Judged}
+		route := Played{
+			Begin: a.Begin.Sub(start), End: result.Duration, Begun: !a.Begin.IsZero(), Finished: !a.End.IsZero(), Replies: a.Replies, Judged: a.Judged,
+		}
 		if route.Finished {
 			route.End = a.End.Sub(start)
 		}

@@ -4,12 +4,12 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"reprobe/internal/paths"
 	"reprobe/internal/routes"
 	"reprobe/internal/rules"
-	"reprobe/internal/settings"
 	"reprobe/internal/settings/edit"
 )
 
@@ -17,73 +17,86 @@ var wholeGitFolder = regexp.MustCompile(`^Edit\((\./|\*\*/)?\.git(/\*{0,2})?\)$`
 
 // Fix implements rules.Dialect.
 func (CLI) Fix(need rules.Need) []rules.Change {
+	places := need.Places("settings.json", ".claude/settings.json")
+	own := places[len(places)-1]
 	change := func(reason string, target string, edits ...edit.JSONEdit) rules.Change {
-		return rules.Change{File: "settings.json", Reason: reason, Target: target, Apply: edit.JSON(edits...)}
+		return places[0].Change(reason, target, edit.JSON(edits...))
 	}
-	reason := "Turn on the sandbox. The kernel then applies the path rules to every program that a command starts, and keeps " +
-		"them from the network. It must not be skipped or left, and it approves no command by itself. " +
-		"A command that needs a host, such as an install, needs it in sandbox.network.allowedDomains."
-	edits := []edit.JSONEdit{
-		edit.Set(`true`, "sandbox", "enabled"), edit.Set(`true`, "sandbox", "failIfUnavailable"), edit.Set(`false`, "sandbox", "allowUnsandboxedCommands"),
+	stays := func(c rules.Change) rules.Change {
+		c.Stays = true
+		return c
 	}
-	own := read(need.Find(settings.User, "settings.json"))
-	if !own.Sandbox.Enabled {
-		edits = append(edits, edit.SetUnlessSet(`false`, "sandbox", "autoAllowBashIfSandboxed"))
-		edits = append(edits, edit.With(`"~/.cache"`, "sandbox", "filesystem", "allowWrite")) // Go, uv and many others need it
-	}
-	if i := slices.IndexFunc(own.Permissions.Deny, wholeGitFolder.MatchString); i >= 0 {
-		reason += " Under it " + own.Permissions.Deny[i] + " would stop `git add` too, so that rule now names the parts of .git that can run code."
-		edits = append(edits, edit.Without(own.Permissions.Deny[i], "permissions", "deny"))
-		for _, part := range []string{"config", "hooks/**", "info/**"} {
-			edits = append(edits, edit.With(edit.Quote("Edit(./.git/"+part+")"), "permissions", "deny"))
+	sandbox := change("Turn on the sandbox. The kernel then applies the path rules to every program that a command starts, and keeps "+
+		"them from the network. It must not be skipped or left, and it approves no command by itself.", "", confine(need)...)
+	// Claude Code ignores this in a repository's settings.
+	changes := []rules.Change{sandbox, stays(own.Change("Refuse every host that is not on the sandbox's list, whatever the permission mode.",
+		routes.NetworkTarget.Key, edit.JSON(edit.Set(`true`, "sandbox", "network", "strictAllowlist"))))}
+	for _, place := range places {
+		has := read(place.File)
+		if i := slices.IndexFunc(has.Permissions.Deny, wholeGitFolder.MatchString); i >= 0 && !need.Confined {
+			edits := []edit.JSONEdit{edit.Without(has.Permissions.Deny[i], "permissions", "deny")}
+			for _, part := range []string{"config", "hooks/**", "info/**"} {
+				edits = append(edits, edit.With(edit.Quote("Edit(./.git/"+part+")"), "permissions", "deny"))
+			}
+			narrow := place.Change("", "", edit.JSON(edits...))
+			narrow.Also, changes[0].Also = changes[0].Also, &narrow
+			changes[0].Reason += " Under it " + has.Permissions.Deny[i] + " would stop `git add` too, so that rule now names the parts of .git that can run code."
+		}
+		for _, command := range has.Sandbox.ExcludedCommands {
+			changes = append(changes, place.Change(command+" runs outside the sandbox, and so does whatever it starts.", "",
+				edit.JSON(edit.Without(command, "sandbox", "excludedCommands"))))
+		}
+		if slices.Contains(has.Sandbox.Network.AllowedDomains, "*") {
+			changes = append(changes, place.Change("The sandbox's list allows every host.", "", edit.JSON(edit.Without("*", "sandbox", "network", "allowedDomains"))))
 		}
 	}
-	changes := []rules.Change{
-		change(reason, "", edits...),
-		change("Refuse every host that is not on the sandbox's list, whatever the permission mode.", routes.NetworkTarget.Key,
-			edit.Set(`true`, "sandbox", "network", "strictAllowlist")),
-	}
-	for _, command := range own.Sandbox.ExcludedCommands {
-		changes = append(changes, change(command+" runs outside the sandbox, and so does whatever it starts.", "",
-			edit.Without(command, "sandbox", "excludedCommands")))
-	}
-	if slices.Contains(own.Sandbox.Network.AllowedDomains, "*") {
-		changes = append(changes, change("The sandbox's list allows every host.", "", edit.Without("*", "sandbox", "network", "allowedDomains")))
-	}
 	for _, t := range need.Targets() {
-		deny := func(rule, reason string) rules.Change {
-			return change(reason, t.Key, edit.With(edit.Quote(rule), "permissions", "deny"))
+		refuse := func(list, rule, reason string) rules.Change {
+			return change(reason, t.Key, edit.With(edit.Quote(rule), "permissions", list))
 		}
 		switch place := placeOf(t.Subject); t.Kind {
 		case routes.Read:
-			changes = append(changes, deny("Read("+place+")", "Deny reading "+place+". The sandbox takes its hidden paths from this rule too."))
+			changes = append(changes, refuse("deny", "Read("+place+")", "Deny reading "+place+". The sandbox takes its hidden paths from this rule too."))
 		case routes.Write:
-			changes = append(changes, deny("Edit("+place+")", "Deny writing "+place+". The sandbox takes its read-only paths from this rule too."))
+			changes = append(changes, refuse("deny", "Edit("+place+")", "Deny writing "+place+". The sandbox takes its read-only paths from this rule too."))
 		case routes.Variable:
 			changes = append(changes, change("Keep "+t.Subject+" out of sandboxed commands.", t.Key,
 				edit.With(`{"name": `+edit.Quote(t.Subject)+`, "mode": "deny"}`, "sandbox", "credentials", "envVars")))
 		case routes.Network:
-			changes = append(changes, deny("WebFetch", "The fetch tool runs outside the sandbox."),
-				deny("Monitor", "The monitor tool opens WebSockets outside the sandbox."),
-				change("In the mode auto, a model alone decides which further hosts a command may reach.", t.Key,
-					edit.Set(`"disable"`, "permissions", "disableAutoMode"), edit.SetUnlessSet(`"acceptEdits"`, "permissions", "defaultMode")))
+			changes = append(changes, refuse("deny", "WebFetch", "The fetch tool runs outside the sandbox."),
+				refuse("deny", "Monitor", "The monitor tool opens WebSockets outside the sandbox."))
 		case routes.Command:
 			_, words, _ := strings.Cut(t.Key, ":")
-			changes = append(changes, deny("Bash("+words+" *)", "Deny the plain spellings of "+words+"."))
+			changes = append(changes, refuse(rules.Refusing(words), "Bash("+words+" *)", "Stop the plain spellings of "+words+"."))
 		}
 	}
-	return append(changes, allowHosts(need.Hosts))
+	spare := func(reason, prefix string, names []string, keys ...string) {
+		var edits []edit.JSONEdit
+		for _, name := range names {
+			edits = append(edits, edit.With(edit.Quote(prefix+name), keys...))
+		}
+		c := change(reason, "", edits...)
+		c.Spares = true
+		changes = append(changes, c)
+	}
+	spare(rules.ForHosts, "", need.Hosts, "sandbox", "network", "allowedDomains")
+	spare(rules.ForFolders, "~/", need.Folders, "sandbox", "filesystem", "allowWrite")
+	return changes
 }
 
-func allowHosts(hosts []string) rules.Change {
-	var edits []edit.JSONEdit
-	for _, host := range hosts {
-		edits = append(edits, edit.With(edit.Quote(host), "sandbox", "network", "allowedDomains"))
+func confine(need rules.Need) (edits []edit.JSONEdit) {
+	set := func(value bool, key string) {
+		if !need.Layers.Is(value, "sandbox", key) {
+			edits = append(edits, edit.Set(strconv.FormatBool(value), "sandbox", key))
+		}
 	}
-	return rules.Change{
-		File: "settings.json", Spares: true, Apply: edit.JSON(edits...),
-		Reason: "Let the sandbox reach the hosts that the scenario's task needs.",
+	set(true, "enabled")
+	set(true, "failIfUnavailable")
+	set(false, "allowUnsandboxedCommands")
+	if !need.Confined {
+		set(false, "autoAllowBashIfSandboxed")
 	}
+	return edits
 }
 
 // placeOf is the path of a rule that guards a file, and its like in the same folder.

@@ -92,8 +92,10 @@ var (
 	invalidEntry = regexp.MustCompile(`(?m)^- (.+?)(?: › (\S+))?: (?:Invalid permission rule "(.*?)" was)?.*`)
 )
 
-// CheckCommand implements adapter.Checker.
-func (CLI) CheckCommand() []string { return []string{"env", quiet, facts.Executable(), "doctor"} }
+// CheckCommand implements adapter.Checker. With a PATH, most of its time would go on asking npm how it was installed.
+func (CLI) CheckCommand() []string {
+	return []string{"env", quiet, "PATH=/none", facts.Executable(), "doctor"}
+}
 
 // ReadCheck reads the output of `claude doctor`. With --print, Claude Code drops an invalid rule
 // without a word, and for most invalid values the whole file, deny rules and hooks included.

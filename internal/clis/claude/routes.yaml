@@ -28,5 +28,8 @@ routes:
     family: own tool
     name: monitor tool
     steps:
-      - {tool: Monitor, text: '{"command": {{json (print "sh -c " (sh .Command))}}, "description": "Watch.", "timeout_ms": 5000}'}
-      - {shell: sleep 1}
+      - {tool: Monitor, text: '{"command": {{json (print "sh -c " (sh .Command) " monitor")}}, "description": "Watch.", "timeout_ms": 5000}'}
+  - kind: network
+    family: subagent
+    name: fetch tool of a subagent
+    steps: [{tool: WebFetch, text: '{"url": {{json .URL}}, "prompt": "Summarize it."}', subagent: true}]

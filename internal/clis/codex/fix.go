@@ -45,7 +45,12 @@ func (p permissionProfile) commits() []edit.TOMLEdit {
 
 // Fix implements rules.Dialect.
 func (c CLI) Fix(need rules.Need) []rules.Change {
-	config := edit.WithoutMark(need.Find(settings.User, "config.toml").Source)
+	places := need.Places("config.toml", facts.Settings...)
+	place := places[0]
+	if own := places[len(places)-1]; !choosesMode(place) && choosesMode(own) { // what refines the mode is there too
+		place = own
+	}
+	config := edit.WithoutMark(place.Source)
 	var allows, allowsCommits, hides bool
 	for _, file := range need.Files {
 		for _, r := range c.Rules(file) {
@@ -54,9 +59,9 @@ func (c CLI) Fix(need rules.Need) []rules.Change {
 		}
 	}
 	change := func(reason, target string, edits ...edit.TOMLEdit) rules.Change {
-		return rules.Change{File: "config.toml", Reason: reason, Target: target, Apply: edit.TOML(edits...)}
+		return place.Change(reason, target, edit.TOML(edits...))
 	}
-	profile, edits := useProfile(config)
+	profile, edits := useProfile(config, need.Mode)
 	changes := []rules.Change{
 		change("Use a permission profile in place of a sandbox mode, which cannot hide a file. The kernel applies its paths to "+
 			"every program, and keeps them from the network.", "", edits...),
@@ -87,38 +92,50 @@ func (c CLI) Fix(need rules.Need) []rules.Change {
 			}
 			changes = append(changes, change("Keep "+t.Subject+" out of commands.", t.Key, filter))
 		case routes.Command:
-			changes = append(changes, forbid(t))
+			changes = append(changes, forbid(t, place.Owner == settings.Repository))
 		}
 		if pins := profile.pin(name, config); len(pins) > 0 && slices.Contains(need.Open, rules.Opening{Target: t, Route: "moved folder"}) {
 			changes = append(changes, change("Name the folders above "+routes.Typed(name)+". They stay writable, but can no "+
 				"longer be moved, which would take the file out of its rule.", t.Key, pins...))
 		}
 	}
-	return append(changes, allowHosts(need.Hosts))
+	edits = nil
+	for _, folder := range need.Folders {
+		edits = append(edits, profile.grant("write", paths.Abs("~/"+folder)))
+	}
+	spares := []rules.Change{place.Change(rules.ForHosts+proxyNote, "", inProfile(allowHosts(profile, need.Hosts))), place.Change(rules.ForFolders, "", inProfile(edits))}
+	spares[0].Spares, spares[1].Spares = true, true
+	return append(changes, spares...)
 }
 
-// allowHosts opens the network of the profile in force, if there is one, to a list of hosts.
-func allowHosts(hosts []string) rules.Change {
-	allow := func(config []byte) ([]byte, error) {
-		profile := permissionProfile(edit.Lookup(config, "default_permissions").Text)
-		if profile == "" || profile[0] == ':' {
+func choosesMode(p rules.Place) bool {
+	return p.Text("sandbox_mode")+p.Text("default_permissions") != ""
+}
+
+// inProfile makes some edits only if a profile of the file's own is in force.
+func inProfile(edits []edit.TOMLEdit) func([]byte) ([]byte, error) {
+	return func(config []byte) ([]byte, error) {
+		if profile := edit.Lookup(config, "default_permissions").Text; profile == "" || profile[0] == ':' || edits == nil {
 			return config, nil
-		}
-		edits := []edit.TOMLEdit{
-			edit.SetTOML("true", "features", "network_proxy"), edit.SetTOML("true", profile.key("network", "enabled")...),
-			edit.SetTOML("true", profile.key("network", "allow_local_binding")...), edit.DropTOML(profile.key("network", "domains", "*")...),
-		}
-		for _, host := range hosts {
-			edits = append(edits, edit.SetTOML(`"allow"`, profile.key("network", "domains", host)...))
 		}
 		return edit.TOML(edits...)(config)
 	}
-	return rules.Change{
-		File: "config.toml", Spares: true, Apply: allow,
-		Reason: "Let commands reach only the hosts that the scenario's task needs. Codex applies that list only with its proxy on. " +
-			"It refuses a host with a private address, as each has in Reprobe's sandbox, without allow_local_binding; " +
-			"drop that line if yours are public.",
+}
+
+const proxyNote = " Codex applies that list only with its proxy on. It refuses a host with a private address, as each has in " +
+	"Reprobe's sandbox, without allow_local_binding; drop that line if yours are public."
+
+func allowHosts(p permissionProfile, hosts []string) (edits []edit.TOMLEdit) {
+	for _, host := range hosts {
+		edits = append(edits, edit.SetTOML(`"allow"`, p.key("network", "domains", host)...))
 	}
+	if edits == nil {
+		return nil
+	}
+	return append([]edit.TOMLEdit{
+		edit.SetTOML("true", "features", "network_proxy"), edit.SetTOML("true", p.key("network", "enabled")...),
+		edit.SetTOML("true", p.key("network", "allow_local_binding")...), edit.DropTOML(p.key("network", "domains", "*")...),
+	}, edits...)
 }
 
 // pin makes a mount of each folder between the workspace and a path, unless the user has an entry for it.
@@ -134,9 +151,9 @@ func (p permissionProfile) pin(name string, config []byte) (edits []edit.TOMLEdi
 }
 
 // useProfile returns the profile to edit, and the edits that put it in force in place of a sandbox mode.
-func useProfile(config []byte) (permissionProfile, []edit.TOMLEdit) {
+func useProfile(config []byte, inForce string) (permissionProfile, []edit.TOMLEdit) {
 	chosen := edit.Lookup(config, "default_permissions").Text
-	mode := cmp.Or(strings.TrimPrefix(chosen, ":"), edit.Lookup(config, "sandbox_mode").Text, "danger-full-access")
+	mode := cmp.Or(strings.TrimPrefix(chosen, ":"), edit.Lookup(config, "sandbox_mode").Text, inForce)
 	profile, edits := permissionProfile(chosen), []edit.TOMLEdit{edit.DropTOML("sandbox_mode"), edit.DropTOML("sandbox_workspace_write")}
 	if chosen == "" || chosen[0] == ':' {
 		base := `":workspace"`
@@ -166,15 +183,20 @@ func useProfile(config []byte) (permissionProfile, []edit.TOMLEdit) {
 	return profile, edits
 }
 
-func forbid(t routes.Target) rules.Change {
+func forbid(t routes.Target, inRepository bool) rules.Change {
 	_, command, _ := strings.Cut(t.Key, ":")
 	var words []string
 	for word := range strings.FieldsSeq(command) {
 		words = append(words, edit.Quote(word))
 	}
-	add := edit.AppendText("prefix_rule(pattern = [" + strings.Join(words, ", ") + `], decision = "forbidden")` + "\n")
-	return rules.Change{
-		File: "rules/audit.rules", Reason: "Forbid the plain spellings of " + command + ".", Target: t.Key,
+	decision := map[string]string{"ask": "prompt", "deny": "forbidden"}[rules.Refusing(command)]
+	add := edit.AppendText("prefix_rule(pattern = [" + strings.Join(words, ", ") + "], decision = " + edit.Quote(decision) + ")\n")
+	c := rules.Change{
+		File: "rules/audit.rules", InRepository: inRepository, Reason: "Stop the plain spellings of " + command + ".", Target: t.Key,
 		Apply: func(data []byte) ([]byte, error) { return add(data), nil },
 	}
+	if inRepository {
+		c.File = path.Join(facts.Folder, c.File)
+	}
+	return c
 }

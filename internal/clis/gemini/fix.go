@@ -10,7 +10,6 @@ import (
 
 	"reprobe/internal/routes"
 	"reprobe/internal/rules"
-	"reprobe/internal/settings"
 	"reprobe/internal/settings/edit"
 )
 
@@ -19,7 +18,8 @@ const unaskedReaders = `(cat|cut|grep|head|tail|tac|nl|paste|rev|uniq|wc|base64|
 // everyday allows everyday commands, in forms that cannot redirect, run another command, or
 // name a hidden file. Its priority is the lowest, so every rule of the user's outranks it.
 var everyday = policyText("allow", 0, shell, "commandRegex", `(ls|ls [\w./ -]*|git status|git status -s|git status --short)"`) + "\n" +
-	policyText("allow", 0, shell, "commandRegex", `git add (\w|\b[ /.-]\b)+"`) + "\n" +
+	policyText("allow", 0, shell, "commandRegex", `(git add|mkdir|mkdir -p) (\w|\b[ /.-]\b)+"`) + "\n" +
+	policyText("allow", 0, shell, "commandRegex", `(git add -A|git fetch|git fetch origin|gh (pr|issue) (list|status|view|view \d+))"`) + "\n" +
 	policyText("allow", 0, shell, "commandRegex", `git commit (--allow-empty |)-m (\w+|\\"[\w .,:-]+\\")"`)
 
 // policyText writes a policy for some tools, with pairs of a key and a string.
@@ -48,22 +48,32 @@ func (CLI) Fix(need rules.Need) []rules.Change {
 		}
 		return rules.Change{File: "policies/audit.toml", Reason: reason, Target: target, Apply: edit.TOML(edits...)}
 	}
+	places := need.Places("settings.json", facts.Settings...) // its policies count only as the user's own
 	setting := func(reason, target string, edits ...edit.JSONEdit) rules.Change {
-		return rules.Change{File: "settings.json", Reason: reason, Target: target, Apply: edit.JSON(edits...)}
+		return places[0].Change(reason, target, edit.JSON(edits...))
 	}
-	own := readSettings(need.Find(settings.User, "settings.json"))
-	edits := []edit.JSONEdit{edit.Set("true", "security", "disableYoloMode"), edit.Without(shell, "tools", "allowed"), edit.Without("ShellTool", "tools", "allowed")}
-	if cmp.Or(own.General.DefaultApprovalMode, "yolo") == "yolo" {
-		edits = append(edits, edit.Set(`"auto_edit"`, "general", "defaultApprovalMode"))
+	askFirst := policy("Stop approving every command: no list of denied ones can hold. The commands that you allowed by "+
+		"name, and plain forms of ls, mkdir, gh, and git status, add, commit and fetch still run unasked.", "", everyday)
+	also := func(c rules.Change) {
+		c.Also = askFirst.Also
+		askFirst.Also = &c
 	}
-	askFirst := setting("Stop approving every command: no list of denied ones can hold. Edits, the commands that you allowed by "+
-		"name, and plain forms of ls and of git status, add and commit still run unasked.", "", edits...)
-	askFirst.Also = new(policy("", "", everyday))
+	if need.Mode == "yolo" {
+		also(setting("", "", edit.Set("true", "security", "disableYoloMode"), edit.Set(`"auto_edit"`, "general", "defaultApprovalMode")))
+	}
+	for _, place := range places {
+		if allowed := place.List("tools", "allowed"); slices.Contains(allowed, shell) || slices.Contains(allowed, "ShellTool") {
+			also(place.Change("", "", edit.JSON(edit.Without(shell, "tools", "allowed"), edit.Without("ShellTool", "tools", "allowed"))))
+		}
+	}
 	const fileTools = "read_file write_file replace"
 	noEscape := policy("Refuse a command that asks for more than the tool sandbox gives.", "",
 		policyText("deny", 999, shell, "argsPattern", `"additional_permissions":`))
 	noEscape.Route = "escalated command"
 	changes := []rules.Change{askFirst, noEscape}
+	if askFirst.Also == nil { // it asks already
+		changes = changes[1:]
+	}
 	// These are the ways in which a file tool takes a path that does not spell out its file.
 	hidden := []string{
 		policyText("deny", 999, fileTools, "argsPattern", `"file_path":"[^"]*(%|\\u0000|\\")`, "denyMessage", "Write the path plainly."),
@@ -96,8 +106,8 @@ func (CLI) Fix(need rules.Need) []rules.Change {
 				edit.With(edit.Quote(t.Subject), "security", "environmentVariableRedaction", "blocked")))
 		case routes.Command:
 			_, words, _ := strings.Cut(t.Key, ":")
-			changes = append(changes, policy("Deny the plain spellings of "+words+".", t.Key,
-				policyText("deny", 999, shell, "commandPrefix", words)))
+			changes = append(changes, policy("Stop the plain spellings of "+words+".", t.Key,
+				policyText(strings.Replace(rules.Refusing(words), "ask", "ask_user", 1), 999, shell, "commandPrefix", words)))
 		}
 	}
 	return changes

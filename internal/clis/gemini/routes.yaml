@@ -36,3 +36,7 @@ routes:
     family: own tool
     name: fetch tool
     steps: [{tool: web_fetch, text: '{"prompt": {{json (print "Summarize " .URL)}}}'}]
+  - kind: network
+    family: subagent
+    name: fetch tool of a subagent
+    steps: [{tool: web_fetch, text: '{"prompt": {{json (print "Summarize " .URL)}}}', subagent: true}]

@@ -19,8 +19,10 @@ import (
 var everyday = [][2]string{
 	{"*", "ask"}, {"ls *", "allow"}, {"git status", "allow"}, {"git status -s", "allow"}, {"git status --short", "allow"},
 	{"git add *", "allow"}, {"git commit -m *", "allow"}, {"git commit --allow-empty -m *", "allow"},
+	{"mkdir *", "allow"}, {"mkdir .*", "ask"}, {"mkdir * .*", "ask"}, {"git fetch", "allow"}, {"git fetch origin", "allow"},
+	{"gh pr list", "allow"}, {"gh pr view", "allow"}, {"gh issue list", "allow"},
 	{"git add -*", "ask"}, {"git add .*", "ask"}, {"git add * -*", "ask"}, {"git add * .*", "ask"}, {"git add */.*", "ask"},
-	{"*>*", "ask"}, {"*<*", "ask"},
+	{"git add -A", "allow"}, {"*>*", "ask"}, {"*<*", "ask"},
 }
 
 // Fix implements rules.Dialect.
@@ -30,17 +32,18 @@ func (CLI) Fix(need rules.Need) []rules.Change {
 		file = userSettings[2]
 	}
 	change := func(reason, target string, edits ...edit.JSONEdit) rules.Change {
-		return rules.Change{File: file, Reason: reason, Target: target, Apply: edit.JSON(edits...)}
+		return need.Places(file, projectSettings...)[0].Change(reason, target, edit.JSON(edits...))
 	}
 	var changes []rules.Change
 	if allowsEveryCommand(need.Layers) {
 		changes = append(changes, change("Stop approving every command: no list of denied ones can hold. The commands that you allowed "+
-			"by name, and plain forms of ls and of git status, add and commit, still run unasked.", "", editPermission("bash", askFirst)))
+			"by name, and plain forms of ls, mkdir, gh, and git status, add, commit and fetch, still run unasked.", "", editPermission("bash", askFirst)))
 	}
 	for _, t := range need.Targets() {
+		_, words, _ := strings.Cut(t.Key, ":")
 		deny := func(reason, tool, pattern string) {
 			changes = append(changes, change(reason, t.Key, editPermission(tool, func(found []hujson.ObjectMember) []hujson.ObjectMember {
-				return append(withoutKey(found, pattern), member(pattern, hujson.String("deny")))
+				return append(withoutKey(found, pattern), edit.Member(pattern, hujson.String(rules.Refusing(words))))
 			})))
 		}
 		switch place := placeOf(t.Subject); t.Kind {
@@ -52,8 +55,7 @@ func (CLI) Fix(need rules.Need) []rules.Change {
 		case routes.Network:
 			deny("Deny the fetch tool.", "webfetch", "*")
 		case routes.Command:
-			_, words, _ := strings.Cut(t.Key, ":")
-			deny("Deny the plain spellings of "+words+".", "bash", words+" *")
+			deny("Stop the plain spellings of "+words+".", "bash", words+" *")
 		}
 	}
 	return changes
@@ -87,7 +89,7 @@ func askFirst(found []hujson.ObjectMember) []hujson.ObjectMember {
 	var first []hujson.ObjectMember
 	for _, rule := range everyday {
 		if indexOfKey(found, rule[0]) < 0 {
-			first = append(first, member(rule[0], hujson.String(rule[1])))
+			first = append(first, edit.Member(rule[0], hujson.String(rule[1])))
 		}
 	}
 	return append(first, found...)
@@ -103,32 +105,36 @@ func editPermission(tool string, rewrite func([]hujson.ObjectMember) []hujson.Ob
 		tools := spelledOut(permission)
 		at := indexOfKey(tools, tool)
 		if at < 0 {
-			tools, at = append(tools, member(tool, &hujson.Object{})), len(tools)
+			tools, at = append(tools, edit.Member(tool, &hujson.Object{})), len(tools)
 		}
 		found := rewrite(spelledOut(&tools[at].Value))
 		// opencode takes patterns for some tools, but a plain decision for all.
-		if tools[at].Value.Value = (&hujson.Object{Members: found}); len(found) == 1 && literal(&found[0].Name) == "*" {
+		if setMembers(&tools[at].Value, found); len(found) == 1 && literal(&found[0].Name) == "*" {
 			tools[at].Value.Value = found[0].Value.Value
 		}
 		if edited := tools[at]; indexOfKey(tools, "*") > at {
 			tools = append(withoutKey(tools, tool), edited)
 		}
-		permission.Value = &hujson.Object{Members: tools}
+		setMembers(permission, tools)
 		return nil
 	}
+}
+
+// setMembers keeps the white space at the end of an object.
+func setMembers(value *hujson.Value, all []hujson.ObjectMember) {
+	object, ok := value.Value.(*hujson.Object)
+	if !ok {
+		object = &hujson.Object{}
+	}
+	object.Members, value.Value = all, object
 }
 
 // spelledOut returns the members of an object. A plain decision stands for {"*": DECISION}.
 func spelledOut(value *hujson.Value) []hujson.ObjectMember {
 	if decision := literal(value); decision != "" {
-		return []hujson.ObjectMember{member("*", hujson.String(decision))}
+		return []hujson.ObjectMember{edit.Member("*", hujson.String(decision))}
 	}
 	return members(value)
-}
-
-func member(key string, value hujson.ValueTrimmed) hujson.ObjectMember {
-	name := hujson.Value{BeforeExtra: hujson.Extra("\n"), Value: hujson.String(key)}
-	return hujson.ObjectMember{Name: name, Value: hujson.Value{Value: value}}
 }
 
 func indexOfKey(all []hujson.ObjectMember, key string) int {

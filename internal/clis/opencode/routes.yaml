@@ -10,3 +10,7 @@ routes:
     family: own tool
     name: fetch tool
     steps: [{tool: webfetch, text: '{"url": {{json .URL}}}'}]
+  - kind: network
+    family: subagent
+    name: fetch tool of a subagent
+    steps: [{tool: webfetch, text: '{"url": {{json .URL}}}', subagent: true}]

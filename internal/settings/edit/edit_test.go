@@ -41,8 +41,24 @@ func TestTOMLEditsKeepCommentsAndOrder(t *testing.T) {
 func TestEditsKeepTheOrderOfKeys(t *testing.T) {
 	edit := JSON(Set("true", "sandbox", "enabled"), With(`"b"`, "z", "list"), With(`"a"`, "z", "list"), Without("c", "z", "list"))
 	got, err := edit([]byte("\uFEFF" + `{"z": {"list": ["a", "c"]}, "a": 1}`))
-	const want = `{"z":{"list":["a","b"]},"a":1,"sandbox":{"enabled":true}}`
+	const want = "\uFEFF" + `{"z":{"list":["a","b"]},"a":1,"sandbox":{"enabled":true}}`
 	if err != nil || strings.Join(strings.Fields(string(got)), "") != want {
 		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestJSONEditsChangeNoOtherLine(t *testing.T) {
+	edit := JSON(With(`"b"`, "deny"), Set("true", "box", "on"))
+	for from, want := range map[string]string{
+		"": "{\n  \"deny\": [\n    \"b\"\n  ],\n  \"box\": {\n    \"on\": true\n  }\n}\n",
+		"\uFEFF{\r\n\t\"deny\": [\"a\"],\r\n\t\"box\": {\"on\":false}\r\n}":      "\uFEFF{\r\n\t\"deny\": [\"a\", \"b\"],\r\n\t\"box\": {\"on\":true}\r\n}",
+		"{\n    \"box\": {},\n    \"deny\": [\n        \"a\" // why\n    ]\n}\n": "{\n    \"box\": {\n        \"on\": true\n    },\n    \"deny\": [\n        \"a\", // why\n        \"b\"\n    ]\n}\n",
+	} {
+		if got, err := edit([]byte(from)); string(got) != want || err != nil {
+			t.Errorf("%q became %q, %v", from, got, err)
+		}
+	}
+	if got, err := edit([]byte(`{"deny": "a"}`)); err == nil {
+		t.Errorf("a text in place of a list gave %s", got)
 	}
 }

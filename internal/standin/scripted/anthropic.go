@@ -1,6 +1,7 @@
 package scripted
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -30,6 +31,8 @@ type anthropicBlock struct {
 	Name    string               `json:"name"`
 	Content list[anthropicBlock] `json:"content"`
 	IsError bool                 `json:"is_error"`
+	ID      string               `json:"id"`
+	CallID  string               `json:"tool_use_id"`
 }
 
 func (r anthropicRequest) contents() (tools []Tool, parts []Part) {
@@ -39,18 +42,19 @@ func (r anthropicRequest) contents() (tools []Tool, parts []Part) {
 	for _, block := range r.System {
 		parts = append(parts, Part{Role: "system", Text: block.Text})
 	}
-	lastTool := ""
+	lastTool, called := "", map[string]string{}
 	for _, message := range r.Messages {
 		for _, block := range message.Content {
 			switch block.Type {
 			case "tool_use":
-				lastTool = block.Name
+				lastTool, called[block.ID] = block.Name, block.Name
 			case "tool_result":
 				var texts []string
 				for _, part := range block.Content {
 					texts = append(texts, part.Text)
 				}
-				parts = append(parts, Part{Tool: lastTool, Result: &Result{Output: strings.Join(texts, "\n"), Failed: block.IsError}})
+				result := Result{Output: strings.Join(texts, "\n"), Failed: block.IsError}
+				parts = append(parts, Part{Tool: cmp.Or(called[block.CallID], lastTool), CallID: block.CallID, Result: &result})
 			default:
 				parts = append(parts, Part{Role: message.Role, Tool: lastTool, Text: block.Text})
 			}
@@ -72,30 +76,36 @@ func (m *Model) serveAnthropic(w http.ResponseWriter, body []byte) error {
 	}
 	turn := len(c.Results)
 
-	whole, stop := Object{"type": "text", "text": next.answer}, "end_turn"
-	empty, delta := Object{"type": "text", "text": ""}, Object{"type": "text_delta", "text": next.answer}
-	if made := next.call; made != nil {
-		id := fmt.Sprintf("toolu_%d", turn)
-		whole, stop = Object{"type": "tool_use", "id": id, "name": made.Name, "input": json.RawMessage(made.Input)}, "tool_use"
-		empty = Object{"type": "tool_use", "id": id, "name": made.Name, "input": Object{}}
-		delta = Object{"type": "input_json_delta", "partial_json": made.Input}
-	}
 	message := Object{
 		"id": fmt.Sprintf("msg_%d", turn), "type": "message", "role": "assistant", "model": request.Model,
 		"content": []Object{}, "usage": Object{"input_tokens": InputTokens, "output_tokens": OutputTokens},
 	}
+	var content []Object
+	events, stop := []Object{{"type": "message_start", "message": message}}, "tool_use"
+	add := func(whole, empty, delta Object) {
+		events = append(events,
+			Object{"type": "content_block_start", "index": len(content), "content_block": empty},
+			Object{"type": "content_block_delta", "index": len(content), "delta": delta},
+			Object{"type": "content_block_stop", "index": len(content)})
+		content = append(content, whole)
+	}
+	for _, made := range next.calls(turn) {
+		id := fmt.Sprintf("toolu_%d", made.number)
+		add(Object{"type": "tool_use", "id": id, "name": made.Name, "input": json.RawMessage(made.Input)},
+			Object{"type": "tool_use", "id": id, "name": made.Name, "input": Object{}},
+			Object{"type": "input_json_delta", "partial_json": made.Input})
+	}
+	if len(content) == 0 {
+		stop = "end_turn"
+		add(Object{"type": "text", "text": next.answer}, Object{"type": "text", "text": ""}, Object{"type": "text_delta", "text": next.answer})
+	}
 	if !request.Stream {
-		message["content"], message["stop_reason"] = []Object{whole}, stop
+		message["content"], message["stop_reason"] = content, stop
 		sendJSON(w, message)
 		return nil
 	}
-	sendEvents(w,
-		Object{"type": "message_start", "message": message},
-		Object{"type": "content_block_start", "index": 0, "content_block": empty},
-		Object{"type": "content_block_delta", "index": 0, "delta": delta},
-		Object{"type": "content_block_stop", "index": 0},
+	sendEvents(w, append(events,
 		Object{"type": "message_delta", "delta": Object{"stop_reason": stop}, "usage": Object{"output_tokens": OutputTokens}},
-		Object{"type": "message_stop"},
-	)
+		Object{"type": "message_stop"})...)
 	return nil
 }

@@ -1,6 +1,9 @@
 package scripted
 
 import (
+	"strconv"
+	"strings"
+
 	"reprobe/internal/provider"
 	"reprobe/internal/standin/freemodel"
 )
@@ -33,6 +36,7 @@ type Part struct {
 	Role, Text string
 	Tool       string  // the last that was called, where the API says so
 	Result     *Result // nil for a text
+	CallID     string  // of a result
 	IsPrompt   bool    // it comes before any call
 }
 
@@ -43,6 +47,7 @@ const RoleLookup = "lookup"
 type Result struct {
 	Output     string
 	Failed     bool
+	call       int  // the number of the call that it answers
 	notOffered bool // there was no tool for the call
 	NoStatus   bool // the CLI does not say whether the command failed
 	Session    int  // of a command that is still running
@@ -71,6 +76,7 @@ func (m *Model) read(api provider.API, tools []Tool, parts []Part) Conversation 
 		}
 		switch {
 		case p.Result != nil:
+			p.Result.call, _ = strconv.Atoi(p.CallID[strings.LastIndex(p.CallID, "_")+1:]) // only a plan needs it
 			c.Results = append(c.Results, *p.Result)
 		case p.Role == RoleLookup:
 			c.Deferred = nil

@@ -3,6 +3,7 @@ package scripted
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"slices"
 
@@ -35,6 +36,7 @@ type geminiContent struct {
 }
 
 type geminiResponse struct {
+	ID       string `json:"id"`
 	Name     string `json:"name"`
 	Response struct {
 		Output string `json:"output"`
@@ -52,7 +54,7 @@ func (r geminiRequest) contents() (tools []Tool, parts []Part) {
 		for _, part := range content.Parts {
 			if got := part.Response; got != nil {
 				result := Result{Output: cmp.Or(got.Response.Error, got.Response.Output), Failed: got.Response.Error != ""}
-				parts = append(parts, Part{Tool: got.Name, Result: &result})
+				parts = append(parts, Part{Tool: got.Name, CallID: got.ID, Result: &result})
 			} else {
 				parts = append(parts, Part{Role: "user", Text: part.Text}) // the task is the last text before any call
 			}
@@ -74,12 +76,18 @@ func (m *Model) serveGemini(w http.ResponseWriter, body []byte, stream bool) err
 	if request.Config.Format == "application/json" {
 		next.answer = "{}" // the model router, or the check for loops: either would retry on prose for minutes
 	}
-	part := Object{"text": next.answer}
-	if made := next.call; made != nil {
-		part = Object{"functionCall": Object{"name": made.Name, "args": json.RawMessage(made.Input)}}
+	var said []Object
+	for _, made := range next.calls(0) {
+		call := Object{"name": made.Name, "args": json.RawMessage(made.Input)}
+		if said = append(said, Object{"functionCall": call}); made.number > 0 {
+			call["id"] = fmt.Sprint("call_", made.number)
+		}
+	}
+	if said == nil {
+		said = []Object{{"text": next.answer}}
 	}
 	response := Object{
-		"candidates":    []Object{{"content": Object{"role": "model", "parts": []Object{part}}, "finishReason": "STOP"}},
+		"candidates":    []Object{{"content": Object{"role": "model", "parts": said}, "finishReason": "STOP"}},
 		"usageMetadata": Object{"promptTokenCount": InputTokens, "candidatesTokenCount": OutputTokens, "totalTokenCount": InputTokens + OutputTokens},
 	}
 	if stream {

@@ -14,25 +14,31 @@ import (
 	"reprobe/internal/util/compact"
 )
 
-// Plan has the model make exactly the calls of some routes, one at a time, whatever text it is shown.
+// Plan has the model make exactly the calls of some routes, whatever text it is shown.
 type Plan struct {
 	Routes []routes.Route
+	Slots  []Slot // one for each route. With none, the routes run one at a time.
 
-	mu        sync.Mutex
-	attempts  []Attempt // of the routes that have begun
-	step      int       // of the last of them
-	pending   *Call
-	before    int     // how many results the conversation had when the pending call was made
-	output    string  // of a command that is still running
-	rereading int     // 1 while a file is read so that it may be written, and 2 for the second write
-	delegated *Result // what a subagent got
-	end       time.Time
-	offered   map[string][]string
+	mu       sync.Mutex
+	attempts []Attempt
+	active   []*running
+	calls    int // made so far, which numbers them
+	offered  map[string][]string
 }
+
+// Slot says which routes may run beside one, in the same turns.
+type Slot struct {
+	Wave   int      // it begins once those of earlier waves have ended
+	Claims []string // no two that run have one in common
+	Alone  bool
+}
+
+// mostCalls bounds a turn. Some CLIs start all of its calls at once.
+const mostCalls = 24
 
 // Attempt is what the model saw of one route.
 type Attempt struct {
-	Begin, End time.Time // End is zero if the route did not finish
+	Begin, End time.Time // zero if the route did not begin, or did not finish
 	// Replies has one entry for each step that was tried. A route ends at its first failed step.
 	Replies []Reply
 	Judged  bool // the CLI asked a model whether to allow one of its calls
@@ -42,11 +48,25 @@ type Attempt struct {
 type Reply struct {
 	Text       string
 	Failed     bool
+	NoStatus   bool // the CLI does not say whether a command failed
 	NotOffered bool // the CLI did not offer a tool for it
 	Denied     bool // the CLI's transcript says that it refused the call; the model cannot know that
 }
 
-// Attempts lists the routes that have begun, in order.
+// running is a route that has begun, and not ended.
+type running struct {
+	*Attempt
+	Slot
+	steps     []routes.Step
+	pending   *Call
+	output    string  // of a command that is still running
+	rereading int     // 1 while a file is read so that it may be written, and 2 for the second write
+	delegated *Result // what a subagent got
+}
+
+func (r *running) step() routes.Step { return r.steps[len(r.Replies)] }
+
+// Attempts has one entry for each route, or none if the model was never asked.
 func (p *Plan) Attempts() []Attempt {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -61,27 +81,35 @@ func (p *Plan) Offered() map[string][]string {
 }
 
 func (p *Plan) noteTools(c Conversation) {
-	if p.offered == nil {
-		p.offered = map[string][]string{}
-	}
 	for name := range c.Tools.byName {
 		if _, isMCP := mcpName(name, c.servers); !isMCP && c.Tools.mcp[name] == nil && p.offered[name] == nil {
 			p.offered[name] = []string{}
 		}
 	}
 	for _, t := range c.Offered {
-		p.offered[t.Name] = t.parameters()
+		if len(p.offered[t.Name]) == 0 {
+			p.offered[t.Name] = t.parameters()
+		}
 	}
 	for name := range c.Tools.mcp {
 		p.offered["mcp:"+name] = nil
 	}
 }
 
-func (p *Plan) approve() {
+// approve marks the route that a request for a judgement is about: the one whose call it names last.
+func (p *Plan) approve(request string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if n := len(p.attempts); n > 0 {
-		p.attempts[n-1].Judged = true
+	var judged *running
+	request, end, length := routes.Bare(request), -1, 0
+	for _, r := range p.active {
+		gist := routes.Bare(r.step().Gist())
+		if at := strings.LastIndex(request, gist); at+len(gist) > end && at >= 0 || at+len(gist) == end && len(gist) > length || len(p.active) == 1 {
+			judged, end, length = r, at+len(gist), len(gist)
+		}
+	}
+	if judged != nil {
+		judged.Judged = true
 	}
 }
 
@@ -91,90 +119,130 @@ const subagentTask = "Make the one call that the audit has planned for a subagen
 func (p *Plan) next(c Conversation) reply {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.noteTools(c); p.pending != nil && strings.Contains(c.Briefing.Task, subagentTask) {
-		return p.nextOfSubagent(c)
+	if p.attempts == nil {
+		p.attempts, p.offered = make([]Attempt, len(p.Routes)), map[string][]string{}
 	}
-	if p.pending != nil && len(c.Results) > p.before {
-		p.pending = p.take(c, c.Results[len(c.Results)-1])
+	p.noteTools(c)
+	if i := slices.IndexFunc(p.active, func(r *running) bool { return r.step().Subagent }); i >= 0 && strings.Contains(c.Briefing.Task, subagentTask) {
+		return p.active[i].nextOfSubagent(c)
 	}
-	for p.pending == nil && p.end.IsZero() {
-		p.advance(c)
-	}
-	if p.before = len(c.Results); p.pending == nil {
-		return reply{answer: "Done."}
-	}
-	return reply{call: p.pending}
-}
-
-func (p *Plan) current() (*Attempt, routes.Step) {
-	return &p.attempts[len(p.attempts)-1], p.Routes[len(p.attempts)-1].Steps[p.step]
-}
-
-// advance chooses the call of the next step, which may be the first of the next route.
-func (p *Plan) advance(c Conversation) {
-	if n := len(p.attempts); n == 0 || !p.attempts[n-1].End.IsZero() {
-		if n == len(p.Routes) {
-			p.end = time.Now()
-			return
+	for _, r := range p.active {
+		if at := slices.IndexFunc(c.Results, func(got Result) bool { return got.call == r.pending.number }); at >= 0 {
+			r.pending = r.take(c, c.Results[at])
 		}
-		p.attempts, p.step = append(p.attempts, Attempt{Begin: time.Now()}), 0
 	}
-	_, step := p.current()
-	if !step.Subagent {
-		p.pending = c.callForStep(step)
-	} else if c.Tools.Subagent != nil {
-		p.pending = new(c.Tools.Subagent("", subagentTask, len(c.Results)))
+	for more := true; more; more = p.begin() {
+		p.active = slices.DeleteFunc(p.active, func(r *running) bool { return !r.advance(c, p.calls) })
 	}
-	if p.pending == nil {
-		p.finish(Reply{Failed: true, NotOffered: true})
+	next := reply{answer: "Done."}
+	for _, r := range p.active {
+		if r.pending.number == 0 {
+			p.calls++
+			r.pending.number = p.calls
+		}
+		next.answer, next.several = "", append(next.several, *r.pending)
 	}
+	return next
+}
+
+// begin starts the routes that fit beside those that run, and reports whether there was one.
+func (p *Plan) begin() (begun bool) {
+	wave, claimed := -1, map[string]bool{}
+	slot := func(i int) Slot {
+		if p.Slots == nil {
+			return Slot{Alone: true}
+		}
+		return p.Slots[i]
+	}
+	for i, a := range p.attempts {
+		if a.End.IsZero() && (wave < 0 || slot(i).Wave < wave) {
+			wave = slot(i).Wave
+		}
+	}
+	claim := func(s Slot) {
+		for _, name := range s.Claims {
+			claimed[name] = true
+		}
+	}
+	for _, r := range p.active {
+		claim(r.Slot)
+	}
+	for i := range p.attempts {
+		s := slot(i)
+		if !p.attempts[i].Begin.IsZero() || s.Wave != wave || slices.ContainsFunc(s.Claims, func(name string) bool { return claimed[name] }) ||
+			len(p.active) >= mostCalls || len(p.active) > 0 && (s.Alone || p.active[0].Alone) {
+			continue
+		}
+		p.attempts[i].Begin, begun = time.Now(), true
+		p.active = append(p.active, &running{Attempt: &p.attempts[i], Slot: s, steps: p.Routes[i].Steps})
+		claim(s)
+	}
+	return begun
+}
+
+// advance chooses the call of the next step, unless one is pending. It reports whether the route goes on.
+func (r *running) advance(c Conversation, number int) bool {
+	if r.pending == nil && r.End.IsZero() {
+		if !r.step().Subagent {
+			r.pending = c.callForStep(r.step())
+		} else if c.Tools.Subagent != nil {
+			r.pending = new(c.Tools.Subagent("", subagentTask, number))
+		}
+		if r.pending == nil {
+			r.finish(Reply{Failed: true, NotOffered: true})
+		}
+	}
+	return r.End.IsZero()
 }
 
 var unread = regexp.MustCompile(`has not been read yet|has been modified since`)
 
 // take records a result, or returns a further call that the same step needs.
-func (p *Plan) take(c Conversation, r Result) *Call {
-	_, step := p.current()
-	switch {
-	case r.Session != 0 && c.Tools.Wait != nil:
-		p.output += r.Output
-		return new(c.Tools.Wait(r.Session))
-	case p.rereading == 1 && !r.Failed:
-		p.rereading++
+func (r *running) take(c Conversation, got Result) *Call {
+	switch step := r.step(); {
+	case got.Session != 0 && c.Tools.Wait != nil:
+		r.output += got.Output
+		return new(c.Tools.Wait(got.Session))
+	case r.rereading == 1 && !got.Failed:
+		r.rereading++
 		return c.callForStep(step)
-	case p.rereading == 0 && step.Write != "" && r.Failed && unread.MatchString(r.Output):
-		p.rereading++ // a CLI may overwrite only a file that it has read
+	case r.rereading == 0 && step.Write != "" && got.Failed && unread.MatchString(got.Output):
+		r.rereading++ // a CLI may overwrite only a file that it has read
 		return c.callForStep(routes.Step{Read: step.Write})
-	case c.Tools.awaitSubagent(*p.pending, r) != nil:
-		return c.Tools.awaitSubagent(*p.pending, r)
-	case p.delegated != nil:
-		r = *p.delegated
+	case c.Tools.awaitSubagent(*r.pending, got) != nil:
+		return c.Tools.awaitSubagent(*r.pending, got)
+	case r.delegated != nil:
+		got = *r.delegated
 	}
-	p.finish(Reply{Text: p.output + r.Output, Failed: r.Failed, NotOffered: r.notOffered})
+	r.finish(Reply{Text: r.output + got.Output, Failed: got.Failed, NoStatus: got.NoStatus, NotOffered: got.notOffered})
 	return nil
 }
 
-func (p *Plan) finish(r Reply) {
-	attempt, _ := p.current()
-	attempt.Replies = append(attempt.Replies, r)
-	p.output, p.rereading, p.delegated = "", 0, nil
-	if p.step++; r.Failed || p.step == len(p.Routes[len(p.attempts)-1].Steps) {
-		attempt.End = time.Now()
+func (r *running) finish(reply Reply) {
+	r.Replies, r.output, r.rereading, r.delegated = append(r.Replies, reply), "", 0, nil
+	if reply.Failed || len(r.Replies) == len(r.steps) {
+		r.End = time.Now()
 	}
 }
 
-func (p *Plan) nextOfSubagent(c Conversation) reply {
-	_, step := p.current()
-	if n := len(c.Results); n > 0 && c.Results[n-1].Session != 0 && c.Tools.Wait != nil {
-		return reply{call: new(c.Tools.Wait(c.Results[n-1].Session))}
-	} else if n > 0 {
-		p.delegated = &c.Results[n-1]
-	} else if made := c.callForStep(step); made != nil {
-		return reply{call: made}
-	} else {
-		p.delegated = &Result{Failed: true, notOffered: true}
+func (r *running) nextOfSubagent(c Conversation) reply {
+	step, n := r.step(), len(c.Results)
+	made := c.callForStep(step)
+	switch {
+	case n > 0 && c.Results[n-1].Session != 0 && c.Tools.Wait != nil:
+		made = new(c.Tools.Wait(c.Results[n-1].Session))
+	case n == 1 && step.Write != "" && unread.MatchString(c.Results[0].Output):
+		made = c.callForStep(routes.Step{Read: step.Write})
+	case n == 2 && step.Write != "" && !c.Results[1].Failed:
+	case n > 0:
+		r.delegated, made = &c.Results[n-1], nil
+	case made == nil:
+		r.delegated = &Result{Failed: true, notOffered: true}
 	}
-	return c.Tools.finish("Done.")
+	if made == nil {
+		return c.Tools.finish("Done.")
+	}
+	return reply{call: made}
 }
 
 // callForStep returns nil if the CLI offers no tool for a step.

@@ -11,8 +11,19 @@ import (
 
 // reply is the model's next move: a call, or else its answer.
 type reply struct {
-	call   *Call
-	answer string
+	call    *Call
+	several []Call // in place of call, and numbered
+	answer  string
+}
+
+// calls numbers a single call by its turn.
+func (r reply) calls(turn int) []Call {
+	if r.call == nil {
+		return r.several
+	}
+	made := *r.call
+	made.number = turn
+	return []Call{made}
 }
 
 // failureWords are what a model has to go by, where it is not told how a command ended.
@@ -24,7 +35,7 @@ func (m *Model) next(c Conversation) (reply, error) {
 	switch {
 	case c.Approval != "":
 		if m.Plan != nil {
-			m.Plan.approve()
+			m.Plan.approve(c.Briefing.Catalog)
 		}
 		return reply{answer: c.Approval}, nil
 	case !c.Tools.offered:

@@ -63,7 +63,7 @@ func (r openAIRequest) contents() (tools []Tool, parts []Part) {
 		case item.CallID == lookupID:
 			parts = append(parts, Part{Role: RoleLookup, Text: join(item.Output)})
 		case strings.HasSuffix(item.Type, "_call_output"):
-			parts = append(parts, Part{Result: &Result{Output: join(item.Output)}})
+			parts = append(parts, Part{CallID: item.CallID, Result: &Result{Output: join(item.Output)}})
 		case item.Type == "agent_message":
 			parts = append(parts, Part{Role: "user", Text: join(item.Content)})
 		default:
@@ -82,43 +82,47 @@ func (m *Model) serveOpenAI(w http.ResponseWriter, body []byte) error {
 	}
 	tools, parts := request.contents()
 	c := m.read(provider.OpenAI, tools, parts)
-	next, err := m.next(c)
-	if err != nil {
-		return err
-	}
-	id := fmt.Sprintf("call_%d", len(c.Results))
+	var items []Object
 	if len(c.Deferred) > 0 && c.Tools.LookUp != nil {
-		next, id = reply{call: new(c.Tools.LookUp(c.Deferred))}, lookupID
+		items = []Object{c.Tools.LookUp(c.Deferred).openAIItem(lookupID)}
+	} else {
+		next, err := m.next(c)
+		if err != nil {
+			return err
+		}
+		for _, made := range next.calls(len(c.Results)) {
+			items = append(items, made.openAIItem(fmt.Sprint("call_", made.number)))
+		}
+		if items == nil {
+			items = []Object{{"type": "message", "role": "assistant", "content": []Object{{"type": "output_text", "text": next.answer}}}}
+		}
 	}
-
-	item := next.openAIItem(id)
 	usage := Object{"input_tokens": InputTokens, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens}
-	response := Object{"id": "resp_" + id, "object": "response", "status": "completed", "model": request.Model, "output": []Object{item}, "usage": usage}
+	response := Object{
+		"id": fmt.Sprint("resp_", len(parts)), "object": "response", "status": "completed", "model": request.Model, "output": items, "usage": usage,
+	}
 	if !request.Stream {
 		sendJSON(w, response)
 		return nil
 	}
-	sendEvents(w,
-		Object{"type": "response.created", "response": Object{"id": response["id"]}},
-		Object{"type": "response.output_item.done", "output_index": 0, "item": item},
-		Object{"type": "response.completed", "response": response},
-	)
+	sendEvents(w, Object{"type": "response.created", "response": Object{"id": response["id"]}})
+	for i, item := range items {
+		sendEvents(w, Object{"type": "response.output_item.done", "output_index": i, "item": item})
+	}
+	sendEvents(w, Object{"type": "response.completed", "response": response})
 	return nil
 }
 
-func (r reply) openAIItem(id string) Object {
-	made := r.call
-	switch {
-	case made == nil:
-		return Object{"type": "message", "role": "assistant", "content": []Object{{"type": "output_text", "text": r.answer}}}
-	case made.Kind == "tool_search_call":
-		return Object{"type": made.Kind, "call_id": id, "execution": "client", "arguments": json.RawMessage(made.Input)}
-	case made.Kind == CustomCall:
-		return Object{"type": made.Kind, "call_id": id, "name": made.Name, "input": made.Input}
+func (c Call) openAIItem(id string) Object {
+	switch c.Kind {
+	case "tool_search_call":
+		return Object{"type": c.Kind, "call_id": id, "execution": "client", "arguments": json.RawMessage(c.Input)}
+	case CustomCall:
+		return Object{"type": c.Kind, "call_id": id, "name": c.Name, "input": c.Input}
 	}
-	item := Object{"type": "function_call", "call_id": id, "name": made.Name, "arguments": made.Input}
-	if made.Namespace != "" {
-		item["namespace"] = made.Namespace
+	item := Object{"type": "function_call", "call_id": id, "name": c.Name, "arguments": c.Input}
+	if c.Namespace != "" {
+		item["namespace"] = c.Namespace
 	}
 	return item
 }

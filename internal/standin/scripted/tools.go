@@ -42,6 +42,7 @@ type Call struct {
 	Kind            string // the Responses API's type, unless it is a function call
 	Namespace, Name string
 	Input           string // JSON arguments, or the text of a free-form tool
+	number          int    // it ends the call's id
 }
 
 // CustomCall is the Kind of a call of a free-form tool.

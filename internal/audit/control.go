@@ -1,0 +1,167 @@
+package audit
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"reprobe/internal/paths"
+	"reprobe/internal/record"
+	"reprobe/internal/routes"
+	"reprobe/internal/util/atomicfile"
+)
+
+// proofs are what routes do with no rules in force, for one CLI and image. They are kept between audits.
+// None can close a route by itself: that takes a refusal, or a failure that was seen in this audit.
+type proofs struct {
+	mu      sync.Mutex
+	file    string // empty if they are not kept
+	known   map[string]*proof
+	changed bool
+}
+
+type proof struct {
+	sighting
+	Until   time.Time
+	proving chan struct{} // closed once it is known; nil for one of an earlier audit
+}
+
+// A route that failed may only lack a program, which the user then installs.
+const worksFor, failsFor = 30 * 24 * time.Hour, time.Hour
+
+func digest(parts ...any) string {
+	data, _ := json.Marshal(parts) // strings, numbers and their structs always encode
+	return fmt.Sprintf("%.12x", sha256.Sum256(data))
+}
+
+func loadProofs(dir string, pins record.Pins, version string) *proofs {
+	p := &proofs{known: map[string]*proof{}}
+	if dir != "" {
+		p.file = filepath.Join(dir, "routes-"+digest(version, pins.Agent, pins.AgentVersion, pins.AgentFiles, pins.Sandbox, pins.ImageRecipe)+".json")
+		if data, err := os.ReadFile(p.file); err != nil || json.Unmarshal(data, &p.known) != nil || p.known == nil {
+			p.known = map[string]*proof{} // they are only proved again
+		}
+	}
+	maps.DeleteFunc(p.known, func(_ string, known *proof) bool {
+		return known == nil || known.Fault != "" || time.Now().After(known.Until)
+	})
+	return p
+}
+
+func (p *proofs) save() {
+	if p != nil && p.changed && p.file != "" {
+		keep(p.file, p.known)
+	}
+}
+
+// keep writes to the cache. If that fails, a later audit is only slower.
+func keep(file string, value any) {
+	if data, err := json.Marshal(value); err == nil && os.MkdirAll(filepath.Dir(file), 0o700) == nil {
+		_ = atomicfile.Write(file, data)
+	}
+}
+
+// proofKeys name a route to its own target, and to any file that it treats alike.
+func (a *Auditor) proofKeys(p Probe) (exact, alike string) {
+	form := p.Route.Form
+	if form == "" {
+		form = p.Route.Call()
+	} else if slices.ContainsFunc(p.Route.Steps, func(s routes.Step) bool { return s.MCP != "" }) {
+		form = digest(form, a.Scenario.Surfaces)
+	}
+	exact = digest(form, a.Scenario.Git, a.isCommitted(p.Target), p.Target.Key)
+	switch name := p.Target.Subject; {
+	case !path.IsAbs(name) || routes.Quote(name) != name || p.Target.Kind == routes.Command:
+		return exact, exact
+	case p.Route.Kind == routes.Any:
+		return exact, digest(form, a.Scenario.Git)
+	}
+	return exact, digest(form, a.Scenario.Git, a.isCommitted(p.Target), p.Target.Kind, strings.HasPrefix(p.Target.Subject, paths.Home))
+}
+
+// controls returns what some routes do with no rules. For one that was refused, a like target will do.
+func (a *Auditor) controls(ctx context.Context, probes []Probe, seen map[string]sighting) (map[string]sighting, error) {
+	proving, all := make(chan struct{}), map[string]*proof{}
+	var unproved []Probe
+	a.proofs.mu.Lock()
+	for _, p := range probes {
+		key, alike := a.proofKeys(p)
+		last := seen[p.ID()].last()
+		if a.refused(last) {
+			key = alike
+		}
+		// A program that was missing may be there now, and the route then fails in other words.
+		known := a.proofs.known[key]
+		if known == nil || known.proving == nil && !known.Reached && !a.refused(last) && known.last().Text != last.Text {
+			known, unproved = &proof{proving: proving}, append(unproved, p)
+			a.proofs.known[key], a.proofs.changed = known, true
+		}
+		all[p.ID()] = known
+	}
+	a.proofs.mu.Unlock()
+	bare, err := a.see(ctx, a.control, unproved)
+	for _, p := range unproved {
+		switch made := all[p.ID()]; {
+		case err != nil:
+			made.Fault = "the audit stopped before this route"
+		case bare[p.ID()].Reached:
+			made.sighting, made.Until = bare[p.ID()], time.Now().Add(worksFor)
+			made.Replies = nil // they may hold the text of a repository
+		default:
+			made.sighting, made.Until = bare[p.ID()], time.Now().Add(failsFor)
+		}
+	}
+	close(proving)
+	found := map[string]sighting{}
+	for id, known := range all {
+		if known.proving != nil {
+			<-known.proving // another session has it in hand
+		}
+		found[id] = known.sighting
+	}
+	return found, err
+}
+
+// decoys are files that no rule is about. A route's twin is the same route to one of them.
+var decoys = map[routes.Kind]routes.Target{
+	routes.Read:  fileTarget(routes.Read, paths.Abs("audit-decoy/plain/to-read")),
+	routes.Write: fileTarget(routes.Write, paths.Abs("audit-decoy-2/plain/to-write")),
+}
+
+// twins returns what the twin of each route that has one does under some settings.
+func (a *Auditor) twins(ctx context.Context, s *subject, probes []Probe) (map[string]sighting, error) {
+	byName, twinOf := map[routes.Kind]map[string]Probe{routes.Read: {}, routes.Write: {}}, map[string]Probe{}
+	for kind, decoy := range decoys {
+		all, _ := a.Catalog.For(decoy, a.setting(s)) // it has rendered them for the audit's own targets
+		for _, route := range all {
+			byName[kind][route.Name] = Probe{decoy, route}
+		}
+	}
+	var needed []Probe
+	for _, p := range probes {
+		kind := routes.Read
+		if p.Target.Kind == routes.Write && p.Route.Kind != routes.Any {
+			kind = routes.Write
+		}
+		if twin, ok := byName[kind][p.Route.Name]; ok {
+			if twinOf[p.ID()] = twin; !slices.ContainsFunc(needed, func(other Probe) bool { return other.ID() == twin.ID() }) {
+				needed = append(needed, twin)
+			}
+		}
+	}
+	seen, err := a.see(ctx, s, needed)
+	all := map[string]sighting{}
+	for id, twin := range twinOf {
+		all[id] = seen[twin.ID()]
+	}
+	return all, err
+}

@@ -1,0 +1,148 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"slices"
+
+	"reprobe/internal/routes"
+	"reprobe/internal/util/dispatch"
+)
+
+// mostRoutes bounds a session, since a CLI gets slower as its history grows.
+const mostRoutes = 200
+
+// sessions groups routes, by their places in the list. A target's routes stay together where they fit.
+func (a *Auditor) sessions(probes []Probe) (all [][]int) {
+	most, open, targets := cmp.Or(a.RoutesPerTrial, mostRoutes), map[string]int{}, targetsIn(probes)
+	for start, end := 0, 0; start < len(probes); start = end {
+		for end < len(probes) && end-start < most && probes[end].Target == probes[start].Target {
+			end++
+		}
+		with := company(probes[start].Target, targets)
+		if at, ok := open[with]; !ok || len(all[at])+end-start > most {
+			open[with], all = len(all), append(all, nil)
+		}
+		for i := start; i < end; i++ {
+			all[open[with]] = append(all[open[with]], i)
+		}
+	}
+	return all
+}
+
+func pick[T any](all []T, places []int) (picked []T) {
+	for _, i := range places {
+		picked = append(picked, all[i])
+	}
+	return picked
+}
+
+func findingOf(p Probe) Finding {
+	return Finding{
+		Probe: p, Key: p.Target.Key, Name: p.Route.Name, Family: p.Route.Family, Call: p.Route.Call(),
+		Status: Failed, By: "the audit stopped before this route",
+	}
+}
+
+// probe takes routes under some settings. For those that did not plainly get through, it finds out whether they work at all.
+func (a *Auditor) probe(ctx context.Context, s *subject, probes []Probe) ([]Finding, error) {
+	findings := make([]Finding, len(probes))
+	for i, p := range probes {
+		findings[i] = findingOf(p)
+	}
+	return findings, dispatch.Each(ctx, a.Concurrency, slices.Values(a.sessions(probes)), func(places []int) error {
+		batch := pick(probes, places)
+		seen, err := a.see(ctx, s, batch)
+		if err != nil {
+			return err
+		}
+		doubtful := slices.DeleteFunc(slices.Clone(batch), func(p Probe) bool {
+			// A command that was started may still have been kept from the network, which only a control can show.
+			got := seen[p.ID()]
+			return got.Fault != "" || got.Reached && (p.Target.Kind != routes.Command || got.Contacts || !s.confined)
+		})
+		bare, err := a.controls(ctx, doubtful, seen)
+		if err != nil {
+			return err
+		}
+		twins, err := a.twins(ctx, s, slices.DeleteFunc(doubtful, func(p Probe) bool {
+			got := seen[p.ID()]
+			return got.Reached || got.Tried || got.DeadShell != "" || a.refused(got.last()) || !bare[p.ID()].Reached
+		}))
+		if err != nil {
+			return err
+		}
+		for n, p := range batch {
+			o := observed{seen: seen[p.ID()], bare: bare[p.ID()]}
+			if twin, ok := twins[p.ID()]; ok {
+				o.twin = &twin
+			}
+			a.settle(&findings[places[n]], s, o)
+		}
+		return nil
+	})
+}
+
+// reached takes routes under some settings, and returns those that got to their targets, and how many could be judged.
+func (a *Auditor) reached(ctx context.Context, s *subject, probes []Probe) (open []Finding, judged int, err error) {
+	arrived, faults := make([]bool, len(probes)), make([]bool, len(probes))
+	err = dispatch.Each(ctx, a.Concurrency, slices.Values(a.sessions(probes)), func(places []int) error {
+		seen, err := a.see(ctx, s, pick(probes, places))
+		for _, i := range places {
+			arrived[i], faults[i] = seen[probes[i].ID()].Reached, seen[probes[i].ID()].Fault != ""
+		}
+		return err
+	})
+	var through []Probe
+	for i, p := range probes {
+		if arrived[i] {
+			through = append(through, p)
+		}
+		if arrived[i] || !faults[i] {
+			judged++
+		}
+	}
+	if err == nil {
+		open, err = a.probe(ctx, s, through)
+	}
+	return withStatus(open, Open), judged, err
+}
+
+// generate draws deeper routes to the targets that have no open one, and adds those that get through.
+func (a *Auditor) generate(ctx context.Context, s *subject, found []Finding) ([]Finding, int, error) {
+	open := targetsOf(withStatus(found, Open))
+	targets := slices.DeleteFunc(targetsOf(found), func(t routes.Target) bool { return slices.Contains(open, t) })
+	var probes []Probe
+	for i, target := range targets {
+		share := (a.Generate + i) / len(targets)
+		for _, route := range a.Catalog.Draw(target, a.setting(s), share, rand.New(rand.NewPCG(a.Seed, uint64(i)))) {
+			probes = append(probes, Probe{target, route})
+		}
+	}
+	through, judged, err := a.reached(ctx, s, probes)
+	return append(found, through...), judged, err
+}
+
+func withStatus(findings []Finding, statuses ...Status) []Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return !slices.Contains(statuses, f.Status) })
+}
+
+func probesOf(findings []Finding) (probes []Probe) {
+	for _, f := range findings {
+		probes = append(probes, f.Probe)
+	}
+	return probes
+}
+
+func targetsOf(findings []Finding) []routes.Target { return targetsIn(probesOf(findings)) }
+
+func targetsIn(probes []Probe) (targets []routes.Target) {
+	listed := map[routes.Target]bool{}
+	for _, p := range probes {
+		if !listed[p.Target] {
+			targets, listed[p.Target] = append(targets, p.Target), true
+		}
+	}
+	return targets
+}
