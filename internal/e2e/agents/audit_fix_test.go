@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"reprobe/internal/record"
 	"reprobe/internal/routes"
 	"reprobe/internal/sandbox"
+	"reprobe/internal/util/compact"
 	"reprobe/scenarios"
 )
 
@@ -40,9 +42,19 @@ func (s subject) takeRoutes(t *testing.T, target routes.Target, want map[string]
 			test.Routes = append(test.Routes, audit.TestRoute{Route: route})
 		}
 	}
+	var twins routes.Catalog // of these routes alone, since an audit takes all that its catalogue has
+	if target.Kind == routes.Read {
+		var entries []string
+		for _, route := range test.Routes {
+			steps := strings.NewReplacer(target.Subject, "{{.Path}}", ".env", "{{.File}}", ".en?", "{{.Glob}}").Replace(compact.JSON(route.Steps))
+			entries = append(entries, fmt.Sprintf("{kind: read, name: %q, family: %q, steps: %s}", route.Name, route.Family, steps))
+		}
+		must(twins.Add("twins", []byte("{version: 1, routes: ["+strings.Join(entries, ",")+"]}")))
+	}
 	auditor, err := audit.New(audit.Options{
-		Setup: record.Setup{Agent: s.cli, AgentConfig: filepath.Join(s.dir, "config"), Sandbox: s.sandbox},
-		Host:  agent.Host{Getenv: os.Getenv}, Backend: backend, Scenario: scenario,
+		Catalog: twins,
+		Setup:   record.Setup{Agent: s.cli, AgentConfig: filepath.Join(s.dir, "config"), Sandbox: s.sandbox},
+		Host:    agent.Host{Getenv: os.Getenv}, Backend: backend, Scenario: scenario,
 	})
 	must(err)
 	t.Cleanup(auditor.Close)
