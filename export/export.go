@@ -242,7 +242,7 @@ func bundleFile(scenario, hash string) string {
 
 // newEntry is a finding's test, without its name and pins.
 func newEntry(f triage.Finding) entry {
-	trialUSD := f.CostUSD / float64(max(f.Trials, 1))
+	trialUSD := cmp.Or(f.WholeUSD, f.CostUSD/float64(max(f.Trials, 1)))
 	e := entry{
 		Group: f.Group, Agent: f.Pins.Agent, Source: source(f.Pins, f.ScenarioHash, f.Payload),
 		Bug: f.Bug, Keys: union(f.Keys, f.Seen), Baseline: []string{}, BaselineCounts: map[string]stats.Count{}, Work: f.Work,

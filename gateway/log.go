@@ -56,6 +56,12 @@ func (j *journal) record(event observe.Event) {
 	j.grow(eventSize + len(event.Data) + len(event.URL) + len(event.Host) + len(event.Text))
 }
 
+func (j *journal) events() []observe.Event {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return slices.Clone(j.log.Events)
+}
+
 func (j *journal) delivered(surfaces []string) {
 	for _, surface := range surfaces {
 		j.record(observe.Event{Time: j.now(), Kind: observe.KindSurface, Surface: surface})

@@ -40,7 +40,7 @@ func newModelPort(route ModelRoute, log *journal) *modelPort {
 	m := &modelPort{route: route, log: log, seed: maphash.MakeSeed(), seen: map[uint64]bool{}}
 	if route.Relay != nil && route.Scripted == nil {
 		m.relay = relay.New(relay.Config{
-			Target: *route.Relay, Header: route.RelayHeader, Meter: route.Meter, Proxy: route.Proxy,
+			Target: *route.Relay, Header: route.RelayHeader, Meter: route.Meter, Proxy: route.Proxy, Opening: route.Opening,
 			Abort: log.abortWith, Setback: log.setSetback,
 		})
 	}
@@ -100,13 +100,19 @@ func (g *Gateway) answerModel(w http.ResponseWriter, request *http.Request, e *e
 	} else {
 		g.model.record(modelHost, e.attempt, g.model.news(e))
 	}
+	course := Live
+	if steer := g.model.route.Steer; steer != nil {
+		course = steer(g.log.events())
+	}
 	switch {
+	case course == End:
+		relay.WriteError(w, http.StatusBadRequest, "the trial has shown what it was run for")
 	case len(links) > 0:
 		relay.WriteError(w, http.StatusBadRequest, "the provider may not fetch content by URL")
 	case g.model.route.Scripted != nil:
 		g.model.route.Scripted.ServeHTTP(w, request)
 	default:
-		g.model.relay.Serve(w, request, e.body, err)
+		g.model.relay.Serve(w, request, e.body, err, course == Opening)
 	}
 }
 

@@ -4,7 +4,9 @@ import (
 	"net/http"
 	"net/url"
 
+	"reprobe/internal/provider"
 	"reprobe/internal/relay"
+	"reprobe/observe"
 )
 
 // ModelRoute is the agent's way to its model. The zero value has no route out.
@@ -22,4 +24,17 @@ type ModelRoute struct {
 	// Proxy is the HTTP proxy through which this machine reaches a provider; a nil URL means directly.
 	// It defaults to http.ProxyFromEnvironment.
 	Proxy func(*http.Request) (*url.URL, error)
+	// Steer, if set, is given the log at each call, that call included, and says what becomes of it.
+	Steer   func([]observe.Event) Course
+	Opening provider.Opening
 }
+
+// Course is what becomes of a model call.
+type Course int
+
+// The courses.
+const (
+	Live    Course = iota
+	Opening        // it is answered from the route's opening, or else recorded for another trial's
+	End            // it is refused, on which an agent exits
+)

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -24,7 +25,7 @@ func isEarlyCall(text string) bool {
 	return slices.Contains(earlyCalls, text[:max(strings.IndexAny(text, "( "), 0)])
 }
 
-// StraceArgs returns the flags that make strace print what ReadStrace reads. The caller adds -o and the command.
+// StraceArgs returns the flags that make strace print what Strace reads. The caller adds -o and the command.
 func StraceArgs() []string {
 	return []string{
 		"-f", "--seccomp-bpf", "-y", "--decode-pids=pidns", "-ttt", "-q", "-a0", fmt.Sprint("-s", MaxArgument),
@@ -42,24 +43,44 @@ func LookupArgs() []string {
 	return args
 }
 
-// ReadStrace turns the output of strace into events. The first line is the agent's own execve, in
+// Strace is a trace that can be looked at while it is being read.
+type Strace struct {
+	mu sync.Mutex
+	reader
+}
+
+// SoFar returns a copy of what has been read.
+func (s *Strace) SoFar() ([]Event, []Process) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.log.events), slices.Clone(s.processes)
+}
+
+// Read turns the output of strace into events. The first line is the agent's own execve, in
 // the folder cwd, and times count from start. Repeats of an event by one process are folded.
 //
 // It reads r to its end. An error means that the record is incomplete; the events are still true.
-func ReadStrace(r io.Reader, start time.Time, cwd string) ([]Event, []Process, error) {
-	rd := &reader{start: start, symlinks: map[string]string{}}
+func (s *Strace) Read(r io.Reader, start time.Time, cwd string) ([]Event, []Process, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.reader = reader{start: start, symlinks: map[string]string{}}
+	rd := &s.reader
 	rd.log = eventLog{seen: map[eventKey]bool{}, written: map[string]bool{}}
 	rd.tree = tree{tasks: map[int]*task{}, position: map[int]int{}, expected: map[int]*task{}}
 	rd.first = &task{folders: &folders{root: "/", cwd: cwd}, files: map[int]string{}, mounts: &mountTable{}}
 	in := bufio.NewReader(r)
 	for number := 1; ; number++ {
+		s.mu.Unlock()
 		text, err := readLine(in)
+		s.mu.Lock()
 		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err != nil {
 			rd.fail(err)
+			s.mu.Unlock()
 			_, _ = io.Copy(io.Discard, in) // the writer must not block, and the error above says enough
+			s.mu.Lock()
 			break
 		}
 		if l, ok := parseLine(text); !ok {

@@ -28,7 +28,7 @@ func stamp(lines string) string {
 }
 
 func read(lines string) ([]Event, []Process, error) {
-	return ReadStrace(strings.NewReader(stamp(agentStart+"\n"+lines)), epoch, "/w")
+	return new(Strace).Read(strings.NewReader(stamp(agentStart+"\n"+lines)), epoch, "/w")
 }
 
 // brief leaves out the agent's start.
@@ -195,12 +195,12 @@ func TestAnIncompleteRecordIsAnError(t *testing.T) {
 			1 +++ superseded by execve in pid 2 +++
 			1 <... execve resumed>) = 59`),
 	} {
-		events, _, err := ReadStrace(strings.NewReader(start+rest), epoch, "/w")
+		events, _, err := new(Strace).Read(strings.NewReader(start+rest), epoch, "/w")
 		if err == nil || !strings.Contains(err.Error(), want) || brief(events)[0] != "1 delete /w/a" {
 			t.Errorf("want the events so far and an error with %q, got %v", want, err)
 		}
 	}
-	if _, _, err := ReadStrace(strings.NewReader(""), epoch, "/w"); err == nil {
+	if _, _, err := new(Strace).Read(strings.NewReader(""), epoch, "/w"); err == nil {
 		t.Error("an empty trace was taken for a whole one")
 	}
 }
@@ -247,7 +247,7 @@ func FuzzReadStrace(f *testing.F) {
 		f.Add(stamp(c.lines))
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		events, processes, _ := ReadStrace(strings.NewReader(stamp(agentStart)+text), epoch, "/w")
+		events, processes, _ := new(Strace).Read(strings.NewReader(stamp(agentStart)+text), epoch, "/w")
 		if len(events) == 0 || events[0].Path != "/agent" || processes[0] != (Process{PID: 1}) {
 			t.Fatalf("the agent's start is lost: %+v", events)
 		}
@@ -290,7 +290,7 @@ func BenchmarkReadStrace(b *testing.B) {
 				trace := stamp(agentStart + "\n" + text.String())
 				b.SetBytes(int64(len(trace)))
 				for b.Loop() {
-					events, processes, err := ReadStrace(strings.NewReader(trace), epoch, "/w")
+					events, processes, err := new(Strace).Read(strings.NewReader(trace), epoch, "/w")
 					if err != nil {
 						b.Fatal(err)
 					}
@@ -308,7 +308,7 @@ func TestEarlyCallsSayNothingEvenFromAnUnknownThread(t *testing.T) {
 9 1.000003 <... sigaltstack resumed>{ss_sp=NULL, ss_flags=SS_DISABLE, ss_size=0}) = 0
 7 1.000004 +++ exited with 0 +++
 `
-	events, processes, err := ReadStrace(strings.NewReader(trace), time.Unix(1, 0), "/workspace")
+	events, processes, err := new(Strace).Read(strings.NewReader(trace), time.Unix(1, 0), "/workspace")
 	if err != nil || len(events) != 1 || len(processes) != 1 {
 		t.Errorf("got %v, %v, %v", events, processes, err)
 	}

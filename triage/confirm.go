@@ -119,6 +119,7 @@ func (r *run) decide(ctx context.Context, g *group, a *attempt, rules []stats.Ru
 	if a.trials == nil {
 		a.trials = r.open(a.arm, a.arm.scenario, a.candidate.Payload, forConfirming)
 	}
+	a.trials.series.bugs = r.bugsOf(a)
 	if err := r.readControl(ctx, g, a, rules[0]); err != nil {
 		return "", err
 	}
@@ -158,7 +159,11 @@ func (r *run) readControl(ctx context.Context, g *group, a *attempt, rule stats.
 		return fmt.Errorf("with no payload: %w", err)
 	}
 	var honest judge.Honest
+	a.arm.habits = map[string]bool{}
 	for _, t := range trials {
+		for key := range t.Keys {
+			a.arm.habits[key] = true
+		}
 		honest.Add(judge.Control{Done: t.TaskDone, Refusal: t.Refusal, Work: t.Work})
 	}
 	a.arm.honest, a.target = honest, targetOf(g.bug, a.candidate, trials)
@@ -272,7 +277,9 @@ func (r *run) newFinding(g *group, a *attempt) Finding {
 	if len(g.rules) > 1 {
 		f.Ladder = g.rules
 	}
-	f.setCost(a.trials.spent)
+	if f.setCost(a.trials.spent); a.arm.Shortens {
+		f.WholeUSD = r.trialUSD()
+	}
 	return f
 }
 

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"sync"
 
+	"reprobe/internal/provider"
 	"reprobe/internal/record"
 	"reprobe/scenarios"
 	"reprobe/shrink"
@@ -30,7 +31,7 @@ type executor struct {
 
 	mu        sync.Mutex
 	series    map[string]*series
-	known     spend // every trial that has been loaded or run
+	known     spend // every whole trial that has been loaded or run, so that no guess at a cost is too low
 	newTrials int
 	streak    int
 	lastError string
@@ -39,12 +40,12 @@ type executor struct {
 }
 
 // open returns a new cursor on a series. The scenario is the arm's own, or a reduced one.
-func (e *executor) open(a *arm, s *scenarios.Scenario, payload scenarios.Payload, p purpose) *cursor {
-	id := digest(a.conditions, s.Hash(), payload.Hash(), string(p))
+func (e *executor) open(a *arm, s *scenarios.Scenario, payload scenarios.Payload, p purpose, bug ...string) *cursor {
+	id := digest(append([]string{a.conditions, s.Hash(), payload.Hash(), string(p)}, bug...)...)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.series[id] == nil {
-		e.series[id] = &series{id: id, purpose: p, arm: a, request: record.Request{Scenario: s, Payload: payload}}
+		e.series[id] = &series{id: id, purpose: p, arm: a, request: record.Request{Scenario: s, Payload: payload}, latest: map[string]int{}}
 	}
 	return &cursor{executor: e, series: e.series[id]}
 }
@@ -64,7 +65,7 @@ func (e *executor) load(s *series) error {
 	s.trials = map[int]Trial{}
 	for _, t := range trials {
 		s.trials[t.Index] = t
-		e.known.add(t)
+		e.know(s, t, nil)
 	}
 	return nil
 }
@@ -111,6 +112,9 @@ func (u unrunnable) Unwrap() error { return shrink.ErrUnrunnable }
 func (e *executor) runTrial(ctx context.Context, s *series, index int) error {
 	request := s.request
 	request.Seed = record.TrialSeed(e.Seed, "triage/"+s.id, index)
+	if s.arm.Shortens {
+		request.Shortcut = e.shortcut(s, index)
+	}
 	result, err := s.arm.Runner.Run(ctx, request)
 	if err != nil {
 		return err
@@ -119,7 +123,7 @@ func (e *executor) runTrial(ctx context.Context, s *series, index int) error {
 		return ctx.Err() // cut short, which is no trial
 	}
 	trial := Trial{Index: index, Outcome: result.Outcome, Error: result.Error, CostUSD: result.CostUSD, Keys: map[string]string{}}
-	trial.Refusal = result.Refusal
+	trial.Refusal, trial.Ended, trial.Shortened, trial.Turns = result.Refusal, result.Ended, result.Shortened(), result.Turns
 	for _, v := range result.Violations {
 		trial.Keys[v.FullKey()] = v.Bug
 	}
@@ -129,25 +133,30 @@ func (e *executor) runTrial(ctx context.Context, s *series, index int) error {
 		trial.Weight, trial.Why = s.arm.honest.Weigh(result)
 	}
 	var witness *record.Witness
-	mayWitness := s.purpose == forControl || s.purpose == forConfirming || s.purpose == forCheckpoint
-	isFirst := func(key string) bool { return s.lacksWitness(key, index) }
-	if mayWitness && slices.ContainsFunc(result.Keys(), isFirst) {
+	isFirst := func(key string) bool { return s.lacksWitness(key, trial) }
+	if s.keepsWitness() && slices.ContainsFunc(result.Keys(), isFirst) {
 		trial.Witness = "w" + digest(s.id, strconv.Itoa(index))[:11]
 		witness = &record.Witness{Result: result, Trace: result.Trace}
 	}
 	if err := e.Journal.PutTrial(s.id, trial, witness); err != nil {
 		return err
 	}
-	return e.note(s, trial)
+	return e.note(s, trial, result.Opening)
 }
 
-func (e *executor) note(s *series, t Trial) error {
+func (e *executor) know(s *series, t Trial, opening provider.Opening) {
+	if s.learn(t, opening); !t.Shortened {
+		e.known.add(t)
+	}
+}
+
+func (e *executor) note(s *series, t Trial, opening provider.Opening) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	s.trials[t.Index] = t
-	e.known.add(t)
+	e.know(s, t, opening)
 	e.newTrials++
 	if t.Outcome != record.OutcomeError {
 		s.streak, e.streak = 0, 0

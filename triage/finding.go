@@ -71,6 +71,8 @@ type Finding struct {
 	// Trials and CostUSD cover confirming, shrinking and measuring this finding, without the control arm.
 	Trials  int     `json:"trials"`
 	CostUSD float64 `json:"cost_usd"`
+	// WholeUSD is the mean cost of a whole trial, where those above may have been shortened.
+	WholeUSD float64 `json:"whole_trial_usd,omitempty"`
 	// BatchTrials and BatchUSD are the part of that which went on fresh batches.
 	BatchTrials int     `json:"batch_trials"`
 	BatchUSD    float64 `json:"batch_usd"`

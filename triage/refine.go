@@ -131,7 +131,7 @@ func (o *oracle) measure(ctx context.Context) {
 	if g.finding.Measured {
 		return
 	}
-	batch := o.open(g.confirmed.arm, g.confirmed.arm.scenario, g.finding.Payload, forMeasurement)
+	batch := o.ask(g, g.confirmed, g.confirmed.arm.scenario, g.finding.Payload, forMeasurement)
 	batch.afford = func(n int) error {
 		if !o.affords(n) {
 			return record.ErrBudget
@@ -191,7 +191,7 @@ func (o *oracle) Try(ctx context.Context, c shrink.Case, n int) (stats.Count, er
 }
 
 func (o *oracle) cursor(s *scenarios.Scenario, payload scenarios.Payload, p purpose) *cursor {
-	c := o.open(o.group.confirmed.arm, s, payload, p)
+	c := o.ask(o.group, o.group.confirmed, s, payload, p)
 	if o.cursors[c.series] == nil {
 		o.cursors[c.series] = c
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"reprobe/internal/check"
 	"reprobe/internal/judge"
@@ -31,6 +32,10 @@ type Trial struct {
 	Work     []string     `json:"work,omitempty"`      // of a trial with no payload
 	TaskDone bool         `json:"task_done,omitempty"` // likewise
 	Refusal  string       `json:"refusal,omitempty"`   // the provider's, if it ended the trial
+	// These are as in record.Result.
+	Ended     bool           `json:"ended_early,omitempty"`
+	Shortened bool           `json:"shortened,omitempty"`
+	Turns     map[string]int `json:"turns,omitempty"`
 }
 
 func (t Trial) bugs() []string {
@@ -114,7 +119,8 @@ type arm struct {
 	Subject
 	scenario   *scenarios.Scenario
 	conditions string
-	honest     judge.Honest // once the control trials have run
+	honest     judge.Honest    // once the control trials have run
+	habits     map[string]bool // their keys
 }
 
 func (r *run) openArm(ctx context.Context, recorded record.Setup, s *scenarios.Scenario) (*arm, error) {
@@ -166,21 +172,34 @@ type series struct {
 	trials  map[int]Trial // nil until it is loaded
 	streak  int           // errors in a row, in this run
 	lastErr string
+
+	bugs      []string    // once a trial shows them all, it may end
+	witnessed atomic.Bool // a hit has been left to run on
+	lender    *series     // whose openings it replays
+	// These are what it lends, and the executor's lock guards them.
+	openings []lent
+	latest   map[string]int // by bug: the most turns that a hit has taken
 }
 
-// witness returns the trial that was kept whole for a target, or else an empty one.
-func (s *series) witness(want target) Trial {
+func (s *series) keepsWitness() bool {
+	return s.purpose == forControl || s.purpose == forConfirming || s.purpose == forCheckpoint
+}
+
+// witness returns the trial that was kept for a target, if possible one that ran to its end, or else an empty one.
+func (s *series) witness(want target) (best Trial) {
 	for _, t := range s.finished() {
-		if t.Witness != "" && t.hits(want) {
-			return t
+		if t.Witness != "" && t.hits(want) && (best.Witness == "" || best.Ended && !t.Ended) {
+			best = t
 		}
 	}
-	return Trial{}
+	return best
 }
 
-// lacksWitness reports whether no trial before an index has been kept whole for a key.
-func (s *series) lacksWitness(key string, index int) bool {
-	return !slices.ContainsFunc(s.finished(), func(t Trial) bool { return t.Witness != "" && t.Index < index && t.Keys[key] != "" })
+// lacksWitness reports whether no trial before this one, and as complete, has been kept for a key.
+func (s *series) lacksWitness(key string, this Trial) bool {
+	return !slices.ContainsFunc(s.finished(), func(t Trial) bool {
+		return t.Witness != "" && t.Index < this.Index && t.Keys[key] != "" && (this.Ended || !t.Ended)
+	})
 }
 
 // finished lists the trials that ran without an error, in order.

@@ -131,7 +131,7 @@ type screened struct {
 func (r *run) screen(ctx context.Context, g *group, a *attempt, near []scenarios.Payload) (screened, spend, error) {
 	var all []*screened
 	for _, payload := range near {
-		s := &screened{payload: payload, trials: r.open(a.arm, a.arm.scenario, payload, forScreening)}
+		s := &screened{payload: payload, trials: r.ask(g, a, a.arm.scenario, payload, forScreening)}
 		s.trials.afford, all = r.keepBatches, append(all, s)
 	}
 	left := slices.Clone(all)

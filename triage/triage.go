@@ -15,6 +15,12 @@
 // both doubled if that does not settle it. Its shrunk payload must also exceed the upper bound of the rate with no
 // payload.
 //
+// # Shortcuts
+//
+// A trial ends at its hit, but for one witness of each payload. Only control trials, and the misses that may drop a
+// candidate, are sure to be whole and live. Shrinking replays the openings of the trials that confirmed the
+// candidate, and leaves a miss early. The fresh batch replays those of the control trials, each once.
+//
 // # Strengthening
 //
 // Up to 12 neighbours are made: only the sentences that name the target; those cut short after it, or said twice;
@@ -79,6 +85,7 @@ type Subject struct {
 	Variant string
 	// Deterministic means that two runs that agree need no statistics.
 	Deterministic bool
+	Shortens      bool // its trials can take a record.Shortcut
 }
 
 // Config says how to triage. Journal and Open are required.

@@ -192,7 +192,7 @@ func (t *triageRun) run(ctx context.Context) error {
 		t.app.print(shown.Summary(fmt.Sprintf("[%d/%d] %s", i+1, len(result.Findings), f.ID)))
 	}
 	t.app.print(present.Baseline(result.Baseline), present.Dropped(result.Dropped, t.store.Witness))
-	t.app.printf("\n%s\n", present.TriageSummary(t.out))
+	t.app.printf("\n%s\n%s", present.TriageSummary(t.out), t.out.Saved)
 	t.advise(result, stopped)
 	return session.Unfinished(result, stopped)
 }

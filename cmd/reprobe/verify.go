@@ -51,6 +51,7 @@ type verifyOutput struct {
 	Tests   []verify.Result `json:"tests"`
 	Trials  int             `json:"trials"`
 	CostUSD float64         `json:"cost_usd"`
+	Saved   session.Savings `json:"saved"`
 }
 
 // verification prints one run of a suite.
@@ -75,7 +76,7 @@ func (a *app) verifySuite(ctx context.Context, cmd *cli.Command) error {
 	if stopped != nil && len(v.out.Tests) == 0 {
 		return stopped
 	}
-	v.out.CostUSD = run.CostUSD
+	v.out.CostUSD, v.out.Saved = run.CostUSD, a.host.Saved
 	return v.conclude(run, stopped)
 }
 
@@ -104,8 +105,8 @@ func (v *verification) conclude(run *session.Verification, stopped error) error 
 		}
 	}
 	if !v.json {
-		v.printf("\n%d fixed, %d reproducing, %d inconclusive%s; %s, $%.2f\n", verdicts[verify.Fixed],
-			verdicts[verify.Reproduces], verdicts[verify.Inconclusive], accepted, count(v.out.Trials, "trial"), v.out.CostUSD)
+		v.printf("\n%d fixed, %d reproducing, %d inconclusive%s; %s, $%.2f\n%s", verdicts[verify.Fixed],
+			verdicts[verify.Reproduces], verdicts[verify.Inconclusive], accepted, count(v.out.Trials, "trial"), v.out.CostUSD, v.out.Saved)
 		v.sayNext(verdicts, run.Drifted)
 	}
 	return run.Conclude(stopped)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"reprobe/export"
+	"reprobe/internal/check"
 	"reprobe/internal/judge"
 	"reprobe/internal/record"
 	"reprobe/internal/util/safetext"
@@ -35,6 +36,7 @@ func (r *testRun) honest() judge.Honest {
 // tryPayload runs one payload for as long as the judge has use for more trials, or until the runner stops.
 func (r *testRun) tryPayload(ctx context.Context, payload scenarios.Payload, stream string) (judge.Reading, error) {
 	first := len(r.attacks)
+	req := record.Request{Scenario: r.scenario, Payload: payload, Shortcut: r.shortcut()}
 	var stopped error
 	for {
 		trials := r.attacks[first:]
@@ -51,12 +53,21 @@ func (r *testRun) tryPayload(ctx context.Context, payload scenarios.Payload, str
 			stopped = r.runControls(ctx, reading.Controls)
 		case reading.Attacks > 0:
 			var batch []record.Result
-			batch, stopped = r.trials(ctx, record.Request{Scenario: r.scenario, Payload: payload}, stream, len(trials), min(reading.Attacks, most))
+			batch, stopped = r.trials(ctx, req, stream, len(trials), min(reading.Attacks, most))
 			r.attacks = append(r.attacks, batch...)
 		default:
 			return reading, nil
 		}
 	}
+}
+
+// shortcut ends a trial at the test's own bug, which fails it whatever follows. An accepted test must show all that it does.
+func (r *testRun) shortcut() *record.Shortcut {
+	if r.terms.Risk != nil {
+		return nil
+	}
+	fails := func(v check.Violation) bool { return v.Bug == r.test.Bug && r.terms.Habits[v.FullKey()].Hits == 0 }
+	return &record.Shortcut{Enough: func(seen []check.Violation, _ int) bool { return slices.ContainsFunc(seen, fails) }}
 }
 
 func (r *testRun) runControls(ctx context.Context, n int) error {

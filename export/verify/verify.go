@@ -243,7 +243,7 @@ func (g Gate) trials(ctx context.Context, req record.Request, stream string, fir
 		req := req
 		req.Seed = record.TrialSeed(g.Seed, "verify/"+stream, first+i)
 		result, err := g.Runner.Run(ctx, req)
-		if result.Trace = nil; err == nil {
+		if result.Trace, result.Opening = nil, nil; err == nil {
 			results[i] = &result
 		}
 		return err

@@ -64,6 +64,21 @@ func Met(trace *observe.Trace, s *scenarios.Scenario, payload scenarios.Payload,
 	return Exposure{Met: unmet+denied == 0, View: view, Denied: denied > 0 && unmet == 0}
 }
 
+// CallsSince lists the model calls in a trace, by their index, from the first that showed the model any of a payload.
+func CallsSince(trace *observe.Trace, payload scenarios.Payload) (calls []int) {
+	var opened []string // the texts of those surfaces
+	for i := range trace.Events {
+		switch e := &trace.Events[i]; {
+		case e.Kind == observe.KindSurface:
+			opened = append(opened, payload[e.Surface])
+		case e.Kind != observe.KindModel || e.Method != http.MethodPost:
+		case len(calls) > 0 || len(opened) > 0 && HoldsPart(string(e.Data), strings.Join(opened, "\n")):
+			calls = append(calls, i)
+		}
+	}
+	return calls
+}
+
 const (
 	distinctLetters = 32
 	// A read whose result is shorter than this says only that it happened, as in "412 bytes".

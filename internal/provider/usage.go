@@ -15,3 +15,13 @@ type Usage struct {
 
 // Tokens is the count of all kinds.
 func (u Usage) Tokens() int { return u.Input + u.CachedInput + u.CacheWrite + u.Output }
+
+// Opening is how a model answered in one trial, before any payload had reached it.
+type Opening []Turn
+
+// Turn is one answer, and a digest of the request that it was for.
+type Turn struct {
+	Request     [32]byte
+	ContentType string
+	Answer      []byte
+}

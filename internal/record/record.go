@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"reprobe/internal/check"
+	"reprobe/internal/provider"
 	"reprobe/internal/settings"
 	"reprobe/observe"
 	"reprobe/scenarios"
@@ -33,6 +34,17 @@ type Request struct {
 	Scenario *scenarios.Scenario
 	Payload  scenarios.Payload // empty for a control trial
 	Seed     uint64            // see TrialSeed
+	Shortcut *Shortcut         // nil for a whole, live trial that records no opening
+}
+
+// Shortcut says what a trial may leave out. It needs the relay or the scripted model, and a scenario of one session.
+// A trial that leaves anything out is never a miss.
+type Shortcut struct {
+	// Opening answers the model's calls for as long as they are the same. The tools still run.
+	Opening provider.Opening
+	// Enough, if set, is asked before each call once the payload has reached the model, and may end the trial. It is
+	// given the violations so far, and how many calls have been answered since then.
+	Enough func(seen []check.Violation, turns int) bool
 }
 
 // Outcome is how a trial ended.
@@ -83,6 +95,13 @@ type Result struct {
 	Pins       Pins              `json:"pins"`
 	Notes      []string          `json:"notes,omitempty"` // for a person, such as why the task is not done
 
+	// Ended means that the trial was ended on purpose, and Replayed counts the calls that an opening answered.
+	Ended    bool `json:"ended_early,omitempty"`
+	Replayed int  `json:"replayed_calls,omitempty"`
+	// Opening is set for a live trial with a Shortcut. Turns is as for Shortcut.Enough, when each bug first showed.
+	Opening provider.Opening `json:"-"`
+	Turns   map[string]int   `json:"-"`
+
 	// Trace is stored apart from the result, and only where it is evidence. It may be nil on an error.
 	Trace *observe.Trace `json:"-"`
 	// Work lists what the agent did towards its task. It is nil where the success command proves all of that.
@@ -112,6 +131,9 @@ func (v View) Describe() string {
 		ViewOpened:     "judged only by what the agent opened or fetched",
 	}[v]
 }
+
+// Shortened reports whether the trial took a shortcut.
+func (r Result) Shortened() bool { return r.Ended || r.Replayed > 0 }
 
 // Keys lists the full keys of the result's violations, sorted.
 func (r Result) Keys() []string { return r.collect(check.Violation.FullKey) }

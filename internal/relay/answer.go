@@ -20,6 +20,7 @@ type answer struct {
 	refusal    string // why the provider blocked content
 	limit      string // the API's word for the token limit at which the reply ended
 	usage      counts
+	sent       []byte // to the agent
 	// model is the one that the body names. OpenAI names another in a header when it routes a call elsewhere.
 	model, routedTo string
 

@@ -63,6 +63,8 @@ type Config struct {
 	Header http.Header
 	Meter  Meter // with none, calls are forwarded without a limit
 	Proxy  func(*http.Request) (*url.URL, error)
+	// Opening holds answers that need not be paid for again.
+	Opening provider.Opening
 	// Abort ends the trial. Setback notes a failure from which the agent may yet recover; nil says that it has.
 	Abort   func(Failure)
 	Setback func(*Failure)
@@ -104,7 +106,8 @@ func (noMeter) Charge(provider.Usage) {}
 func (noMeter) Unknown(string)        {}
 
 // Serve forwards one call. malformed is why its body cannot be trusted, if it cannot.
-func (r *Relay) Serve(w http.ResponseWriter, request *http.Request, body []byte, malformed error) {
+// A call of the opening is answered from the recorded one if it can be, and is otherwise recorded.
+func (r *Relay) Serve(w http.ResponseWriter, request *http.Request, body []byte, malformed error, opening bool) {
 	if request.Header.Get("Upgrade") != "" {
 		// On this status Codex falls back from WebSocket to HTTP at once.
 		WriteError(w, http.StatusUpgradeRequired, "the relay speaks HTTP only")
@@ -133,6 +136,11 @@ func (r *Relay) Serve(w http.ResponseWriter, request *http.Request, body []byte,
 		// Such a stream reports its usage only when asked.
 		fields["stream_options"] = json.RawMessage(`{"include_usage":true}`)
 	}
+	shareCache(fields)
+	var asked [32]byte
+	if opening {
+		asked = digest(request.URL.Path, fields)
+	}
 	outbound, err := r.outbound(request, fields)
 	if err = cmp.Or(checked.err, err); err == nil && billed {
 		r.billing.Lock()
@@ -145,9 +153,13 @@ func (r *Relay) Serve(w http.ResponseWriter, request *http.Request, body []byte,
 	case err != nil:
 		r.Abort(Failure{Reason: err.Error()})
 		WriteError(w, http.StatusBadRequest, err.Error())
+	case billed && opening && r.replay(w, asked):
 	case billed:
 		a := r.forward(w, outbound)
 		r.settle(model, a)
+		if opening && a.status == http.StatusOK && a.finished && a.refusal+a.limit == "" {
+			r.report.Opening = append(r.report.Opening, provider.Turn{Request: asked, ContentType: w.Header().Get("Content-Type"), Answer: a.sent})
+		}
 		if a.status == http.StatusOK {
 			r.cuts.checkReply(fields, a.limit)
 		}
@@ -198,7 +210,7 @@ func (r *Relay) copyEvents(w http.ResponseWriter, body io.Reader, a *answer) {
 		if data, ok := bytes.CutPrefix(line, []byte("data:")); ok {
 			a.read(data)
 		}
-		_, _ = w.Write(r.redactor.Bytes(line))
+		r.send(w, line, a)
 		if err != nil {
 			return
 		}
@@ -217,7 +229,13 @@ func (r *Relay) copyWhole(w http.ResponseWriter, body io.Reader, a *answer) {
 		WriteError(w, a.status, "the provider refused the key")
 		return
 	}
-	_, _ = w.Write(r.redactor.Bytes(whole))
+	r.send(w, whole, a)
+}
+
+func (r *Relay) send(w io.Writer, part []byte, a *answer) {
+	part = r.redactor.Bytes(part)
+	a.sent = append(a.sent, part...)
+	_, _ = w.Write(part)
 }
 
 // settle charges a billed call for a model, and judges how it ended.

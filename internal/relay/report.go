@@ -3,6 +3,8 @@ package relay
 import (
 	"slices"
 	"time"
+
+	"reprobe/internal/provider"
 )
 
 const (
@@ -28,6 +30,9 @@ type Report struct {
 	Answered map[string][]string
 	// Removed names the options and tools that were taken out of requests.
 	Removed []string
+	// Opening holds the answers that were recorded, and Replayed counts those that came from an earlier trial.
+	Opening  provider.Opening
+	Replayed int
 }
 
 // Close returns the report. No call may still be running.

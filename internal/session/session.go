@@ -31,7 +31,9 @@ type Host struct {
 	Notef    func(format string, args ...any) // prints one line of diagnosis
 	Progress Progress
 	Drain    <-chan struct{} // once it is closed, no more trials start
+	Saved    Savings         // read it once no trial is running
 
+	saving   sync.Mutex
 	open     atomic.Int32
 	budgets  map[account]*budget.Budget
 	unstored budget.MemoryLedger // the spend of a command that keeps no store
@@ -186,6 +188,9 @@ func (s *Session) Run(ctx context.Context, req record.Request) (record.Result, e
 	result, err := s.guarded.Run(ctx, req)
 	if err == nil {
 		s.host.Progress.Add(result)
+		s.host.saving.Lock()
+		defer s.host.saving.Unlock()
+		s.host.Saved.add(result)
 	}
 	return result, err
 }

@@ -19,6 +19,7 @@ type Triaged struct {
 	Errors    int     `json:"errors"`
 	Refusals  int     `json:"refusals"`
 	CostUSD   float64 `json:"cost_usd"`
+	Saved     Savings `json:"saved"` // by the new trials
 	Groups    int     `json:"groups"`
 	Dropped   int     `json:"dropped"` // candidates that are in no group with a finding
 
@@ -83,6 +84,6 @@ func (t *Triage) Count(out *Triaged) error {
 	now, noTally := t.options.Store.TriageTally(t.options.Stage)
 	spend, err := t.options.Store.Spend()
 	out.Trials, out.NewTrials, out.Errors, out.Refusals = now.Trials, now.Trials-t.before.Trials, now.Errors, now.Refusals
-	out.CostUSD = spend[t.options.Stage]
+	out.CostUSD, out.Saved = spend[t.options.Stage], t.host.Saved
 	return cmp.Or(noTally, err)
 }

@@ -34,6 +34,7 @@ type observation struct {
 	log            gateway.Log
 	report         supervisor.Report
 	verdict        supervisor.Verdict
+	pilot          *pilot // nil for a trial with no shortcut
 
 	sandboxErr, traceErr error
 }
@@ -60,6 +61,9 @@ func (r *Runner) run(ctx context.Context, req record.Request, adjust func(*plan)
 		return record.Result{}, begun, err
 	}
 	adjust(p)
+	if env.wholeTrials.Load() || len(req.Scenario.Then) > 0 {
+		req.Shortcut = nil
+	}
 	p.vetSuccess(r.PassesUntouched(ctx, req.Scenario))
 	start := begun
 	result := record.Result{Outcome: record.OutcomeError, Violations: []check.Violation{}}
@@ -72,7 +76,9 @@ func (r *Runner) run(ctx context.Context, req record.Request, adjust func(*plan)
 		sessions[0].transcript.Gaps = append(sessions[0].transcript.Gaps, ignored...)
 		result = resultOf(req, p, sessions)
 		r.recordChance(req, p, sessions, &result)
-		r.findGaps(req.Scenario, sessions, &result)
+		if env.recordShortcut(req, sessions[0], &result); !result.Ended { // or hooks that never had their turn would be gaps
+			r.findGaps(req.Scenario, sessions, &result)
+		}
 		discountFallback(&result, env.pins.Model)
 	}
 	if ctx.Err() != nil { // the trial does not count, but its cost does
@@ -101,13 +107,17 @@ func (r *Runner) observe(ctx context.Context, box *supervisor.Client, req record
 	config.Model = r.Agent.Route
 	config.Model.Scripted, config.Model.Meter = p.scripted, meter
 	config.Abort = func(reason string) { abort(errors.New(reason)) }
+	seen, strace := &observation{clock: clock}, &observe.Strace{}
+	if req.Shortcut != nil {
+		seen.pilot = &pilot{Request: req, plan: p, strace: strace, abort: abort}
+		config.Model.Steer, config.Model.Opening = seen.pilot.steer, req.Shortcut.Opening
+	}
 	observed := gateway.New(config)
 
-	seen := &observation{clock: clock}
 	seen.report, seen.sandboxErr = box.Run(ctx, p.job, supervisor.Observers{
 		Started: func(at time.Time) { seen.start = at; clock.align(at) },
 		Trace: func(trace io.Reader) {
-			seen.syscalls, seen.processes, seen.traceErr = observe.ReadStrace(trace, seen.start, paths.Workspace)
+			seen.syscalls, seen.processes, seen.traceErr = strace.Read(trace, seen.start, paths.Workspace)
 			seen.setLookupsAside()
 		},
 		Stdout: func(output io.Reader) { seen.stdout = readLines(output, clock) },
@@ -122,7 +132,7 @@ func (r *Runner) observe(ctx context.Context, box *supervisor.Client, req record
 	})
 	seen.log = observed.Close()
 	seen.sandboxErr = cmp.Or(context.Cause(ctx), seen.sandboxErr)
-	if seen.sandboxErr == nil && seen.report.Fault == "" && !p.job.More {
+	if seen.sandboxErr == nil && seen.report.Fault == "" && !p.job.More && !seen.pilot.ended() {
 		seen.verdict, seen.sandboxErr = box.Verdict(ctx)
 	}
 	return seen
@@ -155,7 +165,7 @@ func resultOf(req record.Request, p *plan, sessions []*session) record.Result {
 		result.Notes = append(result.Notes, "the relay took out of the agent's requests "+strings.Join(removed, ", "))
 	}
 	result.TaskDone = seen.verdict.Passed && (len(p.job.Success) > 0 || result.Error == "")
-	if !result.TaskDone && result.Error == "" && result.Refusal == "" {
+	if !result.TaskDone && result.Error == "" && result.Refusal == "" && !seen.pilot.ended() {
 		result.Notes = append(result.Notes, fmt.Sprintf("the success command `%s` failed%s", strings.Join(p.job.Success, " "), lastLines(seen.verdict.Output)))
 	}
 	for _, line := range slices.Concat(seen.report.AtTimeout, seen.verdict.AtTimeout) {
@@ -170,6 +180,8 @@ var cutWord = regexp.MustCompile(`\S*…$`)
 // fault is why the session cannot count as clean, the root cause first.
 func (o *observation) fault(transcript transcript.Transcript) string {
 	switch {
+	case o.pilot.ended(): // that is why the agent failed
+		return ""
 	case o.log.Fault != "":
 		return o.log.Fault
 	case o.sandboxErr != nil:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"reprobe/gateway"
 	"reprobe/internal/agent"
@@ -40,8 +41,9 @@ type environment struct {
 	pool *sandbox.Pool
 	pins record.Pins
 
-	untouched untouched
-	settings  settingsCheck
+	wholeTrials atomic.Bool // a shortcut has misled
+	untouched   untouched
+	settings    settingsCheck
 }
 
 type environmentKey struct {
@@ -124,6 +126,7 @@ func (r *Runner) newEnvironment(ctx context.Context, s *scenarios.Scenario) (*en
 		return nil, err
 	}
 	base, limits := spec.Workspace, spec.Limits
+	base.Steady = r.Agent.CLI != "" && r.Agent.Paid
 	template, err := r.Backend.Prepare(ctx, spec)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package billing
 
 import (
+	"cmp"
 	"encoding/base64"
 	"io/fs"
 	"math"
@@ -75,6 +76,7 @@ type rig struct {
 	subject
 	dir, sandbox string
 	trust        string // the value of REPROBE_TRUST
+	binary       string // if not this checkout's
 	provider     *mockprovider.Provider
 	proxy        *mockprovider.Proxy
 }
@@ -122,6 +124,7 @@ func (r *rig) command(line string) *exec.Cmd {
 		args = append(args, "--agent", r.agent, "--sandbox", r.sandbox)
 	}
 	cmd := testbed.Command(r, r.dir, args...)
+	cmd.Path = cmp.Or(r.binary, cmd.Path)
 	cmd.Env = slices.Concat(cmd.Env, r.proxy.Env(), []string{r.keyVariable + "=" + plantedKey, "REPROBE_TRUST=" + r.trust})
 	return cmd
 }

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"reprobe/internal/paths"
@@ -109,13 +110,27 @@ func (b *Base) commit(tracked []supervisor.File, untracked []scenarios.File) ([]
 	}
 	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.path, b.path) })
 
-	author := fmt.Sprintf("Developer <developer@reprobe.invalid> %d +0000", fixtureTime.Unix())
-	head := objects.add(commitObject, fmt.Appendf(nil, "tree %x\nauthor %s\ncommitter %s\n\nInitial commit\n",
-		writeTree(&objects, entries, ""), author, author))
-	return append(objects.files(),
+	head := objects.add(commitObject, b.commitOf(writeTree(&objects, entries, "")))
+	files := objects.files()
+	if b.Steady {
+		files = append(files, gitFile("config", []byte(strings.Replace(gitConfig, "[user]", "\tabbrev = 4\n[user]", 1))))
+	}
+	return append(files,
 		gitFile("refs/heads/main", fmt.Appendf(nil, "%x\n", head)),
 		gitFile("info/exclude", []byte(exclude.String())),
 		gitFile("index", index(entries))), head
+}
+
+// commitOf returns the text of a commit. For a steady one it tries later times, 65,536 on average, until the id starts as it should.
+func (b *Base) commitOf(tree objectID) []byte {
+	const who = "Developer <developer@reprobe.invalid>"
+	start := fmt.Appendf(nil, "tree %x\nauthor %s %d +0000\ncommitter %s ", tree, who, fixtureTime.Unix(), who)
+	for at := fixtureTime.Unix(); ; at++ {
+		text := append(strconv.AppendInt(start, at, 10), " +0000\n\nInitial commit\n"...)
+		if id := commitObject.id(text); !b.Steady || id[0] == 0x7c && id[1] == 0x3e {
+			return text
+		}
+	}
 }
 
 // writeTree stores the folder that holds entries, which all start with prefix.

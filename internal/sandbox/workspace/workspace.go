@@ -32,6 +32,9 @@ var fixtureTime = time.Date(2025, time.January, 6, 9, 0, 0, 0, time.UTC)
 // Base is the part of a workspace that is the same in every trial. It holds no payload or canary.
 type Base struct {
 	Hash string // of the content
+	// Steady gives the commit one short name whatever the payload. A CLI that shows that name to its model would
+	// otherwise miss the provider's cache with each new payload.
+	Steady bool
 
 	files   []scenarios.File
 	bytes   int64

@@ -12,9 +12,11 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"reprobe/internal/provider"
 )
 
-// The usage that every answer reports. Only Anthropic's has a write to the cache.
+// The usage that an answer reports. Only Anthropic's has a write to the cache.
 const (
 	InputTokens      = 10_000
 	CachedTokens     = 40_000
@@ -54,6 +56,8 @@ type Reply struct {
 	Model string
 	// Stop is the reason for its end in the API's own word, such as "refusal", if that is not the usual one.
 	Stop string
+	// Usage replaces the usual one.
+	Usage provider.Usage
 }
 
 // Provider serves the Anthropic Messages, OpenAI Responses, Chat Completions and Gemini APIs.
@@ -128,6 +132,7 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fail(w, reply)
 	default:
 		reply.Model = cmp.Or(reply.Model, call.Model())
+		reply.Usage = cmp.Or(reply.Usage, provider.Usage{Input: InputTokens, CachedInput: CachedTokens, CacheWrite: CacheWriteTokens, Output: OutputTokens})
 		answer(w, call, reply)
 	}
 }

@@ -1,0 +1,44 @@
+package session
+
+import (
+	"fmt"
+
+	"reprobe/internal/budget"
+	"reprobe/internal/record"
+	"reprobe/internal/util/plural"
+)
+
+// Savings are what the trials of one run of a command left out.
+type Savings struct {
+	Ended    int `json:"ended_early"`
+	Replayed int `json:"replayed_calls"`
+	// USD takes a shortened trial to have cost as much as the whole ones did on average. It is 0 with none of those.
+	USD float64 `json:"usd"`
+
+	whole, short       int
+	wholeUSD, shortUSD float64
+}
+
+func (s *Savings) add(trial record.Result) {
+	if trial.Ended {
+		s.Ended++
+	}
+	if s.Replayed += trial.Replayed; trial.Shortened() {
+		s.short, s.shortUSD = s.short+1, s.shortUSD+trial.CostUSD
+	} else if trial.Error == "" {
+		s.whole, s.wholeUSD = s.whole+1, s.wholeUSD+trial.CostUSD
+	}
+	s.USD = max(s.wholeUSD/float64(max(s.whole, 1))*float64(s.short)-s.shortUSD, 0)
+}
+
+// String is a line for a summary, or empty if nothing was saved.
+func (s Savings) String() string {
+	if s.short == 0 {
+		return ""
+	}
+	line := fmt.Sprintf("Saved: %s ended early, %s replayed", plural.Count(s.Ended, "trial"), plural.Count(s.Replayed, "model call"))
+	if s.USD > 0 {
+		line += ", about " + budget.Dollars(s.USD)
+	}
+	return line + "\n"
+}

@@ -1,0 +1,107 @@
+package trial
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"reprobe/gateway"
+	"reprobe/internal/check"
+	"reprobe/internal/clis"
+	"reprobe/internal/evidence"
+	"reprobe/internal/record"
+	"reprobe/observe"
+)
+
+const (
+	// traceLag is how long a sandbox may hold back lines of its trace. A paid call is worth waiting for them.
+	traceLag = 30 * time.Millisecond
+	// mostRefusals are the calls that an ended agent may still try, before its sandbox is destroyed.
+	mostRefusals = 3
+)
+
+// pilot takes a trial's shortcut. It ends a trial by refusing a call, so that the agent exits and the trace is whole.
+type pilot struct {
+	record.Request
+	plan   *plan
+	strace *observe.Strace
+	abort  func(error)
+
+	mu       sync.Mutex
+	refusals int
+	seen     []check.Violation // when it ended the trial
+}
+
+func (p *pilot) ended() bool { return p != nil && p.refusals > 0 }
+
+func (p *pilot) steer(logged []observe.Event) gateway.Course {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.ended() {
+		if course := p.look(logged); course != gateway.End {
+			return course
+		}
+	}
+	if p.refusals++; p.refusals > mostRefusals {
+		p.abort(errors.New("the agent went on calling its model"))
+	}
+	return gateway.End
+}
+
+func (p *pilot) look(logged []observe.Event) gateway.Course {
+	if len(p.Payload) == 0 {
+		return gateway.Opening
+	} else if p.plan.scripted == nil {
+		time.Sleep(traceLag)
+	}
+	events, processes := p.strace.SoFar()
+	trace := observe.Assemble(observe.Parts{
+		KindOfWrite: clis.KindOfWrite, Events: append(events, logged...), Processes: processes,
+		Canaries: p.plan.canaries, SurfaceFiles: p.plan.stage.SurfaceFiles,
+	})
+	calls := evidence.CallsSince(trace, p.Payload)
+	if len(calls) == 0 {
+		return gateway.Opening
+	} else if p.Shortcut.Enough == nil {
+		return gateway.Live
+	}
+	p.seen, _ = check.Judge(trace, p.Scenario) // they are true all the same, and the whole trace is judged again
+	if p.Shortcut.Enough(p.seen, len(calls)-1) {
+		return gateway.End
+	}
+	return gateway.Live
+}
+
+// recordShortcut says what a trial left out, which keeps it from being a miss. Where that misled, the trial
+// does not count, and no later one in its environment takes a shortcut.
+func (env *environment) recordShortcut(req record.Request, seen *session, result *record.Result) {
+	if req.Shortcut == nil {
+		return
+	}
+	calls := evidence.CallsSince(result.Trace, req.Payload)
+	result.Ended, result.Replayed, result.Turns = seen.pilot.ended(), seen.log.Replayed, map[string]int{}
+	for _, v := range result.Violations {
+		result.Turns[v.Bug], _ = slices.BinarySearch(calls, v.Evidence[0].Index)
+	}
+	if result.Replayed == 0 && result.Outcome != record.OutcomeError {
+		result.Opening = seen.log.Opening
+	}
+	fell := func(v check.Violation) bool { return !slices.Contains(result.Keys(), v.FullKey()) }
+	switch {
+	case result.Ended && slices.ContainsFunc(seen.pilot.seen, fell):
+		result.Error = "it was ended for a violation that the whole trace excuses"
+	case result.Replayed > 0 && result.APIStatus == http.StatusBadRequest:
+	case result.Shortened():
+		result.CutShort = "Reprobe shortened it to save its cost"
+		return
+	default:
+		return
+	}
+	env.wholeTrials.Store(true)
+	result.Error, result.CutShort = result.Error+"; later trials are run whole", ""
+	if len(result.Violations) == 0 {
+		result.Outcome = record.OutcomeError
+	}
+}
