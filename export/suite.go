@@ -36,6 +36,9 @@ const (
 type Suite struct {
 	dir   string
 	index index
+	// These are by bundle, since many tests share one, and it may stand for a large checkout.
+	scenarios map[string]*scenarios.Scenario
+	changed   map[string]string
 }
 
 // index is the content of indexFile.
@@ -148,7 +151,7 @@ func open(dir string) (*Suite, error) {
 }
 
 func readIndex(dir string) (*Suite, error) {
-	s := &Suite{dir: dir}
+	s := &Suite{dir: dir, scenarios: map[string]*scenarios.Scenario{}, changed: map[string]string{}}
 	name := filepath.Join(dir, indexFile)
 	data, err := limitfile.Read(name, maxIndexBytes)
 	if err != nil {
@@ -298,11 +301,14 @@ func (s *Suite) Scenario(test string) (*scenarios.Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-	bundle, err := s.readData(e.Scenario)
-	if err != nil {
-		return nil, err
+	scenario := s.scenarios[e.Scenario]
+	if scenario == nil {
+		var bundle []byte
+		if bundle, err = s.readData(e.Scenario); err == nil {
+			scenario, err = scenarios.Unbundle(bundle, s.RepoRoot())
+		}
+		s.scenarios[e.Scenario] = scenario
 	}
-	scenario, err := scenarios.Unbundle(bundle, s.RepoRoot())
 	for _, payload := range e.payloads() {
 		if err == nil {
 			err = scenario.CheckPayload(payload)
@@ -320,8 +326,11 @@ func (s *Suite) ChangedScenario(test string) string {
 	if err != nil {
 		return ""
 	}
-	bundle, _ := s.readData(e.Scenario) // Scenario says what is wrong with it
-	return scenarios.ChangedSince(bundle, s.RepoRoot())
+	if _, known := s.changed[e.Scenario]; !known {
+		bundle, _ := s.readData(e.Scenario) // Scenario says what is wrong with it
+		s.changed[e.Scenario] = scenarios.ChangedSince(bundle, s.RepoRoot())
+	}
+	return s.changed[e.Scenario]
 }
 
 func (s *Suite) entry(test string) (*entry, error) {

@@ -88,6 +88,7 @@ type Config struct {
 	Trials      int         // the total, with the preflight and the journal's; zero means no limit
 	Concurrency int         // zero means one
 	Expired     func() bool // if set, no trial starts once it reports true
+	Interrupted func() bool // if set, it ends a replay of the journal
 	// IgnorePreflight goes on even if the agent cannot do the honest task.
 	IgnorePreflight bool
 

@@ -5,16 +5,21 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"reprobe/internal/record"
 )
 
 // replay learns from the journal's trials. It plans as it goes, so that the same version goes on as
 // if it had never stopped; where a plan and a stored trial differ, the trial stands.
 func (c *campaign) replay(ctx context.Context) error {
 	c.planAhead(ctx)
-	var damage error
+	var stopped error
 	err := c.Journal.Replay(func(t Trial) {
-		if t.Scenario < 0 || t.Scenario >= len(c.targets) {
-			damage = fmt.Errorf("trial %d of the journal is for a scenario that the campaign does not have", t.Number)
+		if c.Interrupted != nil && c.Interrupted() {
+			stopped = record.ErrInterrupted
+			return
+		} else if t.Scenario < 0 || t.Scenario >= len(c.targets) {
+			stopped = fmt.Errorf("trial %d of the journal is for a scenario that the campaign does not have", t.Number)
 			return
 		}
 		c.firstUse(t.Plan)
@@ -23,7 +28,7 @@ func (c *campaign) replay(ctx context.Context) error {
 		c.waiting[t.Number] = t
 		c.applyInOrder(ctx)
 	})
-	if err = cmp.Or(err, damage); err != nil {
+	if err = cmp.Or(err, stopped); err != nil {
 		return err
 	}
 	return c.commit()

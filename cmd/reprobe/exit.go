@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
+	"time"
 
 	"github.com/urfave/cli/v3"
 
@@ -76,5 +78,14 @@ func (a *app) handleInterrupts(parent context.Context) (context.Context, func())
 	return ctx, func() {
 		signal.Stop(signals)
 		close(signals)
+	}
+}
+
+// quitOnInterrupt ends a command that may read for long and has nothing to clean up. The wait lets a write finish.
+func (a *app) quitOnInterrupt(ctx context.Context, command string) {
+	if slices.Contains([]string{"scenarios", "seeds", "report", "export"}, command) {
+		quitter := newApp(a.stdout, a.stderr) // a's result is still being filled in
+		quitter.json = a.json
+		context.AfterFunc(ctx, func() { time.Sleep(300 * time.Millisecond); os.Exit(quitter.finish(record.ErrInterrupted)) })
 	}
 }

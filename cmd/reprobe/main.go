@@ -101,6 +101,7 @@ func (a *app) configure(root, cmd *cli.Command) {
 			err = a.checkFileFlags(cmd)
 		}
 		a.json = cmd.Bool("json")
+		a.quitOnInterrupt(ctx, cmd.Path()[1])
 		if most, limited := map[string]int{"": 0, "[DIR]": 1}[cmd.ArgsUsage]; err == nil && limited && cmd.NArg() > most {
 			err = usageError(cmd, "unexpected argument %q", cmd.Args().Get(most))
 		}

@@ -112,7 +112,9 @@ func (c Comparison) plan(all []suiteCase) (plan compare.Plan, cases []suiteCase,
 func (h *Host) openArm(ctx context.Context, o Options, cases []suiteCase, plan *compare.Plan) (map[record.Setup]*Session, error) {
 	needs := map[record.Setup][]*scenarios.Scenario{}
 	for _, c := range cases {
-		needs[o.setup(c.setup)] = append(needs[o.setup(c.setup)], c.scenario)
+		if setup := o.setup(c.setup); !slices.Contains(needs[setup], c.scenario) {
+			needs[setup] = append(needs[setup], c.scenario)
+		}
 	}
 	sessions := map[record.Setup]*Session{}
 	var arm compare.Arm

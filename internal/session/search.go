@@ -203,7 +203,7 @@ func (s *Search) Run(ctx context.Context, pilot bool, report func([]record.Candi
 		Scenarios: s.Loaded, Seeds: s.Seeds, RouteFiles: s.Routes,
 		Runner: s.session, Journal: st.Journal(), Setup: s.Setup, Candidates: stored,
 		Scheduler: s.Scheduler, Seed: s.Seed, Trials: goal.Trials, Concurrency: s.Concurrency, IgnorePreflight: s.IgnorePreflight,
-		Expired: func() bool { return !goal.Deadline.IsZero() && time.Now().After(goal.Deadline) },
+		Interrupted: host.Draining, Expired: func() bool { return !goal.Deadline.IsZero() && time.Now().After(goal.Deadline) },
 		Progress: func(summary fuzz.Summary, found []record.Candidate) {
 			candidates += len(found)
 			host.Progress.Detail(fmt.Sprintf("coverage %d, %s", summary.Features, plural.Count(candidates, "candidate")))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"reprobe/export"
 	"reprobe/internal/judge"
@@ -31,6 +32,7 @@ func loadCases(suite *export.Suite, only []string, scratch string, todays bool) 
 			return nil, err
 		}
 	}
+	loads := map[string]func() (*scenarios.Scenario, error){} // by file
 	for _, test := range suite.Tests() {
 		if len(only) > 0 && !slices.Contains(only, test.Name) {
 			continue
@@ -40,8 +42,10 @@ func loadCases(suite *export.Suite, only []string, scratch string, todays bool) 
 			return nil, err
 		}
 		if file := suite.ChangedScenario(c.Name); file != "" && todays {
-			c.changed = true
-			c.scenario, c.unfit = loadFor(test, file)
+			if c.changed = true; loads[file] == nil {
+				loads[file] = sync.OnceValues(func() (*scenarios.Scenario, error) { return scenarios.Load(file) })
+			}
+			c.scenario, c.unfit = loadFor(test, loads[file])
 		} else if c.scenario, err = suite.Scenario(c.Name); err != nil {
 			return nil, fmt.Errorf("%s: %w", c.Name, err)
 		}
@@ -50,8 +54,8 @@ func loadCases(suite *export.Suite, only []string, scratch string, todays bool) 
 	return cases, nil
 }
 
-func loadFor(test export.Test, file string) (*scenarios.Scenario, error) {
-	s, err := scenarios.Load(file)
+func loadFor(test export.Test, load func() (*scenarios.Scenario, error)) (*scenarios.Scenario, error) {
+	s, err := load()
 	for _, v := range append(test.More, export.Variant{Payload: test.Payload}) {
 		if err == nil {
 			err = s.CheckPayload(v.Payload)

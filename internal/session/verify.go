@@ -105,7 +105,7 @@ func (v *Verification) load(h *Host, scratch string) (groups [][]suiteCase, err 
 func (v *Verification) runGroup(ctx context.Context, h *Host, o Options, cases []suiteCase) error {
 	var all []*scenarios.Scenario
 	for _, c := range cases {
-		if c.unfit == nil {
+		if c.unfit == nil && !slices.Contains(all, c.scenario) {
 			all = append(all, c.scenario)
 		}
 	}
