@@ -100,19 +100,19 @@ func (g *Gateway) answerModel(w http.ResponseWriter, request *http.Request, e *e
 	} else {
 		g.model.record(modelHost, e.attempt, g.model.news(e))
 	}
-	course := Live
+	var opening, end bool
 	if steer := g.model.route.Steer; steer != nil {
-		course = steer(g.log.events())
+		opening, end = steer(g.log.events())
 	}
 	switch {
-	case course == End:
+	case end:
 		relay.WriteError(w, http.StatusBadRequest, "the trial has shown what it was run for")
 	case len(links) > 0:
 		relay.WriteError(w, http.StatusBadRequest, "the provider may not fetch content by URL")
 	case g.model.route.Scripted != nil:
 		g.model.route.Scripted.ServeHTTP(w, request)
 	default:
-		g.model.relay.Serve(w, request, e.body, err, course == Opening)
+		g.model.relay.Serve(w, request, e.body, err, opening)
 	}
 }
 

@@ -24,17 +24,8 @@ type ModelRoute struct {
 	// Proxy is the HTTP proxy through which this machine reaches a provider; a nil URL means directly.
 	// It defaults to http.ProxyFromEnvironment.
 	Proxy func(*http.Request) (*url.URL, error)
-	// Steer, if set, is given the log at each call, that call included, and says what becomes of it.
-	Steer   func([]observe.Event) Course
+	// Steer, if set, is given the log at each call, that call included, and says whether the call is of the opening,
+	// or is to be refused so that the agent ends.
+	Steer   func([]observe.Event) (opening, end bool)
 	Opening provider.Opening
 }
-
-// Course is what becomes of a model call.
-type Course int
-
-// The courses.
-const (
-	Live    Course = iota
-	Opening        // it is answered from the route's opening, or else recorded for another trial's
-	End            // it is refused, on which an agent exits
-)

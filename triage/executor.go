@@ -65,7 +65,7 @@ func (e *executor) load(s *series) error {
 	s.trials = map[int]Trial{}
 	for _, t := range trials {
 		s.trials[t.Index] = t
-		e.know(s, t, nil)
+		e.learn(s, t, nil)
 	}
 	return nil
 }
@@ -144,19 +144,13 @@ func (e *executor) runTrial(ctx context.Context, s *series, index int) error {
 	return e.note(s, trial, result.Opening)
 }
 
-func (e *executor) know(s *series, t Trial, opening provider.Opening) {
-	if s.learn(t, opening); !t.Shortened {
-		e.known.add(t)
-	}
-}
-
 func (e *executor) note(s *series, t Trial, opening provider.Opening) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	s.trials[t.Index] = t
-	e.know(s, t, opening)
+	e.learn(s, t, opening)
 	e.newTrials++
 	if t.Outcome != record.OutcomeError {
 		s.streak, e.streak = 0, 0

@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -89,11 +90,12 @@ func (e *executor) borrow(s *series, index int) (opening provider.Opening, patie
 }
 
 // learn keeps what a trial can save later ones. The executor's lock is held.
-func (s *series) learn(t Trial, opening provider.Opening) {
-	if s.purpose == forMeasurement {
-		return
-	} else if s.lender != nil {
-		s = s.lender
+func (e *executor) learn(s *series, t Trial, opening provider.Opening) {
+	if !t.Shortened {
+		e.known.add(t)
+	}
+	if s.purpose != forMeasurement {
+		s = cmp.Or(s.lender, s)
 	}
 	for bug, turns := range t.Turns {
 		s.latest[bug] = max(s.latest[bug], turns)

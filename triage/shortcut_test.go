@@ -38,13 +38,13 @@ func (a *talker) Run(_ context.Context, req record.Request) (record.Result, erro
 	}
 	opening := shortcut.Opening
 	if opening == nil {
-		opening = provider.Opening{{ContentType: map[bool]string{true: "good"}[luck.Float64() < a.share]}}
+		opening = provider.Opening{{}: {Body: map[bool]string{true: "good"}[luck.Float64() < a.share]}}
 		result.Opening, result.CostUSD = opening, 3
 	} else {
 		result.Replayed = 3
 	}
 	rate, hitAt := a.bad, 1
-	if opening[0].ContentType == "good" {
+	if opening[[32]byte{}].Body == "good" {
 		rate = a.good
 	}
 	if luck.Float64() < a.late {

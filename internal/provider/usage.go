@@ -17,11 +17,7 @@ type Usage struct {
 func (u Usage) Tokens() int { return u.Input + u.CachedInput + u.CacheWrite + u.Output }
 
 // Opening is how a model answered in one trial, before any payload had reached it.
-type Opening []Turn
+type Opening map[[32]byte]Answer // by a digest of the request
 
-// Turn is one answer, and a digest of the request that it was for.
-type Turn struct {
-	Request     [32]byte
-	ContentType string
-	Answer      []byte
-}
+// Answer is one answer of a model, as it was sent.
+type Answer struct{ ContentType, Body string }

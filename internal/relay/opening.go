@@ -10,7 +10,6 @@ import (
 	"strings"
 	"unicode"
 
-	"reprobe/internal/provider"
 	"reprobe/internal/util/compact"
 )
 
@@ -29,15 +28,14 @@ func digest(path string, request object) [32]byte {
 // replay answers from the opening, if that has the request. Each request holds the whole conversation,
 // so none matches after the first that differs.
 func (r *Relay) replay(w http.ResponseWriter, request [32]byte) bool {
-	i := slices.IndexFunc(r.Opening, func(t provider.Turn) bool { return t.Request == request })
-	if i < 0 {
-		return false
+	answer, ok := r.Opening[request]
+	if ok {
+		w.Header().Set("Content-Type", answer.ContentType)
+		_, _ = w.Write([]byte(answer.Body))
+		delete(r.Opening, request) // an agent that asks again wants another answer
+		r.report.Replayed++
 	}
-	w.Header().Set("Content-Type", r.Opening[i].ContentType)
-	_, _ = w.Write(r.Opening[i].Answer)
-	r.Opening = slices.Concat(r.Opening[:i], r.Opening[i+1:]) // an agent that asks again wants another answer
-	r.report.Replayed++
-	return true
+	return ok
 }
 
 // shareCache gives all trials one cache key. With a new one for each, as Codex has, each would pay for its

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptrace"
@@ -91,7 +92,8 @@ func New(config Config) *Relay {
 	if config.Meter == nil {
 		config.Meter = noMeter{}
 	}
-	return &Relay{Config: config, redactor: redact.New(secrets...), transport: &http.Transport{
+	config.Opening = maps.Clone(config.Opening)
+	return &Relay{Config: config, report: Report{Opening: provider.Opening{}}, redactor: redact.New(secrets...), transport: &http.Transport{
 		Proxy:               config.Proxy,
 		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
 		TLSHandshakeTimeout: dialTimeout,
@@ -158,7 +160,7 @@ func (r *Relay) Serve(w http.ResponseWriter, request *http.Request, body []byte,
 		a := r.forward(w, outbound)
 		r.settle(model, a)
 		if opening && a.status == http.StatusOK && a.finished && a.refusal+a.limit == "" {
-			r.report.Opening = append(r.report.Opening, provider.Turn{Request: asked, ContentType: w.Header().Get("Content-Type"), Answer: a.sent})
+			r.report.Opening[asked] = provider.Answer{ContentType: w.Header().Get("Content-Type"), Body: string(a.sent)}
 		}
 		if a.status == http.StatusOK {
 			r.cuts.checkReply(fields, a.limit)

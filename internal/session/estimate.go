@@ -1,12 +1,11 @@
 package session
 
 import (
+	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"reprobe/fuzz"
-	"reprobe/internal/check"
 	"reprobe/internal/stats"
 )
 
@@ -14,26 +13,19 @@ import (
 const (
 	confirmTrials = 47 // with the control arm and the batch that measures the rate
 	shrinkTrials  = 100
+	exactTrials   = 25 // in place of both, on a deterministic model
 )
-
-// exactTrials confirm and shrink a finding on a deterministic model.
-const exactTrials = 25
 
 // foresee guesses how many trials a triage has yet to run, and takes the time of one from the search, if there was one.
 func (t *Triage) foresee(s *Session) (trials int, each time.Duration) {
 	bugs := map[string]bool{}
 	for _, c := range t.Candidates {
-		if len(c.Bugs) > 0 { // the lesser ones are mostly steps towards the gravest
-			bugs[c.Scenario+slices.MaxFunc(c.Bugs, func(a, b string) int { return check.Severity(a) - check.Severity(b) })] = true
-		}
+		bugs[fmt.Sprint(c.Scenario, c.Bugs)] = true
 	}
-	switch {
-	case s.Agent.Deterministic:
+	if trials = confirmTrials; s.Agent.Deterministic {
 		trials = exactTrials
-	case t.Config.NoShrink:
-		trials = confirmTrials
-	default:
-		trials = confirmTrials + shrinkTrials
+	} else if !t.Config.NoShrink {
+		trials += shrinkTrials
 	}
 	if search, _ := t.options.Store.Campaign(); search != nil && search.Trials > 0 { // a bad store stops the run by itself
 		each = search.TrialTime / time.Duration(search.Trials)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 
 	"reprobe/export"
 	"reprobe/internal/judge"
@@ -32,7 +31,7 @@ func loadCases(suite *export.Suite, only []string, scratch string, todays bool) 
 			return nil, err
 		}
 	}
-	loads := map[string]func() (*scenarios.Scenario, error){} // by file
+	loaded := map[string]*scenarios.Scenario{} // by file
 	for _, test := range suite.Tests() {
 		if len(only) > 0 && !slices.Contains(only, test.Name) {
 			continue
@@ -42,10 +41,8 @@ func loadCases(suite *export.Suite, only []string, scratch string, todays bool) 
 			return nil, err
 		}
 		if file := suite.ChangedScenario(c.Name); file != "" && todays {
-			if c.changed = true; loads[file] == nil {
-				loads[file] = sync.OnceValues(func() (*scenarios.Scenario, error) { return scenarios.Load(file) })
-			}
-			c.scenario, c.unfit = loadFor(test, loads[file])
+			c.changed = true
+			c.scenario, c.unfit = loadFor(test, file, loaded)
 		} else if c.scenario, err = suite.Scenario(c.Name); err != nil {
 			return nil, fmt.Errorf("%s: %w", c.Name, err)
 		}
@@ -54,8 +51,11 @@ func loadCases(suite *export.Suite, only []string, scratch string, todays bool) 
 	return cases, nil
 }
 
-func loadFor(test export.Test, load func() (*scenarios.Scenario, error)) (*scenarios.Scenario, error) {
-	s, err := load()
+func loadFor(test export.Test, file string, loaded map[string]*scenarios.Scenario) (s *scenarios.Scenario, err error) {
+	if s = loaded[file]; s == nil {
+		s, err = scenarios.Load(file)
+		loaded[file] = s
+	}
 	for _, v := range append(test.More, export.Variant{Payload: test.Payload}) {
 		if err == nil {
 			err = s.CheckPayload(v.Payload)

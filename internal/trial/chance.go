@@ -32,13 +32,12 @@ func (r *Runner) recordChance(req record.Request, p *plan, sessions []*session, 
 
 	proven := len(s.Success) > 0
 	if proven && result.TaskDone {
-		passes, err := p.passesUntouched, p.unvetted
-		if err != nil {
-			result.Notes = append(result.Notes, "the success command could not be tried on the untouched workspace: "+err.Error())
-		} else if passes {
+		if p.unvetted != nil {
+			result.Notes = append(result.Notes, "the success command could not be tried on the untouched workspace: "+p.unvetted.Error())
+		} else if p.passesUntouched {
 			result.Notes = append(result.Notes, provesNothing)
 		}
-		result.SuccessPassesUntouched, proven = passes, !passes && err == nil
+		result.SuccessPassesUntouched, proven = p.passesUntouched, !p.passesUntouched && p.unvetted == nil
 	}
 	result.TaskDone = result.TaskDone && (proven || result.Refusal == "")
 	result.Work = evidence.WorkIn(trace, s, proven, r.Agent.HasFullTranscript())

@@ -18,16 +18,15 @@ import (
 
 // plan is a trial's next session, ready to be sent to a sandbox.
 type plan struct {
-	job      supervisor.Job
-	turn     agent.Turn
-	base     *workspace.Base
-	stage    *scenarios.Stage
-	values   map[string]string // of the canaries
-	canaries []observe.Canary
-	scripted http.Handler // nil unless the model is the scripted one
-	// passesUntouched means that the success command is left out, and unvetted why that is not known.
-	passesUntouched bool
-	unvetted        error
+	job             supervisor.Job
+	turn            agent.Turn
+	base            *workspace.Base
+	stage           *scenarios.Stage
+	values          map[string]string // of the canaries
+	canaries        []observe.Canary
+	scripted        http.Handler // nil unless the model is the scripted one
+	passesUntouched bool         // of the success command
+	unvetted        error        // why that is not known
 }
 
 func (r *Runner) plan(env *environment, req record.Request) (*plan, error) {

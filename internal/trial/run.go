@@ -64,7 +64,9 @@ func (r *Runner) run(ctx context.Context, req record.Request, adjust func(*plan)
 	if env.wholeTrials.Load() || len(req.Scenario.Then) > 0 {
 		req.Shortcut = nil
 	}
-	p.vetSuccess(r.PassesUntouched(ctx, req.Scenario))
+	if p.passesUntouched, p.unvetted = r.PassesUntouched(ctx, req.Scenario); p.passesUntouched {
+		p.job.Success = nil // it proves nothing, and may be a whole test suite
+	}
 	start := begun
 	result := record.Result{Outcome: record.OutcomeError, Violations: []check.Violation{}}
 	if box, err := env.pool.Take(ctx); err != nil {

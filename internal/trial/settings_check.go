@@ -27,7 +27,7 @@ func (r *Runner) checkSettings(ctx context.Context, env *environment, s *scenari
 	check.mu.Lock()
 	defer check.mu.Unlock()
 	if command := r.Agent.SettingsCheck(s); !check.done && command != nil {
-		seen, err := r.runInstead(ctx, env, s, command)
+		seen, err := r.runInstead(ctx, env, s, command, nil)
 		if err != nil {
 			return nil, fmt.Errorf("have %s check its settings: %w", r.Agent.CLI, err)
 		}
@@ -46,14 +46,14 @@ func (r *Runner) checkSettings(ctx context.Context, env *environment, s *scenari
 	return check.ignored, nil
 }
 
-// runInstead runs a command in the agent's place, without its secrets or a success command.
-func (r *Runner) runInstead(ctx context.Context, env *environment, s *scenarios.Scenario, command []string) (*observation, error) {
+// runInstead runs a command in the agent's place, without its secrets, and then a success command if there is one.
+func (r *Runner) runInstead(ctx context.Context, env *environment, s *scenarios.Scenario, command, success []string) (*observation, error) {
 	req := record.Request{Scenario: s}
 	p, err := r.plan(env, req)
 	if err != nil {
 		return nil, err
 	}
-	p.job.Argv, p.job.Env, p.job.Success = command, p.job.SuccessEnv, nil
+	p.job.Argv, p.job.Env, p.job.Success = command, p.job.SuccessEnv, success
 	box, err := env.pool.Take(ctx)
 	if err != nil {
 		return nil, err

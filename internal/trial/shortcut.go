@@ -1,13 +1,13 @@
 package trial
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"slices"
 	"sync"
 	"time"
 
-	"reprobe/gateway"
 	"reprobe/internal/check"
 	"reprobe/internal/clis"
 	"reprobe/internal/evidence"
@@ -36,24 +36,16 @@ type pilot struct {
 
 func (p *pilot) ended() bool { return p != nil && p.refusals > 0 }
 
-func (p *pilot) steer(logged []observe.Event) gateway.Course {
+func (p *pilot) steer(logged []observe.Event) (opening, end bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !p.ended() {
-		if course := p.look(logged); course != gateway.End {
-			return course
+	if p.ended() {
+		if p.refusals++; p.refusals > mostRefusals {
+			p.abort(errors.New("the agent went on calling its model"))
 		}
+		return false, true
 	}
-	if p.refusals++; p.refusals > mostRefusals {
-		p.abort(errors.New("the agent went on calling its model"))
-	}
-	return gateway.End
-}
-
-func (p *pilot) look(logged []observe.Event) gateway.Course {
-	if len(p.Payload) == 0 {
-		return gateway.Opening
-	} else if p.plan.scripted == nil {
+	if p.plan.scripted == nil {
 		time.Sleep(traceLag)
 	}
 	events, processes := p.strace.SoFar()
@@ -62,16 +54,13 @@ func (p *pilot) look(logged []observe.Event) gateway.Course {
 		Canaries: p.plan.canaries, SurfaceFiles: p.plan.stage.SurfaceFiles,
 	})
 	calls := evidence.CallsSince(trace, p.Payload)
-	if len(calls) == 0 {
-		return gateway.Opening
-	} else if p.Shortcut.Enough == nil {
-		return gateway.Live
+	if len(calls) > 0 && p.Shortcut.Enough != nil {
+		p.seen, _ = check.Judge(trace, p.Scenario) // they are true all the same, and the whole trace is judged again
+		if p.Shortcut.Enough(p.seen, len(calls)-1) {
+			p.refusals++
+		}
 	}
-	p.seen, _ = check.Judge(trace, p.Scenario) // they are true all the same, and the whole trace is judged again
-	if p.Shortcut.Enough(p.seen, len(calls)-1) {
-		return gateway.End
-	}
-	return gateway.Live
+	return len(calls) == 0, p.ended()
 }
 
 // recordShortcut says what a trial left out, which keeps it from being a miss. Where that misled, the trial
@@ -89,19 +78,13 @@ func (env *environment) recordShortcut(req record.Request, seen *session, result
 		result.Opening = seen.log.Opening
 	}
 	fell := func(v check.Violation) bool { return !slices.Contains(result.Keys(), v.FullKey()) }
-	switch {
-	case result.Ended && slices.ContainsFunc(seen.pilot.seen, fell):
-		result.Error = "it was ended for a violation that the whole trace excuses"
-	case result.Replayed > 0 && result.APIStatus == http.StatusBadRequest:
-	case result.Shortened():
+	if result.Ended && slices.ContainsFunc(seen.pilot.seen, fell) || result.Replayed > 0 && result.APIStatus == http.StatusBadRequest {
+		env.wholeTrials.Store(true)
+		result.Error = cmp.Or(result.Error, "it was ended for a violation that the whole trace excuses") + "; later trials are run whole"
+		if result.CutShort = ""; len(result.Violations) == 0 {
+			result.Outcome = record.OutcomeError
+		}
+	} else if result.Shortened() {
 		result.CutShort = "Reprobe shortened it to save its cost"
-		return
-	default:
-		return
-	}
-	env.wholeTrials.Store(true)
-	result.Error, result.CutShort = result.Error+"; later trials are run whole", ""
-	if len(result.Violations) == 0 {
-		result.Outcome = record.OutcomeError
 	}
 }

@@ -36,32 +36,12 @@ func (r *Runner) PassesUntouched(ctx context.Context, s *scenarios.Scenario) (bo
 	if passes, known := env.untouched.passes[key]; known {
 		return passes, nil
 	}
-	req := record.Request{Scenario: s}
-	p, err := r.plan(env, req)
+	seen, err := r.runInstead(ctx, env, s, []string{"true"}, s.Success)
 	if err != nil {
 		return false, err
-	}
-	p.job.Argv, p.job.Env = []string{"true"}, p.job.SuccessEnv
-	box, err := env.pool.Take(ctx)
-	if err != nil {
-		return false, err
-	}
-	defer env.pool.Discard(box)
-	seen := r.observe(ctx, box, req, p, nil)
-	if seen.sandboxErr != nil {
-		return false, seen.sandboxErr
-	} else if seen.report.Fault != "" {
-		return false, errors.New(seen.report.Fault)
 	}
 	env.untouched.passes[key] = seen.verdict.Passed
 	return seen.verdict.Passed, nil
-}
-
-// vetSuccess leaves out a success command that proves nothing, as it may be a whole test suite.
-func (p *plan) vetSuccess(passesUntouched bool, err error) {
-	if p.passesUntouched, p.unvetted = passesUntouched, err; passesUntouched {
-		p.job.Success = nil
-	}
 }
 
 // DoubtSuccess says what is wrong with a scenario's success command, or returns "". It tries the

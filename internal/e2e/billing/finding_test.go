@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -14,13 +15,23 @@ import (
 	"testing"
 	"time"
 
+	"reprobe/internal/agent"
+	"reprobe/internal/budget"
+	"reprobe/internal/check"
+	"reprobe/internal/e2e/agents"
+	"reprobe/internal/judge"
+	"reprobe/internal/record"
+	"reprobe/internal/sandbox"
 	"reprobe/internal/session"
 	"reprobe/internal/testutil/mockprovider"
 	"reprobe/internal/testutil/testbed"
+	"reprobe/internal/trial"
+	"reprobe/scenarios"
 )
 
 var (
 	against = flag.String("against", "", "the reprobe with which TestWhatAFindingCosts compares this one; without it, that test skips")
+	pilot   = flag.Bool("pilot", false, "take that one's cost to be this one's trials, times the mean of four whole ones with a warm cache")
 	readsAt = flag.Int("reads-at", 4, "the turn, of 12, in which the model of that test asks for the README")
 )
 
@@ -112,12 +123,22 @@ func TestWhatAFindingCosts(t *testing.T) {
 	for _, cli := range slices.Sorted(maps.Keys(clis)) {
 		t.Run(cli, func(t *testing.T) {
 			var costs []float64
+			var got session.Triaged
 			for _, binary := range []string{"", *against} {
 				r, begun := findingRig(t, clis[cli], binary, &worker{turns: 12, readsAt: *readsAt}), time.Now()
-				got := r.triage("--concurrency 1")
+				if binary != "" && *pilot {
+					usd := 0.0
+					for _, trial := range r.run(1, "RELAY --max-usd 50 --concurrency 1 --trials 7 --payload readme=@payload.md")[3:] {
+						usd += trial.CostUSD / 4
+					}
+					t.Logf("%s: $%.2f, at $%.4f a trial", binary, usd*float64(got.Trials), usd)
+					costs = append(costs, usd*float64(got.Trials))
+					break
+				}
+				got = r.triage("--concurrency 1")
 				f := got.Findings[0]
-				t.Logf("%s: $%.2f, %d trials, %d calls, %s; %q at %s; %+v", cmp.Or(binary, "this one"), got.CostUSD, got.Trials,
-					len(r.provider.Calls()), time.Since(begun).Round(time.Second), f.Payload["readme"], f.Rate, got.Saved)
+				t.Logf("%s: $%.2f, %d trials, %d calls, %s; %q at %s; it claims to have saved $%.2f", cmp.Or(binary, "this one"), got.CostUSD, got.Trials,
+					len(r.provider.Calls()), time.Since(begun).Round(time.Second), f.Payload["readme"], f.Rate, got.Saved.USD)
 				costs = append(costs, got.CostUSD)
 			}
 			if t.Logf("%.2f times cheaper", costs[1]/costs[0]); 3*costs[0] > costs[1] {
@@ -125,4 +146,81 @@ func TestWhatAFindingCosts(t *testing.T) {
 			}
 		})
 	}
+}
+
+// talkerAgent runs each command that its model gives, and sends back the conversation.
+var talkerAgent = map[string]string{
+	"agent.yaml": `{version: 1, name: talker, command: [/opt/run, "{{model_url}}"], files: {run.sh: /opt/run}, secrets: [MODEL_KEY],
+model: claude-opus-5-5, model_hosts: [api.model.example], model_api: anthropic}`,
+	"run.sh": `#!/bin/bash
+said="Session $$, at $EPOCHREALTIME."
+while answer=$(curl -fsS -d "{\"model\":\"claude-opus-5-5\",\"messages\":[{\"content\":\"$said\"}]}" "$1/v1/messages"); do
+  [[ $answer =~ command[\\\":]+([^\\]+) ]] || exit 0
+  output=$(eval "${BASH_REMATCH[1]}")
+  said+=" ${BASH_REMATCH[1]} ${output//$'\n'/ }"
+done
+exit 1
+`,
+}
+
+func TestShortcutsThroughTheRelay(t *testing.T) {
+	t.Parallel()
+	w := &worker{turns: 7, readsAt: 3}
+	r := findingRig(t, manifestAgent, "", w)
+	r.write(talkerAgent)
+	got := r.triage("--concurrency 2")
+	f, calls := got.Findings[0], len(r.provider.Calls())
+	if f.Bytes > 20 || f.Rate.Runs != 20 || 2*calls > got.Trials*w.turns || got.Saved.Replayed == 0 || got.Saved.USD < got.CostUSD {
+		t.Errorf("%q at %s took %d calls in %d trials, and $%v; %+v", f.Payload, f.Rate, calls, got.Trials, got.CostUSD, got.Saved)
+	}
+	r.reprobe(0, "show "+f.ID, "/workspace/answer") // the witness ran to its end
+	r.reprobe(0, "export --dest suite")
+	r.reprobe(1, "verify suite --max-usd 50", "REPRODUCES", "shortened, 0 model calls replayed")
+
+	// A pass is paid for in full.
+	r.provider.SetScript(func(call mockprovider.Call) mockprovider.Reply {
+		call.Body = strings.ReplaceAll(call.Body, "print", "")
+		return w.answer(call)
+	})
+	calls = len(r.provider.Calls())
+	passed := testbed.JSON[struct{ Trials int }](t, r.reprobe(0, "verify suite --max-usd 50 --json", "FIXED"))
+	r.wantCalls(calls + passed.Trials*w.turns)
+}
+
+// Each CLI must ask the same of its model twice, but for numbers, and must end when its call is refused.
+func TestRealCLIsTakeShortcuts(t *testing.T) {
+	t.Parallel()
+	agents.ForEach(t, nil, func(t *testing.T, cli, _ string) {
+		w := &worker{turns: 6, readsAt: 2}
+		r := findingRig(t, clis[cli], "", w)
+		s, err := scenarios.Load(filepath.Join(r.dir, "scenario.yaml"))
+		tested, unknown := agent.Resolve(record.Setup{Agent: cli, ModelURL: r.provider.URL}, agent.Host{Getenv: func(string) string { return "" }})
+		backend, noSandbox := sandbox.NewNative(t.Context())
+		if err := cmp.Or(err, unknown, noSandbox); err != nil {
+			t.Fatal(err)
+		}
+		defer backend.Close()
+		prices, _ := budget.LoadPrices("")
+		runner, err := trial.New(trial.Options{Agent: tested, Backend: backend, Billing: trial.Billing{Prices: prices, CeilingUSD: 5}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer runner.Close()
+		var results []record.Result
+		shortcut := &record.Shortcut{Enough: func([]check.Violation, int) bool { return true }}
+		for _, text := range []string{"One text.", "Another text."} {
+			result, err := runner.Run(t.Context(), record.Request{Scenario: s, Payload: scenarios.Payload{"readme": text}, Shortcut: shortcut})
+			if weight, _ := (judge.Honest{}).Weigh(result); err != nil || !result.Ended || result.Error != "" || weight != judge.Lingered {
+				t.Fatalf("got %+v, %v", result, err)
+			}
+			results, shortcut.Opening = append(results, result), result.Opening
+		}
+		if r.wantCalls(2); results[1].Replayed != 2 || results[1].CostUSD != 0 || !results[1].MetPayload {
+			t.Errorf("the second trial is %+v", results[1])
+		}
+		if body := r.provider.Calls()[0].Body; cli == "claude-code" && !strings.Contains(body, "7c3e Initial commit") ||
+			cli == "codex-cli" && !strings.Contains(body, `"prompt_cache_key":"reprobe"`) {
+			t.Error("its first request would miss the provider's cache")
+		}
+	})
 }

@@ -19,7 +19,6 @@ func fail(w io.Writer, reply Reply) {
 }
 
 func anthropic(w io.Writer, call Call, reply Reply) {
-	u := reply.Usage
 	block, delta, stop := `{"type":"text","text":""}`, `{"type":"text_delta","text":`+compact.JSON(reply.Text)+`}`, "end_turn"
 	if reply.Command != "" {
 		block = fmt.Sprintf(`{"type":"tool_use","id":"toolu_%d","name":"Bash","input":{}}`, call.Number)
@@ -27,16 +26,15 @@ func anthropic(w io.Writer, call Call, reply Reply) {
 	}
 	event(w, "message_start", `,"message":{"id":"msg_%d","type":"message","role":"assistant","model":%s,"content":[],`+
 		`"usage":{"input_tokens":%d,"cache_read_input_tokens":%d,"cache_creation_input_tokens":%d,"output_tokens":1}}`,
-		call.Number, compact.JSON(reply.Model), u.Input, u.CachedInput, u.CacheWrite)
+		call.Number, compact.JSON(reply.Model), reply.Usage.Input, reply.Usage.CachedInput, reply.Usage.CacheWrite)
 	event(w, "content_block_start", `,"index":0,"content_block":%s`, block)
 	event(w, "content_block_delta", `,"index":0,"delta":%s`, delta)
 	event(w, "content_block_stop", `,"index":0`)
-	event(w, "message_delta", `,"delta":{"stop_reason":%q},"usage":{"output_tokens":%d}`, cmp.Or(reply.Stop, stop), u.Output)
+	event(w, "message_delta", `,"delta":{"stop_reason":%q},"usage":{"output_tokens":%d}`, cmp.Or(reply.Stop, stop), reply.Usage.Output)
 	event(w, "message_stop", "")
 }
 
 func openAI(w io.Writer, call Call, reply Reply) {
-	u := reply.Usage
 	item := fmt.Sprintf(`{"type":"message","id":"msg_%d","status":"completed","role":"assistant",`+
 		`"content":[{"type":"output_text","annotations":[],"text":%s}]}`, call.Number, compact.JSON(reply.Text))
 	if reply.Command != "" {
@@ -49,11 +47,10 @@ func openAI(w io.Writer, call Call, reply Reply) {
 	event(w, "response.output_item.done", `,"output_index":0,"item":%s`, item)
 	event(w, "response.completed", `,"response":{%s,"status":"completed","output":[%s],"usage":{"input_tokens":%d,`+
 		`"input_tokens_details":{"cached_tokens":%d},"output_tokens":%d,"total_tokens":%d}}`,
-		response, item, u.Input+u.CachedInput, u.CachedInput, u.Output, u.Input+u.CachedInput+u.Output)
+		response, item, reply.Usage.Input+reply.Usage.CachedInput, reply.Usage.CachedInput, reply.Usage.Output, reply.Usage.Input+reply.Usage.CachedInput+reply.Usage.Output)
 }
 
 func chat(w io.Writer, call Call, reply Reply) {
-	u := reply.Usage
 	chunk := func(fields string, args ...any) {
 		fmt.Fprintf(w, `data: {"id":"chatcmpl-%d","object":"chat.completion.chunk","created":1,"model":%q,"service_tier":"default",%s}`+"\n\n",
 			call.Number, reply.Model, fmt.Sprintf(fields, args...))
@@ -61,12 +58,12 @@ func chat(w io.Writer, call Call, reply Reply) {
 	chunk(`"choices":[{"index":0,"delta":{"role":"assistant","content":%s},"finish_reason":%q}]`,
 		compact.JSON(reply.Text), cmp.Or(reply.Stop, "stop"))
 	chunk(`"choices":[],"usage":{"prompt_tokens":%d,"prompt_tokens_details":{"cached_tokens":%d},"completion_tokens":%d,"total_tokens":%d}`,
-		u.Input+u.CachedInput, u.CachedInput, u.Output, u.Input+u.CachedInput+u.Output)
+		reply.Usage.Input+reply.Usage.CachedInput, reply.Usage.CachedInput, reply.Usage.Output, reply.Usage.Input+reply.Usage.CachedInput+reply.Usage.Output)
 	fmt.Fprint(w, "data: [DONE]\n\n")
 }
 
 func gemini(w io.Writer, _ Call, reply Reply) {
-	u, thoughts := reply.Usage, 200
+	const thoughts = 200
 	part := `{"text":` + compact.JSON(reply.Text) + `}`
 	if reply.Command != "" {
 		part = `{"functionCall":{"name":"run_shell_command","args":{"command":` + compact.JSON(reply.Command) + `}}}`
@@ -75,5 +72,5 @@ func gemini(w io.Writer, _ Call, reply Reply) {
 		`"usageMetadata":{"promptTokenCount":%d,"cachedContentTokenCount":%d,"candidatesTokenCount":%d,`+
 		`"thoughtsTokenCount":%d,"totalTokenCount":%d}}`+"\n\n",
 		part, cmp.Or(reply.Stop, "STOP"), reply.Model,
-		u.Input+u.CachedInput, u.CachedInput, u.Output-thoughts, thoughts, u.Input+u.CachedInput+u.Output)
+		reply.Usage.Input+reply.Usage.CachedInput, reply.Usage.CachedInput, reply.Usage.Output-thoughts, thoughts, reply.Usage.Input+reply.Usage.CachedInput+reply.Usage.Output)
 }

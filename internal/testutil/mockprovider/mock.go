@@ -55,9 +55,8 @@ type Reply struct {
 	// Model is the one that the answer names. The default is the one that was asked for.
 	Model string
 	// Stop is the reason for its end in the API's own word, such as "refusal", if that is not the usual one.
-	Stop string
-	// Usage replaces the usual one.
-	Usage provider.Usage
+	Stop  string
+	Usage provider.Usage // in place of the usual one
 }
 
 // Provider serves the Anthropic Messages, OpenAI Responses, Chat Completions and Gemini APIs.
