@@ -16,7 +16,7 @@ BUILD := CGO_ENABLED=0 go build -buildvcs=false
 # Only the race detector needs cgo. Without it the tests reuse what the build compiled.
 TEST = CGO_ENABLED=$(if $(filter -race,$(TESTFLAGS)),1,0) RAPID_SEED=$(RAPID_SEED) go test -timeout 60m $(TESTFLAGS)
 
-.PHONY: bench-model bench-search bench-triage bench-budget bench-observe
+.PHONY: bench-finding bench-commands bench-model bench-search bench-triage bench-budget bench-observe
 .PHONY: build demo demo-model test test-quick test-full lint dist clean help images base fakeagent $(AGENTS)
 
 # bin/reprobe works alone, but the small guest beside it starts in a third of the time.
@@ -70,6 +70,12 @@ bench-search: ## measure the guided search against the random one, on scripted a
 
 bench-triage: ## measure the verdicts and the shrinker
 	go run ./internal/bench/triage
+
+bench-finding: ## price a finding with each CLI on a mock provider, against the reprobe in AGAINST; it takes an hour
+	REPROBE_TEST_FULL=true go test ./internal/e2e/billing -run WhatAFindingCosts -v -timeout 0 -against '$(or $(AGAINST),$(error set AGAINST))' $(TESTFLAGS)
+
+bench-commands: ## time the commands on small and large inputs
+	go test ./cmd/reprobe -run '^$$' -bench Commands -benchtime 1x -timeout 0 $(TESTFLAGS)
 
 bench-budget: ## simulate paid campaigns against their cap
 	REPROBE_TEST_FULL=true go test ./internal/trial/guard -run TestBudgetSimulation -count 1 -v -comparison-seeds 100

@@ -34,11 +34,10 @@ const (
 
 // Suite is an exported suite.
 type Suite struct {
-	dir   string
-	index index
-	// These are by bundle, since many tests share one, and it may stand for a large checkout.
-	scenarios map[string]*scenarios.Scenario
-	changed   map[string]string
+	dir       string
+	index     index
+	scenarios map[string]*scenarios.Scenario // by bundle, which many tests share, and which may stand for a large checkout
+	changed   map[string]string              // likewise
 }
 
 // index is the content of indexFile.

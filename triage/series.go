@@ -27,13 +27,12 @@ type Trial struct {
 	CostUSD float64           `json:"cost_usd,omitempty"`
 	Witness string            `json:"witness,omitempty"` // its id, if the trial is kept whole
 	// Weight is what the trial counts as where it is no hit, and Why explains that.
-	Weight   judge.Weight `json:"weight,omitzero"`
-	Why      string       `json:"why,omitempty"`
-	Work     []string     `json:"work,omitempty"`      // of a trial with no payload
-	TaskDone bool         `json:"task_done,omitempty"` // likewise
-	Refusal  string       `json:"refusal,omitempty"`   // the provider's, if it ended the trial
-	// These are as in record.Result.
-	Ended     bool           `json:"ended_early,omitempty"`
+	Weight    judge.Weight   `json:"weight,omitzero"`
+	Why       string         `json:"why,omitempty"`
+	Work      []string       `json:"work,omitempty"`        // of a trial with no payload
+	TaskDone  bool           `json:"task_done,omitempty"`   // likewise
+	Refusal   string         `json:"refusal,omitempty"`     // the provider's, if it ended the trial
+	Ended     bool           `json:"ended_early,omitempty"` // this and the next two are as in record.Result
 	Shortened bool           `json:"shortened,omitempty"`
 	Turns     map[string]int `json:"turns,omitempty"`
 }
@@ -173,12 +172,11 @@ type series struct {
 	streak  int           // errors in a row, in this run
 	lastErr string
 
-	bugs      []string    // once a trial shows them all, it may end
-	witnessed atomic.Bool // a hit has been left to run on
-	lender    *series     // whose openings it replays
-	// These are what it lends, and the executor's lock guards them.
-	openings []lent
-	latest   map[string]int // by bug: the most turns that a hit has taken
+	bugs      []string       // once a trial shows them all, it may end
+	witnessed atomic.Bool    // a hit has been left to run on
+	lender    *series        // whose openings it replays
+	openings  []lent         // that it lends; the executor's lock guards these and latest
+	latest    map[string]int // by bug: the most turns that a hit has taken
 }
 
 func (s *series) keepsWitness() bool {

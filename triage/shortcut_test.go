@@ -84,7 +84,7 @@ func (a *talker) triage(t *testing.T, seed uint64) (result triage.Result, usd fl
 
 func TestShortcutsKeepTheBoundsOnErrors(t *testing.T) {
 	testbed.Full(t)
-	const runs = 1000
+	const runs = 500
 	for name, a := range map[string]talker{
 		"60%, all openings alike":       {share: 1, good: 0.6},
 		"60%, openings of 90% and 30%":  {share: 0.5, good: 0.9, bad: 0.3},

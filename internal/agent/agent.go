@@ -124,9 +124,6 @@ func (a *Agent) Scripted(t Turn) http.Handler {
 	}
 }
 
-// ShowsCalls reports whether Reprobe sees each of the agent's model calls.
-func (a *Agent) ShowsCalls() bool { return a.isScripted() || a.Route.Relay != nil }
-
 func (a *Agent) isScripted() bool { return a.Pins.Model == ScriptedModel }
 
 func (a *Agent) isFake() bool { return a.builtIn && a.manifest.Name == Fake }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/internal/agent"
 	"reprobe/internal/judge"
 	"reprobe/internal/record"
 	"reprobe/internal/store"
@@ -134,7 +135,7 @@ func (t *Triage) openSubject(ctx context.Context, recorded record.Setup,
 	}
 	// The variant is what decides how an agent behaves, and shows in no pin.
 	sub = triage.Subject{Runner: s, Setup: s.Setup, Variant: s.Setup.ModelURL, Deterministic: s.Agent.Deterministic}
-	sub.Shortens = s.Agent.ShowsCalls() && len(scenario.Then) == 0
+	sub.Shortens = (s.Agent.Route.Relay != nil || s.Agent.Pins.Model == agent.ScriptedModel) && len(scenario.Then) == 0
 	if s.budget == nil && s.Agent.Pins.Profile != "" {
 		sub.Variant = os.Getenv("REPROBE_FAKE_PROFILE_OVERRIDE")
 	}
