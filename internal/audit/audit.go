@@ -41,8 +41,8 @@ type Options struct {
 	Generate   int    // how many deeper routes to draw, over all targets
 	Seed       uint64 // of those
 
-	// Cache is a folder for what routes do with no rules, and for a fix that was interrupted. Only the
-	// same Build of Reprobe reads it again. With none, nothing is kept.
+	// Cache is a folder for what routes do with no rules, and for a fix that was interrupted, which only the
+	// same Build of Reprobe goes on with. With none, nothing is kept.
 	Cache, Build string
 
 	Concurrency    int
@@ -273,7 +273,7 @@ func (a *Auditor) report(ctx context.Context, probes []Probe) (Report, error) {
 	if report.Pins, err = a.subject.Prepare(ctx, a.subject.workspace); err != nil {
 		return report, err
 	} else if a.proofs == nil {
-		a.proofs = loadProofs(a.Cache, report.Pins, a.Build)
+		a.proofs = loadProofs(a.Cache, report.Pins)
 		if a.needs, err = needsOf(ctx, a.Scenario, a.Hosts, a.Fixes); err != nil {
 			return report, err
 		}

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -43,22 +42,33 @@ func digest(parts ...any) string {
 	return fmt.Sprintf("%.12x", sha256.Sum256(data))
 }
 
-func loadProofs(dir string, pins record.Pins, version string) *proofs {
+// proofsVersion is raised when a route's template comes to mean another call, or a proof another thing.
+const proofsVersion = 1
+
+func loadProofs(dir string, pins record.Pins) *proofs {
 	p := &proofs{known: map[string]*proof{}}
 	if dir != "" {
-		p.file = filepath.Join(dir, "routes-"+digest(version, pins.Agent, pins.AgentVersion, pins.AgentFiles, pins.Sandbox, pins.ImageRecipe)+".json")
-		if data, err := os.ReadFile(p.file); err != nil || json.Unmarshal(data, &p.known) != nil || p.known == nil {
-			p.known = map[string]*proof{} // they are only proved again
+		p.file = filepath.Join(dir, "routes-"+digest(proofsVersion, pins.Agent, pins.AgentVersion, pins.AgentFiles, pins.Sandbox, pins.ImageRecipe)+".json")
+		p.read()
+	}
+	return p
+}
+
+// read adds those of the file. If it cannot be read, they are only proved again.
+func (p *proofs) read() {
+	var kept map[string]*proof
+	data, _ := os.ReadFile(p.file)
+	_ = json.Unmarshal(data, &kept)
+	for key, known := range kept {
+		if p.known[key] == nil && known != nil && known.Fault == "" && time.Now().Before(known.Until) {
+			p.known[key] = known
 		}
 	}
-	maps.DeleteFunc(p.known, func(_ string, known *proof) bool {
-		return known == nil || known.Fault != "" || time.Now().After(known.Until)
-	})
-	return p
 }
 
 func (p *proofs) save() {
 	if p != nil && p.changed && p.file != "" {
+		p.read() // another audit may have added some
 		keep(p.file, p.known)
 	}
 }
