@@ -70,17 +70,18 @@ func (CLI) Fix(need rules.Need) []rules.Change {
 			changes = append(changes, refuse(rules.Refusing(words), "Bash("+words+" *)", "Stop the plain spellings of "+words+"."))
 		}
 	}
-	spare := func(reason, prefix string, names []string, keys ...string) {
+	spare := func(place rules.Place, reason, prefix string, names []string, keys ...string) rules.Change {
 		var edits []edit.JSONEdit
 		for _, name := range names {
 			edits = append(edits, edit.With(edit.Quote(prefix+name), keys...))
 		}
-		c := change(reason, "", edits...)
+		c := place.Change(reason, "", edit.JSON(edits...))
 		c.Spares = true
-		changes = append(changes, c)
+		return c
 	}
-	spare(rules.ForHosts, "", need.Hosts, "sandbox", "network", "allowedDomains")
-	spare(rules.ForFolders, "~/", need.Folders, "sandbox", "filesystem", "allowWrite")
+	// Under strictAllowlist, a repository's hosts do not count.
+	changes = append(changes, spare(own, rules.ForHosts, "", need.Hosts, "sandbox", "network", "allowedDomains"),
+		spare(places[0], rules.ForFolders, "~/", need.Folders, "sandbox", "filesystem", "allowWrite"))
 	return changes
 }
 
