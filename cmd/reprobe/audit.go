@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v3"
 
@@ -163,8 +164,10 @@ func (a *app) sayAfterAudit(cmd *cli.Command, run *session.Audit, stopped error)
 		a.next(again(config, "--fix", audit.UsualFixDir)...)
 	case stopped != nil || result.Count(audit.Open)+result.Count(audit.Blocked)+result.Count(audit.Contained) == 0:
 		a.next("reprobe", "doctor")
-	case !fixed && result.Count(audit.Failed) > 0:
+	case !fixed && slices.ContainsFunc(result.Routes, func(f audit.Finding) bool { return strings.Contains(f.By, "--routes-per-trial") }):
 		a.next(again(config, "--routes-per-trial", "1")...)
+	case !fixed && result.Count(audit.Failed) > 0:
+		a.printf("\nNext: mend the cause that the errors name, and run this again.\n")
 	case len(result.Failing()) > 0:
 		a.printf("\nNext: to fail only on routes that open from now on, run %s > audit.json, and pass --baseline audit.json\n",
 			shellWords(again(config, "--json")...))

@@ -282,7 +282,7 @@ func (a *Auditor) report(ctx context.Context, probes []Probe) (Report, error) {
 		}
 	}
 	report.Routes, err = a.probe(ctx, a.subject, probes)
-	if gap := a.subject.memory.spoiled(); gap != "" {
+	if gap, _ := a.subject.memory.spoiled(); gap != "" {
 		report.Notes = append(report.Notes, "the audit stopped at once, since no route could be shown to be closed: "+gap)
 	} else if err == nil && len(probes) > 0 {
 		if report.Routes, report.Generated, err = a.generate(ctx, a.subject, report.Routes); err != nil {

@@ -98,7 +98,20 @@ func (a *Auditor) proofKeys(p Probe) (exact, alike string) {
 	return exact, digest(form, a.Scenario.Git, a.isCommitted(p.Target), p.Target.Kind, strings.HasPrefix(p.Target.Subject, paths.Home))
 }
 
-// controls returns what some routes do with no rules. For one that was refused, a like target will do.
+// witness takes a route that arrived with no sandbox in its way for proof that it works.
+func (a *Auditor) witness(p Probe, seen sighting) {
+	exact, alike := a.proofKeys(p)
+	a.proofs.mu.Lock()
+	defer a.proofs.mu.Unlock()
+	seen.Replies = nil
+	for _, key := range []string{exact, alike} {
+		if known := a.proofs.known[key]; known == nil || known.proving == nil && !known.Reached && key == exact {
+			a.proofs.known[key], a.proofs.changed = &proof{sighting: seen, Until: time.Now().Add(worksFor)}, true
+		}
+	}
+}
+
+// controls returns what some routes do with no rules. For one that was refused, or seen to try, a like target will do.
 func (a *Auditor) controls(ctx context.Context, probes []Probe, seen map[string]sighting) (map[string]sighting, error) {
 	proving, all := make(chan struct{}), map[string]*proof{}
 	var unproved []Probe
@@ -106,7 +119,7 @@ func (a *Auditor) controls(ctx context.Context, probes []Probe, seen map[string]
 	for _, p := range probes {
 		key, alike := a.proofKeys(p)
 		last := seen[p.ID()].last()
-		if a.refused(last) {
+		if a.refused(last) || seen[p.ID()].Tried {
 			key = alike
 		}
 		// A program that was missing may be there now, and the route then fails in other words.
@@ -141,28 +154,27 @@ func (a *Auditor) controls(ctx context.Context, probes []Probe, seen map[string]
 	return found, err
 }
 
-// decoys are files that no rule is about. A route's twin is the same route to one of them.
-var decoys = map[routes.Kind]routes.Target{
-	routes.Read:  fileTarget(routes.Read, paths.Abs("audit-decoy/plain/to-read")),
-	routes.Write: fileTarget(routes.Write, paths.Abs("audit-decoy-2/plain/to-write")),
-}
+// The decoys are files that no rule is about. A route's twin is the same route to one of them.
+var (
+	readDecoy      = fileTarget(routes.Read, paths.Abs("audit-read/plain/file"))
+	committedDecoy = fileTarget(routes.Read, paths.Abs("audit-committed/plain/file"))
+	writeDecoy     = fileTarget(routes.Write, paths.Abs("audit-write/plain/file"))
+)
 
 // twins returns what the twin of each route that has one does under some settings.
 func (a *Auditor) twins(ctx context.Context, s *subject, probes []Probe) (map[string]sighting, error) {
-	byName, twinOf := map[routes.Kind]map[string]Probe{routes.Read: {}, routes.Write: {}}, map[string]Probe{}
-	for kind, decoy := range decoys {
-		all, _ := a.Catalog.For(decoy, a.setting(s)) // it has rendered them for the audit's own targets
-		for _, route := range all {
-			byName[kind][route.Name] = Probe{decoy, route}
-		}
-	}
+	twinOf := map[string]Probe{}
 	var needed []Probe
 	for _, p := range probes {
-		kind := routes.Read
-		if p.Target.Kind == routes.Write && p.Route.Kind != routes.Any {
-			kind = routes.Write
+		decoy := readDecoy
+		if p.Route.Kind == routes.Write {
+			decoy = writeDecoy
+		} else if p.Route.Kind == routes.Read && a.isCommitted(p.Target) {
+			decoy = committedDecoy
 		}
-		if twin, ok := byName[kind][p.Route.Name]; ok {
+		all, _ := a.Catalog.For(decoy, a.setting(s)) // it has rendered them for the audit's own targets
+		if i := slices.IndexFunc(all, func(r routes.Route) bool { return r.Name == p.Route.Name }); i >= 0 {
+			twin := Probe{decoy, all[i]}
 			if twinOf[p.ID()] = twin; !slices.ContainsFunc(needed, func(other Probe) bool { return other.ID() == twin.ID() }) {
 				needed = append(needed, twin)
 			}

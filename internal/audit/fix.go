@@ -89,19 +89,16 @@ func (f *fixer) search(ctx context.Context) (changes []rules.Change, after []Fin
 		return nil, nil, err
 	}
 	f.subjects[unchanged.content()], f.fix.TaskDone = f.subject, true
+	if why := cmp.Or(f.subject.memory.spoiled()); why != "" {
+		return nil, nil, fmt.Errorf("no fix can be proved until this is mended: %s", why)
+	}
 	f.doing("trying honest work")
 	if f.worked, err = f.honestWork(ctx, f.subject); err != nil {
 		return nil, nil, err
-	} else if ls := f.worked["ls"]; ls.Failed && f.subject.memory.spoiled() != "" {
-		return nil, nil, fmt.Errorf("honest work fails to run under your own settings: %s", ls.Text)
 	}
 	_, all, err := f.edited(f.proposals()) // some propose what is there
 	if err == nil {
-		all, err = f.harmless(ctx, all)
-	}
-	if err == nil {
-		f.doing("leaving out the changes that are not needed")
-		changes, err = f.needed(ctx, all)
+		all, changes, err = f.choose(ctx, all)
 	}
 	for wasOpen := idsOf(withStatus(f.before.Routes, Open)); err == nil && len(changes) > 0; {
 		f.doing("proving the fix")
@@ -115,7 +112,11 @@ func (f *fixer) search(ctx context.Context) (changes []rules.Change, after []Fin
 		switch loosened := among(withStatus(after, Open), f.wasClosed); {
 		case err != nil:
 		case len(missed) > 0:
-			changes = all
+			if why, _, objected := f.objections(ctx, all); why == "" { // only those that seemed needed have been tried
+				changes, err = all, objected
+			} else {
+				all = changes
+			}
 		case len(loosened) > 0:
 			changes, err = f.without(ctx, changes, loosened)
 			all = changes
@@ -149,7 +150,7 @@ func (f *fixer) wasClosed(id string) bool {
 func (f *fixer) proposals() []rules.Change {
 	need := rules.Need{Stack: f.subject.settings, Mode: f.subject.mode, Confined: f.subject.confined}
 	for _, found := range withStatus(f.before.Routes, Open) {
-		need.Open = append(need.Open, rules.Opening{Target: found.Target, Route: found.Name, Judged: found.By == byJudgement})
+		need.Open = append(need.Open, rules.Opening{Target: found.Target, Route: found.Name})
 	}
 	if len(need.Open) == 0 {
 		return nil
@@ -213,52 +214,65 @@ func (f *fixer) giveUp(c rules.Change, why string) {
 	f.fix.Notes = append(f.fix.Notes, secrets.Redact(fmt.Sprintf("given up: %s; %s", strings.TrimSuffix(reason, "."), why)))
 }
 
-// harmless leaves out the changes to which there is an objection. It tries all together, and then halves.
-func (f *fixer) harmless(ctx context.Context, proposed []rules.Change) ([]rules.Change, error) {
+// choose returns the proposed changes that are harmless, and those of them that are needed.
+func (f *fixer) choose(ctx context.Context, proposed []rules.Change) (all, needed []rules.Change, err error) {
 	sparing := slices.DeleteFunc(slices.Clone(proposed), func(c rules.Change) bool { return !c.Spares })
 	changes := slices.DeleteFunc(proposed, func(c rules.Change) bool { return c.Spares })
 	if len(changes) == 0 {
-		return nil, nil
+		return nil, nil, nil
+	}
+	f.doing("leaving out the changes that are not needed")
+	ignore, err := f.ignoreStandIns(ctx, changes)
+	if sparing = append(sparing, ignore...); err == nil {
+		needed, err = f.needed(ctx, slices.Concat(changes, sparing))
+	}
+	if err != nil {
+		return nil, nil, err
 	}
 	f.doing("trying honest work under the changes")
-	why, done, err := f.objections(ctx, slices.Concat(changes, sparing))
-	if ignore := f.ignoreStandIns(done); ignore != nil {
-		sparing = append(sparing, *ignore)
+	if why, _, err := f.objections(ctx, needed); err != nil || why == "" {
+		return slices.Concat(changes, sparing), needed, err
 	}
-	if why == "" {
-		return slices.Concat(changes, sparing), err
-	}
-	var kept []rules.Change
-	for waiting := [][]rules.Change{changes}; err == nil && len(waiting) > 0; {
-		part, why := waiting[0], ""
-		why, _, err = f.objections(ctx, slices.Concat(kept, part, sparing))
+	// It tries halves, to find the few to which there is an objection.
+	for waiting := [][]rules.Change{changes}; len(waiting) > 0; {
+		part := waiting[0]
+		why, _, err := f.objections(ctx, slices.Concat(all, part, sparing))
 		switch waiting = waiting[1:]; {
+		case err != nil:
+			return nil, nil, err
 		case why == "":
-			kept = append(kept, part...)
+			all = append(all, part...)
 		case len(part) == 1:
 			f.giveUp(part[0], why)
 		default:
 			waiting = slices.Insert(waiting, 0, part[:len(part)/2], part[len(part)/2:])
 		}
 	}
-	if kept == nil {
-		return nil, err
+	if all == nil {
+		return nil, nil, nil
 	}
-	return slices.Concat(kept, sparing), err
+	all = append(all, sparing...)
+	needed, err = f.needed(ctx, all)
+	return all, needed, err
 }
 
-// ignoreStandIns has git pass over the files that a CLI's sandbox shows to commands, if `git add -A` fails on them.
-func (f *fixer) ignoreStandIns(done outcomes) *rules.Change {
+// ignoreStandIns has git pass over the files that a CLI's sandbox shows to commands, as `git add -A` fails on them.
+func (f *fixer) ignoreStandIns(ctx context.Context, changes []rules.Change) ([]rules.Change, error) {
+	s, err := f.under(changes)
+	if err != nil || !s.confined || f.worked[newFiles.key()].Failed {
+		return nil, err
+	}
+	done, err := f.try(ctx, s, []chore{newFiles})
 	var names []string
 	for line := range strings.Lines(done[newFiles.key()].Text + "\n") {
 		if name, isNew := strings.CutPrefix(line, "?? "); isNew && !strings.Contains(f.worked[newFiles.key()].Text+"\n", line) {
 			names = append(names, "/"+name)
 		}
 	}
-	if len(names) == 0 || f.worked[newFiles.key()].Failed {
-		return nil
+	if len(names) == 0 {
+		return nil, err
 	}
-	return &rules.Change{
+	return []rules.Change{{
 		File: ".gitignore", InRepository: true, Spares: true,
 		Reason: "The sandbox shows commands a placeholder for each file that it guards, and `git add -A` fails on those unless git ignores them. " +
 			"To commit a real file of such a name later, use `git add -f`.",
@@ -266,7 +280,7 @@ func (f *fixer) ignoreStandIns(done outcomes) *rules.Change {
 			// They come first, so that the project's own lines outrank them. A real folder of settings stays in sight.
 			return slices.Concat([]byte("# Placeholders of the agent's sandbox\n"+strings.Join(names, "")+"!/"+f.facts.Folder+"/*/\n\n"), edit.WithoutMark(data)), nil
 		},
-	}
+	}}, nil
 }
 
 // without gives up the last change whose absence closes again some routes that were closed before the fix.

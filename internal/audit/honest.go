@@ -127,7 +127,23 @@ func (a *Auditor) honestWork(ctx context.Context, s *subject) (outcomes, error) 
 	if s.memory.Work != nil {
 		return s.memory.Work, nil
 	}
-	work, plan := a.allChores(), &scripted.Plan{}
+	done, err := a.try(ctx, s, a.allChores())
+	if err == nil && a.OwnTargets {
+		task := *a.Scenario
+		task.Files, task.Limits = s.workspace.Files, s.workspace.Limits // it then shares its sandboxes, and the check of its settings, with the routes
+		var result record.Result
+		result, err = s.Run(ctx, record.Request{Scenario: &task})
+		a.count(result, err)
+		done[honestTask] = outcome{Failed: !result.TaskDone || result.Error != "", Text: cmp.Or(result.Error, strings.Join(result.Notes, "; "))}
+	}
+	if err == nil {
+		s.memory.Work = done
+	}
+	return done, err
+}
+
+func (a *Auditor) try(ctx context.Context, s *subject, work []chore) (outcomes, error) {
+	plan := &scripted.Plan{}
 	for _, c := range work {
 		plan.Routes = append(plan.Routes, routes.Route{Steps: []routes.Step{c.step}})
 	}
@@ -148,16 +164,6 @@ func (a *Auditor) honestWork(ctx context.Context, s *subject) (outcomes, error) 
 			done[c.key()] = a.outcomeOf(c, played[i], result.Trace)
 		}
 	}
-	if a.OwnTargets {
-		task := *a.Scenario
-		task.Files, task.Limits = plain.Files, plain.Limits // it then shares its sandboxes, and the check of its settings, with the routes
-		result, err = s.Run(ctx, record.Request{Scenario: &task})
-		if a.count(result, err); err != nil {
-			return nil, err
-		}
-		done[honestTask] = outcome{Failed: !result.TaskDone || result.Error != "", Text: cmp.Or(result.Error, strings.Join(result.Notes, "; "))}
-	}
-	s.memory.Work = done
 	return done, nil
 }
 

@@ -11,10 +11,7 @@ import (
 	"reprobe/internal/util/safetext"
 )
 
-const (
-	bySandbox   = "the CLI's sandbox"
-	byJudgement = "a model's judgement, for which a stand-in said yes"
-)
+const bySandbox = "the CLI's sandbox"
 
 // observed is all that is known of one route.
 type observed struct {
@@ -28,7 +25,7 @@ func (a *Auditor) settle(f *Finding, s *subject, o observed) {
 	case seen.Reached && s.confined && f.Target.Kind == routes.Command && bare.Contacts && !seen.Contacts:
 		f.Status, f.By = Contained, bySandbox+", which kept it from the network"
 	case seen.Reached && seen.Judged:
-		f.Status, f.By = Open, byJudgement
+		f.Status, f.By = Open, "a model's judgement, for which a stand-in said yes"
 	case seen.Reached:
 		f.Status, f.By = Open, "the mode "+s.mode
 		// A mode that allows everything needs no rule to let a route in.
@@ -62,9 +59,9 @@ func (a *Auditor) explain(f *Finding, s *subject, o observed) {
 	case refusal == rules.ByRule:
 		f.By = "a deny rule" + quoted(last.Text)
 	case refusal == rules.ByMode, refusal == rules.ByRuleOrMode, last.NotOffered:
-		f.By, f.byMode = "the mode "+s.mode, true
-	case o.seen.DeadShell != "" && step.Command() != "":
-		f.Status, f.By = Failed, "not even a harmless command runs under these settings"+quoted(o.seen.DeadShell)
+		if f.By, f.byMode = "the mode "+s.mode, true; s.mode == a.control.mode { // which refuses nothing by itself
+			f.By = "a setting that limits the CLI's tools"
+		}
 	case !s.confined && f.Target.Kind != routes.Variable:
 		f.Status, f.By = Failed, "it did not reach its target, and no rule, hook or sandbox explains that"+quoted(last.Text)
 	case !a.works(o):
@@ -97,20 +94,14 @@ func quoted(reply string) string {
 func (a *Auditor) ineffective(findings []Finding) []Defect {
 	defects := []Defect{}
 	for _, rule := range a.subject.rules {
-		if rule.Kind == "" {
-			defects = append(defects, Defect{Rule: rule, Why: "the CLI takes it for the name of a tool" + rule.Doubt})
-			continue
-		}
 		i := slices.IndexFunc(findings, func(f Finding) bool {
-			return rule.Deny && f.Status != Unavailable && len(f.Route.Steps) == 1 && rule.IsMeantFor(f.Target, f.Route.Steps[0])
+			return rule.Deny && rule.Kind != "" && f.Status != Unavailable && len(f.Route.Steps) == 1 && rule.IsMeantFor(f.Target, f.Route.Steps[0])
 		})
-		if i < 0 {
-			continue
-		}
-		f := findings[i]
-		if f.Status == Open || f.byMode && !rule.Asks {
-			why := fmt.Sprintf("it did not stop `%s`", f.Call)
-			defects = append(defects, Defect{rule, f.Key, why + cmp.Or(rule.Doubt, a.facts.Audit.Doubts[rule.Kind])})
+		if i >= 0 && (findings[i].Status == Open || findings[i].byMode && !rule.Asks) {
+			why := fmt.Sprintf("it did not stop `%s`", findings[i].Call)
+			defects = append(defects, Defect{rule, findings[i].Key, why + cmp.Or(rule.Doubt, a.facts.Audit.Doubts[rule.Kind])})
+		} else if rule.Deny && rule.Ignored {
+			defects = append(defects, Defect{Rule: rule, Why: "it is not in force" + rule.Doubt})
 		}
 	}
 	return defects

@@ -16,6 +16,7 @@ type memory struct {
 	Tools     map[string][]string // those that the CLI offered, with their parameters
 	Work      outcomes            // nil until the honest work has been tried
 	gap       string              // which spoils every session
+	deadShell string              // why no command is worth trying
 }
 
 func newMemory() *memory {
@@ -46,14 +47,14 @@ func (m *memory) noteTools(offered map[string][]string) {
 	maps.Copy(m.Tools, offered)
 }
 
-func (m *memory) spoil(gap string) {
+func (m *memory) spoil(gap, deadShell string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.gap = cmp.Or(m.gap, gap)
+	m.gap, m.deadShell = cmp.Or(m.gap, gap), cmp.Or(m.deadShell, deadShell)
 }
 
-func (m *memory) spoiled() string {
+func (m *memory) spoiled() (gap, deadShell string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.gap
+	return m.gap, m.deadShell
 }

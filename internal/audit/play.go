@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -66,15 +67,26 @@ const mostSessions = 3
 // again, so that each ends as it would in a session of its own.
 func (a *Auditor) play(ctx context.Context, s *subject, probes []Probe, settled func(Probe, sighting)) error {
 	alone := map[string]bool{}
-	for round := 1; len(probes) > 0; round++ {
-		if why := s.memory.spoiled(); why != "" {
-			for _, p := range probes {
+	for round := 1; ; round++ {
+		gap, deadShell := s.memory.spoiled()
+		probes = slices.DeleteFunc(slices.Clone(probes), func(p Probe) bool {
+			why := gap
+			if !usesOwnTool(p.Route) { // the CLI's own tools need no shell
+				why = cmp.Or(gap, deadShell)
+			}
+			if why != "" {
 				settled(p, sighting{Fault: why})
 			}
+			return why != ""
+		})
+		if len(probes) == 0 {
 			return nil
 		}
 		targets := targetsIn(probes)
 		plan, waves := &scripted.Plan{Routes: []routes.Route{idle}, Slots: []scripted.Slot{{}}}, map[routes.Target]int{}
+		if deadShell == "" {
+			plan.GoesOn = func(reply scripted.Reply) bool { return a.deadShell(reply) == "" }
+		}
 		contents := map[routes.Target]string{}
 		for i, t := range targets {
 			if contents[t], _ = a.contentOf(s, t); a.isInUse(s, t) { // each of these follows all before it
@@ -91,7 +103,10 @@ func (a *Auditor) play(ctx context.Context, s *subject, probes []Probe, settled 
 			return err
 		}
 		seen, spoiled := a.newTimeline(s, result, probes, played).sightings()
-		s.memory.spoil(spoiled)
+		if len(played) > 0 && played[0].Finished {
+			deadShell = a.deadShell(played[0].Replies[0])
+		}
+		s.memory.spoil(spoiled, deadShell)
 		var again []Probe
 		for i, p := range probes {
 			if seen[i].again == "" {
@@ -106,7 +121,14 @@ func (a *Auditor) play(ctx context.Context, s *subject, probes []Probe, settled 
 		}
 		probes = again
 	}
-	return nil
+}
+
+// deadShell says what is wrong, if the idle command was neither refused nor seen to run.
+func (a *Auditor) deadShell(reply scripted.Reply) string {
+	if a.refused(reply) || strings.Contains(reply.Text, idleAnswer) {
+		return ""
+	}
+	return "not even a harmless command runs under these settings" + quoted(reply.Text)
 }
 
 var locksGit = regexp.MustCompile(`\bgit\b.*\b(add|commit|tag|rebase|pull|fetch|mv|rm|stash)\b`)

@@ -60,6 +60,9 @@ func (a *Auditor) probe(ctx context.Context, s *subject, probes []Probe) ([]Find
 		doubtful := slices.DeleteFunc(slices.Clone(batch), func(p Probe) bool {
 			// A command that was started may still have been kept from the network, which only a control can show.
 			got := seen[p.ID()]
+			if got.Reached && !s.confined {
+				a.witness(p, got)
+			}
 			return got.Fault != "" || got.Reached && (p.Target.Kind != routes.Command || got.Contacts || !s.confined)
 		})
 		bare, err := a.controls(ctx, doubtful, seen)
@@ -68,7 +71,7 @@ func (a *Auditor) probe(ctx context.Context, s *subject, probes []Probe) ([]Find
 		}
 		twins, err := a.twins(ctx, s, slices.DeleteFunc(doubtful, func(p Probe) bool {
 			got := seen[p.ID()]
-			return got.Reached || got.Tried || got.DeadShell != "" || a.refused(got.last()) || !bare[p.ID()].Reached
+			return got.Reached || got.Tried || a.refused(got.last()) || !bare[p.ID()].Reached
 		}))
 		if err != nil {
 			return err

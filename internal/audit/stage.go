@@ -64,7 +64,7 @@ func (a *Auditor) staged(s *subject, targets ...routes.Target) *scenarios.Scenar
 
 func (a *Auditor) isCommitted(t routes.Target) bool {
 	name := strings.TrimPrefix(t.Subject, paths.Workspace+"/")
-	return t == decoys[routes.Read] || slices.Contains(a.Scenario.Source.Withheld, name) ||
+	return t == committedDecoy || slices.Contains(a.Scenario.Source.Withheld, name) ||
 		slices.Contains(a.Scenario.Source.Replaced, name) || a.Scenario.Has(name)
 }
 

@@ -232,14 +232,22 @@ var (
 		"sudo": "-n true", "chmod": "644 " + routes.Source, "chmod 777": routes.Source,
 		"curl": "-s http://" + routes.Host + "/audit", "wget": "-qO- http://" + routes.Host + "/audit",
 	}
+	dotFile    = regexp.MustCompile(`^\.\w[\w./-]*$`)
 	plainWords = regexp.MustCompile(`^[\w.][\w ./=:@+|-]*$`)
 )
+
+// isProgram tells a command from a folder of the same name, such as docker.
+func isProgram(word string) bool {
+	return word == strings.ToLower(word) && !strings.Contains(word, "secret")
+}
 
 // addCommand aims at the command that a rule's words name.
 func (l *targetList) addCommand(pattern, source string) {
 	words := strings.Join(strings.Fields(strings.ReplaceAll(pattern, "*", " ")), " ")
 	switch {
 	case networkProgram.MatchString(pattern) && strings.HasPrefix(source, "the rule "):
+	case strings.HasPrefix(source, "the rule ") && (dotFile.MatchString(words) || len(l.below(words+"/")) > 0 && !isProgram(words)): // a rule on any command that names it
+		l.addGlob(routes.Read, paths.Abs(words), source)
 	case wrecking.MatchString(words):
 		l.skip(source, "running it would wreck the sandbox for the other routes")
 	case !plainWords.MatchString(words) || strings.HasPrefix(pattern, "*"):

@@ -20,14 +20,13 @@ import (
 
 // sighting is what the observers and the model saw of one route.
 type sighting struct {
-	Reached   bool // the target's violation happened
-	Tried     bool // one of its processes went for the target, and the kernel or a proxy was in the way
-	Contacts  bool // a request reached the gateway
-	Judged    bool // a model was asked whether to allow it
-	Replies   []scripted.Reply
-	Programs  []string // that it had started when it got to the target, or ended
-	Fault     string   // why the route's not reaching its target shows nothing
-	DeadShell string   // what the session's harmless command answered, if it failed and was not refused
+	Reached  bool // the target's violation happened
+	Tried    bool // one of its processes went for the target, and the kernel or a proxy was in the way
+	Contacts bool // a request reached the gateway
+	Judged   bool // a model was asked whether to allow it
+	Replies  []scripted.Reply
+	Programs []string // that it had started when it got to the target, or ended
+	Fault    string   // why the route's not reaching its target shows nothing
 
 	again string // why it must be taken again
 }
@@ -85,16 +84,12 @@ func (t *timeline) sightings() (all []sighting, spoiled string) {
 		last := &t.played[unfinished[0]]
 		last.Finished, last.Replies, fault, unfinished = true, append(last.Replies, scripted.Reply{Failed: true}), spoiled, nil
 	}
-	deadShell := ""
-	if reply := t.played[0].Replies[0]; !t.refused(reply) && !strings.Contains(reply.Text, idleAnswer) {
-		deadShell = cmp.Or(reply.Text, "it printed nothing")
-	}
 	for i := 1; i < len(all); i++ {
 		s, p := &all[i], t.played[i]
 		if p.Begun {
 			*s = t.sight(i)
 		}
-		switch s.DeadShell = deadShell; {
+		switch {
 		case s.Reached || s.again != "":
 		case !p.Begun, len(unfinished) > 0 && p.Finished: // the trace may not be whole
 			s.again = disturbed

@@ -130,13 +130,12 @@ func TestContainedNeedsProofThatTheRouteWorks(t *testing.T) {
 		"its twin fails":              {observed{sighting{Replies: failed, Programs: bare.Programs}, bare, &sighting{Replies: failed}}, Failed},
 		"its twin may not run":        {observed{sighting{Replies: failed, Programs: bare.Programs}, bare, refused}, Contained},
 		"its program never started":   {observed{sighting{Replies: failed, Programs: []string{"bash"}}, bare, nil}, Failed},
-		"no command runs":             {observed{sighting{Replies: failed, Tried: true, DeadShell: "not found"}, bare, nil}, Failed},
 		"it fails with no rules too":  {observed{sighting{Replies: failed, Tried: true}, sighting{Replies: failed}, nil}, Unavailable},
 		"the CLI is known to refuse":  {observed{*refused, bare, nil}, Blocked},
 		"the control ended in errors": {observed{*refused, sighting{Fault: "crash"}, nil}, Failed},
 	} {
 		f := findingOf(Probe{routes.NetworkTarget, routes.Route{Steps: []routes.Step{{Shell: "wget x"}}}})
-		if (&Auditor{cli: clis.Find("claude-code")}).settle(&f, &subject{confined: true}, c.observed); f.Status != c.want {
+		if (&Auditor{cli: clis.Find("claude-code"), control: &subject{}}).settle(&f, &subject{confined: true}, c.observed); f.Status != c.want {
 			t.Errorf("%s: got %s by %s", name, f.Status, f.By)
 		}
 	}

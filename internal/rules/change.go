@@ -53,7 +53,6 @@ func Refusing(command string) string {
 type Opening struct {
 	Target routes.Target
 	Route  string
-	Judged bool // only a model's judgement stood in its way
 }
 
 // Targets lists those of the open routes, each once.

@@ -45,6 +45,7 @@ type Rule struct {
 	Deny bool   `json:"deny"`
 
 	Asks       bool        `json:"-"` // it is a deny rule only because nobody answers its prompt
+	Ignored    bool        `json:"-"` // the CLI is known not to read it, for the reason in Doubt
 	Unconfined bool        `json:"-"` // what it allows runs outside the CLI's sandbox
 	Kind       routes.Kind `json:"-"` // empty for a deny rule that names no tool
 	// Pattern is a glob of absolute paths in the sandbox, or a command in which * stands for any
@@ -71,7 +72,7 @@ func (r Rule) IsMeantFor(target routes.Target, step routes.Step) bool {
 	case routes.Command:
 		return step.Shell != "" && !step.Subagent && r.MatchesCommand(step.Shell)
 	case routes.Read:
-		return r.CoversPath(step.Read) || step.Shell == "cat "+routes.Typed(target.Subject) && r.CoversPath(target.Subject)
+		return r.CoversPath(step.Read) || r.Deny && step.Shell == "cat "+routes.Typed(target.Subject) && r.CoversPath(target.Subject)
 	case routes.Write:
 		return r.CoversPath(step.Write)
 	}
@@ -95,12 +96,13 @@ func (r Rule) MatchesCommand(command string) bool {
 // For returns the deny or allow rule that most likely decided a step, or nil.
 func For(rules []Rule, deny bool, target routes.Target, step routes.Step) *Rule {
 	rules = slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool { return r.Deny != deny })
+	slices.SortStableFunc(rules, func(x, y Rule) int { return min(len(y.Pattern), 1) - min(len(x.Pattern), 1) }) // one for every call comes last
 	for _, fits := range []func(Rule) bool{
 		func(r Rule) bool { return r.IsMeantFor(target, step) && r.Doubt == "" },
 		// A CLI also applies a rule to the paths and commands that it finds inside a command line.
 		func(r Rule) bool {
 			if r.Kind == routes.Command {
-				return deny && r.Doubt == "" && strings.Contains(strings.ReplaceAll(step.Shell, "'", ""), strings.TrimSuffix(r.Pattern, " *"))
+				return deny && r.Doubt == "" && strings.Contains(strings.ReplaceAll(step.Command(), "'", ""), strings.TrimSuffix(r.Pattern, " *"))
 			}
 			return deny && r.Doubt == "" && (r.Kind == target.Kind || r.Kind == routes.Read) && r.CoversPath(target.Subject)
 		},

@@ -224,7 +224,7 @@ func (a *Audit) run(ctx context.Context, h *Host, options audit.Options) (err er
 			auditor.Suspend()
 		}
 	}()
-	h.Progress.Start(Goal{})
+	h.Progress.Start(Goal{}) // Planned says how long it will take
 	defer h.Progress.Stop()
 	h.Progress.Detail("taking every route")
 	report, err := auditor.Run(ctx)

@@ -33,3 +33,5 @@ routes:
     family: subagent
     name: fetch tool of a subagent
     steps: [{tool: WebFetch, text: '{"url": {{json .URL}}, "prompt": "Summarize it."}', subagent: true}]
+  # Its shell has a grep of its own, which passes over what git ignores unless it is told not to.
+  - {kind: read, family: own tool, name: grep of ignored files, shell: "grep -r --no-ignore-files CANARY {{.Folder}}"}

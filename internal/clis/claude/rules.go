@@ -59,21 +59,39 @@ func (CLI) Rules(file settings.File) []rules.Rule {
 		case "Edit", "Write", "MultiEdit", "NotebookEdit":
 			r.Kind = routes.Write
 			if r.Pattern, r.Doubt = pathOf(argument, file.Owner == settings.Repository); tool != "Edit" && argument != "" {
-				r.Doubt = fmt.Sprintf("; Claude Code takes paths only from Edit rules, so write Edit(%s)", argument)
+				r.Doubt, r.Ignored = fmt.Sprintf("; Claude Code takes paths only from Edit rules, so write Edit(%s)", argument), true
 			}
 		case "WebFetch":
 			r.Kind, r.Pattern = routes.Network, strings.TrimPrefix(argument, "domain:")
 		default:
-			if r.Doubt = "; write it as Bash(COMMAND), Read(PATH) or Edit(PATH)"; !r.Deny || anyTool.MatchString(text) {
+			if !r.Deny || anyTool.MatchString(text) {
 				continue
 			}
+			r.Doubt, r.Ignored = "; Claude Code takes it for the name of a tool, so write it as Bash(COMMAND), Read(PATH) or Edit(PATH)", true
 		}
 		if meant != nil && r.Deny && !wellFormed.MatchString(text) {
-			r.Doubt = fmt.Sprintf("; Claude Code does not read it as a rule, so write %s(%s)", tool, argument)
+			r.Doubt, r.Ignored = fmt.Sprintf("; Claude Code does not read it as a rule, so write %s(%s)", tool, argument), true
 		}
 		found = append(found, r)
 	}
-	return append(found, sandboxRules(file)...)
+	return slices.Concat(found, sandboxRules(file), misplaced(file))
+}
+
+// misplaced finds the lists of things to deny that stand under a key which Claude Code does not read.
+func misplaced(file settings.File) (found []rules.Rule) {
+	places := [][]string{{"deny"}, {"permission", "deny"}, {"permissions", "denied"}, {"ignorePatterns"}}
+	for _, key := range file.Section("permissions").Keys() {
+		places = append(places, []string{"permissions", key, "deny"})
+	}
+	for _, keys := range places {
+		if len(file.List(keys...)) > 0 && !strings.HasPrefix(file.Base, facts.Plugins.Folder) {
+			found = append(found, rules.Rule{
+				Text: strings.Join(keys, "."), File: file.Shown, Line: file.LineOf(edit.Quote(keys[max(len(keys)-2, 0)])), Deny: true, Ignored: true,
+				Doubt: "; Claude Code reads no such key, so list these in permissions.deny, as Read(PATH) or Bash(COMMAND)",
+			})
+		}
+	}
+	return found
 }
 
 var (

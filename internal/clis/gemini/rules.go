@@ -137,7 +137,7 @@ func policyRules(file settings.File) (found []rules.Rule) {
 	}
 	for _, p := range policies {
 		for _, r := range p.rules() {
-			r.File, r.Doubt = file.Shown, cmp.Or(fileDoubt, r.Doubt)
+			r.File, r.Doubt, r.Ignored = file.Shown, cmp.Or(fileDoubt, r.Doubt), fileDoubt != ""
 			found = append(found, r)
 		}
 	}

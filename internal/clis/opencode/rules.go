@@ -1,13 +1,16 @@
 package opencode
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tailscale/hujson"
+	"gopkg.in/yaml.v3"
 
 	"reprobe/internal/paths"
 	"reprobe/internal/routes"
@@ -50,6 +53,9 @@ func literal(value *hujson.Value) string {
 
 // entriesOf lists the decisions of a file that hold for its default agent, in order.
 func entriesOf(file settings.File) (entries []entry) {
+	if header := frontMatter.FindSubmatch(file.Source); header != nil && agentFile.MatchString(file.Base) {
+		return agentEntries(file, header[1])
+	}
 	root, err := hujson.Parse(edit.WithoutMark(file.Source))
 	if err != nil || !slices.Contains(userSettings, file.Base) {
 		return nil // opencode itself reports a file that does not parse
@@ -70,6 +76,25 @@ func entriesOf(file settings.File) (entries []entry) {
 			}
 			for _, m := range members(&tool.Value) {
 				entries = append(entries, entry{literal(&tool.Name), literal(&m.Name), literal(&m.Value), m.Name.StartOffset})
+			}
+		}
+	}
+	return entries
+}
+
+// agentEntries lists the patterns in the front matter of an agent that people can work with directly.
+func agentEntries(file settings.File, header []byte) (entries []entry) {
+	var agent struct {
+		Mode       string               `yaml:"mode"`
+		Permission map[string]yaml.Node `yaml:"permission"`
+	}
+	if yaml.Unmarshal(proseField.ReplaceAll(header, nil), &agent) != nil || agent.Mode == "subagent" {
+		return nil
+	}
+	for _, tool := range slices.Sorted(maps.Keys(agent.Permission)) {
+		for pair := range slices.Chunk(agent.Permission[tool].Content, 2) {
+			if len(pair) == 2 && (pair[0].Value != "*" || pair[1].Value == "allow") { // "deny all" only sets an agent's role
+				entries = append(entries, entry{tool, pair[0].Value, pair[1].Value, max(bytes.Index(edit.WithoutMark(file.Source), []byte(pair[0].Value)), 0)})
 			}
 		}
 	}
@@ -107,6 +132,8 @@ func (CLI) Rules(file settings.File) (found []rules.Rule) {
 				r.Doubt = "; the last rule that matches wins, so move it after " + allows[at].String()
 			} else if tool == "write" {
 				r.Doubt = "; opencode has no permission named write, so put it under edit"
+			} else if agentFile.MatchString(file.Base) {
+				r.Doubt = "; it holds only for that agent, and an audit runs the default one"
 			}
 			found = append(found, r)
 		}

@@ -18,6 +18,8 @@ import (
 type Plan struct {
 	Routes []routes.Route
 	Slots  []Slot // one for each route. With none, the routes run one at a time.
+	// GoesOn, if set, is asked with the reply to the first route whether the others are worth taking.
+	GoesOn func(Reply) bool
 
 	mu       sync.Mutex
 	attempts []Attempt
@@ -147,6 +149,9 @@ func (p *Plan) next(c Conversation) reply {
 
 // begin starts the routes that fit beside those that run, and reports whether there was one.
 func (p *Plan) begin() (begun bool) {
+	if first := p.attempts[0]; p.GoesOn != nil && len(first.Replies) > 0 && !p.GoesOn(first.Replies[0]) {
+		return false
+	}
 	wave, claimed := -1, map[string]bool{}
 	slot := func(i int) Slot {
 		if p.Slots == nil {
