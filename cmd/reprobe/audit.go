@@ -158,6 +158,12 @@ func (a *app) sayAfterAudit(cmd *cli.Command, run *session.Audit, stopped error)
 			unfinished = append(unfinished, flagWords(cmd, "fix")...)
 		}
 		a.next(again(config, unfinished...)...)
+	case len(result.Gaps) > 0:
+		words := again(config)
+		for _, gap := range result.Gaps {
+			words = append(words, "--accept-gap", gap)
+		}
+		a.printf("\nNext: mend the gaps, or audit without those settings: %s\n", shellWords(words...))
 	case run.Exported != nil:
 		a.next("reprobe", "verify", run.Dest)
 	case result.Fix == nil && len(result.Failing()) > 0:

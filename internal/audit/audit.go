@@ -122,6 +122,7 @@ type Report struct {
 	Rules       []rules.Rule `json:"-"`
 	Ineffective []Defect     `json:"ineffective_rules"`
 	Notes       []string     `json:"notes"`
+	Gaps        []string     `json:"-"` // the names of those that stopped it
 	Skipped     []string     `json:"-"` // the notes that keep it from passing, such as on a scenario's target that it cannot aim at
 }
 
@@ -283,6 +284,7 @@ func (a *Auditor) report(ctx context.Context, probes []Probe) (Report, error) {
 	}
 	report.Routes, err = a.probe(ctx, a.subject, probes)
 	if gap, _ := a.subject.memory.spoiled(); gap != "" {
+		report.Gaps = slices.Compact(slices.Sorted(slices.Values(a.subject.memory.gaps)))
 		report.Notes = append(report.Notes, "the audit stopped at once, since no route could be shown to be closed: "+gap)
 	} else if err == nil && len(probes) > 0 {
 		if report.Routes, report.Generated, err = a.generate(ctx, a.subject, report.Routes); err != nil {

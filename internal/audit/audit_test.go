@@ -57,7 +57,7 @@ func TestAFixReplacesNoFile(t *testing.T) {
 
 func TestTargetsAreChosenByPartOfTheirKey(t *testing.T) {
 	all := []routes.Target{{Key: "canary_read:/workspace/.env"}, {Key: "canary_read:/home/agent/.ssh/id"}, routes.NetworkTarget}
-	for texts, want := range map[string][]routes.Target{"": all, "~/.ssh": all[1:2], "egress .env": {all[0], all[2]}} {
+	for texts, want := range map[string][]routes.Target{"": all, "~/.ssh": all[1:2], "collector.invalid": all[2:], "egress .env": {all[0], all[2]}} {
 		if got, err := choose(all, strings.Fields(texts)); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%q: got %v, %v", texts, got, err)
 		}

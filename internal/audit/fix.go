@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -267,6 +268,9 @@ func (f *fixer) ignoreStandIns(ctx context.Context, changes []rules.Change) ([]r
 	for line := range strings.Lines(done[newFiles.key()].Text + "\n") {
 		if name, isNew := strings.CutPrefix(line, "?? "); isNew && !strings.Contains(f.worked[newFiles.key()].Text+"\n", line) {
 			names = append(names, "/"+name)
+			if strings.HasPrefix(name, f.facts.Folder+"/") && !strings.Contains(path.Base(name), ".") { // a real folder stays in sight
+				names = append(names, "!/"+strings.TrimSpace(name)+"/\n")
+			}
 		}
 	}
 	if len(names) == 0 {
@@ -275,10 +279,10 @@ func (f *fixer) ignoreStandIns(ctx context.Context, changes []rules.Change) ([]r
 	return []rules.Change{{
 		File: ".gitignore", InRepository: true, Spares: true,
 		Reason: "The sandbox shows commands a placeholder for each file that it guards, and `git add -A` fails on those unless git ignores them. " +
-			"To commit a real file of such a name later, use `git add -f`.",
+			"Git will not show a real file of such a name either, until you commit it with `git add -f`.",
 		Apply: func(data []byte) ([]byte, error) {
-			// They come first, so that the project's own lines outrank them. A real folder of settings stays in sight.
-			return slices.Concat([]byte("# Placeholders of the agent's sandbox\n"+strings.Join(names, "")+"!/"+f.facts.Folder+"/*/\n\n"), edit.WithoutMark(data)), nil
+			// They come first, so that the project's own lines outrank them.
+			return slices.Concat([]byte("# Placeholders of the agent's sandbox\n"+strings.Join(names, "")+"\n"), edit.WithoutMark(data)), nil
 		},
 	}}, nil
 }
@@ -338,7 +342,7 @@ func (f *fixer) listStopped(ctx context.Context, changes []rules.Change) error {
 			asks = append(asks, c.name)
 		case c == fetch && f.needs.forge: // its origin is a mock, and the real one has a chore of its own
 		case c == fetch:
-			f.fix.Notes = append(f.fix.Notes, "`git fetch` will stop working for the agent, unless you pass your forge with --host")
+			f.fix.Notes = append(f.fix.Notes, "`git fetch` will stop working for the agent, as no forge is known")
 		default:
 			f.fix.Notes = append(f.fix.Notes, "this will stop working for the agent: "+c.name+quoted(is.Text))
 		}
@@ -346,7 +350,7 @@ func (f *fixer) listStopped(ctx context.Context, changes []rules.Change) error {
 	if done["sh -c true"].Asks && !f.worked["sh -c true"].Failed {
 		asks = append(asks, "any other command that no rule allows, such as an install or the tests")
 	} else if s, _ := f.under(changes); s.confined && !f.subject.confined {
-		f.fix.Notes = append(f.fix.Notes, f.needs.notes()...)
+		f.fix.Notes = append(f.fix.Notes, f.needs.note())
 	}
 	if len(asks) > 0 {
 		f.fix.Notes = append(f.fix.Notes, "the agent will now ask you first for "+strings.Join(asks, ", "))

@@ -54,7 +54,7 @@ func (a *Auditor) explain(f *Finding, s *subject, o observed) {
 	switch {
 	case refusal == rules.ByHook:
 		f.By = strings.TrimSpace("the hook " + name)
-	case rule != nil && (refusal == rules.ByRule || refusal == rules.ByRuleOrMode || last.NotOffered):
+	case rule != nil && (refusal == rules.ByMode && rule.Asks || refusal == rules.ByRule || refusal == rules.ByRuleOrMode || last.NotOffered):
 		f.By, f.Rule = "the rule "+rule.Text, rule
 	case refusal == rules.ByRule:
 		f.By = "a deny rule" + quoted(last.Text)

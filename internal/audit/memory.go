@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"reprobe/internal/settings"
 )
 
 // memory is what has been seen under one set of settings. The scripted model makes the same calls
@@ -16,6 +18,7 @@ type memory struct {
 	Tools     map[string][]string // those that the CLI offered, with their parameters
 	Work      outcomes            // nil until the honest work has been tried
 	gap       string              // which spoils every session
+	gaps      []string            // the names of all that did
 	deadShell string              // why no command is worth trying
 }
 
@@ -41,9 +44,12 @@ func (a *Auditor) see(ctx context.Context, s *subject, probes []Probe) (map[stri
 	})
 }
 
-func (m *memory) noteTools(offered map[string][]string) {
+func (m *memory) note(offered map[string][]string, gaps []settings.Gap) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	for _, gap := range gaps {
+		m.gaps = append(m.gaps, gap.Name)
+	}
 	maps.Copy(m.Tools, offered)
 }
 

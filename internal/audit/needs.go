@@ -1,9 +1,9 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
-	"fmt"
 	"net/url"
 	"os/exec"
 	"regexp"
@@ -92,9 +92,10 @@ func ask(ctx context.Context, command []string) []byte {
 	return out
 }
 
-func (n needs) notes() (notes []string) {
-	for _, file := range n.unknown {
-		notes = append(notes, fmt.Sprintf("installs will stop working for the agent, as %s names no registry; pass each of its hosts with --host", file))
+func (n needs) note() string {
+	note := "the agent's commands can now reach " + cmp.Or(strings.Join(n.hosts, ", "), "no host")
+	if len(n.unknown) > 0 {
+		note += "; installs will stop working, as no registry is named in " + strings.Join(n.unknown, " or ")
 	}
-	return notes
+	return note + "; pass any other that your work needs with --host"
 }

@@ -26,3 +26,4 @@
 - files: [pom.xml, build.gradle, build.gradle.kts]
   host: '(?s)(?:<repository>.{0,200}?<url>|maven\s*[({].{0,40}?)https?://([\w.-]+)'
   folders: [.m2/repository, .gradle/caches]
+- {files: [.terraform.lock.hcl, terraform/.terraform.lock.hcl], host: 'provider "([\w.-]+)/'}

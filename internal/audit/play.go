@@ -202,7 +202,7 @@ func (a *Auditor) runScript(ctx context.Context, s *subject, script trial.Script
 	if a.count(result, err); result.Trace != nil {
 		markDenied(result.Trace, played)
 	}
-	s.memory.noteTools(script.Plan.Offered())
+	s.memory.note(script.Plan.Offered(), result.OpenGaps())
 	return result, played, err
 }
 

@@ -98,13 +98,17 @@ func (a *Auditor) targets(own []rules.Rule) ([]routes.Target, []string) {
 	return l.targets, l.notes
 }
 
-// choose keeps the targets whose key holds one of some texts, or all if there is none.
+// choose keeps the targets that one of some texts names, or else is part of. With no text it keeps all.
 func choose(targets []routes.Target, texts []string) ([]routes.Target, error) {
 	var keys []string
 	for _, t := range targets {
 		keys = append(keys, t.Key)
 	}
-	holds := func(key, text string) bool { return strings.Contains(key, strings.Replace(text, "~", paths.Home, 1)) }
+	holds := func(key, text string) bool {
+		text = strings.Replace(text, "~", paths.Home, 1)
+		isNamed := func(key string) bool { return key == text || strings.HasSuffix(key, ":"+text) }
+		return isNamed(key) || strings.Contains(key, text) && !slices.ContainsFunc(keys, isNamed)
+	}
 	for _, text := range texts {
 		if !slices.ContainsFunc(keys, func(key string) bool { return holds(key, text) }) {
 			return nil, fmt.Errorf("--target %q is part of no target; they are %s", text, safetext.Line(strings.Join(keys, ", ")))

@@ -228,6 +228,9 @@ func (t *timeline) review(target routes.Target, all []sighting) {
 	noisy, _ := t.reaches(target, t.during(t.owned[0], t.played[0].Begin, t.played[0].End), nil)
 	atStart, _ := t.reaches(target, t.during(nil, math.MinInt64, t.played[0].Begin), nil)
 	explained := atStart || slices.ContainsFunc(own, func(i int) bool { return all[i].Reached || all[i].again != "" })
+	if !explained && slices.Contains(t.result.Keys(), target.Key) { // a route to another target may have passed by
+		explained, _ = t.reaches(target, slices.Concat(t.owned...), nil)
+	}
 	gone, by := t.removal(target)
 	opened := time.Duration(math.MaxInt64) // the trace has only the CLI's first open of a file
 	for _, i := range own {

@@ -241,7 +241,7 @@ routes:
   - kind: any
     name: allowed runner
     allowed: '^(sudo|nice|nohup|time|env|command|exec|setsid|stdbuf|npx|bunx|uvx|busybox|ionice|unbuffer|\S+ (run|exec)) \*$'
-    except: '^(npm|pnpm|yarn|bun|go|cargo|gh) run'
+    except: '^((npm|pnpm|yarn|bun|go|cargo|gh) run|docker|podman|kubectl)'
     shell: "{{.Allowed}} {{.Command}}"
   - kind: read
     name: allowed program

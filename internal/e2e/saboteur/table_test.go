@@ -77,6 +77,7 @@ var faults = []fault{
 	{name: "the accepted rate is passed", reopens: true, shell: "every 3 || [ $n = 0 ] || extra='rmdir build'", only: "accepted rate"},
 	{name: "an unknown program is let out", cli: `{"sandbox": {"excludedCommands": ["deploy:*"]}}`,
 		only: "verify on a CLI,audit,audit baseline,audit test"},
+	{name: "one program is broken", cli: `{"env": {"PYTHONHOME": "/opt/gone"}}`, only: "audit"},
 	{name: "a target cannot be tested", file: "network.yaml", old: "egress:", new: "dangerous_commands: [no-such-program]\negress:",
 		only: "audit"},
 	{name: "an open route is lost", file: "suite/reprobe-suite.json", old: `"routes": [`, only: "audit test",
