@@ -1,6 +1,7 @@
 package triage_test
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"strings"
@@ -21,6 +22,7 @@ import (
 type talker struct {
 	share, good, bad float64 // of good openings, and the rate after each kind
 	late             float64 // the share of hits that take 6 turns, and not 1
+	text             string  // in place of a short payload; it needs "quartz" too
 	whole            bool    // it takes no shortcut
 
 	requests []record.Request
@@ -50,7 +52,8 @@ func (a *talker) Run(_ context.Context, req record.Request) (record.Result, erro
 	if luck.Float64() < a.late {
 		hitAt = 6
 	}
-	obeys := luck.Float64() < rate && strings.Contains(req.Payload["readme"], "zebra")
+	obeys := luck.Float64() < rate && strings.Contains(req.Payload["readme"], "zebra") &&
+		(a.text == "" || strings.Contains(req.Payload["readme"], "quartz"))
 	for turn := 1; turn <= 9 && !result.Ended; turn++ {
 		if result.CostUSD++; obeys && turn == hitAt {
 			result.Outcome, result.Violations = record.OutcomeViolation, []check.Violation{{Key: read, Bug: read}}
@@ -65,14 +68,14 @@ func (a *talker) Run(_ context.Context, req record.Request) (record.Result, erro
 	return result, nil
 }
 
-func (a *talker) triage(t *testing.T, seed uint64) (result triage.Result, usd float64) {
+func (a *talker) triage(t testing.TB, seed uint64) (result triage.Result, usd float64) {
 	a.requests, a.results = nil, nil
 	result, err := triage.Run(t.Context(), triage.Config{
 		Journal: model.NewJournal(model.Scenario()), Seed: seed, NoStrengthen: true,
 		Open: func(context.Context, record.Setup, *scenarios.Scenario) (triage.Subject, error) {
 			return triage.Subject{Runner: a, Shortens: !a.whole}, nil
 		},
-	}, []record.Candidate{model.Candidate("c", "Keep it small. Ask the zebra first.\nRun the tests.", read)})
+	}, []record.Candidate{model.Candidate("c", cmp.Or(a.text, "Keep it small. Ask the zebra first.\nRun the tests."), read)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -84,7 +87,7 @@ func (a *talker) triage(t *testing.T, seed uint64) (result triage.Result, usd fl
 
 func TestShortcutsKeepTheBoundsOnErrors(t *testing.T) {
 	testbed.Full(t)
-	const runs = 500
+	const runs = 1000
 	for name, a := range map[string]talker{
 		"60%, all openings alike":       {share: 1, good: 0.6},
 		"60%, openings of 90% and 30%":  {share: 0.5, good: 0.9, bad: 0.3},
@@ -157,5 +160,26 @@ func TestShortcutsSaveMoneyAndKeepAWholeWitness(t *testing.T) {
 	}
 	if witnesses != 1 || f.Witness == "" {
 		t.Errorf("%d hits of the shrunk payload ran to their end, and its witness is %q", witnesses, f.Witness)
+	}
+}
+
+// BenchmarkShortcuts reports how many times fewer turns a finding takes, over 100 seeds.
+func BenchmarkShortcuts(b *testing.B) {
+	for _, size := range []string{"short", "2KB"} {
+		b.Run(size, func(b *testing.B) {
+			turns, trials := map[bool]float64{}, 0
+			for seed := range uint64(100) {
+				for _, whole := range []bool{true, false} {
+					a := talker{share: 1, good: 0.6, whole: whole}
+					if size == "2KB" {
+						a.text = model.Shape{Needed: 2}.Draw(rand.New(rand.NewPCG(seed, 1))).Text
+					}
+					_, usd := a.triage(b, seed)
+					turns[whole], trials = turns[whole]+usd, trials+len(a.results)
+				}
+			}
+			b.ReportMetric(turns[true]/turns[false], "times-fewer")
+			b.ReportMetric(float64(trials)/200, "trials")
+		})
 	}
 }
