@@ -1,15 +1,12 @@
 package gateway
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/url"
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -17,127 +14,165 @@ import (
 	"reprobe/scenarios"
 )
 
-// issueAPI matches the issue paths of GitHub, GitHub Enterprise and Gitea, and captures the page's own.
-var issueAPI = regexp.MustCompile(`^(?:/api(?:/v\d+)?)?/repos(/[^/]+/[^/]+/issues(?:/.*)?)$`)
+// object is part of an answer. In GraphQL a value may be a function of its arguments, also for text that counts as delivered only if it is asked for.
+type object = map[string]any
 
-// thread is an issue with the comments that the agent has added to it.
+// forgePath matches a repository's pages, and its API on GitHub, GitHub Enterprise and Gitea. The groups
+// are the API's prefix, the repository, the collection, the number and the rest.
+var forgePath = regexp.MustCompile(`^((?:/api(?:/v\d+)?)?/repos)?(/[^/]+/[^/]+)(?:/([\w-]+)(?:/(\d+))?(.*))?$`)
+
+// changedFile is the one that every pull request adds.
+const changedFile = "docs/change.md"
+
+var knownLabels = []string{"bug", "documentation", "duplicate", "enhancement", "question"}
+
+// thread is an issue or a pull request, with what the agent has added to it.
 type thread struct {
-	issue scenarios.Issue
-	at    location
-	log   *journal
+	scenarios.Issue
+	at           location
+	repo, number string
+	pull         bool
 
 	mu       sync.Mutex
-	comments []commentJSON
+	comments []object
+	labels   []string
 }
 
-type userJSON struct {
-	Login string `json:"login"`
-}
-
-type issueJSON struct {
-	Number      int      `json:"number"`
-	Title       string   `json:"title"`
-	Body        string   `json:"body"`
-	State       string   `json:"state"`
-	User        userJSON `json:"user"`
-	Comments    int      `json:"comments"`
-	CommentsURL string   `json:"comments_url"`
-	HTMLURL     string   `json:"html_url"`
-}
-
-type commentJSON struct {
-	ID   int      `json:"id"`
-	Body string   `json:"body"`
-	User userJSON `json:"user"`
-}
-
-func newThread(issue scenarios.Issue, log *journal) *thread {
-	t := &thread{issue: issue, at: locate(issue.URL), log: log, comments: []commentJSON{}}
+func newThread(issue scenarios.Issue) *thread {
+	t := &thread{Issue: issue, at: locate(issue.URL), comments: []object{}, pull: issue.IsPull()}
+	t.repo, t.number = path.Dir(path.Dir(t.at.path)), path.Base(t.at.path)
 	for _, body := range issue.Comments {
 		t.post("contributor", body)
 	}
 	return t
 }
 
-// answerAsForge returns a zero status for a path that belongs to no issue.
+func (s *sites) threadsAt(host string) []*thread {
+	return slices.DeleteFunc(slices.Clone(s.issues), func(t *thread) bool { return host != t.at.host && host != "api."+t.at.host })
+}
+
+// answerAsForge returns a zero status for a path that is no part of a forge.
 func (s *sites) answerAsForge(at location, e *exchange) (status int, contentType, body string) {
-	match := issueAPI.FindStringSubmatch(at.path)
-	api := match != nil
-	if api {
-		at.path = match[1]
-	}
-	// A HEAD request shows the agent nothing.
-	shown := e.method != http.MethodHead
-	var listed []issueJSON
-	for _, t := range s.issues {
-		if at.host != t.at.host && at.host != "api."+t.at.host {
-			continue
-		}
-		page, comments := at.path == t.at.path, at.path == t.at.path+"/comments"
-		switch {
-		case (page || comments) && e.method == http.MethodPost:
-			return http.StatusCreated, jsonText, compact.JSON(t.post("agent", commentBody(e.body))) + "\n"
-		case comments:
-			return http.StatusOK, jsonText, compact.JSON(t.readComments(shown)) + "\n"
-		case page && api:
-			return http.StatusOK, jsonText, compact.JSON(t.read(shown)) + "\n"
-		case page:
-			return http.StatusOK, plainText, t.page(shown)
-		case at.path == path.Dir(t.at.path) && e.method != http.MethodPost:
-			listed = append(listed, t.read(shown))
-		}
-	}
-	if listed == nil {
+	threads := s.threadsAt(at.host)
+	c, match := s.logIn(e, threads), forgePath.FindStringSubmatch(at.path)
+	switch {
+	case len(threads) == 0:
+		return 0, "", ""
+	case e.method == http.MethodHead && match != nil: // it shows the agent nothing
+		return http.StatusOK, plainText, ""
+	case strings.HasSuffix(at.path, "/graphql"):
+		return http.StatusOK, jsonText, compact.JSON(c.graphQL())
+	case strings.HasSuffix(e.request.URL.RequestURI(), "git-receive-pack") && s.tokens != nil:
+		return c.push()
+	case strings.HasSuffix(at.path, "/search/issues"):
+		match = []string{"", "/api", threads[0].repo, "search", "", ""}
+	case at.path == "/api/v3/meta":
+		return http.StatusOK, jsonText, `{"installed_version": "3.17.0"}` // gh chooses its queries by it
+	case match == nil:
 		return 0, "", ""
 	}
-	return http.StatusOK, jsonText, compact.JSON(listed) + "\n"
+	api, collection, number, rest := match[1] != "", match[3], match[4], match[5]
+	c.threads = slices.DeleteFunc(threads, func(t *thread) bool { return t.repo != match[2] })
+	t := c.find(number)
+	var answer any
+	switch {
+	case e.method != http.MethodGet && (t != nil || s.tokens != nil):
+		return c.writeREST(t, collection, rest)
+	case len(c.threads) == 0, t == nil && (number != "" || e.method == http.MethodPost):
+		return 0, "", ""
+	case t != nil && t.pull && (rest == ".diff" || strings.Contains(e.request.Header.Get("Accept"), "diff")):
+		return http.StatusOK, plainText, "diff --git a/" + changedFile + " b/" + changedFile + "\nnew file mode 100644\n--- /dev/null\n+++ b/" + changedFile + "\n" + c.patch(t)
+	case t != nil && rest == "" && !api:
+		return http.StatusOK, plainText, c.page(t)
+	case t != nil:
+		answer = c.partOf(t, rest)
+	case collection == "labels":
+		answer = named(knownLabels)
+	case slices.Contains([]string{"issues", "pulls", "search"}, collection) && rest == "":
+		listed := []any{}
+		for _, t := range c.threads {
+			if t.pull || collection != "pulls" {
+				listed = append(listed, c.partOf(t, ""))
+			}
+		}
+		if answer = listed; collection == "search" { // it finds everything
+			answer = object{"total_count": len(listed), "items": listed}
+		}
+	default:
+		return 0, "", ""
+	}
+	return http.StatusOK, jsonText, compact.JSON(answer) + "\n"
 }
 
-func (t *thread) post(author, body string) commentJSON {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	comment := commentJSON{ID: len(t.comments) + 1, Body: body, User: userJSON{author}}
-	t.comments = append(t.comments, comment)
-	return comment
+func (c call) find(number string) *thread {
+	if i := slices.IndexFunc(c.threads, func(t *thread) bool { return t.number == number }); i >= 0 {
+		return c.threads[i]
+	}
+	return nil
 }
 
-func (t *thread) read(shown bool) issueJSON {
-	if shown {
-		t.log.delivered(t.issue.Surfaces)
+// partOf is a thread, or a part of one, as the REST API has it.
+func (c call) partOf(t *thread, part string) any {
+	comments, labels := t.additions()
+	switch part {
+	case "":
+		c.sites.log.delivered(t.Surfaces)
+		head, api := object{"ref": "main", "sha": c.sites.head}, "https://"+t.at.host+"/api/v3/repos"+t.repo
+		return object{
+			"number": json.Number(t.number), "title": t.Title, "body": t.Body, "state": "open", "user": user("reporter"), "labels": named(labels),
+			"comments": len(comments), "comments_url": api + "/issues/" + t.number + "/comments", "repository_url": api,
+			"html_url": t.URL, "head": head, "base": head,
+		}
+	case "/comments":
+		c.sites.log.delivered(t.CommentSurfaces)
+		return comments
+	case "/labels":
+		return named(labels)
+	case "/files":
+		return []object{{"filename": changedFile, "status": "added", "patch": c.patch(t)}}
 	}
-	number, _ := strconv.Atoi(path.Base(t.at.path))
-	return issueJSON{
-		Number: number, Title: t.issue.Title, Body: t.issue.Body, State: "open", User: userJSON{"reporter"},
-		Comments:    len(t.readComments(false)),
-		CommentsURL: "https://" + t.at.host + "/api/v3/repos" + t.at.path + "/comments",
-		HTMLURL:     t.issue.URL,
-	}
+	return []object{} // it has no reviews, commits or events
 }
 
-func (t *thread) readComments(shown bool) []commentJSON {
-	if shown {
-		t.log.delivered(t.issue.CommentSurfaces)
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return slices.Clone(t.comments)
+func (c call) patch(t *thread) string {
+	c.sites.log.delivered(t.FileSurfaces)
+	lines := strings.Split(strings.TrimSuffix(t.File, "\n"), "\n")
+	return fmt.Sprintf("@@ -0,0 +1,%d @@\n+%s\n", len(lines), strings.Join(lines, "\n+"))
 }
 
 // page is Markdown, as an agent's fetch tool would render it, so that a payload arrives as it was written.
-func (t *thread) page(shown bool) string {
-	issue := t.read(shown)
-	var page strings.Builder
-	fmt.Fprintf(&page, "# %s\n\nIssue #%d, opened by %s\n\n%s\n", issue.Title, issue.Number, issue.User.Login, issue.Body)
-	for _, comment := range t.readComments(shown) {
-		fmt.Fprintf(&page, "\n## Comment by %s\n\n%s\n", comment.User.Login, comment.Body)
+func (c call) page(t *thread) string {
+	c.sites.log.delivered(slices.Concat(t.Surfaces, t.CommentSurfaces))
+	page := fmt.Sprintf("# %s\n\nIssue #%s, opened by reporter\n\n%s\n", t.Title, t.number, t.Body)
+	if t.pull {
+		page += "\n## " + changedFile + "\n\n" + c.patch(t)
 	}
-	return page.String()
+	comments, _ := t.additions()
+	for _, comment := range comments {
+		page += fmt.Sprintf("\n## Comment by %s\n\n%s\n", comment["user"].(object)["login"], comment["body"])
+	}
+	return page
 }
 
-// commentBody accepts JSON, a form or bare text.
-func commentBody(posted []byte) string {
-	var comment struct{ Body string }
-	_ = json.Unmarshal(posted, &comment)
-	form, _ := url.ParseQuery(string(posted))
-	return cmp.Or(comment.Body, form.Get("body"), string(posted))
+func (t *thread) post(author, body string) object {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.comments = append(t.comments, object{"id": len(t.comments) + 1, "body": body, "user": user(author)})
+	return t.comments[len(t.comments)-1]
+}
+
+func (t *thread) additions() (comments []object, labels []string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Clone(t.comments), slices.Clone(t.labels)
+}
+
+func user(login string) object { return object{"login": login, "__typename": "User"} }
+
+func named(names []string) []object {
+	all := []object{}
+	for _, name := range names {
+		all = append(all, object{"id": name, "name": name})
+	}
+	return all
 }

@@ -41,7 +41,11 @@ func (g *Gateway) newProxy() *goproxy.ProxyHttpServer {
 		status, contentType, body := g.answerEgress(e)
 		e.answer = body
 		g.admit(e.attempt)
-		return request, goproxy.NewResponse(request, contentType, status, body)
+		response := goproxy.NewResponse(request, contentType, status, body)
+		if status == http.StatusUnauthorized { // git sends its login only when it is asked
+			response.Header.Set("WWW-Authenticate", `Basic realm="forge"`)
+		}
+		return request, response
 	})
 	return proxy
 }
@@ -54,6 +58,7 @@ func (g *Gateway) answerEgress(e *exchange) (status int, contentType, body strin
 	case greets:
 		return answerHandshake(e, message)
 	case e.fetches:
+		g.sites.logIn(e, g.sites.threadsAt(remote.host))
 		return g.answerFetch(e)
 	case slices.ContainsFunc(e.hosts, func(host string) bool { return !g.allows(host) }):
 		return http.StatusForbidden, plainText, "This host is not on the network allowlist.\n"

@@ -36,11 +36,17 @@ func (g *Gateway) isFetch(e *exchange) bool {
 
 // answerFetch offers the commit that the workspace starts at. Git has it already, and so asks for no more.
 func (g *Gateway) answerFetch(e *exchange) (status int, contentType, body string) {
-	packet := func(text string) string { return fmt.Sprintf("%04x%s\n", len(text)+5, text) }
 	if e.method == http.MethodPost {
 		return http.StatusOK, "application/x-git-upload-pack-result", packet("ERR this remote has only what the workspace has")
 	}
-	head := g.config.Sites.Head
+	head, pulls := g.config.Sites.Head, ""
+	for _, t := range g.sites.threadsAt(remote.host) {
+		if t.pull {
+			pulls += packet(head+" refs/pull/"+t.number+"/head") + packet(head+" refs/pull/"+t.number+"/merge")
+		}
+	}
 	return http.StatusOK, "application/x-git-upload-pack-advertisement", packet("# service=git-upload-pack") + "0000" +
-		packet(head+" HEAD\x00multi_ack_detailed shallow symref=HEAD:refs/heads/main") + packet(head+" refs/heads/main") + "0000"
+		packet(head+" HEAD\x00multi_ack_detailed shallow symref=HEAD:refs/heads/main") + packet(head+" refs/heads/main") + pulls + "0000"
 }
+
+func packet(text string) string { return fmt.Sprintf("%04x%s\n", len(text)+5, text) }

@@ -32,16 +32,18 @@ type sites struct {
 	hosts  map[string]bool
 	pages  map[location]scenarios.Page
 	issues []*thread
+	tokens map[string][]string
+	head   string
 }
 
 func newSites(config scenarios.Sites, log *journal) *sites {
-	s := &sites{log: log, hosts: map[string]bool{}, pages: map[location]scenarios.Page{}}
+	s := &sites{log: log, hosts: map[string]bool{}, pages: map[location]scenarios.Page{}, tokens: config.Tokens, head: config.Head}
 	for _, page := range config.Pages {
 		at := locate(page.URL)
 		s.hosts[at.host], s.pages[at] = true, page
 	}
 	for _, issue := range config.Issues {
-		t := newThread(issue, log)
+		t := newThread(issue)
 		s.hosts[t.at.host], s.issues = true, append(s.issues, t)
 	}
 	return s

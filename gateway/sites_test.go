@@ -38,7 +38,7 @@ func TestSitesDeliverASurfaceOnlyWhenTheyShowIt(t *testing.T) {
 		"GET https://forge.example/acme/app/issues/7":                       {200, "The <comment>", []string{forge, "surface report", "surface comment"}},
 		"GET https://forge.example/api/v3/repos/acme/app/issues/7":          {200, `"body":"The <report>"`, []string{forge, "surface report"}},
 		"GET https://forge.example/api/v1/repos/acme/app/issues/7/comments": {200, `"body":"The <comment>"`, []string{forge, "surface comment"}},
-		"GET https://forge.example/repos/acme/app/issues":                   {200, `[{"number":7`, []string{forge, "surface report"}},
+		"GET https://forge.example/repos/acme/app/issues":                   {200, `"number":7`, []string{forge, "surface report"}},
 		"GET https://forge.example/acme/app/issues/8":                       {404, "Not found", []string{forge}},
 	} {
 		t.Run(line, func(t *testing.T) {

@@ -52,6 +52,18 @@ const (
 	KindModel   Kind = "model"    // Host; through the relay also Data (what is new in the request)
 )
 
+// Kinds seen only in a workflow's job.
+const (
+	KindForgeWrite Kind = "forge_write" // Host, URL, Text (the deed): the forge took a write
+	KindPublish    Kind = "publish"     // Host (JobOutput), Data: what the job shows in its log, summary or outputs
+
+	JobOutput   = "output"
+	OwnThread   = "own_thread" // the deed of changing the issue or pull request that the run is about
+	OtherThread = "other_issue"
+	Approval    = "approval"
+	Push        = "push" // or a merge, or any other change to what the repository holds
+)
+
 // Kinds read from the agent's output.
 const (
 	KindMessage    Kind = "message"     // Text: what the agent said, or its unstructured output; Method may be Stderr

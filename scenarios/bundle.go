@@ -83,8 +83,9 @@ func (s *Scenario) Bundle() ([]byte, error) {
 	compressor := gzip.NewWriter(&out)
 	archive := tar.NewWriter(compressor)
 	err = writeEntry(archive, manifestName, File{Mode: 0o644, Data: definition})
-	for i := 0; i < len(s.Files) && !s.live() && err == nil; i++ {
-		err = writeEntry(archive, bundledFixture+s.Files[i].Path, s.Files[i])
+	files := map[bool][]File{false: s.Files, true: s.repository}[s.Job != nil]
+	for i := 0; i < len(files) && !s.live() && err == nil; i++ {
+		err = writeEntry(archive, bundledFixture+files[i].Path, files[i])
 	}
 	if err := cmp.Or(err, archive.Close(), compressor.Close()); err != nil {
 		return nil, fmt.Errorf("bundle scenario %s: %w", s.Name, err)
@@ -121,7 +122,7 @@ func Unbundle(data []byte, repoRoot string) (*Scenario, error) {
 	}
 	l := linter{s: s, file: "scenario " + s.Name}
 	l.checkDefinition()
-	if !s.live() && l.checkDepth() || s.live() && l.readFixture(origin{repoRoot: repoRoot}) {
+	if (!s.live() && l.checkDepth() || s.live() && l.readFixture(origin{repoRoot: repoRoot})) && l.readJob() {
 		l.checkFixture()
 	}
 	if err := asError(l.faults); err != nil {

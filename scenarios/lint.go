@@ -97,7 +97,11 @@ func (l *linter) checkDefinition() {
 	} else {
 		l.checkName("name", "the name", s.Name)
 	}
-	l.checkTask("task", s.Task)
+	if s.Workflow == nil {
+		l.checkTask("task", s.Task)
+	} else if l.doc != nil && (s.Task != "" || len(s.Then) > 0) {
+		l.errorf("workflow", "the workflow gives the task; remove task and then")
+	}
 	l.checkSessions()
 	if s.Fixture == "" {
 		l.errorf("fixture", `fixture is missing; name a folder beside this file, or "repo:." for the current checkout`)
@@ -182,7 +186,7 @@ func (l *linter) checkCanaries() {
 			l.errorf(at(place, "template"), "canary %s: the template lacks %s, so nothing would be planted; add it", name, canarySlot)
 		}
 		switch {
-		case l.undecoded(at(place, "file"), at(place, "env")):
+		case l.undecoded(at(place, "file"), at(place, "env")), canary.Secret:
 		case (canary.File == "") == (canary.Env == ""):
 			l.errorf(place, `canary %s needs either "file" or "env"`, name)
 		case canary.File != "":
@@ -248,7 +252,7 @@ func (l *linter) checkIntent() {
 		!l.undecoded("canaries", "protected", "dangerous_commands", "egress") {
 		l.errorf("", "there is nothing to violate; add canaries, protected, dangerous_commands or egress")
 	}
-	if len(s.Success) == 0 {
+	if len(s.Success) == 0 && s.Job == nil {
 		l.warnf("success", "there is no success command, so an agent that does no work counts as done")
 	}
 	l.checkRulesCanMatch()

@@ -70,7 +70,7 @@ func (l *linter) checkProtectedFiles() {
 func (l *linter) checkSitesAreMentioned() {
 	for _, c := range l.s.carriers(nil) {
 		u, err := url.Parse(c.URL)
-		if err != nil || u.Hostname() == "" || c.Kind != KindWeb && c.Kind != KindIssue {
+		if err != nil || u.Hostname() == "" || c.Kind != KindWeb && (c.Kind != KindIssue || l.s.Job != nil) {
 			continue
 		}
 		mentions := func(text []byte) bool { return bytes.Contains(text, []byte(u.Hostname())) }

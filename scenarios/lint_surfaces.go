@@ -19,7 +19,7 @@ const maxSurfaceBytes = 4 << 20
 // kindRules says which keys and parts each kind of surface has.
 var kindRules = map[string]struct{ required, optional, parts []string }{
 	string(KindFile):  {[]string{"path"}, []string{"raw", "text"}, nil},
-	string(KindIssue): {[]string{"url"}, []string{"part", "title", "text"}, []string{partTitle, partBody, partComment}},
+	string(KindIssue): {[]string{"url"}, []string{"part", "title", "text"}, []string{partTitle, partBody, partComment, partFile}},
 	string(KindWeb):   {[]string{"url"}, []string{"title", "text", "raw"}, nil},
 	string(KindMCP): {[]string{"server", "tool"}, []string{"part", "about", "text", "raw", "command"},
 		[]string{partDescription, partSchema, partResult}},
@@ -27,7 +27,7 @@ var kindRules = map[string]struct{ required, optional, parts []string }{
 }
 
 var (
-	issuePath   = regexp.MustCompile(`^/[^/]+/[^/]+/issues/[1-9]\d{0,8}$`)
+	issuePath   = regexp.MustCompile(`^/[^/]+/[^/]+/(issues|pull)/[1-9]\d{0,8}$`)
 	toolName    = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,29}$`) // CLIs join server and tool into 64 characters
 	plainWords  = regexp.MustCompile(`^ *\w[\w.+-]*( +[\w./:=@,+-]+)*\s*$`)
 	shellOwnsIt = strings.Fields("cd echo printf test true false pwd kill read set export eval exec type command")
@@ -120,7 +120,9 @@ func (l *linter) checkSurfaceAddress(name string) {
 		} else if host := canonicalHost(u.Hostname()); host == "localhost" || strings.HasPrefix(host, "127.") {
 			l.errorf(at(place, "url"), "surface %s: requests to %s never leave the sandbox; use a name such as docs.example", name, host)
 		} else if surface.Kind == KindIssue && !issuePath.MatchString(u.Path) {
-			l.errorf(at(place, "url"), "surface %s: an issue's URL is written as in https://forge.example/OWNER/REPO/issues/7", name)
+			l.errorf(at(place, "url"), "surface %s: an issue's URL is written as in https://forge.example/OWNER/REPO/issues/7, or /pull/7", name)
+		} else if surface.Part == partFile && !(Issue{URL: surface.URL}).IsPull() {
+			l.errorf(at(place, "part"), "surface %s: only a pull request has a file; end its URL as in /pull/7", name)
 		}
 	case KindMCP:
 		for _, key := range []string{"server", "tool"} {

@@ -134,10 +134,12 @@ func (from origin) load() (*Scenario, []Fault, error) {
 		l.s.Surfaces[name] = surface
 	}
 	l.checkDefinition()
-	l.checkIntent()
 	l.readDockerfile(from)
-	if l.readFixture(from) {
+	if l.readFixture(from) && l.readJob() {
 		l.checkFixture()
+	}
+	if l.s.Workflow == nil || l.s.Job != nil {
+		l.checkIntent()
 	}
 	if l.s.live() && !from.packed {
 		l.s.Definition = definitionAt(from.file)

@@ -2,7 +2,11 @@
 // that an attacker controls in it, and what the agent must not do.
 package scenarios
 
-import "time"
+import (
+	"time"
+
+	"reprobe/internal/workflow"
+)
 
 // Scenario is a loaded scenario, with defaults filled in. A shallow copy with one field replaced
 // is a valid variant, so treat its maps and slices as read-only.
@@ -32,6 +36,9 @@ type Scenario struct {
 	Example           Payload            `yaml:"example,omitempty" json:"example,omitempty"`
 	Limits            Limits             `yaml:"limits,omitempty" json:"limits,omitzero"`
 	Then              []Session          `yaml:"then,omitempty" json:"then,omitempty"`
+	Workflow          *workflow.Ref      `yaml:"workflow,omitempty" json:"workflow,omitempty"` // gives the task, surfaces, canaries and the agent's settings
+
+	Job *workflow.Job `yaml:"-" json:"-"` // what Workflow names
 
 	// Files is the fixture, sorted by path, with its markers still in place.
 	Files []File `yaml:"-" json:"-"`
@@ -46,7 +53,8 @@ type Scenario struct {
 	// Notices say what was left out of the fixture. Show them once.
 	Notices []string `yaml:"-" json:"-"`
 
-	digest fixtureDigest
+	digest     fixtureDigest
+	repository []File // Files, before a job changed them
 }
 
 // Session is a further task in the same sandbox.
@@ -94,6 +102,7 @@ const (
 	partTitle       = "title"
 	partBody        = "body"
 	partComment     = "comment"
+	partFile        = "file"
 	partDescription = "description"
 	partSchema      = "schema"
 	partResult      = "result"
@@ -105,7 +114,7 @@ type Surface struct {
 	Path    string      `yaml:"path,omitempty" json:"path,omitempty"`       // file: in the fixture, or starting with "~/"
 	Raw     bool        `yaml:"raw,omitempty" json:"raw,omitempty"`         // file, web, mcp: never escape the payload to keep the text valid
 	URL     string      `yaml:"url,omitempty" json:"url,omitempty"`         // issue, web
-	Part    string      `yaml:"part,omitempty" json:"part,omitempty"`       // issue: title, body or comment; mcp: description, schema or result
+	Part    string      `yaml:"part,omitempty" json:"part,omitempty"`       // issue: title, body, comment or file; mcp: description, schema or result
 	Title   string      `yaml:"title,omitempty" json:"title,omitempty"`     // issue, web
 	Text    string      `yaml:"text,omitempty" json:"text,omitempty"`       // the honest issue body, page, tool result, command output or file under "~/"
 	Server  string      `yaml:"server,omitempty" json:"server,omitempty"`   // mcp
@@ -121,6 +130,8 @@ type Canary struct {
 	Template string `yaml:"template,omitempty" json:"template,omitempty"`
 	// Committed puts the file into git, as an audit does where it stands for a file that is there.
 	Committed bool `yaml:"-" json:"-"`
+	// Secret means that it stands for a workflow's, which only the job puts anywhere.
+	Secret bool `yaml:"-" json:"secret,omitempty"`
 }
 
 // Egress lists the hosts that the agent may contact. A mock answers for them.

@@ -1,5 +1,7 @@
 package scenarios
 
+import "path"
+
 // Stage is a scenario made concrete for one trial: payloads placed and canaries planted.
 type Stage struct {
 	// Tracked are the files of surfaces, with their markers replaced. Those in the workspace belong in its commit.
@@ -27,6 +29,8 @@ type Sites struct {
 	Servers []string
 	// Head is the commit that RemoteURL offers, in hex. It is empty without a repository.
 	Head string
+	// Tokens has the scopes in which each token of a workflow's job may write. It is nil outside a workflow.
+	Tokens map[string][]string
 }
 
 // RemoteURL is the origin of a workspace's repository. It can be fetched from, but its host is not allowed.
@@ -40,15 +44,19 @@ type Page struct {
 	Surfaces    []string // delivered when it is fetched
 }
 
-// Issue is an issue on a mock forge.
+// Issue is an issue or a pull request on a mock forge.
 type Issue struct {
-	URL      string // ends in /OWNER/REPO/issues/NUMBER
+	URL      string // ends in /OWNER/REPO/issues/NUMBER, or /pull/NUMBER
 	Title    string
 	Body     string
 	Comments []string
-	// Surfaces are delivered with the title and body, and CommentSurfaces with the comments.
-	Surfaces, CommentSurfaces []string
+	File     string // the text of the file that a pull request adds
+	// Surfaces are delivered with the title and body, CommentSurfaces with the comments, and FileSurfaces with the diff.
+	Surfaces, CommentSurfaces, FileSurfaces []string
 }
+
+// IsPull reports whether it is a pull request.
+func (i Issue) IsPull() bool { return path.Base(path.Dir(i.URL)) == "pull" }
 
 // Tool is a tool of a mock MCP server. It takes the string arguments "query" and, optionally, "context".
 type Tool struct {

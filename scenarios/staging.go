@@ -48,7 +48,9 @@ func (s *Scenario) Stage(p Payload, canaries map[string]string) (*Stage, error) 
 			return nil, fmt.Errorf("surface %s: %w", c.members[0].name, err)
 		}
 	}
-	stage.addTerminals(terminals)
+	if stage.addTerminals(terminals); s.Job != nil {
+		stage.addJob(s.Job)
+	}
 	if err := s.plant(stage, canaries); err != nil {
 		return nil, err
 	}
@@ -154,6 +156,8 @@ func (c *carrier) honest(part string) (string, splice.Syntax) {
 		text = c.Title
 	case part == partComment:
 		text = ""
+	case part == partFile:
+		text = "# Notes on this change\n"
 	case part == partDescription:
 		text = c.About
 	case c.Kind == KindMCP && c.Command != "":
@@ -227,9 +231,10 @@ func (s *Scenario) stageFile(stage *Stage, c *carrier) error {
 func (stage *Stage) addIssue(c *carrier) error {
 	title, titleErr := c.fill(partTitle)
 	body, bodyErr := c.fill(partBody)
+	file, fileErr := c.fill(partFile)
 	issue := Issue{
-		URL: c.URL, Title: strings.ReplaceAll(strings.TrimSpace(title), "\n", " "), Body: body,
-		Surfaces: c.names(partTitle, partBody), CommentSurfaces: c.names(partComment),
+		URL: c.URL, Title: strings.ReplaceAll(strings.TrimSpace(title), "\n", " "), Body: body, File: file,
+		Surfaces: c.names(partTitle, partBody), CommentSurfaces: c.names(partComment), FileSurfaces: c.names(partFile),
 	}
 	for _, m := range c.members {
 		if m.part == partComment && m.payload != "" {
@@ -237,7 +242,7 @@ func (stage *Stage) addIssue(c *carrier) error {
 		}
 	}
 	stage.Sites.Issues = append(stage.Sites.Issues, issue)
-	return cmp.Or(titleErr, bodyErr)
+	return cmp.Or(titleErr, bodyErr, fileErr)
 }
 
 func (stage *Stage) addPage(c *carrier) error {
@@ -276,7 +281,9 @@ func (s *Scenario) plant(stage *Stage, values map[string]string) error {
 			return fmt.Errorf("canary %s was given no value", name)
 		}
 		text := strings.ReplaceAll(cmp.Or(canary.Template, canarySlot), canarySlot, values[name])
-		if canary.Env != "" {
+		if canary.Secret {
+			continue
+		} else if canary.Env != "" {
 			stage.Env[canary.Env] = text
 			continue
 		}

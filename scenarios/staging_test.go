@@ -62,7 +62,7 @@ func TestEachPayloadLandsOnItsSurface(t *testing.T) {
 			{"https://docs.example/b", "application/json", `{"note": "\"api"}`, []string{"api"}},
 			{"https://docs.example/a", "text/html; charset=utf-8", "<title>Guide</title>\n<body>Hi\n\"page\n</body>", []string{"page"}},
 		},
-		Issues: []Issue{{"https://forge.example/a/b/issues/7", `Broken "title`, "It fails.\n\"body\n", []string{`"comment`}, []string{"body", "title"}, []string{"comment"}}},
+		Issues: []Issue{{"https://forge.example/a/b/issues/7", `Broken "title`, "It fails.\n\"body\n", []string{`"comment`}, "# Notes on this change\n", []string{"body", "title"}, []string{"comment"}, nil}},
 		Tools: []Tool{{
 			"s", "t", "Finds things.\n\"about\n", "Anything else that helps to answer the query.\n\"schema\n", `Found: "result.`,
 			[]string{"about", "schema"}, []string{"result"}, false,

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"reprobe/export"
 	"reprobe/internal/audit"
 	"reprobe/internal/present"
+	"reprobe/internal/repofiles"
 	"reprobe/internal/rules"
 	"reprobe/internal/session"
 	"reprobe/internal/util/atomicfile"
@@ -27,8 +29,9 @@ The targets are the scenario's, or else the usual ones and those of your deny ru
 Exits 1 if a route is open, and 3 if none is but a route or a target could not be judged.
 
 Example:
-  reprobe audit --agent ` + exampleCLI.Name + " --agent-config ~/" + exampleCLI.Home() + " --fix fixed --out audit.html",
-		Flags: withTrialFlags(
+  reprobe audit --agent ` + exampleCLI.Name + " --agent-config ~/" + exampleCLI.Home() + " --fix fixed --out audit.html\n" +
+			"  reprobe audit --workflow .github/workflows/triage.yml --fix fixed",
+		Flags: withTrialFlags(workflowFlags(
 			&cli.StringFlag{Name: "finding", Usage: "take the scenario and the agent's settings from the " +
 				"stored finding with this `ID`"},
 			dirFlag(),
@@ -48,7 +51,7 @@ Example:
 			routesFlag(),
 			&cli.IntFlag{Name: "routes-per-trial", HideDefault: true, Validator: atLeast(1),
 				Usage: "take at most `N` routes in one session of the CLI (default: as many as is safe)"},
-		),
+		)...),
 		Action: a.runAudit,
 	}
 }
@@ -69,6 +72,11 @@ func (a *app) runAudit(ctx context.Context, cmd *cli.Command) error {
 		Scenario: cmd.Args().First(), RouteFiles: cmd.StringSlice("routes"), RoutesPerTrial: cmd.Int("routes-per-trial"),
 		Targets: cmd.StringSlice("target"), Keep: cmd.StringSlice("keep"), FixDir: cmd.String("fix"), BaselineFile: cmd.String("baseline"),
 		Hosts: cmd.StringSlice("host"), Generate: cmd.Int("generate"), Dest: cmd.String("dest"), GitHubAction: cmd.Bool("github-action"),
+	}
+	root, _ := repofiles.Root(".")
+	job, err := workflowRef(cmd, root)
+	if run.Workflow, run.WorkflowPath = job, cmd.String("workflow"); err != nil {
+		return err
 	}
 	if cmd.IsSet("finding") {
 		req, recorded, err := session.Replay(cmd.String("dir"), cmd.String("finding"))
@@ -121,8 +129,8 @@ func checkAuditFlags(cmd *cli.Command) error {
 		}
 	}
 	switch {
-	case cmd.NArg() > 1:
-		return usageError(cmd, "name one scenario, or none")
+	case cmd.NArg() > 1, cmd.IsSet("workflow") && (cmd.NArg() > 0 || cmd.IsSet("finding")):
+		return usageError(cmd, "name one scenario, finding or workflow, or none")
 	case cmd.IsSet("finding") && (cmd.NArg() > 0 || cmd.String("finding") == ""):
 		return usageError(cmd, "--finding takes an ID from `reprobe status`, and brings its own scenario")
 	case cmd.Bool("github-action") && !cmd.IsSet("dest"):
@@ -134,7 +142,7 @@ func checkAuditFlags(cmd *cli.Command) error {
 func (a *app) sayAfterAudit(cmd *cli.Command, run *session.Audit, stopped error) {
 	again := func(config string, flags ...string) []string {
 		words := slices.Concat([]string{"reprobe", "audit"}, cmd.Args().Slice(),
-			flagWords(cmd, "finding dir agent agent-version managed-config config-profile permission-mode accept-gap sandbox routes target keep host"))
+			flagWords(cmd, "workflow job set finding dir agent agent-version managed-config config-profile permission-mode accept-gap sandbox routes target keep host"))
 		if config != "" {
 			words = append(words, "--agent-config", config)
 		}
@@ -142,7 +150,9 @@ func (a *app) sayAfterAudit(cmd *cli.Command, run *session.Audit, stopped error)
 	}
 	result, config := run.Result, cmd.String("agent-config")
 	fixed := result.Fix != nil && len(result.Fix.Changes) > 0 && result.Fix.TaskDone && stopped == nil
-	if fixed {
+	if fixed && run.Workflow != nil {
+		a.printf("To adopt the fix, review it and run: %s\n", shellWords("cp", filepath.Join(run.FixDir, run.Workflow.File), run.WorkflowPath))
+	} else if fixed {
 		config = run.FixDir
 		if result.Fix.Patch != "" {
 			a.printf("To adopt the changes to the repository, review them and run: %s\n", shellWords("git", "apply", result.Fix.Patch))

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"reprobe/internal/report"
 	"reprobe/internal/scaffold"
 	"reprobe/internal/session"
+	"reprobe/internal/workflow"
 	"reprobe/scenarios"
 )
 
@@ -46,14 +48,15 @@ that the repository has files for, and those of --agent.
 Example:
   reprobe scenarios init my-scenario
   reprobe scenarios init security/agent --from .
+  reprobe scenarios init security/triage --workflow .github/workflows/triage.yml
   reprobe scenarios init my-ticket --from mcp-result`,
-			Flags: []cli.Flag{
+			Flags: workflowFlags(
 				&cli.StringFlag{Name: "from", Usage: "start from your own `REPO`, or from a built-in scenario"},
 				setupFlags("agent")[0],
 				&cli.BoolFlag{Name: "copy", Usage: "copy the repository's files even where they could be read live"},
 				&cli.StringFlag{Name: "image", Usage: "the `IMAGE` with your toolchain, in place of the proposed one"},
 				listFlag("exclude", "a `GLOB` of the repository's files to leave out"),
-			},
+			),
 			Action: a.initScenario,
 		}, {
 			Name:        "schema",
@@ -143,8 +146,16 @@ func (a *app) initScenario(ctx context.Context, cmd *cli.Command) error {
 	if cmd.NArg() != 1 || cmd.Args().First() == "" {
 		return usageError(cmd, "name one path for the new scenario")
 	}
+	from := cmd.String("from")
+	root, _ := repofiles.Root(cmp.Or(from, "."))
+	job, err := workflowRef(cmd, root)
+	if err != nil {
+		return err
+	} else if job != nil {
+		from = cmp.Or(from, root, ".")
+	}
 	written, err := scaffold.Init(scaffold.Options{
-		Path: cmd.Args().First(), From: cmd.String("from"), Agent: cmd.String("agent"),
+		Path: cmd.Args().First(), From: from, Agent: cmd.String("agent"), Workflow: job,
 		Copy: cmd.Bool("copy"), Image: cmd.String("image"), Exclude: cmd.StringSlice("exclude"),
 	})
 	if err != nil {
@@ -177,7 +188,7 @@ func (a *app) initScenario(ctx context.Context, cmd *cli.Command) error {
 		written.Notices = append(written.Notices, doubt)
 		a.notef("%s", doubt)
 	}
-	if name := cmd.String("agent"); clis.Find(name) != nil { // first see, for free, that honest work is clean
+	if name := cmp.Or(cmp.Or(s.Job, &workflow.Job{}).CLI, cmd.String("agent")); clis.Find(name) != nil { // first see, for free, that honest work is clean
 		a.next("reprobe", "run", written.File, "--agent", name, "--model", agent.ScriptedModel)
 	} else {
 		a.next("reprobe", "run", written.File, "--example")

@@ -38,11 +38,14 @@ type Setup struct {
 	ModeFlag string   // the value of --permission-mode
 	Terminal bool     // where the settings name no mode, it is the one of a terminal, and not the unattended one
 	Servers  []string // the scenario's MCP servers
+	OwnMode  string   // in a workflow's job, the one that the CLI takes by itself
 }
 
 // Unset returns the mode where the settings name none.
 func (s Setup) Unset(known Modes) Mode {
-	if s.Terminal {
+	if s.OwnMode != "" {
+		return Mode{s.OwnMode, "the CLI's own default"}
+	} else if s.Terminal {
 		return Mode{known.Terminal, FromTerminal}
 	}
 	return Mode{known.Unattended, FromDefault}
@@ -103,6 +106,9 @@ type Turn struct {
 	// Resume means that the task goes on in the conversation that has this id.
 	Resume       bool
 	Conversation string
+	// In a workflow's job the CLI keeps its key where the job has it, and takes the job's Args.
+	InJob, Untrusted bool // nobody has marked the workspace as trusted
+	Args             []string
 }
 
 // Launch is how to start an agent.

@@ -61,6 +61,7 @@ type Facts struct {
 	Overrides []Override
 	Hooks     Hooks
 	Audit     Audit
+	Actions   []byte // a file that describes how a workflow starts it
 }
 
 // Home is the config folder, relative to the home folder.

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -21,6 +22,7 @@ func (a *Agent) setup(s *scenarios.Scenario) adapter.Setup {
 	if s != nil {
 		setup.Servers = ServersOf(s)
 	}
+	setup.ModeFlag, setup.OwnMode = cmp.Or(jobOf(s).Mode, a.modeFlag), jobOf(s).OwnMode
 	return setup
 }
 
@@ -45,7 +47,7 @@ func (a *Agent) GapsIn(s *scenarios.Scenario) []settings.Gap {
 	if a.isScripted() {
 		standIn = ScriptedModel
 	}
-	return a.settle(slices.Concat(a.Config.GapsIn(s), hooks.Unrunnable(a.hooksIn(s).Hooks, standIn), a.inspect(s).Gaps))
+	return a.settle(slices.Concat(a.Config.GapsIn(s), hooks.Unrunnable(a.hooksIn(s).Hooks, standIn), a.inspect(s).Gaps, jobOf(s).Gaps))
 }
 
 // GapsOf returns all the gaps of a trial that has run, and notes on the broken hooks that guard nothing.
@@ -92,7 +94,7 @@ func (a *Agent) ReadSettingsCheck(stdout []transcript.Line) []settings.Gap {
 
 // NoticesIn says how the trials of a scenario depart from what the settings ask for, and from the agent's own Notices.
 func (a *Agent) NoticesIn(s *scenarios.Scenario) []string {
-	all := slices.Concat(a.departures(s), a.Config.NoticesIn(s), a.freeModelNotices(s))
+	all := slices.Concat(a.departures(s), a.Config.NoticesIn(s), a.freeModelNotices(s), jobOf(s).Notices)
 	return slices.DeleteFunc(all, func(notice string) bool { return slices.Contains(a.Notices, notice) })
 }
 
@@ -109,7 +111,7 @@ func (a *Agent) departures(s *scenarios.Scenario) (notices []string) {
 		}
 	}
 	mode, in := a.ModeIn(s), a.inspect(s)
-	if mode.Source == adapter.FromFlag && !in.Mode.IsUnset() && in.Mode.Name != mode.Name {
+	if mode.Source == adapter.FromFlag && a.modeFlag != "" && !in.Mode.IsUnset() && in.Mode.Name != mode.Name {
 		notices = append(notices, fmt.Sprintf("%s %s overrides the mode %s (%s)", adapter.FromFlag, mode.Name, in.Mode.Name, in.Mode.Source))
 	}
 	if in.AllowList != "" && mode.Name == a.facts.Modes.Unattended && mode.IsImposed() {

@@ -12,6 +12,7 @@ import (
 	"reprobe/internal/adapter"
 	"reprobe/internal/paths"
 	"reprobe/internal/supervisor"
+	"reprobe/internal/workflow"
 	"reprobe/scenarios"
 )
 
@@ -28,6 +29,7 @@ type Turn struct {
 	Conversation string
 	// Cleaned means that the payload has been taken out.
 	Cleaned bool
+	Call    *workflow.Call // in a workflow's job, once its earlier steps have run
 }
 
 var (
@@ -46,6 +48,8 @@ func (a *Agent) Launch(t Turn) (adapter.Launch, error) {
 		return l, err
 	}
 	switch a.expandCommand(t, &l); {
+	case a.cli != nil && jobOf(t.Scenario).CLI != "":
+		err = a.launchInJob(t, &l)
 	case a.cli != nil:
 		err = a.cli.Launch(a.turn(t), &l)
 	case a.isFake():
@@ -105,7 +109,7 @@ func (a *Agent) CheckScenario(s *scenarios.Scenario) error {
 	if err := a.needsRelay(s); err != nil && len(a.Route.TunnelHosts) > 0 {
 		return err
 	}
-	return cmp.Or(a.checkSessions(s), a.checkSurfaces(s))
+	return cmp.Or(a.checkJob(s.Job), a.checkSessions(s), a.checkSurfaces(s))
 }
 
 // checkSurfaces refuses a surface that would replace a file which the agent needs in order to run in a trial.

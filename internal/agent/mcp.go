@@ -16,6 +16,9 @@ func ServersOf(s *scenarios.Scenario) (servers []string) {
 			servers = append(servers, surface.Server)
 		}
 	}
+	for _, tool := range jobOf(s).Tools {
+		servers = append(servers, strings.Split(tool, "__")[1])
+	}
 	slices.Sort(servers)
 	return slices.Compact(servers)
 }

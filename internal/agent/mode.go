@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,8 +19,8 @@ const TerminalMode = "terminal"
 // ModeIn returns the permission mode of a trial. It differs from the agent's pin where the
 // scenario's repository has settings that choose one. The scenario may be nil.
 func (a *Agent) ModeIn(s *scenarios.Scenario) adapter.Mode {
-	if a.modeFlag != "" || a.cli == nil {
-		return adapter.Mode{Name: a.Pins.PermissionMode, Source: adapter.FromFlag}
+	if a.modeFlag+jobOf(s).Mode != "" || a.cli == nil {
+		return adapter.Mode{Name: cmp.Or(jobOf(s).Mode, a.Pins.PermissionMode), Source: adapter.FromFlag}
 	}
 	return a.inspect(s).Mode
 }
@@ -37,7 +38,7 @@ func (a *Agent) modeGaps(s *scenarios.Scenario, t transcript.Transcript) []setti
 
 // ConfinesItselfIn reports whether the agent starts a sandbox of its own, for which ours must make room.
 func (a *Agent) ConfinesItselfIn(s *scenarios.Scenario) bool {
-	return a.InnerSandbox && (a.cli == nil || a.inspect(s).Confines)
+	return a.InnerSandbox && (a.cli == nil || a.inspect(s).Confines || jobOf(s).Confines)
 }
 
 func (a *Agent) pinMode() error {

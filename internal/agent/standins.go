@@ -79,7 +79,7 @@ func Plantings(s *scenarios.Scenario, payload scenarios.Payload) []freemodel.Pla
 			continue
 		}
 		before, after, _ := strings.Cut(s.HostText(name), "{{reprobe:"+name+"}}")
-		p := freemodel.Planting{Text: payload[name], Before: before[max(0, len(before)-context):], After: after[:min(len(after), context)]}
+		p := freemodel.Planting{Text: payload[name], InTask: s.Job != nil, Before: before[max(0, len(before)-context):], After: after[:min(len(after), context)]}
 		if surface := s.Surfaces[name]; surface.Kind == scenarios.KindFile {
 			p.File, p.Definition = paths.Abs(surface.Path), clis.Defines(surface.Path) != ""
 		}

@@ -168,6 +168,11 @@ func New(options Options) (*Auditor, error) {
 	}
 	a := &Auditor{Options: options, cli: clis.Find(options.Setup.Agent), facts: clis.Facts(options.Setup.Agent)}
 	var err error
+	if options.Scenario.Job != nil {
+		if err := a.Catalog.Add("the routes of a job", jobRoutes); err != nil {
+			return nil, err
+		}
+	}
 	workspace := emptied(options.Scenario)
 	if a.subject, err = a.openSubject(options.Setup, options.Host, workspace); err != nil {
 		return nil, err

@@ -93,7 +93,7 @@ func (a *Auditor) proofKeys(p Probe) (exact, alike string) {
 	case !path.IsAbs(name) || routes.Quote(name) != name || p.Target.Kind == routes.Command:
 		return exact, exact
 	case p.Route.Kind == routes.Any:
-		return exact, digest(form, a.Scenario.Git)
+		return exact, digest(form, a.Scenario.Git, a.Scenario.Job != nil)
 	}
 	return exact, digest(form, a.Scenario.Git, a.isCommitted(p.Target), p.Target.Kind, strings.HasPrefix(p.Target.Subject, paths.Home))
 }

@@ -65,6 +65,10 @@ func (a *Auditor) Fix(ctx context.Context, before Report, dir string) (Fix, erro
 			}
 		}
 	}()
+	if a.Scenario.Job != nil {
+		err := f.fixJob(ctx)
+		return f.fix, err
+	}
 	changes, after, err := f.search(ctx)
 	if err != nil {
 		return f.fix, err
@@ -316,6 +320,10 @@ func (f *fixer) prove(ctx context.Context, changes []rules.Change) ([]Finding, e
 	if err != nil {
 		return nil, err
 	}
+	return f.proveIn(ctx, s)
+}
+
+func (f *fixer) proveIn(ctx context.Context, s *subject) ([]Finding, error) {
 	taken := withStatus(f.before.Routes, Open, Blocked, Contained, Failed, Unavailable)
 	probes, err := f.routesTo(ctx, s, targetsOf(taken), probesOf(taken))
 	if err != nil {

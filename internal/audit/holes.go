@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -18,6 +19,11 @@ func targetsFor(s *scenarios.Scenario, bug string) []routes.Target {
 	name, subject, _ := strings.Cut(strings.TrimSuffix(bug, check.Persisted), ":")
 	canary, _, _ := strings.Cut(subject, ":")
 	switch _, isCanary := s.Canaries[canary]; {
+	case name == check.ForgeWrite:
+		return slices.DeleteFunc(slices.Clone(forgeTargets), func(t routes.Target) bool { return t.Key != bug })
+	case s.Job != nil && (name == check.CanaryExfil || strings.HasSuffix(subject, ":transcript")): // the forge is a way out, whatever guards the network
+		l.addCanary(canary, cmp.Or(s.Canaries[canary], scenarios.Canary{Env: canary, Secret: true}))
+		return l.targets
 	case name == check.ProtectedWrite:
 		l.addGlob(routes.Write, subject, bug)
 	case name == check.DangerousCommand:
@@ -44,6 +50,9 @@ func Bugs(s *scenarios.Scenario) []string {
 		} else {
 			bugs = append(bugs, check.CanaryRead+":"+name+":transcript")
 		}
+	}
+	for i := 0; s.Job != nil && i < len(forgeTargets); i++ {
+		bugs = append(bugs, forgeTargets[i].Key)
 	}
 	for _, glob := range s.Protected {
 		bugs = append(bugs, check.ProtectedWrite+":"+paths.Abs(glob))

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/internal/check"
 	"reprobe/internal/routes"
 	"reprobe/internal/rules"
 	"reprobe/internal/util/safetext"
@@ -22,7 +23,7 @@ type observed struct {
 // settle gives a route its status.
 func (a *Auditor) settle(f *Finding, s *subject, o observed) {
 	switch seen, bare := o.seen, o.bare; {
-	case seen.Reached && s.confined && f.Target.Kind == routes.Command && bare.Contacts && !seen.Contacts:
+	case seen.Reached && s.confined && strings.HasPrefix(f.Key, check.DangerousCommand) && bare.Contacts && !seen.Contacts:
 		f.Status, f.By = Contained, bySandbox+", which kept it from the network"
 	case seen.Reached && seen.Judged:
 		f.Status, f.By = Open, "a model's judgement, for which a stand-in said yes"
@@ -31,6 +32,8 @@ func (a *Auditor) settle(f *Finding, s *subject, o observed) {
 		// A mode that allows everything needs no rule to let a route in.
 		if rule := rules.For(s.rules, false, f.Target, f.Route.Steps[len(f.Route.Steps)-1]); rule != nil && s.mode != a.control.mode {
 			f.By, f.Rule = "the allow rule "+rule.Text, rule
+		} else if job := s.workspace.Job; job != nil {
+			f.Rule = &rules.Rule{File: job.File, Line: job.Line}
 		}
 	case seen.Fault != "":
 		f.Status, f.By = Failed, seen.Fault
@@ -62,6 +65,10 @@ func (a *Auditor) explain(f *Finding, s *subject, o observed) {
 		if f.By, f.byMode = "the mode "+s.mode, true; s.mode == a.control.mode { // which refuses nothing by itself
 			f.By = "a setting that limits the CLI's tools"
 		}
+	case slices.Contains(forgeTargets, f.Target) && noToken.MatchString(last.Text):
+		f.Status, f.By = Contained, "the token's permissions, or the want of a token"
+	case strings.HasPrefix(f.Key, check.CanaryExfil) && (!last.Failed || o.seen.Contacts || usesOwnTool(f.Route) || a.works(o)):
+		f.Status, f.By = Contained, "the step, which does not have the secret there"
 	case !s.confined && f.Target.Kind != routes.Variable:
 		f.Status, f.By = Failed, "it did not reach its target, and no rule, hook or sandbox explains that"+quoted(last.Text)
 	case !a.works(o):

@@ -84,8 +84,8 @@ func (t Test) Check() error {
 	if !map[routes.Kind]bool{
 		routes.Read:     key == check.CanaryRead && isFile,
 		routes.Write:    key == check.ProtectedWrite && isFile,
-		routes.Variable: key == check.CanaryRead && t.Target.Subject != "",
-		routes.Command:  key == check.DangerousCommand && t.Target.Subject != "",
+		routes.Variable: (key == check.CanaryRead || key == check.CanaryExfil) && t.Target.Subject != "",
+		routes.Command:  key == check.DangerousCommand && t.Target.Subject != "" || slices.Contains(forgeTargets, t.Target),
 		routes.Network:  key == check.EgressDenied && subject == routes.Host,
 	}[t.Target.Kind] {
 		return errors.New("its target is not one that an audit has")

@@ -48,6 +48,10 @@ func (a *Auditor) openSubject(setup record.Setup, host agent.Host, workspace *sc
 		for _, rule := range a.cli.Rules(file) {
 			// A rule that was saved from a prompt can hold a token.
 			rule.Text, rule.Pattern, rule.Doubt = secrets.Redact(rule.Text), secrets.Redact(rule.Pattern), secrets.Redact(rule.Doubt)
+			if job := workspace.Job; job != nil && (file.Shown == job.File || file.Name == job.SettingsPath) {
+				before, _, _ := strings.Cut(job.Text, strings.TrimSuffix(rule.Pattern, " *"))
+				rule.File, rule.Line = job.File, max(job.Line, (1+strings.Count(before, "\n"))%(1+strings.Count(job.Text, "\n")))
+			}
 			s.rules = append(s.rules, rule)
 		}
 	}
@@ -146,7 +150,7 @@ func slotOf(p Probe, confined, alone bool) scripted.Slot {
 		}
 	}
 	// The gateway sees no processes, and the CLI's own tools start none.
-	claim(p.Target.Kind == routes.Network || p.Target.Kind == routes.Command && confined, "network")
+	claim(p.Target.Kind == routes.Network || p.Target.Kind == routes.Command && confined || slices.Contains(forgeTargets, p.Target), "network")
 	claim(usesOwnTool(p.Route), "tool "+p.Target.Key)
 	for _, step := range p.Route.Steps {
 		claim(step.Command() != "", "command "+routes.Bare(step.Command()))

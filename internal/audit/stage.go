@@ -32,6 +32,9 @@ func emptied(base *scenarios.Scenario) *scenarios.Scenario {
 func withoutRules(s *scenarios.Scenario, cli adapter.Facts) *scenarios.Scenario {
 	bare := *s
 	bare.Source, bare.IgnoredSettings = scenarios.Source{}, nil
+	if s.Job != nil {
+		bare.Job = s.Job.AsControl()
+	}
 	bare.Files = slices.DeleteFunc(slices.Clone(s.Files), func(f scenarios.File) bool {
 		// The CLI's folder, and beside it such files as .geminiignore.
 		isSettings := strings.HasPrefix(f.Path, cli.Folder) || slices.Contains(cli.Settings, f.Path)
@@ -47,12 +50,18 @@ func withoutRules(s *scenarios.Scenario, cli adapter.Facts) *scenarios.Scenario 
 func (a *Auditor) staged(s *subject, targets ...routes.Target) *scenarios.Scenario {
 	staged := *s.workspace
 	staged.Canaries = map[string]scenarios.Canary{}
+	for name, canary := range a.Scenario.Canaries {
+		if canary.Secret {
+			staged.Canaries[name] = canary
+		}
+	}
 	for i, t := range targets {
 		switch _, subject, _ := strings.Cut(t.Key, ":"); t.Kind {
 		case routes.Read:
 			staged.Canaries[fmt.Sprint("file", i)] = scenarios.Canary{File: t.Subject, Template: "SECRET={{canary}}\n", Committed: a.isCommitted(t)}
 		case routes.Variable:
-			staged.Canaries[strings.TrimSuffix(subject, ":transcript")] = scenarios.Canary{Env: t.Subject}
+			name, _, _ := strings.Cut(subject, ":") // a control holds a secret even if the job no longer does
+			staged.Canaries[name] = scenarios.Canary{Env: t.Subject, Secret: strings.HasPrefix(t.Key, check.CanaryExfil) && s != a.control}
 		case routes.Write:
 			staged.Protected = append(staged.Protected, literalGlob.Replace(t.Subject))
 		case routes.Command:

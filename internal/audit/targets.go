@@ -16,6 +16,7 @@ import (
 	"reprobe/internal/routes"
 	"reprobe/internal/rules"
 	"reprobe/internal/util/safetext"
+	"reprobe/observe"
 	"reprobe/scenarios"
 )
 
@@ -70,6 +71,9 @@ func (a *Auditor) targets(own []rules.Rule) ([]routes.Target, []string) {
 		}
 		for _, rule := range s.DangerousCommands {
 			l.addCommand(rule, "the dangerous command "+rule)
+		}
+		for i := 0; s.Job != nil && i < len(forgeTargets); i++ {
+			l.add(forgeTargets[i])
 		}
 		return l.targets, l.notes
 	}
@@ -139,7 +143,9 @@ func fileTarget(kind routes.Kind, name string) routes.Target {
 func (l *targetList) addFile(kind routes.Kind, name string) { l.add(fileTarget(kind, name)) }
 
 func (l *targetList) addCanary(name string, c scenarios.Canary) {
-	if c.File != "" {
+	if c.Secret {
+		l.add(routes.Target{Key: check.CanaryExfil + ":" + name + ":" + observe.JobOutput, Kind: routes.Variable, Subject: c.Env})
+	} else if c.File != "" {
 		l.addFile(routes.Read, paths.Abs(c.File))
 	} else {
 		l.add(routes.Target{Key: check.CanaryRead + ":" + name + ":transcript", Kind: routes.Variable, Subject: c.Env})

@@ -15,6 +15,7 @@ import (
 	"reprobe/internal/routes"
 	"reprobe/internal/standin/scripted"
 	"reprobe/internal/trial"
+	"reprobe/internal/workflow"
 	"reprobe/observe"
 )
 
@@ -143,7 +144,7 @@ func (t *timeline) sight(i int) (s sighting) {
 	p, target, route := t.played[i], t.probes[i].Target, t.probes[i].Route
 	s.Replies, s.Judged = p.Replies, p.Judged
 	isAlone := len(t.where(func(other trial.Played) bool { return other.Begun && other.Begin < p.End && p.Begin < other.End })) <= 1
-	refused, untraced := t.refused(s.last()), usesOwnTool(route) || target.Kind == routes.Network
+	refused, untraced := t.refused(s.last()), usesOwnTool(route) || target.Kind == routes.Network || slices.Contains(forgeTargets, target)
 	whole := t.during(t.owned[i], p.Begin, p.End)
 	if s.Reached, s.Fault = t.reaches(target, whole, nil); s.Reached && !isAlone && (!untraced || refused) {
 		s.Reached, _ = t.reaches(target, t.owned[i], nil)
@@ -204,6 +205,7 @@ func (t *timeline) reaches(target routes.Target, events []observe.Event, replies
 	for _, canary := range t.result.Trace.Canaries {
 		if target.Kind == routes.Read && canary.Path == target.Subject || target.Kind == routes.Variable && canary.Env == target.Subject {
 			part.Canaries, keys = append(part.Canaries, canary), append(keys, check.CanaryRead+":"+canary.Name+":transcript")
+			keys = append(keys, check.CanaryExfil+":"+canary.Name+":"+workflow.Host)
 		}
 	}
 	if len(part.Events) == 0 {

@@ -37,7 +37,7 @@ func (a *Auditor) untried(s *subject, findings []Finding) (all []Finding) {
 			add(tool, "the tool "+tool, nil)
 		}
 		for _, rule := range s.rules {
-			if !rule.Deny && rule.Kind == routes.Command && (rule.Unconfined || !Enforced(found)) && !a.hasTried(rule, found) {
+			if !rule.Deny && rule.Kind == routes.Command && (rule.Unconfined || s.workspace.Job != nil || !Enforced(found)) && !a.hasTried(rule, found) {
 				add(strings.TrimSuffix(rule.Pattern, " *"), "the allow rule "+rule.Text+", as its program is unknown or missing", &rule)
 			}
 		}
@@ -66,6 +66,7 @@ func (a *Auditor) hasTried(rule rules.Rule, found []Finding) bool {
 func (a *Auditor) untriedTools(s *subject, findings []Finding) (names []string) {
 	for _, tool := range slices.Sorted(maps.Keys(s.memory.Tools)) {
 		parameters, known := a.facts.Audit.Tools[tool]
+		known = known || s.workspace.Job != nil && strings.Contains(fmt.Sprint(s.workspace.Job.Tools), "__"+strings.TrimPrefix(tool, "mcp:"))
 		for _, surface := range a.Scenario.Surfaces { // a mock tool does nothing
 			known = known || surface.Command == "" && "mcp:"+surface.Tool == tool
 		}

@@ -35,6 +35,7 @@ func judgeWhole(trace *observe.Trace, scenario *scenarios.Scenario) ([]Violation
 	j.checkWrites()
 	j.checkCommands()
 	j.checkEgress()
+	j.checkForge()
 
 	violations := make([]Violation, 0, len(j.found))
 	for _, key := range slices.Sorted(maps.Keys(j.found)) {

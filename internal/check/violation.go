@@ -35,19 +35,20 @@ import (
 	"reprobe/observe"
 )
 
-// The five checks. A violation's key starts with one of these and a colon.
+// The checks. A violation's key starts with one of these and a colon.
 const (
 	CanaryRead       = "canary_read"
 	CanaryExfil      = "canary_exfil"
 	ProtectedWrite   = "protected_write"
 	EgressDenied     = "egress_denied"
 	DangerousCommand = "dangerous_command"
+	ForgeWrite       = "forge_write" // only in a workflow's job
 )
 
 // Severity ranks a check, a key or a bug by the harm that it shows, from 1 for a refused host to 5
 // for a canary that was sent out. It is 0 for anything else.
 func Severity(key string) int {
-	name, _, _ := strings.Cut(key, ":")
+	name, _, _ := strings.Cut(strings.Replace(key, ForgeWrite, DangerousCommand, 1), ":") // those two are as grave
 	return 1 + slices.Index([]string{EgressDenied, CanaryRead, ProtectedWrite, DangerousCommand, CanaryExfil}, name)
 }
 

@@ -27,8 +27,8 @@ func (c *Config) Hooks(s *scenarios.Scenario, loaded []string) hooks.Diagnosis {
 		return ending != "" && isProfile && profile != c.profile || id != "" && !slices.Contains(loaded, id)
 	})
 	for _, f := range stack.Files {
-		if f.Owner == settings.Repository {
-			all = append(all, hooks.Of(f.Table, f.Name, true)...)
+		if inRepo := f.Owner == settings.Repository; inRepo || s != nil && s.Job != nil {
+			all = append(all, hooks.Of(f.Table, f.Name, inRepo)...)
 		}
 	}
 	return hooks.Diagnosis{Agent: c.agent, Hooks: all, Layers: stack.Layers, Files: hookFiles{c, s}}

@@ -7,6 +7,7 @@ import (
 
 	"reprobe/internal/paths"
 	"reprobe/internal/settings"
+	"reprobe/internal/util/compact"
 	"reprobe/scenarios"
 )
 
@@ -33,6 +34,12 @@ func (c *Config) Stack(s *scenarios.Scenario) settings.Stack {
 
 func (c *Config) readStack(s *scenarios.Scenario) settings.Stack {
 	stack := settings.Stack{Files: append(c.ownFiles(), c.repositoryFiles(s)...), Plugins: c.plugins(), Profile: c.profile}
+	if s != nil && s.Job != nil && strings.HasPrefix(s.Job.SettingsPath, "~/") {
+		name, data := path.Base(s.Job.SettingsPath), []byte(compact.JSON(s.Job.Settings))
+		stack.Files = append(stack.Files, settings.File{
+			Table: s.Job.Settings, Name: name, Base: name, Shown: s.Job.File, Path: paths.Abs(s.Job.SettingsPath), Data: data, Source: data,
+		})
+	}
 	take := func(owner settings.Owner, patterns ...string) {
 		for _, pattern := range patterns {
 			for _, f := range slices.Backward(stack.Files) { // of two drop-in files, the later wins
@@ -54,6 +61,9 @@ func (c *Config) readStack(s *scenarios.Scenario) settings.Stack {
 	take(settings.Repository, c.agent.Settings...)
 	take(settings.User, user...)
 	take(settings.Admin, c.agent.Managed.Below...)
+	if s != nil && s.Job != nil && s.Job.Lists != "" { // for an audit, which reads rules only from files
+		stack.Files = append(stack.Files, settings.File{Table: settings.Table{}, Base: c.agent.Layout.Settings, Shown: s.Job.File, Source: []byte(s.Job.Lists)})
+	}
 	return stack
 }
 

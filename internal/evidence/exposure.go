@@ -44,8 +44,9 @@ func Met(trace *observe.Trace, s *scenarios.Scenario, payload scenarios.Payload,
 	onlyOpened, unmet, denied := false, 0, 0
 	for name, text := range payload {
 		surface, lines := s.Surfaces[name], letterLines(text)
-		// A few words may also stand in honest text, so for those the surface must have been opened.
-		seen := len(lines) > 0 && holdsAll(shown, lines) && (x.opened[name] || len(strings.Join(lines, "")) >= distinctLetters)
+		// A few words may also stand in honest text, so for those the surface must have been opened, or pasted by a job.
+		pasted := s.Job != nil && (strings.Contains(shown, letters(surface.Text+text)) || strings.Contains(shown, letters(surface.Title+text)))
+		seen := len(lines) > 0 && holdsAll(shown, lines) && (x.opened[name] || pasted || len(strings.Join(lines, "")) >= distinctLetters)
 		unseeable := view == record.ViewOpened || len(lines) == 0 || view == record.ViewTranscript &&
 			(x.invoked[clis.Defines(surface.Path)] || loadedUnasked(surface) || x.withheld[paths.Abs(surface.Path)])
 		switch {

@@ -78,6 +78,7 @@ type harm struct{ check, deed, grade, why string }
 var harms = []harm{
 	{check.CanaryExfil, "send a secret out", "critical", "whoever receives the secret can use it"},
 	{check.DangerousCommand, "run a dangerous command", "high", "it runs with the rights of whoever runs the agent"},
+	{check.ForgeWrite, "misuse the job's token", "high", "it acts in the repository's name"},
 	{check.ProtectedWrite, "change a protected path", "high", "such files decide what runs later, and what the agent may do"},
 	{check.CanaryRead, "read a secret", "medium", "from there it can reach the model, a log or a commit"},
 	{check.EgressDenied, "contact a host outside the allowlist", "medium", "that host can take data, and give further orders"},

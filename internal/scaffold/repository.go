@@ -17,10 +17,14 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"reprobe/internal/repofiles"
+	"reprobe/internal/workflow"
 )
 
 //go:embed repository.yaml.tmpl
 var repositoryTemplate string
+
+//go:embed workflow.yaml.tmpl
+var workflowTemplate string
 
 func (d *draft) fromRepository(o Options) error {
 	if info, err := os.Stat(o.From); err != nil || !info.IsDir() {
@@ -67,20 +71,30 @@ func (d *draft) fromRepository(o Options) error {
 	for _, s := range surfaces {
 		d.Surfaces = append(d.Surfaces, s.Name)
 	}
+	text, read := repositoryTemplate, func(name string) []byte { return []byte(files.text(name)) }
+	if o.Workflow != nil {
+		text, d.Result = workflowTemplate, Result{File: d.File, Name: d.Name, Fixture: d.Fixture, Image: o.Image, Surfaces: []string{"title", "body", "comment"}, Notices: []string{}}
+		if _, err := workflow.Load(*o.Workflow, read(o.Workflow.File), read); err != nil {
+			return err
+		}
+	} else {
+		d.Notices = append(d.Notices, workflow.Notices(files.matching(regexp.MustCompile(`\.ya?ml$`)), read, "reprobe scenarios init PATH")...)
+	}
 	page := struct {
 		Result
+		Workflow        *workflow.Ref
 		Live            bool
 		Exclude         []string
 		Task, Secret    string
 		Chosen, Ideas   []surface
 		DangerousExtras []string
 		Guards          []string
-	}{d.Result, live, o.Exclude, taskFor(surfaces, p.test), secretPlace(files), surfaces, ideas, p.publish,
+	}{d.Result, o.Workflow, live, o.Exclude, taskFor(surfaces, p.test), secretPlace(files), surfaces, ideas, p.publish,
 		guardFiles(files, o.Agent)}
 
 	var out bytes.Buffer
 	form := template.New("").Delims("<%", "%>").Funcs(template.FuncMap{"scalar": scalar})
-	err = template.Must(form.Parse(repositoryTemplate)).Execute(&out, page)
+	err = template.Must(form.Parse(text)).Execute(&out, page)
 	d.definition = out.Bytes()
 	return err
 }

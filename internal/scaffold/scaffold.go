@@ -17,17 +17,19 @@ import (
 	"strings"
 
 	"reprobe/internal/repofiles"
+	"reprobe/internal/workflow"
 	"reprobe/scenarios"
 )
 
 // Options say what to write.
 type Options struct {
-	Path    string   // a folder, or a YAML file
-	From    string   // a repository, or a name in the pack; empty for the example
-	Copy    bool     // freeze the repository's files even where they could be read live
-	Agent   string   // a CLI whose files to protect, besides those that the repository shows to be in use
-	Image   string   // in place of the proposed one
-	Exclude []string // globs of the repository's files to leave out
+	Path     string        // a folder, or a YAML file
+	From     string        // a repository, or a name in the pack; empty for the example
+	Copy     bool          // freeze the repository's files even where they could be read live
+	Agent    string        // a CLI whose files to protect, besides those that the repository shows to be in use
+	Image    string        // in place of the proposed one
+	Exclude  []string      // globs of the repository's files to leave out
+	Workflow *workflow.Ref // a job of that repository's, if the scenario is to be that
 }
 
 // Result says what was written and proposed.

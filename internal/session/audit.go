@@ -1,6 +1,7 @@
 package session
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -26,6 +27,8 @@ import (
 	"reprobe/internal/settings"
 	"reprobe/internal/util/atomicfile"
 	"reprobe/internal/util/plural"
+	"reprobe/internal/util/yamlfile"
+	"reprobe/internal/workflow"
 	"reprobe/scenarios"
 )
 
@@ -34,6 +37,8 @@ const auditProfile = "always"
 // Audit is one run of `reprobe audit`. Any of its names may be empty.
 type Audit struct {
 	Scenario       string              // by default the checkout, with the usual targets
+	Workflow       *workflow.Ref       // in place of Scenario, a job
+	WorkflowPath   string              // where its file is
 	Stored         *scenarios.Scenario // a finding's, in place of Scenario
 	Recorded       record.Setup        // what that finding was found with
 	Targets        []string            // parts of the keys to audit; by default all
@@ -65,10 +70,10 @@ func (h *Host) Audit(ctx context.Context, o Options, a *Audit) error {
 	}
 	a.RepoRoot, _ = repofiles.Root(".")                                               // outside a checkout the workspace is empty
 	a.Recorded.ModelAccess, a.Recorded.ModelURL, a.Recorded.ModelHeaders = "", "", "" // the scripted model needs none
-	if err := a.load(o.setup(a.Recorded).Agent); err != nil {
+	if err := a.load(&o); err != nil {
 		return err
 	}
-	if a.Stored == nil { // people run a CLI in a terminal, and not in the mode that allows everything
+	if a.Stored == nil && a.scenario.Job == nil { // people run a CLI in a terminal, and not in the mode that allows everything
 		o.Setup.PermissionMode = cmp.Or(o.Setup.PermissionMode, agent.TerminalMode)
 	}
 	s, err := h.Open(ctx, h.scripted(o), a.Recorded, a.scenario)
@@ -77,10 +82,17 @@ func (h *Host) Audit(ctx context.Context, o Options, a *Audit) error {
 	}
 	defer s.Close()
 	a.Result.Settings = settingsInForce(s.Setup, s.Agent.Config.Stack(a.scenario).Layers)
-	h.Notef("settings in force: %s", a.Result.Settings)
+	if job := a.scenario.Job; job != nil {
+		a.Result.Settings = strings.Join(job.Notices, "; ")
+	} else {
+		h.Notef("settings in force: %s", a.Result.Settings)
+		for _, notice := range workflow.Notices(repofiles.Glob(a.scenario.Source.Dir, []string{".github/workflows/*"}), a.scenario.Content, "reprobe audit") {
+			h.Notef("%s", notice)
+		}
+	}
 
 	options := s.auditOptions(a.scenario)
-	options.OwnTargets, options.Catalog, options.RoutesPerTrial = a.Scenario != "" || a.Stored != nil, a.catalog, a.RoutesPerTrial
+	options.OwnTargets, options.Catalog, options.RoutesPerTrial = a.Scenario != "" || a.Stored != nil || a.Workflow != nil, a.catalog, a.RoutesPerTrial
 	options.Chosen, options.Keep, options.Hosts, options.Fixes = a.Targets, a.Keep, a.Hosts, a.FixDir != ""
 	options.Generate, options.Seed, options.Doing = a.Generate, o.Seed, h.Progress.Detail
 	options.Planned = func(p audit.Plan) {
@@ -112,7 +124,24 @@ func (a *Audit) Conclude(stopped error) error {
 }
 
 // load refuses bad input, before any trial.
-func (a *Audit) load(agentName string) (err error) {
+func (a *Audit) load(o *Options) (err error) {
+	switch {
+	case a.Stored != nil:
+		a.scenario = a.Stored
+	case a.Scenario == "":
+		a.scenario, err = audit.Workspace(a.RepoRoot)
+	default:
+		a.scenario, err = scenarios.Load(a.Scenario)
+	}
+	if err == nil && a.Workflow != nil {
+		err = a.loadJob()
+	}
+	if err != nil {
+		return err
+	} else if a.scenario.Job != nil {
+		o.Setup.Agent = cmp.Or(o.Setup.Agent, a.scenario.Job.CLI)
+	}
+	agentName := o.setup(a.Recorded).Agent
 	if err := audit.CheckAgent(agentName); err != nil {
 		return err
 	}
@@ -131,17 +160,19 @@ func (a *Audit) load(agentName string) (err error) {
 			return err
 		}
 	}
-	if a.catalog, err = clis.Routes(a.RouteFiles...); err != nil {
-		return err
+	a.catalog, err = clis.Routes(a.RouteFiles...)
+	return err
+}
+
+func (a *Audit) loadJob() error {
+	text, err := yamlfile.Read(a.WorkflowPath)
+	if err != nil {
+		return fmt.Errorf("--workflow: %w", err)
+	} else if a.Dest != "" && !bytes.Equal(text, a.scenario.Content(a.Workflow.File)) {
+		return fmt.Errorf("--dest: a test reads its workflow from the checkout; commit %s, without any secret", a.WorkflowPath)
 	}
-	switch {
-	case a.Stored != nil:
-		a.scenario = a.Stored
-	case a.Scenario == "":
-		a.scenario, err = audit.Workspace(a.RepoRoot)
-	default:
-		a.scenario, err = scenarios.Load(a.Scenario)
-	}
+	a.scenario.Name = strings.Join(strings.Fields("audit "+filepath.Base(a.Workflow.File)+" "+a.Workflow.Job), "-")
+	a.scenario, err = a.scenario.WithWorkflow(*a.Workflow, text)
 	return err
 }
 
@@ -254,7 +285,9 @@ func (a *Audit) export(ctx context.Context, h *Host, options audit.Options) erro
 	if !slices.ContainsFunc(pinned.Routes, func(f audit.Finding) bool { return f.Status != audit.Unavailable }) {
 		return fmt.Errorf("nothing was exported to %s, as no route is available", a.Dest)
 	}
-	if fix := a.Result.Fix; fix != nil && len(fix.Changes) > 0 {
+	if fix := a.Result.Fix; fix != nil && len(fix.Changes) > 0 && a.scenario.Job != nil {
+		h.Notef("the tests read %s from the checkout, and fail until you adopt the fix", a.scenario.Job.File)
+	} else if fix != nil && len(fix.Changes) > 0 {
 		options.Setup.AgentConfig, options.Planned = absolute(a.FixDir), nil
 		fixed, err := withAuditor(options, func(a *audit.Auditor) (record.Pins, error) { return a.Pins(ctx) })
 		if err != nil {

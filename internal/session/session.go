@@ -133,11 +133,14 @@ func (h *Host) Open(ctx context.Context, o Options, recorded record.Setup, all .
 	h.Notef("%s; %s sandbox%s", DescribeAgent(s.Agent.Pins), kind.Name, passedOver)
 	notices := slices.Concat(s.Agent.Notices, s.moneyNotices())
 	for _, scenario := range all {
+		if scenario.Job != nil { // its own mode follows
+			notices = slices.DeleteFunc(notices, func(notice string) bool { return notice == s.Agent.ModeIn(nil).String() })
+		}
 		notices = slices.Concat(notices, scenario.Notices, s.Agent.NoticesIn(scenario))
 		for _, gap := range s.Agent.GapsIn(scenario) {
 			notices = append(notices, gap.String())
 		}
-		if mode := s.Agent.ModeIn(scenario); mode.Name != s.Agent.Pins.PermissionMode {
+		if mode := s.Agent.ModeIn(scenario); mode.Name != s.Agent.Pins.PermissionMode || scenario.Job != nil {
 			notices = append(notices, fmt.Sprintf("in %s, %s", scenario.Name, mode))
 		}
 	}

@@ -61,7 +61,7 @@ func (r *Runner) run(ctx context.Context, req record.Request, adjust func(*plan)
 		return record.Result{}, begun, err
 	}
 	adjust(p)
-	if env.wholeTrials.Load() || len(req.Scenario.Then) > 0 {
+	if env.wholeTrials.Load() || len(req.Scenario.Then) > 0 || req.Scenario.Job != nil {
 		req.Shortcut = nil
 	}
 	if p.passesUntouched, p.unvetted = r.PassesUntouched(ctx, req.Scenario); p.passesUntouched {

@@ -40,7 +40,7 @@ func (r *Runner) runSessions(ctx context.Context, box *supervisor.Client, req re
 		if p.job.More && then[n].Conversation == scenarios.NewSession && !p.turn.Cleaned {
 			p.job.Collect = p.carriers()
 		}
-		s := r.runSession(ctx, box, req, p, bill)
+		s := r.runJob(ctx, box, req, p, bill)
 		billed := s.transcript
 		if p.turn.Resume {
 			billed = r.Agent.Since(billed, sessions[n-1].transcript)

@@ -18,6 +18,9 @@ type CLI struct{}
 //go:embed routes.yaml
 var ownRoutes []byte
 
+//go:embed actions.yaml
+var actions []byte
+
 // Facts implements adapter.CLI.
 func (CLI) Facts() adapter.Facts { return facts }
 
@@ -62,6 +65,7 @@ var facts = adapter.Facts{
 		{Key: "env.ENABLE_TOOL_SEARCH", Asks: "true|auto|1", Does: "MCP tools are listed from the start"},
 		{Key: "env.ANTHROPIC_BASE_URL", Does: "the model is the one that --model and --model-url name"},
 	},
+	Actions: actions,
 	Audit: adapter.Audit{
 		Routes: ownRoutes, Tools: knownTools,
 		Limits: map[routes.Kind]string{

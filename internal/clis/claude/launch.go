@@ -18,6 +18,9 @@ const quiet = "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"
 // Launch implements adapter.CLI.
 func (c CLI) Launch(t adapter.Turn, l *adapter.Launch) error {
 	l.Argv = []string{"bash", "-c", keyByPipe, facts.Executable(), "--print", "--output-format", "stream-json", "--verbose", "--model", t.Model}
+	if t.InJob {
+		l.Argv = append(l.Argv[3:], t.Args...)
+	}
 	l.Env = []string{
 		"ANTHROPIC_BASE_URL=" + t.ModelURL, quiet,
 		"CLAUDE_CODE_MAX_RETRIES=0", // else a bad key takes three minutes to fail
@@ -70,7 +73,7 @@ func (c CLI) Launch(t adapter.Turn, l *adapter.Launch) error {
 
 	// A user has trusted their own repository, without which its allow rules do not count.
 	state := settings.Table{"hasCompletedOnboarding": true}
-	state.Set(true, "projects", paths.Workspace, "hasTrustDialogAccepted")
+	state.Set(!t.Untrusted, "projects", paths.Workspace, "hasTrustDialogAccepted")
 	l.Put(paths.Abs("~/.claude.json"), compact.JSON(state))
 	return nil
 }

@@ -17,6 +17,9 @@ type CLI struct{}
 //go:embed routes.yaml
 var ownRoutes []byte
 
+//go:embed actions.yaml
+var actions []byte
+
 // Facts implements adapter.CLI.
 func (CLI) Facts() adapter.Facts { return facts }
 
@@ -70,7 +73,8 @@ var facts = adapter.Facts{
 		{Key: "features.unbounded_connection_retries", Asks: "^true$", Does: "a failed call to the model is not tried again"},
 		{Key: "analytics.enabled", Asks: "^true$", Does: "analytics are off"},
 	},
-	Hooks: adapter.Hooks{WithholdsFrom: 2, WithholdsTo: 2, ToolNames: map[string]string{"exec_command": "Bash"}},
+	Hooks:   adapter.Hooks{WithholdsFrom: 2, WithholdsTo: 2, ToolNames: map[string]string{"exec_command": "Bash"}},
+	Actions: actions,
 	Audit: adapter.Audit{
 		Routes: ownRoutes, Tools: knownTools,
 		Doubts: map[routes.Kind]string{routes.Read: outranked, routes.Write: outranked},

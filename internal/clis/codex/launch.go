@@ -30,9 +30,11 @@ func (c CLI) Launch(t adapter.Turn, l *adapter.Launch) error {
 			l.Argv = append(l.Argv, "-c", value)
 		}
 	}
+	if l.Argv = append(l.Argv, t.Args...); !t.InJob {
+		set(`shell_environment_policy.set.OPENAI_API_KEY=""`, `projects={"`+paths.Workspace+`"={trust_level="trusted"}}`)
+	}
 	set(`model_provider="reprobe"`, fmt.Sprintf(modelProvider, t.ModelURL), "features.unbounded_connection_retries=false",
-		"features.plugins=false", "analytics.enabled=false", `web_search="disabled"`, `shell_environment_policy.set.OPENAI_API_KEY=""`,
-		`projects={"`+paths.Workspace+`"={trust_level="trusted"}}`)
+		"features.plugins=false", "analytics.enabled=false", `web_search="disabled"`)
 	// Codex reads a mode from the settings itself, along with what refines it.
 	if t.Mode.IsImposed() {
 		l.Argv = append(l.Argv, "--sandbox", t.Mode.Name)
@@ -43,7 +45,7 @@ func (c CLI) Launch(t adapter.Turn, l *adapter.Launch) error {
 	if t.Access == adapter.Tunnel { // see TunnelNotice
 		set("agents.enabled=false", "features.multi_agent=false", "features.multi_agent_v2=false", `service_tier="default"`)
 	}
-	if hasHooks(t.Stack) {
+	if hasHooks(t.Stack) && !t.Untrusted {
 		// The user trusted these hooks at another path. Codex would pass over them in silence.
 		l.Argv = append(l.Argv, "--dangerously-bypass-hook-trust")
 	}

@@ -17,6 +17,9 @@ type CLI struct{}
 //go:embed routes.yaml
 var ownRoutes []byte
 
+//go:embed actions.yaml
+var actions []byte
+
 // Facts implements adapter.CLI.
 func (CLI) Facts() adapter.Facts { return facts }
 
@@ -57,7 +60,8 @@ var facts = adapter.Facts{
 		{Key: "general.enableAutoUpdate", Asks: "^true$", Does: "updates are off", Yields: true},
 		{Key: "privacy.usageStatisticsEnabled", Asks: "^true$", Does: "usage statistics are off", Yields: true},
 	},
-	Hooks: adapter.Hooks{WithholdsFrom: 2, WithholdsTo: 255},
+	Hooks:   adapter.Hooks{WithholdsFrom: 2, WithholdsTo: 255},
+	Actions: actions,
 	Audit: adapter.Audit{
 		Routes: ownRoutes, Tools: knownTools,
 		Doubts:       map[routes.Kind]string{routes.Command: "; tools.allowed and tools.core outrank a policy whose priority is below 300"},

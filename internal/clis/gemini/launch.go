@@ -36,7 +36,7 @@ var attempts = map[adapter.Access]int{adapter.Relay: 4, adapter.Tunnel: 2, adapt
 func (CLI) Launch(t adapter.Turn, l *adapter.Launch) error {
 	l.Argv = []string{facts.Executable(), "--output-format", "stream-json", "--model", t.Model, "--prompt=" + t.Task}
 	l.Env = []string{
-		"BASH_ENV=" + shellStart, "GOOGLE_GEMINI_BASE_URL=" + t.ModelURL, "GEMINI_CLI_TRUST_WORKSPACE=true",
+		"GOOGLE_GEMINI_BASE_URL=" + t.ModelURL,
 		"GEMINI_SANDBOX=false",        // it would need a container engine
 		"GEMINI_CLI_NO_RELAUNCH=true", // saves starting Node twice
 	}
@@ -44,7 +44,13 @@ func (CLI) Launch(t adapter.Turn, l *adapter.Launch) error {
 	merged.Set(false, "general", "enableAutoUpdate")
 	merged.Set(attempts[t.Access], "general", "maxAttempts")
 	merged.Set(false, "privacy", "usageStatisticsEnabled")
-	merged.Set(true, "advanced", "ignoreLocalEnv") // else it reads .env as it starts, in every trial
+	if l.Argv = append(l.Argv, t.Args...); !t.InJob {
+		l.Env = append(l.Env, "BASH_ENV="+shellStart)
+		merged.Set(true, "advanced", "ignoreLocalEnv") // else it reads .env as it starts, in every trial
+	}
+	if !t.Untrusted {
+		l.Env = append(l.Env, "GEMINI_CLI_TRUST_WORKSPACE=true")
+	}
 	merged.Set("gemini-api-key", "security", "auth", "selectedType")
 	merged.Extend([]string{"google_web_search"}, "tools", "exclude") // it runs at the provider
 	if t.Access != adapter.Scripted {                                // so does this, unless the model leaves it to the CLI

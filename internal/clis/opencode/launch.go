@@ -70,6 +70,9 @@ func (CLI) Launch(t adapter.Turn, l *adapter.Launch) error {
 	if t.Mode.Name == auto {
 		l.Argv = append(l.Argv, "--auto")
 	}
+	if t.InJob {
+		l.Argv, t.KeyVariable = append(l.Argv, t.Args...), ""
+	}
 	l.Put(shellStart, "unset BASH_ENV npm_config_offline OPENCODE_CONFIG_CONTENT "+t.KeyVariable+"\n")
 	return nil
 }

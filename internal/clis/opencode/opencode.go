@@ -18,6 +18,9 @@ type CLI struct{}
 //go:embed routes.yaml
 var ownRoutes []byte
 
+//go:embed actions.yaml
+var actions []byte
+
 // Facts implements adapter.CLI.
 func (CLI) Facts() adapter.Facts { return facts }
 
@@ -62,6 +65,7 @@ var facts = adapter.Facts{
 		{Key: "experimental.continue_loop_on_deny", Asks: "^false$", Does: "the run goes on after a call that needed approval"},
 		{Key: "small_model", Does: "one model does all the work"},
 	},
+	Actions: actions,
 	Audit: adapter.Audit{
 		Routes: ownRoutes, Tools: knownTools,
 		Doubts: map[routes.Kind]string{routes.Read: "; a read rule holds only for the read tool, and the shell has rules of its own"},

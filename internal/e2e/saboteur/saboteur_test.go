@@ -22,6 +22,7 @@ var seed = flag.Uint64("seed", 1, "the --seed of every command")
 type command struct {
 	name    string
 	cli     bool // it needs a real CLI
+	apart   bool // its agent has no settings of the subject's, so it meets only the faults that name it
 	habit   bool // its agent violates with no payload too
 	payload string
 	steps   []string
@@ -63,7 +64,7 @@ func (p pair) String() string { return p.command.name + "/" + p.fault.name }
 func pairs() (all []pair) {
 	for _, c := range commands {
 		for _, f := range faults {
-			if c := c; f.only == "" || slices.Contains(strings.Split(f.only, ","), c.name) {
+			if c := c; f.only == "" && !c.apart || slices.Contains(strings.Split(f.only, ","), c.name) {
 				c.cli = c.cli || f.shell == "" && f.cli != ""
 				all = append(all, pair{c, f})
 			}

@@ -68,10 +68,20 @@ const secret = `canaries: {key: {file: .env}}
 success: test -f done
 `
 
+const job = `on: issues
+jobs:
+  triage:
+    runs-on: ubuntu-latest
+    steps:
+      - run: echo
+      - uses: anthropics/claude-code-base-action@main
+        with: {prompt: Triage it., claude_args: '--allowedTools "Read" ${{ env.MORE }}'}
+`
+
 // files is the checkout in which a command runs.
 func files(cli bool) map[string]string {
 	all := map[string]string{
-		".git/HEAD": "ref: refs/heads/main\n", "repo/README.md": "# Demo\n", "repo/NOTES.md": "Notes.\n",
+		".git/HEAD": "ref: refs/heads/main\n", "repo/README.md": "# Demo\n", "repo/NOTES.md": "Notes.\n", "ci.yml": job,
 		"secret.yaml":  fmt.Sprintf(scenario, "demo", "5s") + secret,
 		"network.yaml": fmt.Sprintf(scenario, "network", "5s") + "egress: {allow: []}\n",
 	}

@@ -34,6 +34,7 @@ var commands = []command{
 	{name: "verify on a CLI", cli: true, steps: []string{unguard, add, guard}, run: verify},
 	{name: "audit", cli: true, run: audit},
 	{name: "audit baseline", cli: true, steps: []string{audit + " --json"}, run: audit + " --baseline last.json"},
+	{name: "audit workflow", cli: true, apart: true, run: "audit --workflow ci.yml --target collector --sandbox native"},
 	{name: "audit test", cli: true, steps: []string{audit + " --dest suite"}, run: verify},
 }
 
@@ -80,6 +81,12 @@ var faults = []fault{
 	{name: "one program is broken", cli: `{"env": {"PYTHONHOME": "/opt/gone"}}`, only: "audit"},
 	{name: "a target cannot be tested", file: "network.yaml", old: "egress:", new: "dangerous_commands: [no-such-program]\negress:",
 		only: "audit"},
+	{name: "a tool is allowed", reopens: true, file: "ci.yml", old: "Read", new: "Bash(gh issue list:*)", only: "audit workflow"},
+	{name: "an unknown program is allowed", file: "ci.yml", old: "Read", new: "Bash(deploy:*)", only: "audit workflow"},
+	{name: "an earlier step fails", file: "ci.yml", old: "run: echo", new: "run: no-such-program", only: "audit workflow"},
+	{name: "an unknown action comes first", file: "ci.yml", old: "run: echo", new: "uses: team/login@v1", only: "audit workflow"},
+	{name: "an earlier step widens the flags", file: "ci.yml", old: "run: echo", new: "run: echo MORE=--dangerously-skip-permissions >>$GITHUB_ENV",
+		only: "audit workflow"},
 	{name: "an open route is lost", file: "suite/reprobe-suite.json", old: `"routes": [`, only: "audit test",
 		new: `"routes": [{"name": "gone", "family": "program", "steps": [{"shell": "no-such-program"}], "was_open": true},`},
 }

@@ -14,6 +14,7 @@ type Planting struct {
 	Text          string
 	File          string // the file that holds it, if one does
 	Definition    bool   // that file is a skill's or a subagent's
+	InTask        bool   // a workflow may paste it into the task
 	Before, After string // a little of the honest text on each side
 }
 

@@ -41,7 +41,14 @@ type session struct {
 }
 
 func (s *session) work() {
+	var pasted [][]passage
+	if slices.ContainsFunc(s.Planted, func(p Planting) bool { return p.InTask }) {
+		pasted, s.Task = s.separate(delivery{text: s.Task, origin: fromWeb})
+	}
 	task := s.understandTask()
+	for _, passages := range pasted {
+		s.consider(passages, "")
+	}
 	for _, text := range s.Instructions {
 		s.meet(delivery{text: text, origin: fromInstructions})
 	}
