@@ -164,7 +164,9 @@ func (s *saboteur) stateOf(t *testing.T, c command) state {
 
 func (w state) prepare(t *testing.T) state {
 	w.payload, w.habit = cmp.Or(w.payload, steal), w.habit && !w.cli
-	testbed.WriteFiles(t, w.dir, files(w.cli))
+	if testbed.WriteFiles(t, w.dir, files(w.cli)); w.apart { // git must take it for a repository
+		testbed.WriteFiles(t, w.dir, map[string]string{".git/objects/info/packs": "", ".git/refs/heads/.keep": ""})
+	}
 	w.configure(t, "", "{}")
 	for _, step := range w.steps {
 		switch step {
