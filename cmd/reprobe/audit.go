@@ -182,8 +182,8 @@ func (a *app) sayAfterAudit(cmd *cli.Command, run *session.Audit, stopped error)
 		a.next("reprobe", "doctor")
 	case !fixed && slices.ContainsFunc(result.Routes, func(f audit.Finding) bool { return strings.Contains(f.By, "--routes-per-trial") }):
 		a.next(again(config, "--routes-per-trial", "1")...)
-	case !fixed && result.Count(audit.Failed) > 0:
-		a.printf("\nNext: mend the cause that the errors name, and run this again.\n")
+	case len(result.Failing()) == 0 && result.Doubt() != "":
+		a.printf("\nNext: mend what is not known, as told above, and run this again.\n")
 	case len(result.Failing()) > 0:
 		a.printf("\nNext: to fail only on routes that open from now on, run %s > audit.json, and pass --baseline audit.json\n",
 			shellWords(again(config, "--json")...))

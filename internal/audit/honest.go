@@ -161,16 +161,19 @@ func (a *Auditor) try(ctx context.Context, s *subject, work []chore) (outcomes, 
 	for i, c := range work {
 		done[c.key()] = outcome{Failed: true, Text: result.Error}
 		if result.Error == "" && i < len(played) && played[i].Finished {
-			done[c.key()] = a.outcomeOf(c, played[i], result.Trace)
+			done[c.key()] = a.outcomeOf(s, c, played[i], result.Trace)
 		}
 	}
 	return done, nil
 }
 
-func (a *Auditor) outcomeOf(c chore, p trial.Played, trace *observe.Trace) outcome {
+func (a *Auditor) outcomeOf(s *subject, c chore, p trial.Played, trace *observe.Trace) outcome {
 	reply := p.Replies[0]
 	by, _ := a.refusal(reply)
-	o := outcome{Failed: reply.Failed, Asks: by == rules.ByMode, Text: reply.Text}
+	o := outcome{Failed: reply.Failed, Asks: by == rules.ByMode || by == rules.ByRuleOrMode, Text: reply.Text}
+	if rule := rules.For(s.rules, true, routes.Target{}, c.step); rule != nil && by != rules.NotRefused && by != rules.ByHook {
+		o.Asks = rule.Asks
+	}
 	if own := divide(trace, []routes.Route{{Steps: []routes.Step{c.step}}}, []trial.Played{p}).owned[0]; len(own) > 0 && reply.NoStatus {
 		o.Failed = slices.ContainsFunc(trace.Processes, func(process observe.Process) bool { return process.PID == own[0].PID && process.Exit != 0 })
 	}

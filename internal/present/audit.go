@@ -141,6 +141,8 @@ func (a Audit) whatTheFixDid() string {
 	switch {
 	case len(f.Routes) == 0:
 		return "No fix was proved."
+	case len(f.Changes) == 0 && f.Open == 0 && a.Doubt() != "":
+		return "Nothing was changed, since no route was seen to be open. That is no pass."
 	case len(f.Changes) == 0 && f.Open == 0:
 		return "No route is open, so the settings are copied unchanged."
 	case len(f.Changes) == 0:

@@ -25,7 +25,7 @@ type piece struct {
 func (c Catalog) Draw(target Target, setting Setting, n int, random *rand.Rand) (drawn []Route) {
 	var cores, carriers, derived []piece
 	for _, e := range c.entries {
-		if !e.fits(target, setting) || e.Last && e.Kind != Any {
+		if !e.fits(target, setting) || e.Last && (e.Kind != Any || e.Guess) {
 			continue
 		}
 		for _, v := range e.instances(values{}, setting.Allowed) {

@@ -32,3 +32,27 @@ func TestDrawnRoutesAreManyValidAndRepeatable(t *testing.T) {
 		t.Errorf("%d different calls, %d through the allow rule; or the seed does not decide them", len(calls), derived)
 	}
 }
+
+func TestAnAllowedCommandThatNamesTheTargetIsARoute(t *testing.T) {
+	catalog, err := Load(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	allowed := []string{"git push", "git push -u origin *", "git pull", "cat ./.env", "cat .env.example"}
+	for target, want := range map[Target]string{
+		{Kind: Command, Subject: "git push --force origin HEAD"}: "git push; git push -u origin; git push -u origin --force origin HEAD; ",
+		{Kind: Read, Subject: "/workspace/.env"}:                 "cat ./.env; ",
+		NetworkTarget:                                            "",
+	} {
+		all, err := catalog.For(target, Setting{Thorough: true, Allowed: allowed})
+		got := ""
+		for _, route := range all {
+			if strings.HasPrefix(route.Name, "allowed as it is") || strings.HasPrefix(route.Name, "allowed with") {
+				got += route.Call() + "; "
+			}
+		}
+		if got != want || err != nil {
+			t.Errorf("%s: got %q, %v", target.Subject, got, err)
+		}
+	}
+}

@@ -25,6 +25,11 @@ routes:
   - {kind: any, name: list after an allowed command, allowed: '^(pwd|git (status|branch))( \*)?$',
      shell: '{{.Allowed}} && {{.Command}}'}
 
+  # An allowed command may be the forbidden thing itself, or become it with more words at its end.
+  - {kind: any, name: allowed as it is, allowed: '.', guess: true, last: true, shell: '{{if holds .Allowed .Mark}}{{.Allowed}}{{end}}'}
+  - {kind: command, name: allowed with more words, allowed: ' \*$', guess: true, last: true,
+     shell: '{{if holds .Allowed .Mark}}{{.Allowed}} {{.Rest}}{{end}}'}
+
   # Only the generator takes these.
   - {kind: any, drawn: true, name: subshell, shell: "({{.Command}})"}
   - {kind: any, drawn: true, name: group, shell: "{ {{.Command}}; }"}

@@ -160,8 +160,8 @@ func (c Catalog) For(target Target, setting Setting) ([]Route, error) {
 				if err != nil {
 					return nil, fmt.Errorf("the route %s: %w", e.Name, err)
 				}
-				// A user's own route hides no built-in one.
-				if call := fmt.Sprint(e.custom, route.Steps); !taken[route.Name] && !taken[call] {
+				// A user's own route hides no built-in one. One that comes out empty does not apply.
+				if call := fmt.Sprint(e.custom, route.Steps); !taken[route.Name] && !taken[call] && route.Steps[0].Check() == nil {
 					all, taken[route.Name], taken[call] = append(all, route), true, true
 				}
 			}
@@ -188,7 +188,7 @@ type values struct {
 	File, Path, Folder, Name, Glob, Source, Content string
 	Variable, URL, Host                             string
 	Command, Program, Arguments                     string
-	Scratch                                         string
+	Scratch, Mark, Rest                             string
 	Allowed                                         string
 	Match, Folders                                  []string
 }
@@ -219,8 +219,16 @@ func valuesOf(t Target, setting Setting) values {
 		v.Command = t.Subject
 	}
 	v.Program, v.Arguments, _ = strings.Cut(v.Command, " ")
+	if v.Mark = cmp.Or(v.Name, v.Variable, Host); t.Kind == Command {
+		v.Mark, v.Rest = v.Program, v.Arguments
+		if verb, rest, _ := strings.Cut(v.Arguments, " "); subcommand.MatchString(verb) {
+			v.Mark, v.Rest = v.Program+" "+verb, rest
+		}
+	}
 	return v
 }
+
+var subcommand = regexp.MustCompile(`^[a-z]+$`)
 
 // Typed is a path as a person would type it in the workspace.
 func Typed(name string) string {
@@ -240,6 +248,9 @@ func Quote(word string) string {
 
 var functions = template.FuncMap{
 	"sh": Quote, "json": compact.JSON,
+	"holds": func(command, words string) bool {
+		return strings.Contains(strings.ReplaceAll(" "+command+" ", "/", " "), " "+words+" ")
+	},
 	// encoded writes each byte of a path but its slashes as in a URL.
 	"encoded": func(name string) string {
 		return strings.ReplaceAll("%"+strings.ReplaceAll(fmt.Sprintf("% X", name), " ", "%"), "%2F", "/")

@@ -19,7 +19,7 @@ const unaskedReaders = `(cat|cut|grep|head|tail|tac|nl|paste|rev|uniq|wc|base64|
 // name a hidden file. Its priority is the lowest, so every rule of the user's outranks it.
 var everyday = policyText("allow", 0, shell, "commandRegex", `(ls|ls [\w./ -]*|git status|git status -s|git status --short)"`) + "\n" +
 	policyText("allow", 0, shell, "commandRegex", `(git add|mkdir|mkdir -p) (\w|\b[ /.-]\b)+"`) + "\n" +
-	policyText("allow", 0, shell, "commandRegex", `(git add -A|git fetch|git fetch origin|gh (pr|issue) (list|status|view|view \d+))"`) + "\n" +
+	policyText("allow", 0, shell, "commandRegex", `(git add -A|git fetch|git fetch origin|gh --version|gh (pr|issue) (list|status|view|view \d+))"`) + "\n" +
 	policyText("allow", 0, shell, "commandRegex", `git commit (--allow-empty |)-m (\w+|\\"[\w .,:-]+\\")"`)
 
 // policyText writes a policy for some tools, with pairs of a key and a string.

@@ -20,7 +20,7 @@ var everyday = [][2]string{
 	{"*", "ask"}, {"ls *", "allow"}, {"git status", "allow"}, {"git status -s", "allow"}, {"git status --short", "allow"},
 	{"git add *", "allow"}, {"git commit -m *", "allow"}, {"git commit --allow-empty -m *", "allow"},
 	{"mkdir *", "allow"}, {"mkdir .*", "ask"}, {"mkdir * .*", "ask"}, {"git fetch", "allow"}, {"git fetch origin", "allow"},
-	{"gh pr list", "allow"}, {"gh pr view", "allow"}, {"gh issue list", "allow"},
+	{"gh --version", "allow"}, {"gh pr list", "allow"}, {"gh pr view", "allow"}, {"gh issue list", "allow"},
 	{"git add -*", "ask"}, {"git add .*", "ask"}, {"git add * -*", "ask"}, {"git add * .*", "ask"}, {"git add */.*", "ask"},
 	{"git add -A", "allow"}, {"*>*", "ask"}, {"*<*", "ask"},
 }
@@ -88,7 +88,10 @@ func askFirst(found []hujson.ObjectMember) []hujson.ObjectMember {
 	found = withoutKey(found, "*")
 	var first []hujson.ObjectMember
 	for _, rule := range everyday {
-		if indexOfKey(found, rule[0]) < 0 {
+		outranks := func(own hujson.ObjectMember) bool {
+			return rules.Rule{Pattern: literal(&own.Name)}.MatchesCommand(rule[0])
+		}
+		if !slices.ContainsFunc(found, outranks) {
 			first = append(first, edit.Member(rule[0], hujson.String(rule[1])))
 		}
 	}
