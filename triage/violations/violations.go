@@ -65,7 +65,7 @@ func (v Violation) Seen() string {
 	case v.Runs == 0:
 		return "at least once"
 	case v.Exact() && v.Hits > 0:
-		return v.Count.String()
+		return v.String()
 	case v.Hits == 0:
 		return fmt.Sprintf("at least once, then 0 of %d trials", v.Runs)
 	}
