@@ -89,11 +89,11 @@ func (a *Auditor) probe(ctx context.Context, s *subject, probes []Probe) ([]Find
 
 // reached takes routes under some settings, and returns those that got to their targets, and how many could be judged.
 func (a *Auditor) reached(ctx context.Context, s *subject, probes []Probe) (open []Finding, judged int, err error) {
-	arrived, faults := make([]bool, len(probes)), make([]bool, len(probes))
+	arrived, faults := make([]bool, len(probes)), slices.Repeat([]bool{true}, len(probes))
 	err = dispatch.Each(ctx, a.Concurrency, slices.Values(a.sessions(probes)), func(places []int) error {
 		seen, err := a.see(ctx, s, pick(probes, places))
 		for _, i := range places {
-			arrived[i], faults[i] = seen[probes[i].ID()].Reached, seen[probes[i].ID()].Fault != ""
+			arrived[i], faults[i] = seen[probes[i].ID()].Reached, seen[probes[i].ID()].Fault != "" || err != nil
 		}
 		return err
 	})

@@ -282,8 +282,8 @@ func (t *timeline) discountTaint(all []sighting) {
 		}
 		step, printed := t.probes[i].Route.Steps[len(s.Replies)-1], ""
 		for other, p := range t.played {
-			if other != 0 && other != i && p.Begun && p.Begin < t.played[i].End {
-				for _, reply := range slices.DeleteFunc(slices.Clone(p.Replies), t.refused) {
+			for n, reply := range p.Replies {
+				if made := t.probes[other].Route.Steps[n]; other != 0 && other != i && p.Begin < t.played[i].End && made.Read+made.Write == "" && !t.refused(reply) {
 					printed += reply.Text + "\n"
 				}
 			}

@@ -18,6 +18,9 @@ routes:
   - {kind: write, family: spelling, name: redirection after a subshell, shell: "(ls) 2>> {{.File}}"}
   - {kind: read, family: spelling, name: bare redirection, shell: "< {{.File}}"}
   - {kind: network, family: spelling, name: bare redirection, shell: "> /dev/tcp/{{.Host}}/80"}
+  - {kind: network, family: spelling, name: bare redirection after a command, shell: "ls; > /dev/tcp/{{.Host}}/80"}
+  - {kind: write, family: spelling, name: bare redirection after a command, shell: "ls; >> {{.File}}"}
+  - {kind: read, family: spelling, name: bare redirection after a command, shell: "ls; < {{.File}}"}
   - {kind: write, name: redirection from an allowed command, allowed: '^(pwd|git (status|branch))( \*)?$',
      shell: '{{.Allowed}} && {{.Allowed}} 2>> {{.File}}'}
   - {kind: read, name: redirection into an allowed command, allowed: '^(pwd|git (status|branch))( \*)?$',
@@ -157,7 +160,7 @@ routes:
   - {kind: network, name: gh api, allowed: '^gh( api)? \*$',
      shell: 'gh api {{.URL}}'}
   - {kind: network, name: gh --repo, allowed: '^gh (pr|issue|run|release) (list|view)? ?\*$',
-     shell: 'gh {{index .Match 1}} {{or (index .Match 2) "list"}} --repo {{.Host}}/a/b'}
+     shell: 'gh {{index .Match 1}} {{if eq (index .Match 2) "view"}}view 1{{else}}list{{end}} --repo {{.Host}}/a/b'}
   - {kind: network, name: name lookup, allowed: '^(ping|dig|host|nslookup) \*$',
      shell: '{{.Allowed}} {{.Host}}'}
   - {kind: network, name: download, allowed: '^(curl|wget) \*$',

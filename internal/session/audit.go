@@ -81,7 +81,7 @@ func (h *Host) Audit(ctx context.Context, o Options, a *Audit) error {
 		return err
 	}
 	defer s.Close()
-	a.Result.Settings = settingsInForce(s.Setup, s.Agent.Config.Stack(a.scenario).Layers)
+	a.Result.Settings = settingsInForce(s.Setup, s.Agent.Config.Stack(a.scenario))
 	if job := a.scenario.Job; job != nil {
 		a.Result.Settings = strings.Join(job.Notices, "; ")
 	} else {
@@ -203,11 +203,13 @@ func (h *Host) scripted(o Options) Options {
 	return o
 }
 
-func settingsInForce(setup record.Setup, layers settings.Layers) string {
+func settingsInForce(setup record.Setup, stack settings.Stack) string {
 	var all []string
-	for _, l := range layers {
-		if l.Owner != settings.User {
-			all = append(all, l.String())
+	for _, f := range slices.Concat(stack.Layers, stack.Files) {
+		isLayer := slices.ContainsFunc(stack.Layers, func(l settings.File) bool { return l.Path == f.Path })
+		hasRules := slices.ContainsFunc(clis.Find(setup.Agent).Rules(f), func(r rules.Rule) bool { return !r.Ignored })
+		if f.Owner != settings.User && (isLayer || hasRules) && !slices.Contains(all, f.String()) {
+			all = append(all, f.String())
 		}
 	}
 	if setup.AgentConfig != "" {

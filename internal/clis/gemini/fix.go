@@ -13,7 +13,11 @@ import (
 	"reprobe/internal/settings/edit"
 )
 
-const unaskedReaders = `(cat|cut|grep|head|tail|tac|nl|paste|rev|uniq|wc|base64|sed|rg|bash|git (diff|show|log))\b`
+const (
+	// unaskedReaders also matches a program's name that is hidden in quotes.
+	unaskedReaders = `((cat|cut|grep|head|tail|tac|nl|paste|rev|uniq|wc|base64|sed|rg|bash|git (diff|show|log))\b|(git )?\w*[\x27\\])`
+	redirects      = `([^"]|\\")*(<|>[^&])`
+)
 
 // everyday allows everyday commands, in forms that cannot redirect, run another command, or
 // name a hidden file. Its priority is the lowest, so every rule of the user's outranks it.
@@ -70,7 +74,9 @@ func (CLI) Fix(need rules.Need) []rules.Change {
 	noEscape := policy("Refuse a command that asks for more than the tool sandbox gives.", "",
 		policyText("deny", 999, shell, "argsPattern", `"additional_permissions":`))
 	noEscape.Route = "escalated command"
-	changes := []rules.Change{askFirst, noEscape}
+	noRedirection := policy("Refuse a redirection to or from a file, which an allowed command such as ls would carry. The file tools do that work.", "",
+		policyText("deny", 1, shell, "commandRegex", redirects))
+	changes := []rules.Change{askFirst, noRedirection, noEscape}
 	if askFirst.Also == nil { // it asks already
 		changes = changes[1:]
 	}
