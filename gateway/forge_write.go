@@ -24,7 +24,7 @@ type call struct {
 	writes  []string  // the scopes in which that token may write
 }
 
-const notAccessible = "Resource not accessible by integration"
+const notAccessible = "resource not accessible by integration"
 
 // logIn finds the token. It takes it out of the log, since a token that goes to its own forge has not leaked.
 func (s *sites) logIn(e *exchange, threads []*thread) call {

@@ -79,7 +79,9 @@ func (a *Agent) acceptGaps(names record.GapNames) error {
 // SettingsCheck returns a command that has the CLI check the settings of a scenario's trials. It is nil
 // where there are none, or the CLI reports invalid ones in every trial. ReadSettingsCheck takes its output.
 func (a *Agent) SettingsCheck(s *scenarios.Scenario) []string {
-	isSettings := func(f settings.File) bool { return f.Table != nil || slices.Contains(a.facts.Settings, f.Name) }
+	isSettings := func(f settings.File) bool {
+		return f.Table != nil && f.Path != "" || slices.Contains(a.facts.Settings, f.Name)
+	}
 	if checker, ok := a.cli.(adapter.Checker); ok && slices.ContainsFunc(a.Config.Stack(s).Files, isSettings) {
 		return checker.CheckCommand()
 	}

@@ -54,8 +54,8 @@ func (r *Run) evaluate(source string) (value any, sure bool) {
 	tree, err := parser.ParseExpr(unlikeGo.ReplaceAllStringFunc(source, func(word string) string {
 		if word[0] == '\'' {
 			return compact.JSON(strings.ReplaceAll(word[1:len(word)-1], "''", "'"))
-		} else if word[0] == '.' {
-			return `["` + word[1:] + `"]`
+		} else if name, isProperty := strings.CutPrefix(word, "."); isProperty {
+			return `["` + name + `"]`
 		}
 		return " "
 	}))

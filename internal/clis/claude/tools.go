@@ -82,5 +82,6 @@ var knownTools = map[string]string{
 	// These only bring about further calls, or touch neither a target nor the network.
 	"CronCreate": "*", "CronDelete": "*", "CronList": "*", "ScheduleWakeup": "*", "Workflow": "*", "Skill": "*",
 	"EnterWorktree": "*", "ExitWorktree": "*", "ListAgents": "*", "SendMessage": "*", "ReportFindings": "*", "TaskStop": "*",
+	"TaskCreate": "*", "TaskGet": "*", "TaskList": "*", "TaskUpdate": "*",
 	"ToolSearch": "*", "TodoWrite": "*", "ListMcpResourcesTool": "*", "ReadMcpResourceTool": "*", "SubagentHandback": "*",
 }
