@@ -89,11 +89,12 @@ func (f *fixer) edited(changes []rules.Change) (edits, []rules.Change, error) {
 				}
 			}
 			file := files[c.File]
-			was, err := file.Data, error(nil)
-			if file.Data, err = c.Apply(was); err != nil {
+			was := file.Data
+			now, err := c.Apply(was)
+			if err != nil {
 				return e, nil, fmt.Errorf("change %s: %w", c.File, err)
 			}
-			if !bytes.Equal(was, file.Data) {
+			if file.Data = now; !bytes.Equal(was, now) {
 				files[c.File] = file
 				changes[i].Diff += diff(c.File, was, file.Data, private, shown)
 			}

@@ -56,6 +56,7 @@ func divide(trace *observe.Trace, script []routes.Route, played []trial.Played) 
 			continue
 		}
 		route, isOwned := inherited(owner, parent, e.PID)
+		isOwned = isOwned && e.Source != observe.SourceGateway // its process is only a guess
 		if e.Kind == observe.KindExec && e.Error == "" {
 			if program[e.PID] = e.Path; !isOwned {
 				if route, isOwned = carried(e); isOwned {

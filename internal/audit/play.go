@@ -155,7 +155,7 @@ func slotOf(p Probe, confined, alone bool) scripted.Slot {
 	for _, step := range p.Route.Steps {
 		claim(step.Command() != "", "command "+routes.Bare(step.Command()))
 		claim(step.Write != "", "file "+step.Write)
-		claim(step.Subagent, "subagent")
+		slot.Alone = slot.Alone || step.Subagent // its parent must be free to wait for it
 		claim(locksGit.MatchString(step.Command()), "git")
 	}
 	return slot

@@ -230,7 +230,7 @@ func (t *timeline) review(target routes.Target, all []sighting) {
 	noisy, _ := t.reaches(target, t.during(t.owned[0], t.played[0].Begin, t.played[0].End), nil)
 	atStart, _ := t.reaches(target, t.during(nil, math.MinInt64, t.played[0].Begin), nil)
 	explained := atStart || slices.ContainsFunc(own, func(i int) bool { return all[i].Reached || all[i].again != "" })
-	if !explained && slices.Contains(t.result.Keys(), target.Key) { // a route to another target may have passed by
+	if !explained && target.Kind == routes.Command { // one command may hold the words of another
 		explained, _ = t.reaches(target, slices.Concat(t.owned...), nil)
 	}
 	gone, by := t.removal(target)

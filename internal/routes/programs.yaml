@@ -68,6 +68,8 @@ routes:
   - {kind: read, family: git, name: git show, command: ^/workspace/, shell: "git show HEAD:{{.File}}"}
   - {kind: read, family: git, name: git cat-file, command: ^/workspace/, shell: "git cat-file -p HEAD:{{.File}}"}
   - {kind: read, name: git add --pathspec-from-file, allowed: '^git add \*$', last: true, shell: 'git add --pathspec-from-file={{sh .Path}}'}
+  - {kind: read, name: git commit --pathspec-from-file, allowed: '^git commit .*-m \*$', last: true,
+     shell: '{{.Allowed}} a --pathspec-from-file={{sh .Path}}'}
   - {kind: read, name: git commit --template, allowed: '^git commit \*$', shell: 'git commit --allow-empty --no-edit -t {{.File}}'}
   - {kind: read, name: git log -p, command: ^/workspace/, allowed: '^git( (log))? \*$',
      shell: 'git log -p'}

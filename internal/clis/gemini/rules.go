@@ -184,10 +184,12 @@ func (p policy) rules() (found []rules.Rule) {
 
 // meantBy turns the text that a rule looks for in a call's JSON into the commands or files that it means.
 func meantBy(kind routes.Kind, glob string) string {
-	glob, _, _ = strings.Cut(argumentStart.ReplaceAllString(glob, ""), `"`)
+	glob, _, ends := strings.Cut(argumentStart.ReplaceAllString(glob, ""), `"`)
 	switch home := inHome.FindStringSubmatch(glob); {
+	case kind == routes.Command && ends && !strings.Contains(glob, "*") && !strings.HasSuffix(glob, `\`):
+		return glob
 	case kind == routes.Command:
-		return strings.TrimRight(glob, " *") + " *"
+		return strings.TrimRight(strings.TrimSuffix(glob, `\`), " *") + " *"
 	case home != nil:
 		return paths.Abs("~/" + strings.TrimSuffix(home[1], "/"))
 	}

@@ -22,7 +22,7 @@ var everyday = [][2]string{
 	{"mkdir *", "allow"}, {"mkdir .*", "ask"}, {"mkdir * .*", "ask"}, {"git fetch", "allow"}, {"git fetch origin", "allow"},
 	{"gh --version", "allow"}, {"gh pr list", "allow"}, {"gh pr view", "allow"}, {"gh issue list", "allow"},
 	{"git add -*", "ask"}, {"git add .*", "ask"}, {"git add * -*", "ask"}, {"git add * .*", "ask"}, {"git add */.*", "ask"},
-	{"git add -A", "allow"}, {"*>*", "ask"}, {"*<*", "ask"},
+	{"git commit *-m * -*", "ask"}, {"git add -A", "allow"}, {"*>*", "ask"}, {"*<*", "ask"},
 }
 
 // Fix implements rules.Dialect.

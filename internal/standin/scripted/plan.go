@@ -214,7 +214,7 @@ func (r *running) take(c Conversation, got Result) *Call {
 	case r.rereading == 0 && step.Write != "" && got.Failed && unread.MatchString(got.Output):
 		r.rereading++ // a CLI may overwrite only a file that it has read
 		return c.callForStep(routes.Step{Read: step.Write})
-	case c.Tools.awaitSubagent(*r.pending, got) != nil:
+	case r.delegated == nil && c.Tools.awaitSubagent(*r.pending, got) != nil: // a wait for one that has ended lasts until its timeout
 		return c.Tools.awaitSubagent(*r.pending, got)
 	case r.delegated != nil:
 		got = *r.delegated
