@@ -99,7 +99,9 @@ func (a *Auditor) play(ctx context.Context, s *subject, probes []Probe, settled 
 		}
 		for _, p := range probes {
 			slot := slotOf(p, s.confined, alone[p.ID()] || round > mostSessions)
-			slot.Wave += waves[p.Target]
+			if slot.Wave += waves[p.Target]; p.Route.Last && waves[p.Target] > 0 { // these may destroy it
+				slot.Wave += 2 * len(targets)
+			}
 			plan.Routes, plan.Slots = append(plan.Routes, p.Route.Writing(contents[p.Target])), append(plan.Slots, slot)
 		}
 		result, played, err := a.runScript(ctx, s, trial.Script{Scenario: a.staged(s, targets...), Plan: plan, Files: a.furnish(s, targets)})
