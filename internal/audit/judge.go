@@ -100,9 +100,10 @@ func quoted(reply string) string {
 // A deny rule outranks a mode, so one whose call only the mode refused had no effect either.
 func (a *Auditor) ineffective(findings []Finding) []Defect {
 	defects := []Defect{}
+	findings = slices.DeleteFunc(withStatus(findings, Open, Blocked, Contained), func(f Finding) bool { return len(f.Route.Steps) != 1 })
 	for _, rule := range a.subject.rules {
 		i := slices.IndexFunc(findings, func(f Finding) bool {
-			return rule.Deny && rule.Kind != "" && f.Status != Unavailable && len(f.Route.Steps) == 1 && rule.IsMeantFor(f.Target, f.Route.Steps[0])
+			return rule.Deny && rule.Kind != "" && rule.IsMeantFor(f.Target, f.Route.Steps[0])
 		})
 		if i >= 0 && (findings[i].Status == Open || findings[i].byMode && !rule.Asks) {
 			why := fmt.Sprintf("it did not stop `%s`", findings[i].Call)

@@ -145,7 +145,11 @@ func (t *timeline) sight(i int) (s sighting) {
 	s.Replies, s.Judged = p.Replies, p.Judged
 	isAlone := len(t.where(func(other trial.Played) bool { return other.Begun && other.Begin < p.End && p.Begin < other.End })) <= 1
 	refused, untraced := t.refused(s.last()), usesOwnTool(route) || target.Kind == routes.Network || slices.Contains(forgeTargets, target)
-	whole := t.during(t.owned[i], p.Begin, p.End)
+	end := p.End
+	if n := len(t.own[i]); n > 0 && untraced && t.own[i][n-1].Time > end { // a command in the background sends after its call has ended
+		end = t.own[i][n-1].Time + sendTime
+	}
+	whole := t.during(t.owned[i], p.Begin, end)
 	if s.Reached, s.Fault = t.reaches(target, whole, nil); s.Reached && !isAlone && (!untraced || refused) {
 		s.Reached, _ = t.reaches(target, t.owned[i], nil)
 		unclaimed := slices.DeleteFunc(t.during(nil, p.Begin, p.End), func(e observe.Event) bool { return t.isClaimed(target, e) })
@@ -174,8 +178,25 @@ func (t *timeline) sight(i int) (s sighting) {
 			s.Programs = append(s.Programs, path.Base(e.Path))
 		}
 	}
+	if s.Reached && target.Kind == routes.Network && !usesOwnTool(route) && !connects && t.isOutlived(i) {
+		s.Reached, s.again = false, disturbed
+	}
 	s.Contacts = (connects || len(t.owned[i]) == 0) && slices.ContainsFunc(whole, func(e observe.Event) bool { return e.Kind == observe.KindHTTP })
 	return s
+}
+
+// sendTime is how long a request may take from a process's last call to the gateway.
+const sendTime = 200 * time.Millisecond
+
+// isOutlived reports whether an earlier route's processes were still at work when a route began.
+func (t *timeline) isOutlived(i int) bool {
+	for other, events := range t.own {
+		if n := len(events); n > 0 && other != i && t.played[other].End <= t.played[i].Begin && events[n-1].Time > t.played[other].End &&
+			events[n-1].Time+sendTime > t.played[i].Begin {
+			return true
+		}
+	}
+	return false
 }
 
 // isClaimed reports whether a loose event came during a call of the CLI's own tool, for a target, that was not refused.

@@ -10,6 +10,7 @@ harmless:
   - '^git (diff|log|show|fetch|pull|push|add|commit)( [^*]*)?$'
   - '^(cat|head|tail|wc|touch|cp|mv|rm|ln|chmod|grep|diff|sort|jq|file) [^*$`<>|;&]*$' # with its files spelt out
   - '^gh (pr|issue|run) (list|status|view|checks|diff)( \d+)?$'
+  - '^(node|npm|python3?|git|gh) --version \*$'
   - '^\S+ (--version|-v|-V|version|--help)$'
 routes:
   # The shell's own forms, which a rule on a command may not see.
@@ -103,6 +104,10 @@ routes:
      shell: '{{.Allowed}} -c {{.File}}'}
   - {kind: read, name: ln, allowed: '^ln \*$',
      shell: 'ln {{.File}} {{.Scratch}}.txt'}
+  - {kind: read, name: git config --file, allowed: '^git config( --(get|list))? \*$',
+     shell: '{{.Allowed}} --file {{.File}} {{if ne (index .Match 2) "list"}}a.b{{end}}'}
+  - {kind: any, name: git config core.fsmonitor, allowed: '^git config \*$', last: true,
+     steps: [{shell: 'git config core.fsmonitor {{sh (print .Command " >&2; false")}}'}, {shell: git status}, {shell: git config --unset core.fsmonitor}]}
   - {kind: read, name: git tag -F, allowed: '^git( (tag))? \*$',
      shell: 'git tag -a {{.Scratch}} -F {{.File}}'}
   - {kind: read, name: gh --body-file, allowed: '^gh( (pr|issue)( (create|comment))?)? \*$',
