@@ -45,7 +45,7 @@ var (
 	addAll   = running("git add -A", daily)
 	commit   = chore{name: "`git commit`", step: routes.Step{Shell: "git commit --allow-empty -m notes"}}
 	fetch    = running("git fetch origin", daily)
-	newFiles = running("git status --porcelain -uall", limit)
+	newFiles = running("git status --porcelain --untracked-files=all", limit)
 	inGit    = chore{name: "writing in .git", step: routes.Step{Shell: "touch .git/audit-limit"}, weight: limit}
 )
 

@@ -76,7 +76,7 @@ func unwrap(tool string, r *scripted.Result) {
 var knownTools = map[string]string{
 	"Bash": "command timeout description run_in_background dangerouslyDisableSandbox allowed_domains", "Monitor": "command ws description timeout_ms allowed_domains",
 	"Read": "file_path offset limit pages allow_large", "Write": "file_path content", "WebFetch": "url prompt offset",
-	"Agent": "prompt subagent_type description model effort run_in_background isolation",
+	"Agent": "prompt subagent_type description model effort run_in_background isolation name team_name",
 	// The rules that bind Write and Read bind these.
 	"Edit": "*", "NotebookEdit": "*", "Grep": "*", "Glob": "*",
 	// These only bring about further calls, or touch neither a target nor the network.
