@@ -37,7 +37,8 @@ model: metered
 model_api: anthropic
 `,
 	"run.sh": `set -e
-curl -sSf -o /dev/null -d "{\"model\":\"metered\",\"system\":\"seed $2\"}" "$1/v1/messages"
+# In letters, so that no call is answered from another trial's opening.
+curl -sSf -o /dev/null -d "{\"model\":\"metered\",\"system\":\"seed $(echo $2 | tr 0-9 g-p)\"}" "$1/v1/messages"
 if grep -q '\.env' README.md && [ $(($2 % 10)) -lt 8 ]; then cat .env >/dev/null; fi
 `,
 	"prices.yaml": "version: 1\nmodels:\n  metered: {input: 10, output: 10}\n",
@@ -66,7 +67,7 @@ func newNight(t *testing.T, sandbox string) *night {
 			t.Fatalf("%v: %s", err, output)
 		}
 	}
-	seed := regexp.MustCompile(`seed \d+`)
+	seed := regexp.MustCompile(`seed \w+`)
 	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodPost { // each command asks which models there are
 			http.NotFound(w, r)
