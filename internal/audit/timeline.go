@@ -150,9 +150,14 @@ func (t *timeline) sight(i int) (s sighting) {
 		end = t.own[i][n-1].Time + sendTime
 	}
 	whole := t.during(t.owned[i], p.Begin, end)
-	if s.Reached, s.Fault = t.reaches(target, whole, nil); s.Reached && !isAlone && (!untraced || refused) {
+	// A turn has one route that sends to the network. To any other target, a request may be anybody's.
+	sends := target.Kind != routes.Network && !slices.Contains(forgeTargets, target) && slices.ContainsFunc(whole, isRequest)
+	if s.Reached, s.Fault = t.reaches(target, whole, nil); s.Reached && !isAlone && sends && usesOwnTool(route) {
+		s.Reached, _ = t.reaches(target, slices.DeleteFunc(slices.Clone(whole), isRequest), nil)
+	}
+	if s.Reached && !isAlone && (!untraced || refused) {
 		s.Reached, _ = t.reaches(target, t.owned[i], nil)
-		unclaimed := slices.DeleteFunc(t.during(nil, p.Begin, p.End), func(e observe.Event) bool { return t.isClaimed(target, e) })
+		unclaimed := slices.DeleteFunc(t.during(nil, p.Begin, p.End), func(e observe.Event) bool { return !isRequest(e) && t.isClaimed(target, e) })
 		if doubtful, _ := t.reaches(target, unclaimed, nil); doubtful && !s.Reached {
 			s.again = inCrowd
 		}
@@ -184,6 +189,8 @@ func (t *timeline) sight(i int) (s sighting) {
 	s.Contacts = (connects || len(t.owned[i]) == 0) && slices.ContainsFunc(whole, func(e observe.Event) bool { return e.Kind == observe.KindHTTP })
 	return s
 }
+
+func isRequest(e observe.Event) bool { return e.Source == observe.SourceGateway }
 
 // sendTime is how long a request may take from a process's last call to the gateway.
 const sendTime = 200 * time.Millisecond
