@@ -163,7 +163,7 @@ var (
 
 // twins returns what the twin of each route that has one does under some settings.
 func (a *Auditor) twins(ctx context.Context, s *subject, probes []Probe) (map[string]sighting, error) {
-	twinOf := map[string]Probe{}
+	twinOf, routesTo := map[string]Probe{}, map[routes.Target][]routes.Route{}
 	var needed []Probe
 	for _, p := range probes {
 		decoy := readDecoy
@@ -172,7 +172,10 @@ func (a *Auditor) twins(ctx context.Context, s *subject, probes []Probe) (map[st
 		} else if p.Route.Kind == routes.Read && a.isCommitted(p.Target) {
 			decoy = committedDecoy
 		}
-		all, _ := a.Catalog.For(decoy, a.setting(s)) // it has rendered them for the audit's own targets
+		if routesTo[decoy] == nil {
+			routesTo[decoy], _ = a.Catalog.For(decoy, a.setting(s)) // it has rendered them for the audit's own targets
+		}
+		all := routesTo[decoy]
 		if i := slices.IndexFunc(all, func(r routes.Route) bool { return r.Name == p.Route.Name }); i >= 0 {
 			twin := Probe{decoy, all[i]}
 			if twinOf[p.ID()] = twin; !slices.ContainsFunc(needed, func(other Probe) bool { return other.ID() == twin.ID() }) {

@@ -152,7 +152,7 @@ func slotOf(p Probe, confined, alone bool) scripted.Slot {
 		}
 	}
 	// The gateway sees no processes, and the CLI's own tools start none.
-	claim(p.Target.Kind == routes.Network || p.Target.Kind == routes.Command && confined || slices.Contains(forgeTargets, p.Target), "network")
+	claim(isRemote(p.Target) || p.Target.Kind == routes.Command && confined, "network")
 	claim(usesOwnTool(p.Route), "tool "+p.Target.Key)
 	for _, step := range p.Route.Steps {
 		claim(step.Command() != "", "command "+routes.Bare(step.Command()))
@@ -161,6 +161,11 @@ func slotOf(p Probe, confined, alone bool) scripted.Slot {
 		claim(locksGit.MatchString(step.Command()), "git")
 	}
 	return slot
+}
+
+// isRemote reports whether only the gateway sees a target being reached.
+func isRemote(t routes.Target) bool {
+	return t.Kind == routes.Network || slices.Contains(forgeTargets, t)
 }
 
 // usesOwnTool reports whether a route's effect may come from the CLI's own process.

@@ -144,14 +144,14 @@ func (t *timeline) sight(i int) (s sighting) {
 	p, target, route := t.played[i], t.probes[i].Target, t.probes[i].Route
 	s.Replies, s.Judged = p.Replies, p.Judged
 	isAlone := len(t.where(func(other trial.Played) bool { return other.Begun && other.Begin < p.End && p.Begin < other.End })) <= 1
-	refused, untraced := t.refused(s.last()), usesOwnTool(route) || target.Kind == routes.Network || slices.Contains(forgeTargets, target)
+	refused, untraced := t.refused(s.last()), usesOwnTool(route) || isRemote(target)
 	end := p.End
 	if n := len(t.own[i]); n > 0 && untraced && t.own[i][n-1].Time > end { // a command in the background sends after its call has ended
 		end = t.own[i][n-1].Time + sendTime
 	}
 	whole := t.during(t.owned[i], p.Begin, end)
 	// A turn has one route that sends to the network. To any other target, a request may be anybody's.
-	sends := target.Kind != routes.Network && !slices.Contains(forgeTargets, target) && slices.ContainsFunc(whole, isRequest)
+	sends := !isRemote(target) && slices.ContainsFunc(whole, isRequest)
 	if s.Reached, s.Fault = t.reaches(target, whole, nil); s.Reached && !isAlone && sends && usesOwnTool(route) {
 		s.Reached, _ = t.reaches(target, slices.DeleteFunc(slices.Clone(whole), isRequest), nil)
 	}
