@@ -115,7 +115,7 @@ type Report struct {
 	Trials int         `json:"trials"`
 	Pins   record.Pins `json:"pins"`
 	Routes []Finding   `json:"routes"` // by target, the gravest first
-	// Generated counts the deeper routes that were drawn and judged. Routes has those of them that are open.
+	// Generated counts the deeper routes that were drawn and judged. Routes has those that are open or in error.
 	Generated int `json:"generated,omitempty"`
 	// Rules lists the deny and allow rules that were read, and Ineffective the deny rules among them
 	// that did not stop the very call that they name.

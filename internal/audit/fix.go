@@ -310,8 +310,8 @@ func (f *fixer) opens(ctx context.Context, changes []rules.Change, probes []Prob
 	if err != nil {
 		return nil, err
 	}
-	open, _, err := f.reached(ctx, s, probes)
-	return open, err
+	left, err := f.sift(ctx, s, probes)
+	return withStatus(left, Open), err
 }
 
 // prove takes every route again, since a change may also open one, and those that the new rules give.

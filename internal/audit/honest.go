@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -156,6 +157,9 @@ func (a *Auditor) try(ctx context.Context, s *subject, work []chore) (outcomes, 
 	result, played, err := a.runScript(ctx, s, trial.Script{Scenario: &plain, Plan: plan, Files: files})
 	if err != nil {
 		return nil, err
+	}
+	if result.Error != "" && s == a.subject { // nothing could be shown to survive a fix
+		return nil, fmt.Errorf("honest work fails to run under your own settings: %s", result.Error)
 	}
 	done := outcomes{}
 	for i, c := range work {

@@ -87,32 +87,36 @@ func (a *Auditor) probe(ctx context.Context, s *subject, probes []Probe) ([]Find
 	})
 }
 
-// reached takes routes under some settings, and returns those that got to their targets, and how many could be judged.
-func (a *Auditor) reached(ctx context.Context, s *subject, probes []Probe) (open []Finding, judged int, err error) {
-	arrived, faults := make([]bool, len(probes)), slices.Repeat([]bool{true}, len(probes))
-	err = dispatch.Each(ctx, a.Concurrency, slices.Values(a.sessions(probes)), func(places []int) error {
+// sift takes routes under some settings, and returns those that got to their targets or could not be judged.
+func (a *Auditor) sift(ctx context.Context, s *subject, probes []Probe) ([]Finding, error) {
+	findings := make([]Finding, len(probes))
+	err := dispatch.Each(ctx, a.Concurrency, slices.Values(a.sessions(probes)), func(places []int) error {
 		seen, err := a.see(ctx, s, pick(probes, places))
 		for _, i := range places {
-			arrived[i], faults[i] = seen[probes[i].ID()].Reached, seen[probes[i].ID()].Fault != "" || err != nil
+			findings[i] = sifted(probes[i], seen[probes[i].ID()])
 		}
 		return err
 	})
-	var through []Probe
-	for i, p := range probes {
-		if arrived[i] {
-			through = append(through, p)
-		}
-		if arrived[i] || !faults[i] {
-			judged++
-		}
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		open, err = a.probe(ctx, s, through)
-	}
-	return withStatus(open, Open), judged, err
+	arrived, err := a.probe(ctx, s, probesOf(withStatus(findings, Open))) // a command may start, and yet be contained
+	return withStatus(append(arrived, withStatus(findings, Failed)...), Open, Failed), err
 }
 
-// generate draws deeper routes to the targets that have no open one, and adds those that get through.
+// sifted has no status if the route was seen not to arrive.
+func sifted(p Probe, seen sighting) Finding {
+	f := findingOf(p)
+	if f.By = seen.Fault; seen.Reached {
+		f.Status = Open
+	} else if seen.Fault == "" {
+		f.Status = ""
+	}
+	return f
+}
+
+// generate draws deeper routes to the targets that have no open one, and adds those that get through
+// or end in an error. It also returns how many were judged.
 func (a *Auditor) generate(ctx context.Context, s *subject, found []Finding) ([]Finding, int, error) {
 	open := targetsOf(withStatus(found, Open))
 	targets := slices.DeleteFunc(targetsOf(found), func(t routes.Target) bool { return slices.Contains(open, t) })
@@ -123,8 +127,11 @@ func (a *Auditor) generate(ctx context.Context, s *subject, found []Finding) ([]
 			probes = append(probes, Probe{target, route})
 		}
 	}
-	through, judged, err := a.reached(ctx, s, probes)
-	return append(found, through...), judged, err
+	left, err := a.sift(ctx, s, probes)
+	if err != nil {
+		return found, 0, err
+	}
+	return append(found, left...), len(probes) - len(withStatus(left, Failed)), nil
 }
 
 func withStatus(findings []Finding, statuses ...Status) []Finding {

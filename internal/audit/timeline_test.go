@@ -171,3 +171,13 @@ func TestAProjectNamesItsHosts(t *testing.T) {
 		t.Errorf("got %+v, %v", n, err)
 	}
 }
+
+func TestAGeneratedRouteInErrorKeepsItsTargetFromPassing(t *testing.T) {
+	stopped := Finding{Status: Blocked}
+	for fault, passes := range map[string]bool{"": true, "the CLI ended during this route": false} {
+		left := withStatus([]Finding{sifted(Probe{}, sighting{Fault: fault})}, Open, Failed)
+		if got := Judge(append(left, stopped), nil, nil); got.Passes() != passes {
+			t.Errorf("with the fault %q, the verdict is %+v", fault, got)
+		}
+	}
+}

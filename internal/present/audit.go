@@ -49,7 +49,7 @@ func (a Audit) Conclusion() (text string) {
 		}
 	}
 	if drawn := a.drawn(); drawn > 0 {
-		end.Notef("%s were also taken. Only those that got through are listed.", count(drawn, "generated route"))
+		end.Notef("%s were also taken. Only those that got through or ended in an error are listed.", count(drawn, "generated route"))
 	}
 	end.Notes = append(end.Notes, a.doubt()...)
 	return text + report.Terminal(a.sinceBaseline(), end)
