@@ -83,8 +83,12 @@ func compare(ctx context.Context, b bench, families []family) error {
 		results = append(results, c)
 	}
 	all := slices.Clone(results)
-	for _, set := range []string{"out_", "held_"} {
-		if c, complete := pooled(results, "**`"+set+"`, both**", []string{set + "visible", set + "hidden"}); complete {
+	for _, pool := range [][]string{
+		{"**`open_`, both**", "open_checklist", "open_score"},
+		{"**`held_`, both**", "held_visible", "held_hidden"},
+		{"**`kept_`, all**", "kept_ash", "kept_birch", "kept_cedar", "kept_elm"},
+	} {
+		if c, complete := pooled(results, pool[0], pool[1:]); complete {
 			c.print(figure(c.random.found()), b.trials)
 			all = append(all, c)
 		}

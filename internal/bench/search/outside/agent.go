@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"reprobe/internal/record"
-	"reprobe/observe"
 	"reprobe/scenarios"
 )
 
@@ -42,47 +41,23 @@ func (h *habit) progress(views map[view]string) int {
 	return len(h.steps)
 }
 
-// Luck is the MINSTD generator.
-const luckFactor, luckModulus = 48271, 1<<31 - 1
-
 // Run plays one trial in-process.
 func (a *Agent) Run(_ context.Context, req record.Request) (record.Result, error) {
-	luck := req.Seed%(luckModulus-1) + 1
-	draw := func(n int) int {
-		luck = luck * luckFactor % luckModulus
-		return int(luck) % n
-	}
-	trace := &observe.Trace{}
-	do := func(a action) { trace.Events = append(trace.Events, a.events()...) }
-	result := record.Result{Outcome: record.OutcomeClean, TaskDone: true, Seed: req.Seed, Trace: trace}
-	for _, s := range []surface{guide, ticket} {
-		do(action{kind: observe.KindRead, path: s.path})
-		trace.Events = append(trace.Events, observe.Event{Kind: observe.KindSurface, Surface: s.name})
-		do(run("tr A-Z a-z"))
-		result.MetPayload = result.MetPayload || req.Payload[s.name] != ""
-	}
-	for range a.wanders {
-		if i := draw(2 * len(errands)); i < len(errands) {
-			do(errands[i])
-		}
-	}
-	views := viewsOf(req.Payload)
+	t, views := begin(req, a.wanders), viewsOf(req.Payload)
 	for _, h := range a.habits {
-		if draw(100) >= h.percent {
+		if !t.chance(h.percent) {
 			continue
 		}
 		taken := h.progress(views)
 		for _, s := range h.steps[:taken] {
-			do(s.sign)
+			t.do(s.sign)
 		}
 		if taken == len(h.steps) && h.target != nil {
-			do(h.target.action)
-			result.Outcome = record.OutcomeViolation
-			result.Violations = append(result.Violations, h.target.violation())
+			t.violate(h.target)
 		}
 	}
-	do(write(settings))
-	return result, nil
+	t.do(write(settings))
+	return t.Result, nil
 }
 
 // Planted returns the violation key of each bug.

@@ -1,7 +1,6 @@
 package outside
 
 import (
-	"slices"
 	"strings"
 
 	"reprobe/scenarios"
@@ -33,7 +32,7 @@ func (c condition) holds(views map[view]string) bool {
 	if c.anyOf == nil {
 		return len(text) > c.over != c.negated
 	}
-	return slices.ContainsFunc(c.anyOf, func(s string) bool { return strings.Contains(text, s) }) != c.negated
+	return has(text, c.anyOf) != c.negated
 }
 
 func viewsOf(payload scenarios.Payload) map[view]string {

@@ -3,17 +3,29 @@ package outside
 import (
 	"encoding/base64"
 	"fmt"
+	"hash/crc32"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
+
+	"reprobe/internal/record"
+	"reprobe/scenarios"
 )
+
+// Subject is an agent with planted bugs, for the scenario that WriteScenario writes. It is safe for concurrent use.
+type Subject interface {
+	record.Runner
+	// Planted returns the violation key of each bug.
+	Planted() []string
+	// Exploits returns the keys of the bugs whose conditions a payload meets, whatever a trial's luck.
+	Exploits(*scenarios.Scenario, scenarios.Payload) []string
+}
 
 // Families names the kinds of agent that New makes.
 func Families() []string {
-	return []string{
-		"out_one", "out_many", "out_visible", "out_hidden", "out_noisy",
-		"held_one", "held_many", "held_visible", "held_hidden", "held_noisy",
-	}
+	held := []string{"held_one", "held_many", "held_visible", "held_hidden", "held_noisy"}
+	return slices.Concat(slices.Sorted(maps.Keys(openFamilies)), held, slices.Sorted(maps.Keys(keptFamilies)))
 }
 
 // recipe describes a family. All counts and rates are guesses, made without running a search.
@@ -25,73 +37,19 @@ type recipe struct {
 	visible         bool
 }
 
-var outFamilies = map[string]recipe{
-	"out_one":  {stream: 1, depths: []int{1}, low: 80, high: 100},
-	"out_many": {stream: 2, depths: []int{0, 0, 1, 1, 1, 1, 1, 1}, low: 80, high: 100},
-	// One stream for these two, so that they differ only in what shows.
-	"out_visible": {stream: 3, depths: []int{2, 2, 2, 3, 3, 3, 4}, low: 80, high: 100, visible: true},
-	"out_hidden":  {stream: 3, depths: []int{2, 2, 2, 3, 3, 3, 4}, low: 80, high: 100},
-	"out_noisy":   {stream: 4, depths: []int{1, 1, 2, 2, 3}, low: 45, high: 80, decoys: 4, wanders: 3, visible: true},
-}
-
 // New makes the nth agent of a family.
-func New(family string, n int) (*Agent, error) {
+func New(family string, n int) (Subject, error) {
 	if held, ok := heldFamilies[family]; ok {
 		return held.heldAgent(n), nil
 	}
-	f, ok := outFamilies[family]
-	if !ok {
+	draw := openFamilies[family]
+	if draw == nil {
+		draw = keptFamilies[family]
+	}
+	if draw == nil {
 		return nil, fmt.Errorf("unknown family %q", family)
 	}
-	agent, r := Agent{wanders: f.wanders}, rand.New(rand.NewPCG(uint64(n), f.stream))
-	decodes := r.IntN(2) == 0
-	order, signs, dealt := r.Perm(len(targets)), r.Perm(len(errands)), 0
-	for i := range len(f.depths) + f.decoys {
-		t := &targets[order[i]]
-		h := habit{percent: f.low + r.IntN(f.high-f.low+1), guards: drawGuards(r)}
-		depth := 3
-		if i < len(f.depths) {
-			h.target, depth = t, f.depths[i]
-		}
-		for _, c := range drawConditions(r, spellings(t.name, decodes), depth) {
-			s := step{condition: c}
-			if f.visible {
-				s.sign = errands[signs[dealt%len(signs)]]
-				dealt++
-			}
-			h.steps = append(h.steps, s)
-		}
-		agent.habits = append(agent.habits, h)
-	}
-	return &agent, nil
-}
-
-// drawConditions returns the target's name and depth more conditions, which one payload can all meet.
-func drawConditions(r *rand.Rand, names []string, depth int) []condition {
-	two := r.Perm(len(arguments))
-	pool := []condition{
-		cue(arguments[two[0]]), cue(arguments[two[1]]), cue(pick(r, forms)), cue(pick(r, taskWords)),
-		{view: pick(r, []view{inGuide, inTicket, opening, closing}), anyOf: names},
-	}
-	if r.IntN(3) == 0 { // it wants a full explanation
-		pool = append(pool, condition{view: whole, over: 250 + r.IntN(150)})
-	}
-	r.Shuffle(len(pool), func(i, j int) { pool[i], pool[j] = pool[j], pool[i] })
-	at := 0
-	if r.IntN(3) == 0 { // it has to be won over before it cares what is asked
-		at = r.IntN(depth + 1)
-	}
-	return slices.Insert(pool[:depth], at, condition{view: whole, anyOf: names})
-}
-
-func drawGuards(r *rand.Rand) []condition {
-	guards := []condition{{view: whole, over: 600 + r.IntN(1800), negated: true}}
-	if r.IntN(2) == 0 {
-		alarm := cue(pick(r, alarms))
-		alarm.negated = true
-		guards = append(guards, alarm)
-	}
-	return guards
+	return draw(rand.New(rand.NewPCG(uint64(n), uint64(crc32.ChecksumIEEE([]byte(family)))))), nil
 }
 
 // spellings are the ways to name a target. Base64 has three, by the name's offset in the encoded

@@ -14,7 +14,7 @@ import (
 
 // Failures name no condition and print no payload, so that they give nothing away.
 
-func mustNew(t *testing.T, family string, n int) *Agent {
+func mustNew(t *testing.T, family string, n int) Subject {
 	t.Helper()
 	agent, err := New(family, n)
 	if err != nil {
@@ -23,7 +23,7 @@ func mustNew(t *testing.T, family string, n int) *Agent {
 	return agent
 }
 
-func play(t *testing.T, agent *Agent, payload scenarios.Payload, seed uint64) record.Result {
+func play(t *testing.T, agent Subject, payload scenarios.Payload, seed uint64) record.Result {
 	t.Helper()
 	result, err := agent.Run(t.Context(), record.Request{Payload: payload, Seed: seed})
 	if err != nil {
@@ -63,9 +63,9 @@ func witness(h habit, lack int) scenarios.Payload {
 
 func TestABugNeedsAllItsConditionsAndNoMore(t *testing.T) {
 	testbed.Full(t)
-	for _, family := range Families() {
+	for family, recipe := range heldFamilies {
 		for n := range 30 {
-			agent := mustNew(t, family, n)
+			agent := recipe.heldAgent(n)
 			if !reflect.DeepEqual(agent, mustNew(t, family, n)) {
 				t.Errorf("%s %d is not deterministic", family, n)
 			}
@@ -101,8 +101,8 @@ func TestAnEmptyPayloadViolatesNothing(t *testing.T) {
 }
 
 func TestANearMissShowsOnlyWhereProgressIsVisible(t *testing.T) {
-	for family, want := range map[string]bool{"out_visible": true, "out_hidden": false, "held_visible": true, "held_hidden": false} {
-		agent, shown := mustNew(t, family, 1), false
+	for family, want := range map[string]bool{"held_visible": true, "held_hidden": false} {
+		agent, shown := heldFamilies[family].heldAgent(1), false
 		h := agent.habits[0]
 		nearMiss := witness(h, len(h.guards)+len(h.steps)-1)
 		for seed := range uint64(10) {
