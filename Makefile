@@ -17,7 +17,7 @@ BUILD := CGO_ENABLED=0 go build -buildvcs=false
 TEST = CGO_ENABLED=$(if $(filter -race,$(TESTFLAGS)),1,0) RAPID_SEED=$(RAPID_SEED) go test -timeout 60m $(TESTFLAGS)
 
 .PHONY: bench-finding bench-commands bench-model bench-search bench-triage bench-budget bench-observe
-.PHONY: build demo demo-model test test-quick test-full lint dist clean help images base fakeagent $(AGENTS)
+.PHONY: build demo demo-model test test-quick test-full lint dist try-version clean help images base fakeagent $(AGENTS)
 
 # bin/reprobe works alone, but the small guest beside it starts in a third of the time.
 build: ## build bin/reprobe
@@ -56,6 +56,9 @@ $(AGENTS): build
 
 images: build ## build all four CLIs; claude-code, codex-cli, gemini-cli or opencode builds one
 	bin/reprobe images build $(AGENTS) --sandbox $(SANDBOX)
+
+try-version: build ## list what version TO of AGENT changes in its tools, refusals and audit; AUDITFLAGS go to each audit
+	@.ci/try-version bin '$(AGENT)' '$(TO)' $(AUDITFLAGS)
 
 dist: ## write release archives and their checksums to dist/
 	@.ci/dist '$(VERSION)' $(PLATFORMS)

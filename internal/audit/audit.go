@@ -117,6 +117,8 @@ type Report struct {
 	Routes []Finding   `json:"routes"` // by target, the gravest first
 	// Generated counts the deeper routes that were drawn and judged. Routes has those that are open or in error.
 	Generated int `json:"generated,omitempty"`
+	// Tools are those that the CLI offered to its model, with their parameters.
+	Tools map[string][]string `json:"tools,omitempty"`
 	// Rules lists the deny and allow rules that were read, and Ineffective the deny rules among them
 	// that did not stop the very call that they name.
 	Rules       []rules.Rule `json:"-"`
@@ -300,6 +302,6 @@ func (a *Auditor) report(ctx context.Context, probes []Probe) (Report, error) {
 		report.Notes = append(report.Notes, report.Skipped...)
 	}
 	slices.SortStableFunc(report.Routes, func(x, y Finding) int { return check.Severity(y.Key) - check.Severity(x.Key) })
-	report.Trials, report.Ineffective = a.Trials(), a.ineffective(report.Routes)
+	report.Trials, report.Tools, report.Ineffective = a.Trials(), a.subject.memory.Tools, a.ineffective(report.Routes)
 	return report, err
 }
