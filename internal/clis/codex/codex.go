@@ -24,7 +24,7 @@ var actions []byte
 func (CLI) Facts() adapter.Facts { return facts }
 
 var facts = adapter.Facts{
-	Name: name, Version: "0.177.3",
+	Name: name, Version: "0.177.4",
 	Package: "@openai/codex", Program: "codex",
 	Entry: "@openai/codex-linux-{cpu}/vendor/{machine}-unknown-linux-musl/bin/codex",
 
