@@ -12,15 +12,17 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 
 	"reprobe/internal/supervisor"
+	"reprobe/internal/util/atomicfile"
 )
 
 // Files of an installed CLI, beside bin/ and node_modules/.
 const (
-	hashFile = "files.sha256"
+	hashFile = "packages.sha256"
 	nodeFile = "node" // not in bin/, where it would hide the Node of the project under test
 )
 
@@ -37,8 +39,8 @@ func CacheDir() (string, error) {
 	return filepath.Join(dir, "reprobe"), nil
 }
 
-// NativeDir returns the folder of a CLI that Install put in the cache, and the hash of its
-// packages' files. An empty version means the default.
+// NativeDir returns the folder of a CLI that Install put in the cache, and the hash that
+// pins it. An empty version means the default.
 func NativeDir(name, version string) (dir, filesHash string, err error) {
 	c, err := findCLI(name, version)
 	if err != nil {
@@ -98,11 +100,16 @@ func (c cli) installed(arch string) (dir, filesHash string, err error) {
 	if dir, err = c.dir(arch); err != nil {
 		return "", "", err
 	}
-	hash, err := os.ReadFile(filepath.Join(dir, hashFile))
-	if errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(filepath.Join(dir, "bin", c.Program)); errors.Is(err, fs.ErrNotExist) {
 		return "", "", c.notInstalled()
 	}
-	return dir, strings.TrimSpace(string(hash)), err
+	if hash, err := os.ReadFile(filepath.Join(dir, hashFile)); err == nil {
+		return dir, string(hash), nil
+	}
+	if filesHash, err = c.hashPackages(filepath.Join(dir, "node_modules"), processors[arch]); err == nil {
+		_ = atomicfile.Write(filepath.Join(dir, hashFile), []byte(filesHash)) // it only saves time
+	}
+	return dir, filesHash, err
 }
 
 // install works in a folder beside the final one, so that an interrupted install is never used.
@@ -148,21 +155,18 @@ func (c cli) layOut(ctx context.Context, dir, arch string, npm npmFunc) error {
 	if err := os.RemoveAll(filepath.Join(modules, ".package-lock.json")); err != nil {
 		return err
 	}
-	entry := strings.NewReplacer("{cpu}", proc.cpu, "{machine}", proc.machine).Replace(c.Entry)
+	entry := c.entry(proc)
 	if err := os.Chmod(filepath.Join(modules, entry), 0o755); err != nil {
 		return fmt.Errorf("this version does not hold %s; Reprobe knows the layout of %s", entry, DefaultVersion(c.Name))
 	}
 	if err := c.writeProgram(dir, entry); err != nil {
 		return err
 	}
-	hash, err := hashTree(modules)
-	if err != nil {
-		return err
-	}
-	if err := os.WriteFile(filepath.Join(dir, hashFile), []byte(hash+"\n"), 0o644); err != nil {
-		return err
-	}
 	return openToAll(dir)
+}
+
+func (c cli) entry(proc processor) string {
+	return strings.NewReplacer("{cpu}", proc.cpu, "{machine}", proc.machine).Replace(c.Entry)
 }
 
 func (c cli) writeProgram(dir, entry string) error {
@@ -194,11 +198,20 @@ func openToAll(dir string) error {
 	})
 }
 
-func hashTree(dir string) (string, error) {
+// packageName finds the name at the start of a path, or of NAME@VERSION.
+var packageName = regexp.MustCompile(`^(@[^/]+/)?[^/@]+`)
+
+// hashPackages covers the packages that the CLI's version fixes: its own, its program's and its companions.
+// Which others npm picks for their ranges, and where it puts them, depends on the day and on npm.
+func (c cli) hashPackages(dir string, proc processor) (string, error) {
+	fixed := map[string]bool{}
+	for _, name := range append([]string{c.Package, c.entry(proc)}, c.Companions...) {
+		fixed[packageName.FindString(name)] = true
+	}
 	total := sha256.New()
 	files := os.DirFS(dir)
 	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
+		if err != nil || !entry.Type().IsRegular() || !fixed[packageName.FindString(name)] || strings.Contains(name, "/node_modules/") {
 			return err
 		}
 		file, err := files.Open(name)

@@ -1,7 +1,9 @@
 package images
 
 import (
+	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -83,6 +85,48 @@ func TestOnlyExactVersionsAreInstalled(t *testing.T) {
 	for version, want := range map[string]string{"v2.1.0": "2.1.0", "0.1.0-alpha.3": "0.1.0-alpha.3"} {
 		if c, err := findCLI("codex-cli", version); err != nil || c.Version != want {
 			t.Errorf("%q: got %v, %v", version, c, err)
+		}
+	}
+}
+
+// As published, @google/gemini-cli 0.72.0 needs node-pty, which takes any nan ^2.17.0, and the library for
+// opencode's plugins needs effect, whose own dependencies are ranges.
+func TestAVersionHasOnePinWhateverItsRangesResolveTo(t *testing.T) {
+	cpu := processors[runtime.GOARCH].cpu
+	for name, own := range map[string][]string{
+		"gemini-cli": {"@google/gemini-cli/bundle/gemini.js"},
+		"opencode":   {"opencode-linux-" + cpu + "/bin/opencode", "opencode-ai/package.json", "@opencode-ai/plugin/index.js"},
+	} {
+		c, err := findCLI(name, "9.8.7")
+		if err != nil {
+			t.Fatal(err)
+		}
+		pin := func(changed ...string) string {
+			t.Setenv("REPROBE_CACHE", t.TempDir())
+			files := map[string]string{"nan/nan.h": "old"}
+			for _, file := range own {
+				files[file] = "old"
+			}
+			for _, file := range changed {
+				files[file] = "new"
+			}
+			_, hash, err := c.install(t.Context(), runtime.GOARCH, func(_ context.Context, dir string, _ []string) error {
+				testbed.WriteFiles(t, filepath.Join(dir, "node_modules"), files)
+				return nil
+			}, io.Discard)
+			if _, again, _ := c.installed(runtime.GOARCH); err != nil || again != hash {
+				t.Fatalf("%s: %q, then %q: %v", name, hash, again, err)
+			}
+			return hash
+		}
+		first := pin()
+		if pin("nan/nan.h", "fast-check/index.js", c.Package+"/node_modules/nan/nan.h", c.Package+"-core/index.js") != first {
+			t.Errorf("%s: a newer dependency changed the pin", name)
+		}
+		for _, file := range own {
+			if pin(file) == first {
+				t.Errorf("%s: the pin does not cover %s", name, file)
+			}
 		}
 	}
 }
