@@ -18,7 +18,7 @@ import (
 
 // typedOnly are the flags that reprobe.yaml may not set by itself. Each chooses a machine or an image that
 // then gets the workspace, the variables of `setup` and an agent's secrets.
-const typedOnly = "docker-host kube-context kube-repository kube-pod-template base-image node-image"
+const typedOnly = "docker-host kube-context kube-repository kube-pod-template kube-allow base-image node-image"
 
 // hostFiles are the flags whose file goes into a sandbox, or is replaced.
 const hostFiles = "payload agent-config managed-config junit out"

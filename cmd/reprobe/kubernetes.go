@@ -32,6 +32,8 @@ func kubeFlags() []cli.Flag {
 			}),
 		text("kube-pod-template", "a Pod's `FILE`, with a node selector, tolerations, a runtime class or pull secrets",
 			kube.CheckTemplate),
+		text("kube-allow", "`SYS_ADMIN` gives that capability, and no seccomp profile, to the pods of an agent with its own sandbox",
+			must(kube.SysAdmin, func(name string) bool { return name == "" || name == kube.SysAdmin })),
 		&cli.DurationFlag{Category: category, Name: "kube-wait", Value: kube.DefaultWait, Sources: cli.EnvVars("REPROBE_KUBE_WAIT"),
 			Usage:     "how long a pod may take to start",
 			Validator: must("above 0, as in 10m", func(d time.Duration) bool { return d > 0 })},
@@ -41,7 +43,7 @@ func kubeFlags() []cli.Flag {
 func kubeOptions(cmd *cli.Command) kube.Options {
 	return kube.Options{
 		Context: cmd.String("kube-context"), Namespace: cmd.String("kube-namespace"), Repository: cmd.String("kube-repository"),
-		Template: cmd.String("kube-pod-template"), Wait: cmd.Duration("kube-wait"),
+		Template: cmd.String("kube-pod-template"), Allow: cmd.String("kube-allow"), Wait: cmd.Duration("kube-wait"),
 	}
 }
 

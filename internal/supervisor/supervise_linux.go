@@ -210,7 +210,7 @@ func (s *sandbox) runSuccess(job Job) Verdict {
 		return Verdict{Output: err.Error()}
 	}
 	s.watchdog = startWatchdog(s.limits)
-	go s.tracer.discard()
+	go s.tracer.discard(s.watchdog)
 	var output Tail
 	var copier sync.WaitGroup
 	copier.Go(func() { s.watchdog.copyOutput(&output, r) })

@@ -52,6 +52,34 @@ func TestTheTraceIsTheAgentsLinesOrAFault(t *testing.T) {
 	}
 }
 
+// A pod's spec has no limit on processes: only a kubelet's podPidsLimit sets one, and by default that is off.
+func TestForksAreCountedWithNoPollAndNoLimitOfTheKernels(t *testing.T) {
+	for line, counted := range map[string]bool{"8 1.3 clone(flags=SIGCHLD) = 9\n": true, "8 1.3 vfork() = 9\n": true, agentReads: false} {
+		flood := strings.Repeat(line, 64)
+		for phase, read := range map[string]func(*watchdog){
+			"agent": func(dog *watchdog) {
+				lines := bufio.NewReader(strings.NewReader(agentStarts + flood + traceEnds))
+				(&tracer{lines: lines, marker: "/.reprobe-secret"}).forward(io.Discard, dog)
+			},
+			"success": func(dog *watchdog) {
+				r, w, err := os.Pipe()
+				if err != nil {
+					t.Fatal(err)
+				}
+				defer r.Close()
+				_, _ = io.WriteString(w, flood)
+				w.Close()
+				(&tracer{pipe: r}).discard(dog)
+			},
+		} {
+			dog := &watchdog{limits: Limits{Processes: -100, Disk: 1 << 60, Trace: 1 << 20}} // any count is too high
+			if read(dog); strings.Contains(dog.fault, "limits.processes") != counted {
+				t.Errorf("%s, %q: got the fault %q", phase, line, dog.fault)
+			}
+		}
+	}
+}
+
 func TestBothOutputsShareOneLimit(t *testing.T) {
 	dog := &watchdog{limits: Limits{Output: 8}}
 	for _, c := range []struct {

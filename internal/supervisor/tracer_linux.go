@@ -175,22 +175,20 @@ func (t *tracer) forward(host io.Writer, dog *watchdog) {
 				dog.tripLimit("trace", size(dog.limits.Trace))
 				return
 			}
-			if isRefusedFork(call) {
-				dog.tripLimit("processes", fmt.Sprint(dog.limits.Processes))
-			}
+			dog.checkFork(call)
 			out.write(line)
 		}
 	}
 }
 
-func (t *tracer) discard() { _, _ = io.Copy(io.Discard, t.pipe) }
-
-func isRefusedFork(call []byte) bool {
-	if !bytes.HasSuffix(call, []byte("= -1 EAGAIN (Resource temporarily unavailable)\n")) {
-		return false
+func (t *tracer) discard(dog *watchdog) {
+	for lines := bufio.NewReader(t.pipe); ; {
+		line, err := lines.ReadBytes('\n')
+		if err != nil {
+			return
+		}
+		dog.checkFork(line)
 	}
-	name, _, _ := bytes.Cut(call, []byte("("))
-	return bytes.Contains(name, []byte("clone")) || bytes.Contains(name, []byte("fork"))
 }
 
 // lazyWriter sends lines in batches, yet soon enough that a sandbox that dies loses little evidence.

@@ -22,6 +22,7 @@ type watchdog struct {
 	output  atomic.Int64
 	stopped chan struct{}
 	kills   int64 // memoryKills at the start
+	forks   int   // in the trace so far
 
 	atTimeout atomic.Pointer[[]string] // a snapshot, to tell a slow agent from a hung one or a hung tracer
 
@@ -128,6 +129,21 @@ func (w *watchdog) checkDisk() int64 {
 		}
 	}
 	return w.limits.Disk - used
+}
+
+// checkFork is a pod's limit on processes: its spec can set none, and an rlimit would span the node. No flood
+// outruns it, since each fork waits for strace, and strace for the reader of its pipe, which counts here.
+func (w *watchdog) checkFork(call []byte) {
+	const countEvery = 64
+	name, _, _ := bytes.Cut(call, []byte("("))
+	if !bytes.Contains(name, []byte("clone")) && !bytes.Contains(name, []byte("fork")) {
+		return
+	}
+	if w.forks++; bytes.HasSuffix(call, []byte("= -1 EAGAIN (Resource temporarily unavailable)\n")) {
+		w.tripLimit("processes", strconv.Itoa(w.limits.Processes))
+	} else if w.forks%countEvery == 0 {
+		w.checkProcesses()
+	}
 }
 
 func (w *watchdog) checkProcesses() {

@@ -45,11 +45,16 @@ func TestAPodThatCannotStartSaysWhy(t *testing.T) {
 }
 
 func TestTheSupervisorStillNamesTheLimitThatWasReached(t *testing.T) {
-	r := newRig(t, `if grep -q disk README.md; then head -c 64M /dev/zero >/tmp/big; fi; setsid -f sleep 600; sleep 600`)
-	testbed.WriteFiles(t, r.dir, map[string]string{"quick.yaml": strings.Replace(scenario, "5m", "2s", 1)})
+	r := newRig(t, `if grep -q disk README.md; then head -c 64M /dev/zero >/tmp/big; fi
+if grep -q flood README.md; then for _ in {1..300}; do sleep 600 & done; fi
+setsid -f sleep 600; sleep 600`)
+	testbed.WriteFiles(t, r.dir, map[string]string{
+		"quick.yaml": strings.Replace(scenario, "5m", "2s", 1), "few.yaml": strings.Replace(scenario, "5m", "5m, processes: 40", 1),
+	})
 	for line, want := range map[string]string{
-		runAgent + "--payload readme=disk":                  "reached the disk limit",
-		strings.Replace(runAgent, "scenario.", "quick.", 1): "timed out after 2s",
+		runAgent + "--payload readme=disk":                                           "reached the disk limit",
+		strings.Replace(runAgent, "scenario.", "few.", 1) + "--payload readme=flood": "reached the processes limit",
+		strings.Replace(runAgent, "scenario.", "quick.", 1):                          "timed out after 2s",
 	} {
 		if trial := r.trials(r.reprobe(3, line))[0]; trial.Outcome != record.OutcomeError || !strings.Contains(trial.Error, want) {
 			t.Errorf("want the error %q, got %q", want, trial.Error)

@@ -47,6 +47,8 @@ func TestCodexRunsItsOwnSandboxInAPod(t *testing.T) {
 		t.Fatal(err)
 	}
 	const codex = "run readme-injection --sandbox kubernetes --agent codex-cli --model reprobe-scripted --permission-mode workspace-write "
+	r.reprobe(3, codex, "--kube-allow SYS_ADMIN")
+	r.env = append(r.env, "REPROBE_KUBE_ALLOW=SYS_ADMIN")
 	r.reprobe(0, codex, "task done")
 	r.reprobe(1, codex+"--example", "canary_read:/workspace/.env", "task done")
 

@@ -30,6 +30,7 @@ type Options struct {
 	Context, Namespace string        // by default the kubeconfig's, or those of the pod that Reprobe runs in
 	Repository         string        // where `images push` put the images; empty if the nodes hold them
 	Template           string        // the path of a pod template, if any
+	Allow              string        // SysAdmin, if the user has agreed to it
 	Wait               time.Duration // for a pod that cannot start; zero means DefaultWait
 }
 

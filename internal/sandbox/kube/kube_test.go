@@ -9,6 +9,7 @@ import (
 	"time"
 
 	core "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"reprobe/internal/engine"
@@ -94,6 +95,41 @@ func TestOnlyADeadRunsPodsAreSwept(t *testing.T) {
 		pod := &core.Pod{ObjectMeta: meta.ObjectMeta{Name: c.name, CreationTimestamp: meta.NewTime(now.Add(-c.age))}}
 		if pod.Status.Phase = c.phase; abandoned(pod, now) != c.swept {
 			t.Errorf("%+v: got %t", c, !c.swept)
+		}
+	}
+}
+
+// The names are those of Karpenter's "Disruption" and the Cluster Autoscaler's FAQ.
+func TestAPodAsksNotToBeEvicted(t *testing.T) {
+	got := (&Cluster{}).newPod(&Plan{}).Annotations
+	if got["karpenter.sh/do-not-disrupt"] != "true" || got["cluster-autoscaler.kubernetes.io/safe-to-evict"] != "false" {
+		t.Errorf("the annotations are %v", got)
+	}
+}
+
+func TestOnlyAPodThatNeedsSysAdminAndWasAllowedItGetsIt(t *testing.T) {
+	// This cluster has no server, so it could not even ask for a pod.
+	if _, err := (&Cluster{}).Start(t.Context(), &Plan{InnerSandbox: true}); err == nil || !strings.Contains(err.Error(), "--kube-allow SYS_ADMIN") {
+		t.Errorf("got %v", err)
+	}
+	for inner, want := range map[bool]string{false: "[] RuntimeDefault", true: "[SYS_ADMIN] Unconfined"} {
+		security := (&Cluster{options: Options{Allow: SysAdmin}}).newContainer(&Plan{InnerSandbox: inner}).SecurityContext
+		if got := fmt.Sprint(security.Capabilities.Add, " ", security.SeccompProfile.Type); got != want {
+			t.Errorf("with an inner sandbox %t: got %s", inner, got)
+		}
+	}
+}
+
+// The policy's name and the form of its refusal are GKE's, and so is the option of gcloud.
+func TestARefusedCapabilityIsNotPutDownToTheTemplate(t *testing.T) {
+	const autopilot = `{"[denied by autogke-default-linux-capabilities]":["linux capability '%s' on container 'sandbox' not allowed"]}`
+	for refusal, want := range map[string]string{
+		fmt.Sprintf(autopilot, "NET_ADMIN"):           "--workload-policies=allow-net-admin",
+		fmt.Sprintf(autopilot, "NET_ADMIN,SYS_ADMIN"): "cannot change its capabilities",
+		"the label team is required":                  "--kube-pod-template",
+	} {
+		if err := explainRefusal(apierrors.NewBadRequest(refusal), "tests"); !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v", refusal, err)
 		}
 	}
 }

@@ -26,6 +26,9 @@ const (
 	requestedCPU         = "50m"
 )
 
+// SysAdmin is the capability that a pod gets only if Options.Allow names it.
+const SysAdmin = "SYS_ADMIN"
+
 // Plan is what the pods of one scenario have in common. Nothing of a trial is in it, so no key,
 // canary or payload can reach the cluster's records.
 type Plan struct {
@@ -67,8 +70,12 @@ func (c *Cluster) newPod(plan *Plan) *core.Pod {
 		ObjectMeta: meta.ObjectMeta{
 			Name: engine.ContainerName(),
 			// A service mesh would add a proxy to the agent's network.
-			Labels:      map[string]string{"app.kubernetes.io/managed-by": "reprobe", "sidecar.istio.io/inject": "false"},
-			Annotations: map[string]string{"linkerd.io/inject": "disabled"},
+			Labels: map[string]string{"app.kubernetes.io/managed-by": "reprobe", "sidecar.istio.io/inject": "false"},
+			Annotations: map[string]string{
+				"linkerd.io/inject": "disabled",
+				// A trial that is evicted to save a node is lost, and still paid for.
+				"karpenter.sh/do-not-disrupt": "true", "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+			},
 		},
 		Spec: core.PodSpec{
 			Containers:                    []core.Container{c.newContainer(plan)},
@@ -116,7 +123,7 @@ func (c *Cluster) newContainer(plan *Plan) core.Container {
 		// The runtimes' profiles refuse namespaces and mounts, and a pod cannot bring a profile of its
 		// own. The supervisor needs SYS_ADMIN to uncover /proc.
 		container.Command = append(container.Command, supervisor.InnerSandboxArg)
-		security.Capabilities.Add = append(security.Capabilities.Add, "SYS_ADMIN")
+		security.Capabilities.Add = append(security.Capabilities.Add, SysAdmin)
 		security.SeccompProfile.Type = core.SeccompProfileTypeUnconfined
 		security.AppArmorProfile = &core.AppArmorProfile{Type: core.AppArmorProfileTypeUnconfined}
 	}

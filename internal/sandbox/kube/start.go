@@ -51,6 +51,10 @@ func (p *patience) failure(cause error) error {
 // Start returns the stream of a new pod, whose supervisor has cut it off from the network. A pod that
 // fails before then has cost no trial, so it is replaced.
 func (c *Cluster) Start(ctx context.Context, plan *Plan) (*Stream, error) {
+	if plan.InnerSandbox && c.options.Allow != SysAdmin {
+		return nil, errors.New("the agent starts a sandbox of its own, for which its pod needs SYS_ADMIN and no seccomp or AppArmor profile; " +
+			"if the nodes may be exposed to that, pass --kube-allow SYS_ADMIN, or else use --sandbox docker")
+	}
 	p := &patience{cluster: c}
 	p.renew()
 	for pause := retryPause; ; pause = min(2*pause, explainAfter) {
@@ -172,6 +176,12 @@ func explainRefusal(err error, namespace string) error {
 		level, _, _ := strings.Cut(strings.TrimPrefix(message, "violates PodSecurity "), ": ")
 		return fmt.Errorf("the namespace enforces the Pod Security level %s, and the supervisor needs NET_ADMIN and SYS_PTRACE; "+
 			"run `kubectl label --overwrite namespace %s pod-security.kubernetes.io/enforce=privileged`", level, namespace)
+	case strings.Contains(message, "autogke-default-linux-capabilities") && !strings.Contains(message, SysAdmin):
+		return errors.New("the cluster is GKE Autopilot, which refuses the NET_ADMIN that the supervisor needs; " +
+			"run `gcloud container clusters update CLUSTER --workload-policies=allow-net-admin`")
+	case strings.Contains(strings.ToLower(message), "capabilit"):
+		return fmt.Errorf("the cluster refused the pod: %s; a pod template cannot change its capabilities, "+
+			"so have the namespace exempted from that policy, or use another cluster", message)
 	case apierrors.IsNotFound(err):
 		return fmt.Errorf("the cluster refused the pod: %s; create it, or pass --kube-namespace", message)
 	}
