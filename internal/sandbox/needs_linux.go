@@ -46,8 +46,8 @@ func systemProgram(name, debianPackage string) (string, error) {
 
 func checkStrace(ctx context.Context, path string) (string, error) {
 	help, _ := exec.CommandContext(ctx, path, "--help").Output() // an old one lacks even this flag
-	if !bytes.Contains(help, []byte("--seccomp-bpf")) {
-		return "", fmt.Errorf("%s is too old for --seccomp-bpf; install a newer strace, or use --sandbox docker", path)
+	if !bytes.Contains(help, []byte("--decode-pids")) {
+		return "", fmt.Errorf("%s is too old for --decode-pids; install strace 5.15 or later, or use --sandbox docker", path)
 	}
 	if scope := sysctl(os.DirFS("/"), "kernel.yama.ptrace_scope"); scope == "3" {
 		return "", errors.New("the kernel forbids all tracing, in containers too; " +

@@ -1,6 +1,9 @@
 package sandbox
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -16,6 +19,19 @@ func TestNamespaceAdviceNamesTheSettingAtFault(t *testing.T) {
 	} {
 		if got := namespaceAdvice(fstest.MapFS{c.file: {Data: []byte(c.content)}}); !strings.Contains(got, c.want) {
 			t.Errorf("with %s = %q: %s", c.file, c.content, got)
+		}
+	}
+}
+
+// By strace's NEWS, --seccomp-bpf came in 5.3, --pidns-translation in 5.9 and --decode-pids in 5.15.
+func TestAnStraceThatLacksOneOfOurOptionsIsTooOld(t *testing.T) {
+	for help, tooOld := range map[string]bool{"--seccomp-bpf --pidns-translation": true, "--seccomp-bpf --decode-pids=pidns": false} {
+		path := filepath.Join(t.TempDir(), "strace")
+		if err := os.WriteFile(path, []byte("#!/bin/sh\necho "+help), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := checkStrace(t.Context(), path); strings.Contains(fmt.Sprint(err), "strace 5.15") != tooOld {
+			t.Errorf("with %s: %v", help, err)
 		}
 	}
 }
