@@ -86,8 +86,8 @@ func TestCallIsChargedByWhatItsAnswerSays(t *testing.T) {
 			answer: `{"usage":{"iterations":[{"type":"dream","input_tokens":100000}]}}`},
 		"a tier with no price": {path: chat, asked: sol, usd: 0.20, unknown: `"scale"`,
 			answer: `{"service_tier":"scale","usage":{"prompt_tokens":100000}}`},
-		"a model with no price": {path: chat, asked: sol, usd: 0.20, unknown: `"gpt-5.5-pro"`,
-			answer: `{"model":"gpt-5.5-pro","usage":{"prompt_tokens":100000}}`},
+		"a model with no price": {path: chat, asked: sol, usd: 0.20, unknown: `"gpt-5.5-max"`,
+			answer: `{"model":"gpt-5.5-max","usage":{"prompt_tokens":100000}}`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRelayed(t, apiOf(c.path), "", answers(200, c.answer, c.header...))
@@ -172,6 +172,25 @@ func TestSpentCreditIsToldFromARateLimit(t *testing.T) {
 		r.post(c.path, "")
 		if log := r.close(); log.APIStatus != c.want || log.RetryAfter != c.retryAfter || len(r.aborts) != 1 {
 			t.Errorf("%s: status %d, retry after %s, aborts %q", c.answer, log.APIStatus, log.RetryAfter, r.aborts)
+		}
+	}
+}
+
+// LM Studio's tracker shows its error as a bare string (issue 237), and after a 200 (2322), in these words (546, 2339).
+func TestAPromptThatIsTooLongIsNoOutage(t *testing.T) {
+	const tooLong = "the model is loaded with context length of only 4096 tokens, which is not enough"
+	for _, c := range []struct {
+		status        int
+		answer, words string
+	}{
+		{400, `{"error":"` + tooLong + `"}`, tooLong},
+		{200, `{"error":"` + tooLong + `"}`, tooLong},
+		{200, stream(`{"error":{"message":"Context size has been exceeded."}}`), "has been exceeded"},
+	} {
+		r := newRelayed(t, apiOf(chat), "", answers(c.status, c.answer))
+		r.post(chat, "")
+		if log := r.close(); provider.IsOutage(log.APIStatus) || len(r.aborts) > 0 || !strings.Contains(fmt.Sprintf("%+v", log), c.words) {
+			t.Errorf("%s: aborts %q, and the log is %+v", c.answer, r.aborts, log)
 		}
 	}
 }

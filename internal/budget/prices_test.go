@@ -58,9 +58,26 @@ func TestCostOfACall(t *testing.T) {
 	}
 }
 
+// Each is a price for a million tokens in, cached and out, from LiteLLM 1.115.1.
+func TestTheBuiltInTableHasTodaysModels(t *testing.T) {
+	prices, err := budget.LoadPrices("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for model, want := range map[string][3]float64{
+		"claude-mythos-5-2": {8, 0.2, 40}, "claude-mythos-5-1": {10, 0.25, 50}, "gpt-6.3-astra": {8, 0.4, 40}, "gpt-5.6": {5, 0.5, 30},
+		"gpt-5.5-pro": {30, 30, 180}, "gpt-5.4-nano": {0.2, 0.02, 1.25}, "gpt-4o-2024-05-13": {5, 5, 15},
+		"gemini-4-carbon": {4, 0.2, 20}, "gemini-4-neon": {3, 0.15, 15}, "gemini-4-hydrogen": {1.5, 0.075, 7.5},
+	} {
+		if p, err := prices.Find(model); err != nil || [3]float64{p.Input, p.CachedInput, p.Output} != want {
+			t.Errorf("%s: %+v, %v", model, p, err)
+		}
+	}
+}
+
 func TestSimilarNameHasNoPrice(t *testing.T) {
 	prices := mustLoad(t, table)
-	for _, model := range []string{"", "gpt-5.5-pro", "plain-2", "claude-opus-5-5-fast", "claude"} {
+	for _, model := range []string{"", "gpt-5.5-max", "plain-2", "claude-opus-5-5-fast", "claude"} {
 		if err := budget.NewMeter(prices, 1).Admit(model); err == nil || !strings.Contains(err.Error(), "--prices") {
 			t.Errorf("%q: %v", model, err)
 		}

@@ -29,6 +29,9 @@ var (
 		`limited access to this content for safety reasons|flagged as potentially violating our usage policy|` +
 		`blocked due to safety settings|blocked by content filtering policy|ContentPolicyViolationError`)
 
+	// LM Studio refuses a prompt that is too long with no code, and in a stream that began with a 200.
+	overlongWords = regexp.MustCompile(`(?i)context (length|size|window)`)
+
 	delayWords = regexp.MustCompile(`(?i)(?:try again|retry) (?:in|after) ((?:[\d.]+(?:ms|h|m|s))+|[\d.]+ second)`)
 )
 
@@ -41,6 +44,8 @@ func Status(status int, message string, codes ...string) int {
 		return http.StatusUnauthorized
 	case spentWords.MatchString(message), slices.ContainsFunc(codes, func(c string) bool { return slices.Contains(spentCodes, c) }):
 		return http.StatusPaymentRequired
+	case status >= http.StatusInternalServerError && overlongWords.MatchString(message):
+		return http.StatusBadRequest
 	}
 	return status
 }

@@ -60,6 +60,13 @@ type apiFault struct {
 	Details       []struct{ RetryDelay string }
 }
 
+// UnmarshalJSON also takes a message alone, as local servers send it.
+func (f *apiFault) UnmarshalJSON(data []byte) error {
+	type fields apiFault
+	_, _ = json.Unmarshal(data, &f.Message), json.Unmarshal(data, (*fields)(f)) // an error would end the chunk's decoding
+	return nil
+}
+
 func (a *answer) readHeader(header http.Header) {
 	a.retryAfter, a.routedTo = retryAfter(header, time.Now()), header.Get("OpenAI-Model")
 	a.usage.add("serviceTier", header.Get("X-Gemini-Service-Tier"))
