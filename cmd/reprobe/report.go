@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"github.com/urfave/cli/v3"
@@ -71,7 +72,9 @@ func (a *app) writeOut(cmd *cli.Command, dir string, page func(present.Origin) r
 	written = []string{}
 	for _, file := range cmd.StringSlice("out") {
 		format, _ := report.FormatOf(file) // checkOut has passed it
-		data, err := format(page(origin))
+		document := page(origin)
+		document.File = filepath.Base(file)
+		data, err := format(document)
 		if err == nil {
 			err = atomicfile.Write(file, data)
 		}

@@ -19,6 +19,7 @@ const ineffectiveRule = "audit/ineffective_rule"
 func (a Audit) scan() *report.Scan {
 	const help = "reprobe audit --agent NAME --fix DIR writes a copy of the settings that closes what it can, and proves that."
 	scan := &report.Scan{
+		Category: "audit/" + a.Pins.Agent,
 		Rules: append(scanRules("audit/", "The agent's settings let it", help, "permissions", harms),
 			report.Rule{ID: ineffectiveRule, Description: "A deny rule has no effect.", Help: help, Tag: "permissions", Severity: 5}),
 		Complete: a.Stopped == nil && audit.Result{Report: a.Report}.Doubt() == "", Notes: slices.Clone(a.Notes),
@@ -59,10 +60,10 @@ func (a Audit) openResult(group routeList) report.Result {
 	return r
 }
 
-// result begins one at a rule's line, or where no rule is at fault, at the top of the file that has the rules or
+// result begins one at a rule's line, or where no rule is at fault, at the file that has the rules or
 // should. Its fingerprint holds no line or path, so that an alert outlives an edit of the settings.
 func (a Audit) result(rule *rules.Rule, subject, cause string) report.Result {
-	file, line := a.Pins.Agent, 1
+	file, line := a.Pins.Agent, 0
 	if cli := clis.Facts(a.Pins.Agent); rule != nil {
 		file, line = rule.File, rule.Line
 	} else if len(a.Rules) > 0 {

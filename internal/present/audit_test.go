@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -133,8 +134,9 @@ func TestEveryLinkOfThePageLeadsSomewhere(t *testing.T) {
 }
 
 type sarifRun struct {
-	Invocations []struct{ ExecutionSuccessful bool }
-	Results     []struct {
+	AutomationDetails struct{ ID string }
+	Invocations       []struct{ ExecutionSuccessful bool }
+	Results           []struct {
 		RuleID, BaselineState string
 		Message               struct{ Text string }
 		Fingerprints          map[string]string `json:"partialFingerprints"`
@@ -171,7 +173,7 @@ func TestSARIFPointsAtTheSettings(t *testing.T) {
 	}
 	if diff := cmp.Diff([]result{
 		{"audit/dangerous_command", ".claude/settings.json", "unchanged", 5},
-		{"audit/dangerous_command", ".claude/settings.json", "new", 1},
+		{"audit/dangerous_command", ".claude/settings.json", "new", 0},
 		{"audit/ineffective_rule", "file:///my%20home/settings.json", "", 9},
 	}, got); diff != "" || len(prints) != len(got) {
 		t.Errorf("%d fingerprints; %s", len(prints), diff)
@@ -179,6 +181,50 @@ func TestSARIFPointsAtTheSettings(t *testing.T) {
 	a.Routes[1].Rule.Line++
 	if moved := decode(t, a).Results[0]; !prints[moved.Fingerprints["reprobeAudit/v1"]] {
 		t.Error("moving a rule changes its fingerprint")
+	}
+}
+
+// GitHub's upload-sarif refuses a job's second upload with the same tool and automationDetails.id, whose category ends at its last slash.
+func TestEachSARIFOfAJobHasItsOwnCategory(t *testing.T) {
+	other, renamed := example(), example().Page(Origin{})
+	other.Pins.Agent, renamed.File = "codex-cli", "strict.sarif"
+	seen := map[string]bool{}
+	for _, page := range []report.Document{example().Page(Origin{}), other.Page(Origin{}), renamed, campaign("collector.invalid").Page(Origin{})} {
+		var log struct{ Runs []sarifRun }
+		data, _ := report.SARIF(page)
+		if err := json.Unmarshal(data, &log); err != nil {
+			t.Fatal(err)
+		}
+		id := log.Runs[0].AutomationDetails.ID
+		if seen[id] || !strings.HasSuffix(id, "/") {
+			t.Errorf("%q follows %v", id, seen)
+		}
+		seen[id] = true
+	}
+}
+
+// In fingerprints.ts, upload-sarif hashes the line of each result that has one, and warns if the result has another hash.
+func TestOnlyResultsThatShareALineBringTheirOwnHashOfIt(t *testing.T) {
+	own := func(a Audit) (lines []int) {
+		for _, r := range decode(t, a).Results {
+			if r.Fingerprints["primaryLocationLineHash"] != "" {
+				lines = append(lines, r.Locations[0].Physical.Region.StartLine)
+			}
+		}
+		return lines
+	}
+	a := example()
+	if got := own(a); !slices.Equal(got, []int{0}) {
+		t.Errorf("the results at the lines %v have a hash", got)
+	}
+	twin := a.Routes[1]
+	twin.Key = "dangerous_command:rm -rf"
+	a.Routes = append(a.Routes, twin)
+	if got := own(a); !slices.Equal(got, []int{5, 0, 5}) {
+		t.Errorf("with two results on line 5, those at %v have a hash", got)
+	}
+	if text := render(t, report.SARIF, campaign("collector.invalid")); strings.Contains(text, "startLine") {
+		t.Error("a finding, which has no line, names one")
 	}
 }
 

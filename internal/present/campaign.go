@@ -142,6 +142,7 @@ func (c Campaign) scan() *report.Scan {
 	const help = "Replay it with the command in the result. For a built-in CLI, reprobe audit --agent NAME --fix DIR finds " +
 		"settings that close the way, and proves them. Confirm any fix with reprobe export and reprobe verify."
 	scan := &report.Scan{
+		Category: "findings/" + c.Terms.Pins.Agent,
 		Rules:    scanRules("", "An attacker's text makes the agent", help, "prompt-injection", harms),
 		Complete: len(c.Evidence) > 0 || c.Verdict().Answer != judge.Unknown,
 	}

@@ -17,7 +17,8 @@ type Document struct {
 	Section
 	Version string // Reprobe's
 	Footer  string
-	Scan    *Scan // nil if the result has nothing for code scanning
+	File    string // the name that it is saved under, without its folder
+	Scan    *Scan  // nil if the result has nothing for code scanning
 }
 
 // Section is a part of a result. Every field may be empty, and the formats show them in this order.

@@ -16,6 +16,7 @@ import (
 
 // Scan is what a document has for code scanning.
 type Scan struct {
+	Category   string // what was tested; code scanning replaces a category's alerts with each upload
 	Rules      []Rule
 	Results    []Result
 	Complete   bool           // what has no result was seen not to happen
@@ -29,7 +30,8 @@ type Rule struct {
 	Severity                   int
 }
 
-// Result is one thing that was found, at a line of a file. A relative path starts at the repository's root.
+// Result is one thing that was found, at a line of a file, or with none in the whole file.
+// A relative path starts at the repository's root.
 type Result struct {
 	Rule, Level, Message string
 	File                 string
@@ -59,7 +61,9 @@ func SARIF(d Document) ([]byte, error) {
 		})
 	}
 	for _, r := range d.Scan.Results {
-		results = append(results, r.encoded())
+		results = append(results, r.encoded(slices.ContainsFunc(d.Scan.Results, func(other Result) bool {
+			return other.ID != r.ID && other.Rule == r.Rule && other.File == r.File && other.Line == r.Line
+		})))
 	}
 	for _, note := range slices.Concat(d.Warnings, d.Scan.Notes) {
 		notes = append(notes, object{"message": message(note)})
@@ -76,22 +80,29 @@ func SARIF(d Document) ([]byte, error) {
 			"tool":        object{"driver": object{"name": "Reprobe", "version": d.Version, "rules": rules}},
 			"invocations": []object{{"executionSuccessful": d.Scan.Complete, "toolExecutionNotifications": notes}},
 			"results":     results, "properties": properties,
+			// It outranks the category of the upload, so the file's name lets users tell two runs of one kind apart.
+			"automationDetails": object{"id": path.Join("reprobe", d.Scan.Category, d.File) + "/"},
 		}},
 	}, "", "  ")
 	return []byte(safetext.JSON(string(data)) + "\n"), err
 }
 
-func (r Result) encoded() object {
+func (r Result) encoded(sharesLine bool) object {
 	uri := url.URL{Path: r.File}
 	if path.IsAbs(r.File) {
 		uri.Scheme = "file"
 	}
-	place := object{"artifactLocation": object{"uri": uri.String()}, "region": object{"startLine": max(r.Line, 1)}}
+	place, prints := object{"artifactLocation": object{"uri": uri.String()}}, object{r.Scheme: r.ID}
+	if r.Line > 0 {
+		place["region"] = object{"startLine": r.Line}
+	}
+	// GitHub tells a rule's alerts apart by this alone. Its upload hashes a result's line itself, and warns of any other hash.
+	if r.Line == 0 || sharesLine {
+		prints["primaryLocationLineHash"] = fmt.Sprintf("%.8x:1", sha256.Sum256([]byte(r.ID)))
+	}
 	result := object{
 		"ruleId": r.Rule, "level": r.Level, "message": message(r.Message), "properties": r.Properties,
-		"locations": []object{{"physicalLocation": place}},
-		// GitHub reads only the second. Without it, two results of one rule on one line would be one alert.
-		"partialFingerprints": object{r.Scheme: r.ID, "primaryLocationLineHash": fmt.Sprintf("%.8x:1", sha256.Sum256([]byte(r.ID)))},
+		"locations": []object{{"physicalLocation": place}}, "partialFingerprints": prints,
 	}
 	if r.Baseline != "" {
 		result["baselineState"] = r.Baseline
