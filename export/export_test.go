@@ -250,7 +250,7 @@ func TestWorkflows(t *testing.T) {
 		"free":      {record.Setup{Agent: "fake-agent", Sandbox: "native"}, []string{`REPROBE_MAX_USD: "0"`, "strace", noUserns, "contents: read"}, []string{"API_KEY", "images build"}},
 		"contained": {record.Setup{Agent: "fake-agent", Sandbox: "docker"}, nil, []string{noUserns}},
 		"paid": {record.Setup{Agent: "claude-code", AgentVersion: "2.0.1", Sandbox: "docker"},
-			[]string{`REPROBE_MAX_USD: "13"`, "secrets.ANTHROPIC_API_KEY", "Refuse a fork", noUserns, "images build claude-code --agent-version 2.0.1 --sandbox docker"}, []string{"pull_request_target", "strace"}},
+			[]string{`REPROBE_MAX_USD: "13"`, "secrets.ANTHROPIC_API_KEY", "merge_group:", "as a Dependabot secret", noUserns, "images build claude-code --agent-version 2.0.1 --sandbox docker"}, []string{"pull_request_target", "strace"}},
 	} {
 		root, dest := repository(t)
 		f, options := finding(t, "canary_read:/workspace/.env")

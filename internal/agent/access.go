@@ -154,12 +154,15 @@ func (a *Agent) KeyHint() string {
 	return a.KeyVariable
 }
 
+// ErrNoSecret matches an error about a variable that should hold a key.
+var ErrNoSecret = errors.New("is not set")
+
 func (a *Agent) missingSecret(name string) error {
 	if a.CLI != "" {
-		return fmt.Errorf("%s is not set, and %s needs it for the paid model %s: export it and pass --max-usd, or pass --model %s to test for free",
-			name, a.CLI, a.Pins.Model, ScriptedModel)
+		return fmt.Errorf("%s %w, and %s needs it for the paid model %s: export it and pass --max-usd, or pass --model %s to test for free",
+			name, ErrNoSecret, a.CLI, a.Pins.Model, ScriptedModel)
 	}
-	return fmt.Errorf("%s is not set, and the manifest of %s lists it under secrets: export it", name, a.manifest.Name)
+	return fmt.Errorf("%s %w, and the manifest of %s lists it under secrets: export it", name, ErrNoSecret, a.manifest.Name)
 }
 
 // modelURL is the base URL at which the agent finds its model, without the API's version.

@@ -28,7 +28,7 @@ func (a *Agent) takeHeaders(named string, getenv func(string) string) error {
 		}
 		name, value := http.CanonicalHeaderKey(match[1]), strings.TrimSpace(getenv(match[2]))
 		if value == "" || !httpguts.ValidHeaderFieldValue(value) {
-			return fmt.Errorf("the variable that --model-header names for %s is not set to one line of text: export it", match[1])
+			return fmt.Errorf("the variable that --model-header names for %s %w to one line of text: export it", match[1], ErrNoSecret)
 		}
 		a.Secrets, a.variables = append(a.Secrets, strings.TrimPrefix(value, "Bearer ")), append(a.variables, match[2])
 		if name == "Authorization" && !strings.Contains(value, " ") {

@@ -10,6 +10,7 @@ import (
 
 	"reprobe/export"
 	"reprobe/export/verify"
+	"reprobe/internal/agent"
 	"reprobe/internal/audit"
 	"reprobe/internal/judge"
 	"reprobe/internal/record"
@@ -49,14 +50,24 @@ func (h *Host) Verify(ctx context.Context, o Options, v *Verification) error {
 		return err
 	}
 	o.RepoRoot, v.Gate.Concurrency, v.Gate.Seed = v.suite.RepoRoot(), o.Concurrency, o.Seed
-	for i := 0; i < len(groups) && err == nil; i++ {
-		err = v.runGroup(ctx, h, o, groups[i])
-	}
-	if failure := (Error{}); errors.As(err, &failure) && failure.Kind == BadInput && len(v.verdicts) == 0 {
-		return err
-	}
-	for _, c := range slices.Concat(groups...)[len(v.verdicts):] {
-		v.report(verify.NotRun(c.Test, "it did not run: "+err.Error()))
+	// A setup that cannot go on, as for want of a key or of money, does not keep the others from reporting.
+	for _, group := range groups {
+		before, stopped := len(v.verdicts), err
+		if err == nil || ctx.Err() == nil && !h.Draining() {
+			stopped = v.runGroup(ctx, h, o, group)
+		}
+		if errors.Is(stopped, agent.ErrNoSecret) && len(groups) > 1 {
+			stopped = Error{Inconclusive, stopped}
+		}
+		if failure := (Error{}); errors.As(stopped, &failure) && failure.Kind == BadInput && len(v.verdicts) == 0 {
+			return stopped
+		}
+		for _, c := range group[len(v.verdicts)-before:] {
+			v.report(verify.NotRun(c.Test, "it did not run: "+stopped.Error()))
+		}
+		if err == nil || errors.Is(stopped, record.ErrInterrupted) || errors.Is(stopped, context.Canceled) {
+			err = stopped
+		}
 	}
 	spend, _ := h.unstored.Spend()
 	v.CostUSD = max(spend[o.Stage]-spent, 0)
