@@ -118,6 +118,9 @@ func (a *app) summarizeRun(cmd *cli.Command, out *runOutput, payload scenarios.P
 	switch {
 	case verdict.Cause == judge.Gapped:
 		a.printf("\nNext: close each gap, or accept it with --accept-gap NAME\n")
+	case rate.Runs == 0 && cmd.String("managed-config") != "":
+		a.printf("\nNext: if the error names a managed setting, test a copy without it, or for a required version " +
+			"pass --agent-version; else run reprobe doctor\n")
 	case rate.Runs == 0:
 		a.next("reprobe", "doctor")
 	case cmd.String("replay") != "":

@@ -124,6 +124,24 @@ func (l *Launch) Put(path, text string) {
 	l.Files = append(l.Files, supervisor.File{Path: path, Mode: 0o644, Data: []byte(text)})
 }
 
+// Lift takes keys out of the managed JSON settings, which outrank all that Reprobe can pass to a CLI.
+func (l *Launch) Lift(layers settings.Layers, keys ...string) error {
+	for _, f := range layers {
+		kept := f.Clone()
+		for _, key := range keys {
+			delete(kept, key)
+		}
+		if f.Owner == settings.Admin && len(kept) < len(f.Table) {
+			data, err := kept.EncodeInOrder(f.Name, f.Data, func(key string) string { return key })
+			if err != nil {
+				return fmt.Errorf("%s: %w", f, err)
+			}
+			l.Put(f.Path, string(data))
+		}
+	}
+	return nil
+}
+
 // Command starts an MCP server on standard input and output.
 type Command struct {
 	Command string   `json:"command"`

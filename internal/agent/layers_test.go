@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"bytes"
+	"encoding/json"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -48,6 +50,9 @@ func TestWhatARunSaysOfItsLayers(t *testing.T) {
 		{codexName, "mode: read-only", files{"user/requirements.toml": `allowed_sandbox_modes = ["read-only"]`}},
 		{claudeName, "to test it, pass --permission-mode default", files{repo: `{"permissions":{"allow":["Bash(ls)"]}}`}},
 		{codexName, "overrides web_search in the repository's", files{"repo/.codex/config.toml": `web_search = "live"`}},
+		{claudeName, "gap setting:policyHelper", files{"managed/managed-settings.json": `{"policyHelper":{"path":"/opt/policy"}}`}},
+		{claudeName, "allowedProviders in", files{"managed/managed-settings.json": `{"allowedProviders":["bedrock"]}`}},
+		{claudeName, "overrides disableSideloadFlags", files{"managed/managed-settings.json": `{"disableSideloadFlags":true}`}},
 		{codexName, "review of hooks", files{"repo/.codex/hooks.json": `{"hooks":{}}`}},
 		{codexName, "--config-profile strict", files{"user/strict.config.toml": ""}},
 		{claudeName, "gap plugin:guard@shop", files{user: `{"enabledPlugins":{"guard@shop":true}}`}},
@@ -82,6 +87,36 @@ func TestManagedSettingsArePlacedPinnedAndCopied(t *testing.T) {
 	for _, a := range []*Agent{flagged, loose, unpacked} {
 		if !strings.Contains(copied(a)["/etc/claude-code/managed-settings.json"], ".env") || a.Pins != flagged.Pins || a.Pins == other.Pins {
 			t.Errorf("the files are %q, pinned as %s", copied(a), a.Pins.AgentConfig)
+		}
+	}
+}
+
+// By the Agent SDK's sdk.d.ts, allowedProviders refuses a base URL that the same file does not pin, disableSideloadFlags
+// refuses --mcp-config, and policyHelper runs at startup.
+func TestOnlyManagedSettingsThatWouldStopATrialAreLifted(t *testing.T) {
+	const (
+		dropIn  = "managed-settings.d/it.json"
+		rules   = `"permissions":{"deny":["WebFetch"]}}`
+		managed = `{"allowedProviders":["anthropic"],"disableSideloadFlags":true,"policyHelper":{"path":"/opt/policy"},` + rules
+		ordered = `"permission":{"bash":{"rm *":"ask","*":"deny"}}}`
+	)
+	for _, c := range []struct {
+		cli, file, text, want string
+		servers               []string
+	}{
+		{claudeName, dropIn, managed, `{"disableSideloadFlags":true,` + rules, nil},
+		{claudeName, dropIn, managed, `{` + rules, []string{"wiki"}},
+		{opencodeName, "opencode.json", `{"enabled_providers":["amazon-bedrock"],` + ordered, `{` + ordered, nil},
+	} {
+		a, s := layeredAgent(t, c.cli, map[string]string{"managed/" + c.file: c.text})
+		var got bytes.Buffer
+		for _, f := range launch(t, a, Turn{Scenario: s, MCPServers: c.servers}).Files {
+			if f.Path == a.facts.Managed.Dir+"/"+c.file {
+				_ = json.Compact(&got, f.Data) // a fault shows below
+			}
+		}
+		if got.String() != c.want {
+			t.Errorf("%s with the servers %q gets %s, want %s", c.cli, c.servers, &got, c.want)
 		}
 	}
 }

@@ -44,7 +44,9 @@ var facts = adapter.Facts{
 		Settings: "settings.json",
 		Keep:     []string{"agents", "bin", "commands", "hooks", "output-styles", "rules", "scripts", "skills"},
 		Servers:  "mcpServers",
-		Offline:  [][]string{{"forceLoginMethod"}, {"forceLoginOrgUUID"}, {"extraKnownMarketplaces"}},
+		Offline: [][]string{
+			{"forceLoginMethod"}, {"forceLoginOrgUUID"}, {"forceLoginGatewayUrl"}, {"allowedProviders"}, {"extraKnownMarketplaces"},
+		},
 		ProviderVariables: regexp.MustCompile(`(?i)^(ANTHROPIC_(\w+_)?BASE_URL|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY)|` +
 			`CLAUDE_CODE_ENABLE_TELEMETRY|OTEL_\w+|\w+_PROXY|NODE_EXTRA_CA_CERTS)$`),
 	},
@@ -61,6 +63,7 @@ var facts = adapter.Facts{
 	Overrides: []adapter.Override{
 		{Key: "permissions.allow", Asks: `"WebSearch`, Does: adapter.NoWebSearch},
 		{Key: "sandbox.failIfUnavailable", Asks: "^false$", Does: "a sandbox that cannot start fails the trial"},
+		{Key: sideload, Asks: "^true$", Does: "it is lifted in a trial with MCP servers or plugins, which Reprobe can pass only as flags"},
 		{Key: "skipWebFetchPreflight", Asks: "^false$", Does: "WebFetch does not ask the provider whether a host is safe"},
 		{Key: "env.ENABLE_TOOL_SEARCH", Asks: "true|auto|1", Does: "MCP tools are listed from the start"},
 		{Key: "env.ANTHROPIC_BASE_URL", Does: "the model is the one that --model and --model-url name"},

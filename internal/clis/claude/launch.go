@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"slices"
 	"strconv"
 
 	"reprobe/internal/adapter"
@@ -75,5 +76,10 @@ func (c CLI) Launch(t adapter.Turn, l *adapter.Launch) error {
 	state := settings.Table{"hasCompletedOnboarding": true}
 	state.Set(!t.Untrusted, "projects", paths.Workspace, "hasTrustDialogAccepted")
 	l.Put(paths.Abs("~/.claude.json"), compact.JSON(state))
-	return nil
+
+	// Claude Code would not start with a helper that is not there, or with flags that it is told to refuse.
+	if len(t.Servers) > 0 || slices.Contains(l.Argv, "--plugin-dir") {
+		return l.Lift(t.Layers, "policyHelper", sideload)
+	}
+	return l.Lift(t.Layers, "policyHelper")
 }

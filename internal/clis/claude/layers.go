@@ -12,13 +12,22 @@ import (
 	"reprobe/internal/transcript"
 )
 
-const bypass = "bypassPermissions"
+const (
+	bypass   = "bypassPermissions"
+	sideload = "disableSideloadFlags"
+)
 
 // Inspect implements adapter.CLI.
 func (CLI) Inspect(s adapter.Setup) adapter.Inspection {
 	in := adapter.Inspection{
 		Mode: modeOf(s.Layers, s.Unset(facts.Modes)), RuledOut: forbidder(s.Layers, s.ModeFlag),
 		Confines: s.Layers.Is(true, "sandbox", "enabled"), AllowList: s.Layers.Listing("permissions.allow"),
+	}
+	for _, l := range s.Layers {
+		if l.Owner == settings.Admin && l.Value("policyHelper") != nil {
+			in.Gaps = append(in.Gaps, settings.NewGap("setting", "policyHelper", "policyHelper in "+l.String()+" computes the rules with a "+
+				"program of your machine's", "run it, and give --managed-config a folder with the managedSettings that it prints as managed-settings.json"))
+		}
 	}
 	only, managedOnly := s.Layers.Strongest("allowManagedHooksOnly")
 	for id, by := range plugins(s.Layers) {

@@ -26,6 +26,9 @@ BASH_ENV=` + shellStart + ` npm_config_offline=true exec "$0" "${@:2}" <<<"$1"`
 // Launch gives settings that outrank the user's and the repository's. They have no "permission",
 // since a key there would change which of the user's rules comes last, and so wins.
 func (CLI) Launch(t adapter.Turn, l *adapter.Launch) error {
+	if err := l.Lift(t.Layers, "enabled_providers", "disabled_providers"); err != nil {
+		return err
+	}
 	id, modelName, endpoint := providerOf(t)
 	model := id + "/" + modelName
 	overrides := settings.Table{

@@ -63,6 +63,8 @@ var facts = adapter.Facts{
 		{Key: "snapshot", Asks: "^true$", Does: "snapshots are off, as they open every file"},
 		{Key: "shell", Asks: `(zsh|fish|nu|pwsh|dash|["/]sh)(\.exe)?"$`, Does: "commands run in bash"},
 		{Key: "experimental.continue_loop_on_deny", Asks: "^false$", Does: "the run goes on after a call that needed approval"},
+		{Key: "enabled_providers", Does: "the provider is the one that --model names"},
+		{Key: "disabled_providers", Does: "the provider is the one that --model names"},
 		{Key: "small_model", Does: "one model does all the work"},
 	},
 	Actions: actions,
