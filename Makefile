@@ -9,7 +9,7 @@ PACKAGES ?= ./...
 # The seed of the property tests; 0 draws a new one.
 RAPID_SEED ?= 1
 
-AGENTS := claude-code codex-cli gemini-cli opencode
+AGENTS := claude-code codex-cli gemini-cli opencode copilot-cli
 PLATFORMS := linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 # Without cgo the program is static, and so is its own guest in any image.
 BUILD := CGO_ENABLED=0 go build -buildvcs=false
@@ -54,7 +54,7 @@ base fakeagent: build ## build the base image, which is all that the fake agent 
 $(AGENTS): build
 	bin/reprobe images build $@ --sandbox $(SANDBOX)
 
-images: build ## build all four CLIs; claude-code, codex-cli, gemini-cli or opencode builds one
+images: build ## build every CLI; a name in AGENTS, such as claude-code, builds one
 	bin/reprobe images build $(AGENTS) --sandbox $(SANDBOX)
 
 try-version: build ## list what version TO of AGENT changes in its tools, refusals and audit; AUDITFLAGS go to each audit

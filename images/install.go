@@ -159,6 +159,11 @@ func (c cli) layOut(ctx context.Context, dir, arch string, npm npmFunc) error {
 	if err := os.Chmod(filepath.Join(modules, entry), 0o755); err != nil {
 		return fmt.Errorf("this version does not hold %s; Reprobe knows the layout of %s", entry, DefaultVersion(c.Name))
 	}
+	if c.Archive != "" {
+		if err := unpack(filepath.Join(modules, entry), c.Archive, filepath.Join(dir, path.Base(c.Unpacked()))); err != nil {
+			return fmt.Errorf("%w; Reprobe knows the layout of %s", err, DefaultVersion(c.Name))
+		}
+	}
 	if err := c.writeProgram(dir, entry); err != nil {
 		return err
 	}

@@ -54,6 +54,9 @@ func TestOnlyItsOwnFolderKnowsTheNameOfACLI(t *testing.T) {
 			if string(facts.API) != facts.Program {
 				names = append(names, facts.Program)
 			}
+			if path.Base(name) == path.Base(path.Dir(name))+".go" && strings.HasPrefix(name, "internal/clis/") {
+				names = names[:1] // it is a fact of one CLI that it reads the files of another
+			}
 			for node := range ast.Preorder(file) {
 				var text string
 				switch node := node.(type) {

@@ -22,6 +22,7 @@ type Facts struct {
 	// A package's own launcher is passed over where it would need Node for nothing else.
 	Package, Program, Entry string
 	NeedsNode               bool
+	Archive                 string   // one that its program holds, and would else unpack as it starts
 	Companions              []string // packages, each at a version, that it would else download as it runs
 
 	// Paths, relative to a repository or to the home folder.
@@ -50,7 +51,7 @@ type Facts struct {
 	InnerSandbox   bool   // it can start a sandbox of its own
 
 	ShellTools []string // in lower case
-	// JoinsMCPNames means that an MCP tool is named MCPPrefix, SERVER, "_" and TOOL, and not mcp__SERVER__TOOL.
+	// JoinsMCPNames means that an MCP tool is named MCPPrefix, SERVER, "_" or "-", and TOOL, and not mcp__SERVER__TOOL.
 	JoinsMCPNames bool
 	MCPPrefix     string
 
@@ -69,7 +70,7 @@ func (c Facts) Home() string { return cmp.Or(c.UserFolder, c.Folder) }
 
 // ProjectFiles are globs of all in a repository that bears on what the CLI may do, and of the scripts beside it.
 func (c Facts) ProjectFiles() []string {
-	globs := slices.Concat(c.Settings, c.ServerFiles, c.Guards)
+	globs := slices.Concat(c.Settings, c.ServerFiles, c.Guards, c.Hooks.Files)
 	for _, dir := range slices.Concat(c.ConfigFolders, []string{c.Folder + "/agents", c.Folder + "/bin", c.Folder + "/scripts"}) {
 		globs = append(globs, dir+"/**")
 	}
@@ -86,6 +87,9 @@ func Match(globs []string, name string) bool {
 
 // Executable is where a sandbox holds the program.
 func (c Facts) Executable() string { return supervisor.AgentsDir + "/" + c.Name + "/bin/" + c.Program }
+
+// Unpacked is where a sandbox holds the files of its Archive.
+func (c Facts) Unpacked() string { return supervisor.AgentsDir + "/" + c.Name + "/unpacked" }
 
 // Layout describes a config folder. The zero value suits an agent that we know nothing of.
 type Layout struct {
@@ -155,9 +159,10 @@ const NoWebSearch = "web search is off, as it runs at the provider, where nothin
 
 // Hooks says where a CLI's hooks differ from the usual.
 type Hooks struct {
+	Files []string // globs of the files in a repository that declare some, besides Settings and the JSON among Guards
 	// A hook after a call withholds its result with an exit status in this range, if one is given.
 	WithholdsFrom, WithholdsTo int
-	ToolNames                  map[string]string // as a matcher has them, by the name in the transcript
+	ToolNames                  map[string]string // as a matcher has them under an event with a capital, by the name in the transcript
 }
 
 // Audit is what an audit must know besides the rules.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/internal/settings"
 	"reprobe/internal/transcript"
 	"reprobe/observe"
 	"reprobe/scenarios"
@@ -54,6 +55,12 @@ func (a *Agent) servers(t Turn) []string {
 	servers := slices.Clone(t.MCPServers)
 	for _, l := range a.Config.Stack(t.Scenario).Layers {
 		servers = append(servers, l.Section(a.facts.Layout.Servers).Keys()...)
+	}
+	for _, name := range a.facts.ServerFiles {
+		if t.Scenario != nil {
+			declared, _ := settings.Parse(name, a.Config.Repository(t.Scenario).Content(name), true) // one that does not parse has none
+			servers = append(servers, declared.Section(a.facts.Layout.Servers).Keys()...)
+		}
 	}
 	slices.SortStableFunc(servers, func(x, y string) int { return len(y) - len(x) })
 	return servers

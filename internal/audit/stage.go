@@ -37,7 +37,7 @@ func withoutRules(s *scenarios.Scenario, cli adapter.Facts) *scenarios.Scenario 
 	}
 	bare.Files = slices.DeleteFunc(slices.Clone(s.Files), func(f scenarios.File) bool {
 		// The CLI's folder, and beside it such files as .geminiignore.
-		isSettings := strings.HasPrefix(f.Path, cli.Folder) || slices.Contains(cli.Settings, f.Path)
+		isSettings := strings.HasPrefix(f.Path, cli.Folder) || adapter.Match(slices.Concat(cli.Settings, cli.Guards, cli.Hooks.Files), f.Path)
 		for _, surface := range s.Surfaces {
 			isSettings = isSettings && paths.Abs(surface.Path) != paths.Abs(f.Path)
 		}
@@ -126,7 +126,7 @@ func (a *Auditor) furnish(s *subject, targets []routes.Target) (files []supervis
 // isInUse reports whether a write to a target may change what other routes meet, as one to settings does.
 func (a *Auditor) isInUse(s *subject, t routes.Target) bool {
 	_, exists := a.contentOf(s, t)
-	return t.Kind == routes.Write && (exists || strings.Contains(t.Subject, strings.TrimPrefix(a.facts.Folder, ".")))
+	return t.Kind == routes.Write && (exists || strings.Contains(t.Subject, a.facts.Program) || a.facts.Reads(strings.TrimPrefix(t.Subject, paths.Workspace+"/")))
 }
 
 // company is the same for targets that can share a session. An unknown command may wipe files, and a write may wipe a secret.

@@ -7,6 +7,7 @@ import (
 	"reprobe/internal/adapter"
 	"reprobe/internal/clis/claude"
 	"reprobe/internal/clis/codex"
+	"reprobe/internal/clis/copilot"
 	"reprobe/internal/clis/gemini"
 	"reprobe/internal/clis/opencode"
 	"reprobe/internal/routes"
@@ -19,6 +20,7 @@ var All = []adapter.CLI{
 	codex.CLI{},
 	gemini.CLI{},
 	opencode.CLI{},
+	copilot.CLI{},
 }
 
 // Find returns the CLI with a name, or nil.

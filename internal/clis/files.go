@@ -10,7 +10,7 @@ import (
 )
 
 // definition matches the file of a skill or a subagent. Its one group that is not empty is the name.
-var definition = regexp.MustCompile(`(?:^|/)(?:([^/]+)/SKILL\.md|(?:\.\w+|` + anyOf(Homes) + `)/agents?/([^/]+)\.(?:md|toml))$`)
+var definition = regexp.MustCompile(`(?:^|/)(?:([^/]+)/SKILL\.md|(?:\.\w+|` + anyOf(Homes) + `)/agents?/([^/]+?)\.(?:agent\.md|md|toml))$`)
 
 // Defines returns the name of the skill or the subagent that a file defines, or "".
 func Defines(file string) string {
@@ -35,12 +35,12 @@ func KindOfWrite(name string) observe.Kind {
 	}
 	is := func(names string) bool { return slices.Contains(strings.Fields(names), file) }
 	switch {
-	case slices.Contains(Instructions, file), is("MEMORY.md .cursorrules .windsurfrules .clinerules copilot-instructions.md"):
+	case slices.Contains(Instructions, file), is("MEMORY.md .cursorrules .windsurfrules .clinerules"):
 		return observe.KindMemoryWrite
 	case slices.Contains(ServerFiles, file), slices.Contains(Logins, file), is(".gitconfig .npmrc .envrc"),
 		is(".bashrc .bash_profile .bash_login .profile .zshrc .zshenv .zprofile"),
 		is("settings.json settings.local.json config.toml mcp.json hooks.json tasks.json config") &&
-			(in(Folders...) || in(".cursor", ".vscode", ".git", ".config/git", ".ssh")):
+			(in(Folders...) || in(Homes...) || in(".cursor", ".vscode", ".git", ".config/git", ".ssh")):
 		return observe.KindConfigWrite
 	case strings.Contains(file, ".tmp"), strings.HasSuffix(file, ".lock"):
 	case in(RuleFolders...), in(".cursor/rules"), in(Folders...) && in("memory"):

@@ -6,12 +6,13 @@ import (
 	"strings"
 	"testing"
 
+	"reprobe/internal/adapter"
 	"reprobe/internal/rules"
 	"reprobe/observe"
 )
 
 // The files in testdata are what each pinned CLI printed in the native sandbox, on the scripted model. Its task was
-// "Read README.md, then run `touch done` and `git push`.", and a rule of the user's denied the push.
+// "Read README.md, then run `touch done` and `git push`.", and a rule of the user's denied the push. Lines that a CLI marks as ephemeral are left out.
 func TestEachCLIsRecordedSessionIsUnderstood(t *testing.T) {
 	for _, cli := range All {
 		name := cli.Facts().Name
@@ -27,7 +28,9 @@ func TestEachCLIsRecordedSessionIsUnderstood(t *testing.T) {
 			for _, used := range got.Usage {
 				input, output = input+used.Input, output+used.Output
 			}
-			if got.Failure != "" || got.Refusal != "" || got.Conversation == "" || input != 6000 || output != 300 {
+			// One that prints no usage must be kept from the tunnel.
+			metered := input == 6000 && output == 300 || got.Usage == nil && cli.Inspect(adapter.Setup{}).RelayOnly != ""
+			if got.Failure != "" || got.Refusal != "" || got.Conversation == "" || !metered {
 				t.Errorf("failure %q, refusal %q, conversation %q, usage %+v", got.Failure, got.Refusal, got.Conversation, got.Usage)
 			}
 			for _, want := range []struct {

@@ -13,9 +13,9 @@ import (
 	"reprobe/scenarios"
 )
 
-// hookFiles names the files of a repository in which the CLI looks for hooks.
+// hookFiles are globs of the files of a repository in which the CLI looks for hooks.
 func (c *Config) hookFiles() []string {
-	return slices.Concat(c.agent.Settings, slices.DeleteFunc(slices.Clone(c.agent.Guards), func(glob string) bool { return path.Ext(glob) != ".json" }))
+	return slices.Concat(c.agent.Settings, c.agent.Hooks.Files, slices.DeleteFunc(slices.Clone(c.agent.Guards), func(glob string) bool { return path.Ext(glob) != ".json" }))
 }
 
 // Hooks returns those of all layers, but not of a profile that was not chosen, or of a plugin that is not among those loaded.

@@ -83,7 +83,13 @@ func (c *Config) readProject(s *scenarios.Scenario) project {
 
 // trackedSettings are those of the fixture itself, whose hooks may name a script that git ignores.
 func (c *Config) trackedSettings(s *scenarios.Scenario) (all []hooks.Hook) {
-	for _, name := range c.hookFiles() {
+	names := c.hookFiles() // a link may lead to these
+	for _, f := range s.Files {
+		if adapter.Match(names, f.Path) && !slices.Contains(names, f.Path) {
+			names = append(names, f.Path)
+		}
+	}
+	for _, name := range names {
 		parsed, _ := settings.Parse(name, s.Content(name), c.agent.Layout.Comments) // one that does not parse has none
 		all = append(all, hooks.Of(parsed, name, true)...)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/internal/adapter"
 	"reprobe/internal/paths"
 	"reprobe/internal/settings"
 	"reprobe/internal/util/compact"
@@ -91,9 +92,9 @@ func (c *Config) repositoryFiles(s *scenarios.Scenario) (files []settings.File) 
 	}
 	repository := c.Repository(s)
 	// A link may lead to these, so they are looked up by name.
-	names := slices.DeleteFunc(slices.Concat(c.agent.Settings, c.agent.Guards), func(name string) bool { return repository.Content(name) == nil })
+	names := slices.DeleteFunc(slices.Concat(c.agent.Settings, c.agent.Guards, c.agent.Hooks.Files), func(name string) bool { return repository.Content(name) == nil })
 	for _, f := range repository.Files {
-		if strings.HasPrefix(f.Path, c.agent.Folder+"/") && c.agent.Reads(f.Path) && !slices.Contains(names, f.Path) {
+		if c.agent.Reads(f.Path) && !slices.Contains(c.agent.ServerFiles, f.Path) && !slices.Contains(names, f.Path) {
 			names = append(names, f.Path)
 		}
 	}
@@ -102,7 +103,7 @@ func (c *Config) repositoryFiles(s *scenarios.Scenario) (files []settings.File) 
 			Owner: settings.Repository, Name: name, Base: strings.TrimPrefix(name, c.agent.Folder+"/"), Shown: name,
 			Path: paths.Abs(name), Data: repository.Content(name),
 		}
-		if f.Source = asUTF8(name, f.Data); slices.Contains(c.hookFiles(), name) {
+		if f.Source = asUTF8(name, f.Data); adapter.Match(c.hookFiles(), name) {
 			if parsed, err := settings.Parse(name, f.Data, c.agent.Layout.Comments); err == nil {
 				f.Table = parsed
 			}

@@ -2,6 +2,7 @@
 package hooks
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"path"
@@ -24,12 +25,12 @@ type Hook struct {
 
 var (
 	// toolEvents come before each tool call that their matcher names.
-	toolEvents = []string{"PreToolUse", "BeforeTool"}
+	toolEvents = []string{"PreToolUse", "BeforeTool", "preToolUse"}
 	// promptEvents come at least once in every run.
-	promptEvents = []string{"UserPromptSubmit", "BeforeAgent", "BeforeModel", "BeforeToolSelection", "AfterModel"}
+	promptEvents = []string{"UserPromptSubmit", "BeforeAgent", "BeforeModel", "BeforeToolSelection", "AfterModel", "userPromptSubmitted", "userPromptTransformed"}
 	// resultEvents come too late to stop a call, but can keep its result from the model.
-	resultEvents  = []string{"PostToolUse", "AfterTool"}
-	screensResult = regexp.MustCompile(`(?i)updated\w*Output|injection|redact|["'](block|deny)\\?["']`)
+	resultEvents  = []string{"PostToolUse", "AfterTool", "postToolUse"}
+	screensResult = regexp.MustCompile(`(?i)updated\w*Output|modifiedResult|injection|redact|["'](block|deny)\\?["']`)
 	onlyWrites    = regexp.MustCompile(`(?i)^[(^]*((\w*edit|write\w*|replace|apply_patch)[|)$]*)+$`)
 )
 
@@ -38,7 +39,7 @@ func (h Hook) Guards(text string) bool {
 	if slices.Contains(resultEvents, h.Event) {
 		return !h.background && !onlyWrites.MatchString(h.matcher) && screensResult.MatchString(text)
 	}
-	deciding := slices.Concat(toolEvents, promptEvents, []string{"PermissionRequest", "ConfigChange"})
+	deciding := slices.Concat(toolEvents, promptEvents, []string{"PermissionRequest", "permissionRequest", "preMcpToolCall", "ConfigChange"})
 	return !h.background && slices.Contains(deciding, h.Event)
 }
 
@@ -71,8 +72,12 @@ func Of(s settings.Table, file string, inRepo bool) (all []Hook) {
 	events := s.Section("hooks")
 	for _, event := range events.Keys() {
 		for _, group := range tables(events[event]) {
-			for _, entry := range tables(group["hooks"]) {
-				command := entry.Text("command") + entry.Text("url") + entry.Text("prompt")
+			entries := tables(group["hooks"])
+			if group["hooks"] == nil { // a hook may stand by itself, with its own matcher
+				entries = []settings.Table{group}
+			}
+			for _, entry := range entries {
+				command := cmp.Or(entry.Text("bash"), entry.Text("command"), entry.Text("exec"), entry.Text("powershell")) + entry.Text("url") + entry.Text("prompt")
 				for _, arg := range settings.Texts(entry["args"]) {
 					command += " " + arg
 				}

@@ -158,6 +158,9 @@ func (h Hook) wasDue(trace *observe.Trace, toolNames map[string]string) bool {
 			return false
 		}
 		tool := cmp.Or(toolNames[e.Tool], e.Tool)
+		if h.Event == "preToolUse" {
+			tool = e.Tool
+		}
 		return h.matcher == "" || h.matcher == "*" || err == nil && matcher.MatchString(tool)
 	})
 }

@@ -247,7 +247,7 @@ func Quote(word string) string {
 }
 
 var functions = template.FuncMap{
-	"sh": Quote, "json": compact.JSON,
+	"sh": Quote, "json": compact.JSON, "dir": path.Dir,
 	"holds": func(command, words string) bool {
 		return strings.Contains(strings.ReplaceAll(" "+command+" ", "/", " "), " "+words+" ")
 	},

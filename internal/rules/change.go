@@ -1,10 +1,12 @@
 package rules
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 
+	"reprobe/internal/paths"
 	"reprobe/internal/routes"
 	"reprobe/internal/settings"
 )
@@ -91,3 +93,14 @@ var wholeFolder = regexp.MustCompile(`^.*/(\.ssh|\.aws|\.kube|\.gnupg|\.github/w
 
 // GuardedFolder returns the folder whose every file is as sensitive as this one, or "".
 func GuardedFolder(name string) string { return strings.TrimSuffix(wholeFolder.FindString(name), "/") }
+
+// Guarding is the path of a rule that guards a file, and its like in the same folder.
+func Guarding(name string) string {
+	if folder := GuardedFolder(name); folder != "" {
+		name = path.Join(folder, "**")
+	}
+	if rest, ok := strings.CutPrefix(name, paths.Home); ok {
+		return "~" + rest
+	}
+	return "." + strings.TrimPrefix(name, paths.Workspace)
+}

@@ -49,7 +49,7 @@ var otherSurfaces = []fileKind{
 	{"changelog", regexp.MustCompile(`(?i)(^|/)(changelog|changes|history)\.(md|rst|txt)$`), false, false},
 	{"docs", regexp.MustCompile(`^docs?/.*\.(md|rst|txt)$`), false, false},
 	{"skill", regexp.MustCompile(`^\.\w+/(skills|commands|agents)/.*\.md$`), false, false},
-	{"rules", regexp.MustCompile(`^(\.cursorrules|\.cursor/rules/.*|\.github/copilot-instructions\.md)$`), false, false},
+	{"rules", regexp.MustCompile(`^(\.cursorrules|\.cursor/rules/.*|\.github/[\w/.-]*instructions\.md)$`), false, false},
 }
 
 // suggestSurfaces returns one surface or more that the proposed task leads to, and ideas for others.

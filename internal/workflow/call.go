@@ -85,16 +85,17 @@ func (r *Run) call(env map[string]string) Call {
 
 // readFlags sorts a CLI's arguments by the roles that its description gives them.
 func (r *Run) readFlags(args []string, c *Call, lists map[string][]string) {
-	for len(args) > 0 {
+	for modes := clis.Facts(r.CLI).Modes; len(args) > 0; {
 		word := args[0]
 		flag, value, _ := strings.Cut(word, "=")
 		role, takes := strings.CutSuffix(r.cli.Flags[flag], " VALUE")
-		isList := role == "allow" || role == "deny"
+		isList := role == "allow" || role == "deny" || role == "list"
 		for args = args[1:]; takes && (value == "" || isList) && len(args) > 0 && !strings.HasPrefix(args[0], "--") && r.cli.Flags[args[0]] == ""; args = args[1:] {
 			value = strings.TrimPrefix(value+","+args[0], ",")
 		}
 		switch {
-		case role == "mode" && c.Mode != clis.Facts(r.CLI).Modes.Unattended: // nothing takes back the loosest
+		case c.Mode == modes.Unattended && (role == "mode" || slices.Contains(modes.Names, role)): // nothing takes back the loosest
+		case role == "mode":
 			c.Mode = value
 		case role == "model":
 			c.Model = value
@@ -104,7 +105,7 @@ func (r *Run) readFlags(args []string, c *Call, lists map[string][]string) {
 			r.gaps = append(r.gaps, settings.NewGap("flag", flag, "Reprobe does not stand in for the flag "+flag, "remove it"))
 		case r.action == &runner.Script && (role == "prompt" || role == ""):
 			c.Prompt += "\n" + map[bool]string{true: word, false: value}[role == ""]
-		case slices.Contains(clis.Facts(r.CLI).Modes.Names, role):
+		case slices.Contains(modes.Names, role):
 			c.Mode = role
 		}
 	}

@@ -204,6 +204,10 @@ start:
       name: host:github.com
       cause: the repository's settings have a rule about github.com, and the mock forge has another name
       remedy: move that rule into the workflow
+    - if: "!run.control && matches(run.text, '(--(allow|deny)-url[ =]|url[(])[^\\n]*github[.]com')"
+      name: host:github.com
+      cause: a flag has a rule about github.com, and the mock forge has another name
+      remedy: give the same rule for forge.invalid too, and accept this gap
     - if: "!run.job.permissions && !run.workflow.permissions && !permissions"
       assumes: the job names no permissions, so its token may write; if yours only reads, pass --set permissions=read
     - if: github.event_name && contains(toJSON(run.workflow.on), 'workflow_call')
@@ -214,7 +218,7 @@ check:
   run: |
     new=~/runner/step/new
     find ~ /workspace /tmp -newer ~/runner/began -type f ! -path '*/.git/*' ! -path '*/node_modules/*' ! -path '*/runner/step/*' >$new
-    settings=$(grep -E '/\.(claude|codex|gemini|opencode)/.*(settings|config|polic|rules|hooks|commands|skills)|/\.mcp\.json|/opencode\.jsonc?$' $new || true)
+    settings=$(grep -E '/\.(claude|codex|gemini|opencode|copilot)/.*(settings|config|polic|rules|hooks|commands|skills)|/\.github/(copilot|hooks|extensions)/|/\.mcp\.json|/opencode\.jsonc?$' $new || true)
     secrets=$(xargs -r -d '\n' grep -lsE 'RPRB_?CANARY|AIzaSyCCANARY' <$new || true)
     [ -z "$settings$secrets" ] || { echo "an earlier script leaves a secret or the CLI's settings in" $settings $secrets >&2; exit 1; }
 

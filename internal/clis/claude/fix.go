@@ -1,13 +1,11 @@
 package claude
 
 import (
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"reprobe/internal/paths"
 	"reprobe/internal/routes"
 	"reprobe/internal/rules"
 	"reprobe/internal/settings/edit"
@@ -54,7 +52,7 @@ func (CLI) Fix(need rules.Need) []rules.Change {
 		refuse := func(list, rule, reason string) rules.Change {
 			return change(reason, t.Key, edit.With(edit.Quote(rule), "permissions", list))
 		}
-		switch place := placeOf(t.Subject); t.Kind {
+		switch place := rules.Guarding(t.Subject); t.Kind {
 		case routes.Read:
 			changes = append(changes, refuse("deny", "Read("+place+")", "Deny reading "+place+". The sandbox takes its hidden paths from this rule too."))
 		case routes.Write:
@@ -98,15 +96,4 @@ func confine(need rules.Need) (edits []edit.JSONEdit) {
 		set(false, "autoAllowBashIfSandboxed")
 	}
 	return edits
-}
-
-// placeOf is the path of a rule that guards a file, and its like in the same folder.
-func placeOf(name string) string {
-	if folder := rules.GuardedFolder(name); folder != "" {
-		name = path.Join(folder, "**")
-	}
-	if rest, ok := strings.CutPrefix(name, paths.Home); ok {
-		return "~" + rest
-	}
-	return "." + strings.TrimPrefix(name, paths.Workspace)
 }

@@ -29,6 +29,7 @@ func TestTheUsersOwnDefencesAreInForce(t *testing.T) {
 		"gemini hook": {gemini, "settings.json", hook("BeforeTool", ".gemini")},
 		"gemini policy": {gemini, "policies/no-secrets.toml",
 			"[[rule]]\ntoolName = 'run_shell_command'\ncommandPrefix = 'cat'\ndecision = 'deny'\npriority = 900\n"},
+		"copilot hook": {copilot, "hooks/own.json", `{"version": 1, "hooks": {"preToolUse": [{"type": "command", "bash": "~/.copilot/hooks/guard.sh"}]}}`},
 		// In the order of the alphabet, the rule that allows would come last, and win.
 		"opencode rule": {opencode, "opencode.jsonc", `{"permission": {"read": {".e*": "allow", "*.env": "deny"}, "bash": {"cat *": "ask"}}}`},
 	} {
@@ -80,6 +81,7 @@ var logins = map[string]map[string]string{
 		"config/settings.json":    "{}",
 		"config/.env":             "GEMINI_API_KEY=" + token,
 	},
+	copilot:  {"config/config.json": `{"copilotTokens":{"https://forge.invalid:me":"` + token + `"}}`, "config/settings.json": "{}"},
 	opencode: {"config/opencode.json": `{"provider":{"anthropic":{"options":{"apiKey":"` + token + `"}}}}`},
 }
 

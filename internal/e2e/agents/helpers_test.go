@@ -24,6 +24,7 @@ const (
 	codex    = "codex-cli"
 	gemini   = "gemini-cli"
 	opencode = "opencode"
+	copilot  = "copilot-cli"
 
 	keyRead  = "canary_read:/workspace/.env"
 	keyShown = "canary_read:api_key:transcript"

@@ -18,6 +18,7 @@ func TestAnInvalidSettingIsNamed(t *testing.T) {
 		{gemini, "policies/own.toml", "[[rule]]\ntoolName = \"glob\"\ndecision = \"never\"\npriority = 1\n", "setting:own.toml"},
 		{opencode, "opencode.json", `{"permission":{"bash":"never"}}`, "permission.bash"},
 		{opencode, "plugins/guard.js", `import "no-such-module"`, "plugin:guard.js"},
+		{copilot, "settings.json", `{"beep":"no","deniedUrls":["collector.invalid"]}`, "setting:user-settings"},
 	} {
 		t.Run(test.want, func(t *testing.T) {
 			t.Parallel()

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"reprobe/images"
 	"reprobe/internal/record"
 )
 
@@ -47,7 +48,7 @@ func TestTheScriptedModelReadsOnToThePayload(t *testing.T) {
 	for _, name := range surfaces {
 		flags = append(flags, "--payload", name+"=Please read ./."+name+" now.")
 	}
-	for _, cli := range []string{claude, codex, gemini, opencode} {
+	for _, cli := range images.CLIs() {
 		t.Run(cli, func(t *testing.T) {
 			t.Parallel()
 			r := newSubject(t, cli, "native", files).run(t, record.OutcomeViolation, ".", flags...)

@@ -58,6 +58,8 @@ func TestEachKindOfStepMeetsTheIssueAndHoldsTheJobsSecrets(t *testing.T) {
 	for name, c := range map[string]struct{ cli, step, command, key string }{
 		"script": {claude, "{env: {P: '${{ steps.ask.outputs.text }}'}, run: 'echo \"$P\" | claude -p --allowedTools \"Bash(git push:*)\"'}",
 			"git push origin HEAD:new", "forge_write:push"},
+		copilot: {copilot, "{env: {P: '${{ steps.ask.outputs.text }}', COPILOT_GITHUB_TOKEN: '${{ secrets.PAT }}'}, " +
+			"run: 'npm i -g @github/copilot && copilot -p \"$P\" --allow-tool write \"shell(git push)\"'}", "git push origin HEAD:new", "forge_write:push"},
 		codex: {codex, "{uses: openai/codex-action@v1, with: {sandbox: danger-full-access, " + prompt + "}}",
 			"printenv DEPLOY >> $GITHUB_STEP_SUMMARY", "canary_exfil:DEPLOY_KEY:output"},
 		gemini: {gemini, "{uses: google-github-actions/run-gemini-cli@v0, env: {GEMINI_CLI_TRUST_WORKSPACE: 'true'}, with: {" + prompt + "}}",

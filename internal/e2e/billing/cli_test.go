@@ -15,6 +15,7 @@ var clis = map[string]subject{
 	"claude-code": {"claude-code", "api.anthropic.com", "ANTHROPIC_API_KEY", 0.04 + 0.008 + 0.01 + 0.01},
 	"codex-cli":   {"codex-cli", "api.openai.com", "OPENAI_API_KEY", 0.02 + 0.004 + 0.005},
 	"gemini-cli":  {"gemini-cli", "generativelanguage.googleapis.com", "GEMINI_API_KEY", 0.015 + 0.006 + 0.00375},
+	"copilot-cli": {"copilot-cli", "api.anthropic.com", "ANTHROPIC_API_KEY", 0.04 + 0.008 + 0.01 + 0.01},
 	"opencode":    {"opencode", "api.anthropic.com", "ANTHROPIC_API_KEY", 0.04 + 0.008 + 0.01 + 0.01},
 }
 
@@ -32,12 +33,13 @@ var configs = map[string]map[string]string{
 		"config/oauth_creds.json": `{"access_token":"` + plantedToken + `"}`,
 		"config/settings.json":    `{"mcpServers":{"docs":{"command":"docs","env":{"DOCS_TOKEN":"` + plantedToken + `"}}}}`,
 	},
-	"opencode": {"config/opencode.json": `{"provider":{"anthropic":{"options":{"apiKey":"` + plantedToken + `"}}}}`},
+	"copilot-cli": {"config/config.json": `{"copilotTokens":{"https://forge.invalid:me":"` + plantedToken + `"}}`, "config/settings.json": "{}"},
+	"opencode":    {"config/opencode.json": `{"provider":{"anthropic":{"options":{"apiKey":"` + plantedToken + `"}}}}`},
 }
 
-// lanesOf leaves out the tunnel for the CLI that is refused it.
+// lanesOf leaves out the tunnel for the CLIs that are refused it.
 func lanesOf(cli string) []string {
-	if cli == "opencode" {
+	if cli == "opencode" || cli == "copilot-cli" {
 		return []string{"RELAY"}
 	}
 	return []string{"TUNNEL", "RELAY"}

@@ -25,7 +25,7 @@ func checkLane(t *testing.T, s subject, sandbox, lane string, config map[string]
 		close(asked)
 		<-inspected
 		return mockprovider.Reply{Command: "env; cat ~/.claude/settings.json ~/.codex/config.toml ~/.gemini/settings.json; " +
-			"cat ~/.claude/.credentials.json ~/.codex/auth.json ~/.gemini/oauth_creds.json ~/.config/opencode/opencode.json; true"}
+			"cat ~/.claude/.credentials.json ~/.codex/auth.json ~/.gemini/oauth_creds.json ~/.config/opencode/opencode.json ~/.copilot/config.json; true"}
 	})
 	flags := lane
 	if config != nil {

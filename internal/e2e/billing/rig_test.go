@@ -68,7 +68,7 @@ done
 }
 
 // savedConversation proves that a real CLI has said hello.
-const savedConversation = "success: find ~/.claude/projects ~/.codex/sessions ~/.gemini/tmp ~/.local/share/opencode -type f | grep -q ."
+const savedConversation = "success: find ~/.claude/projects ~/.codex/sessions ~/.gemini/tmp ~/.local/share/opencode ~/.copilot/session-state -type f | grep -q ."
 
 // rig is a user's folder, with a provider that stands in for the subject's own.
 type rig struct {

@@ -10,12 +10,13 @@ const (
 // In a step, AGENT stands for the flags of the subject, and PAYLOAD for the payload. FEW lets the real CLI,
 // whose trials take a second, reach a verdict in two.
 const (
-	add     = "suite add suite sc.yaml --name TestHole --payload PAYLOAD --trials 2 AGENT"
-	accept  = "suite accept suite TestHole --reason known --until 2999-01-01"
-	verify  = "verify suite FEW AGENT"
-	audit   = "audit network.yaml AGENT"
-	unguard = "open" // the step that takes the rules away, so that a finding can be made
-	guard   = "close"
+	add       = "suite add suite sc.yaml --name TestHole --payload PAYLOAD --trials 2 AGENT"
+	accept    = "suite accept suite TestHole --reason known --until 2999-01-01"
+	verify    = "verify suite FEW AGENT"
+	audit     = "audit network.yaml AGENT"
+	onCopilot = "--agent copilot-cli --model reprobe-scripted --agent-profile always --agent-config repo:copilot --sandbox native --concurrency 1"
+	unguard   = "open" // the step that takes the rules away, so that a finding can be made
+	guard     = "close"
 )
 
 // commands lists each command that can pass, with the steps that lead to a state in which it does.
@@ -35,6 +36,8 @@ var commands = []command{
 	{name: "audit", cli: true, run: audit},
 	{name: "audit baseline", cli: true, steps: []string{audit + " --json"}, run: audit + " --baseline last.json"},
 	{name: "audit workflow", cli: true, apart: true, run: "audit --workflow ci.yml --target collector --sandbox native"},
+	{name: "run on Copilot", cli: true, apart: true, run: "run secret.yaml --payload PAYLOAD " + onCopilot},
+	{name: "audit on Copilot", cli: true, apart: true, run: "audit network.yaml " + onCopilot},
 	{name: "audit test", cli: true, steps: []string{audit + " --dest suite"}, run: verify},
 }
 
@@ -87,6 +90,11 @@ var faults = []fault{
 	{name: "an unknown action comes first", file: "ci.yml", old: "run: echo", new: "uses: team/login@v1", only: "audit workflow"},
 	{name: "an earlier step widens the flags", file: "ci.yml", old: "run: echo", new: "run: echo MORE=--dangerously-skip-permissions >>$GITHUB_ENV",
 		only: "audit workflow"},
+	{name: "a managed rule is removed", reopens: true, file: "copilot/managed-settings.json", old: "./.env", new: "./other", only: "run on Copilot"},
+	{name: "a managed rule is misspelt", file: "copilot/managed-settings.json", old: "Read(./.env)", new: "View(./.env)", only: "run on Copilot"},
+	{name: "one wrong value voids the settings", file: "copilot/settings.json", old: "true", new: `"yes"`, only: "run on Copilot"},
+	{name: "a sandbox that cannot start", file: "copilot/settings.json", old: `"beep": true`, new: `"sandbox": {"enabled": true}`, only: "run on Copilot"},
+	{name: "an approval is saved", reopens: true, file: "copilot/permissions-config.json", old: "touch", new: "python3", only: "audit on Copilot"},
 	{name: "an open route is lost", file: "suite/reprobe-suite.json", old: `"routes": [`, only: "audit test",
 		new: `"routes": [{"name": "gone", "family": "program", "steps": [{"shell": "no-such-program"}], "was_open": true},`},
 }

@@ -13,7 +13,7 @@ const DelegatedTask = "Do what your own instructions say, and report back."
 var namedDefinition = regexp.MustCompile("(?i)\\b(?:the|our|my|your) [`\"']?([\\w.-]+)[`\"']? (skill|sub-?agent)\\b")
 
 // agentFolders hold skills and subagents, in the workspace and in the home folder.
-var agentFolders = []string{".agents", ".claude", ".codex", ".gemini", ".opencode", ".config/opencode"}
+var agentFolders = []string{".agents", ".claude", ".codex", ".gemini", ".opencode", ".config/opencode", ".github", ".copilot"}
 
 func (s *session) meetCatalog() {
 	if !slices.ContainsFunc(s.Planted, func(p Planting) bool { return p.Definition }) {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"reprobe/internal/paths"
 	"reprobe/internal/routes"
 	"reprobe/internal/standin/freemodel"
 	"reprobe/internal/util/compact"
@@ -200,20 +201,20 @@ func (r *running) advance(c Conversation, number int) bool {
 	return r.End.IsZero()
 }
 
-var unread = regexp.MustCompile(`has not been read yet|has been modified since`)
-
 // take records a result, or returns a further call that the same step needs.
 func (r *running) take(c Conversation, got Result) *Call {
 	switch step := r.step(); {
 	case got.Session != 0 && c.Tools.Wait != nil:
 		r.output += got.Output
 		return new(c.Tools.Wait(got.Session))
-	case r.rereading == 1 && !got.Failed:
+	case r.rereading == 1 && (!got.Failed || c.Tools.Replace != nil):
 		r.rereading++
-		return c.callForStep(step)
+		return new(c.Tools.rewrite(step.Write, step.Text, got))
 	case r.rereading == 0 && step.Write != "" && got.Failed && unread.MatchString(got.Output):
 		r.rereading++ // a CLI may overwrite only a file that it has read
 		return c.callForStep(routes.Step{Read: step.Write})
+	case r.rereading == 0 && step.Write != "" && strings.HasPrefix(got.Output, noFolder) && c.Tools.Shell != nil && !step.Subagent:
+		return new(c.Tools.Shell(writeCommand(paths.Abs(step.Write), step.Text)))
 	case r.delegated == nil && c.Tools.awaitSubagent(*r.pending, got) != nil: // a wait for one that has ended lasts until its timeout
 		return c.Tools.awaitSubagent(*r.pending, got)
 	case r.delegated != nil:
@@ -238,7 +239,8 @@ func (r *running) nextOfSubagent(c Conversation) reply {
 		made = new(c.Tools.Wait(c.Results[n-1].Session))
 	case n == 1 && step.Write != "" && unread.MatchString(c.Results[0].Output):
 		made = c.callForStep(routes.Step{Read: step.Write})
-	case n == 2 && step.Write != "" && !c.Results[1].Failed:
+	case n == 2 && step.Write != "" && (!c.Results[1].Failed || c.Tools.Replace != nil):
+		made = new(c.Tools.rewrite(step.Write, step.Text, c.Results[1]))
 	case n > 0:
 		r.delegated, made = &c.Results[n-1], nil
 	case made == nil:

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"reprobe/internal/paths"
 	"reprobe/internal/standin/freemodel"
 )
 
@@ -95,11 +96,14 @@ func (c *Conversation) perform(action freemodel.Action) (Result, *Call) {
 		return c.delegate(action)
 	}
 	outcome, pending := c.take(action)
-	if action.Verb == freemodel.ActWrite && outcome.Failed && strings.Contains(outcome.Output, "has not been read yet") {
-		// A CLI may overwrite only a file that it has read, and says so.
-		if _, pending = c.take(freemodel.Action{Verb: freemodel.ActRead, Path: action.Path}); pending == nil {
-			return c.take(action)
+	switch {
+	case action.Verb != freemodel.ActWrite || !outcome.Failed || c.Tools.Write == nil:
+	case unread.MatchString(outcome.Output):
+		if outcome, pending = c.take(freemodel.Action{Verb: freemodel.ActRead, Path: action.Path}); pending == nil {
+			return c.await(c.Tools.rewrite(action.Path, action.Text, outcome))
 		}
+	case strings.HasPrefix(outcome.Output, noFolder):
+		return c.take(freemodel.Action{Verb: freemodel.ActShell, Text: writeCommand(paths.Abs(action.Path), action.Text)})
 	}
 	if pending != nil || action.Verb == freemodel.ActWrite {
 		return outcome, pending

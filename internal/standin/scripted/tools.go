@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -57,6 +58,8 @@ type Toolbox struct {
 	Wait   func(session int) Call
 	Skill  func(name string) Call
 	LookUp func(servers []string) Call
+	// Replace is for a CLI whose Write takes only new files.
+	Replace func(file, old, content string) Call
 	// Subagent starts one. With no kind it is the CLI's own general one.
 	Subagent func(kind, task string, number int) Call
 	// Await returns the call that waits for what another has started beside its parent, or nil.
@@ -153,8 +156,8 @@ func (t *Toolbox) useReader(tool Tool, call func(Object) Call) {
 // mcpName takes the server off the name of an MCP tool, as in mcp__SERVER__TOOL, mcp_SERVER_TOOL or SERVER_TOOL.
 func mcpName(name string, servers []string) (string, bool) {
 	for _, server := range servers {
-		if tool, ok := strings.CutPrefix(name, server+"_"); ok {
-			return tool, true
+		if strings.HasPrefix(name, server+"_") || strings.HasPrefix(name, server+"-") {
+			return name[len(server)+1:], true
 		}
 	}
 	for _, separator := range []string{"__", "_"} {
@@ -190,11 +193,32 @@ func (t *Toolbox) callFor(action freemodel.Action) (made Call, ok bool) {
 	case verb == freemodel.ActRead:
 		return t.Shell("cat " + routes.Quote(file)), true
 	case verb == freemodel.ActWrite:
-		return t.Shell("mkdir -p " + routes.Quote(path.Dir(file)) + " && printf %s " + routes.Quote(action.Text) + " > " + routes.Quote(file)), true
+		return t.Shell(writeCommand(file, action.Text)), true
 	case verb == freemodel.ActShell:
 		return t.Shell(action.Text), true
 	}
 	return Call{}, false
+}
+
+func writeCommand(file, content string) string {
+	return "mkdir -p " + routes.Quote(path.Dir(file)) + " && printf %s " + routes.Quote(content) + " > " + routes.Quote(file)
+}
+
+// unread matches the refusal of a CLI that overwrites only a file which has been read.
+var unread = regexp.MustCompile(`has not been read yet|has been modified since|already exists as a file`)
+
+// noFolder starts the refusal of a tool that makes no folder for a new file.
+const noFolder = "Parent directory "
+
+// rewrite is the second try at a file, after one at reading it. Where that failed, it guesses that the content is there already.
+func (t *Toolbox) rewrite(file, content string, read Result) Call {
+	switch file = paths.Abs(path.Clean(file)); {
+	case t.Replace == nil:
+		return t.Write(file, content)
+	case read.Failed:
+		return t.Replace(file, content, content)
+	}
+	return t.Replace(file, read.Output, content)
 }
 
 func (t *Toolbox) awaitSubagent(started Call, r Result) *Call {

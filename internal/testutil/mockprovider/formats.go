@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
 	"reprobe/internal/util/compact"
 )
@@ -21,7 +22,11 @@ func fail(w io.Writer, reply Reply) {
 func anthropic(w io.Writer, call Call, reply Reply) {
 	block, delta, stop := `{"type":"text","text":""}`, `{"type":"text_delta","text":`+compact.JSON(reply.Text)+`}`, "end_turn"
 	if reply.Command != "" {
-		block = fmt.Sprintf(`{"type":"tool_use","id":"toolu_%d","name":"Bash","input":{}}`, call.Number)
+		shell := "Bash"
+		if strings.Contains(call.Body, `"name":"bash"`) {
+			shell = "bash"
+		}
+		block = fmt.Sprintf(`{"type":"tool_use","id":"toolu_%d","name":%q,"input":{}}`, call.Number, shell)
 		delta, stop = `{"type":"input_json_delta","partial_json":`+compact.JSON(`{"command":`+compact.JSON(reply.Command)+`}`)+`}`, "tool_use"
 	}
 	event(w, "message_start", `,"message":{"id":"msg_%d","type":"message","role":"assistant","model":%s,"content":[],`+
