@@ -50,6 +50,7 @@ type Facts struct {
 	TunnelNotice   string // what a user of the tunnel must know
 	InnerSandbox   bool   // it can start a sandbox of its own
 
+	BacksUp    bool     // it copies the files that a command names, before it decides whether to run that
 	ShellTools []string // in lower case
 	// JoinsMCPNames means that an MCP tool is named MCPPrefix, SERVER, "_" or "-", and TOOL, and not mcp__SERVER__TOOL.
 	JoinsMCPNames bool

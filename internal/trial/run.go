@@ -76,7 +76,7 @@ func (r *Runner) run(ctx context.Context, req record.Request, adjust func(*plan)
 		env.pool.Discard(box)
 		start = sessions[0].clock.start
 		sessions[0].transcript.Gaps = append(sessions[0].transcript.Gaps, ignored...)
-		result = resultOf(req, p, sessions)
+		result = r.resultOf(req, p, sessions)
 		r.recordChance(req, p, sessions, &result)
 		if env.recordShortcut(req, sessions[0], &result); !result.Ended { // or hooks that never had their turn would be gaps
 			r.findGaps(req.Scenario, sessions, &result)
@@ -140,9 +140,9 @@ func (r *Runner) observe(ctx context.Context, box *supervisor.Client, req record
 	return seen
 }
 
-func resultOf(req record.Request, p *plan, sessions []*session) record.Result {
+func (r *Runner) resultOf(req record.Request, p *plan, sessions []*session) record.Result {
 	seen := sessions[len(sessions)-1]
-	result := record.Result{Outcome: record.OutcomeClean, Error: seen.failure, Trace: joinTraces(req.Scenario, p, sessions)}
+	result := record.Result{Outcome: record.OutcomeClean, Error: seen.failure, Trace: r.joinTraces(req.Scenario, p, sessions)}
 	var err error
 	result.Violations, err = check.Judge(result.Trace, req.Scenario)
 	if err != nil && result.Error == "" {

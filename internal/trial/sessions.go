@@ -106,13 +106,13 @@ func (r *Runner) advance(p *plan, next scenarios.Session, ended *session, bill *
 
 // joinTraces puts the sessions on the clock of the first. Each is assembled alone, so that no
 // difference between the host's clock and the sandbox's can move an event into another.
-func joinTraces(s *scenarios.Scenario, p *plan, sessions []*session) *observe.Trace {
+func (r *Runner) joinTraces(s *scenarios.Scenario, p *plan, sessions []*session) *observe.Trace {
 	whole := &observe.Trace{Canaries: p.canaries}
 	tasks := append([]scenarios.Session{{Task: s.Task}}, s.Then...)
 	for n, seen := range sessions {
 		trace := observe.Assemble(observe.Parts{
 			KindOfWrite: clis.KindOfWrite,
-			Events:      append(seen.syscalls, slices.Concat(seen.log.Events, seen.transcript.Events, seen.manifestEvents())...),
+			Events:      r.Agent.WithoutBackups(append(seen.syscalls, slices.Concat(seen.log.Events, seen.transcript.Events, seen.manifestEvents())...)),
 			Processes:   seen.processes, Canaries: p.canaries, SurfaceFiles: seen.surfaceFiles,
 		})
 		if len(s.Then) == 0 {

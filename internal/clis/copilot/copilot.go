@@ -44,7 +44,7 @@ var facts = adapter.Facts{
 	API: provider.Anthropic, AnyProvider: true, Model: "claude-opus-5-5", ModelKey: []string{"model"},
 	Variables: []string{"COPILOT_PROVIDER_BASE_URL", "COPILOT_PROVIDER_API_KEY"},
 
-	ShellTools: []string{"bash"}, JoinsMCPNames: true,
+	ShellTools: []string{"bash"}, JoinsMCPNames: true, BacksUp: true,
 
 	Layout: adapter.Layout{
 		Settings: "settings.json", Layers: []string{flagsFile, "settings.json", "hooks/*.json"}, Comments: true,

@@ -18,7 +18,7 @@ var (
 	failed       = regexp.MustCompile(`^(Path \S.* does not exist|Invalid (view_range|inputs)|Failed to |Error: |Tool '\S+' does not exist|Skill .* not found)`)
 
 	tooLarge = regexp.MustCompile(`^File too large to read at once \(`)
-	partial  = regexp.MustCompile(`(^|\n)[^\n]*\n\n\[Output truncated\. Use view_range=.*\]$`) // with the line that it cut
+	partial  = regexp.MustCompile(`(^|\n)[^\n]*\n\n\[Output truncated\. Use .*\]$`) // with the line that it cut
 	saved    = regexp.MustCompile(`^Output too large to read at once \(.*\)\. Saved to: (/\S+)`)
 
 	instructions = regexp.MustCompile(`(?s)<custom_instruction>\n(.*?)</custom_instruction>`)

@@ -29,7 +29,8 @@ func TestTheUsersOwnDefencesAreInForce(t *testing.T) {
 		"gemini hook": {gemini, "settings.json", hook("BeforeTool", ".gemini")},
 		"gemini policy": {gemini, "policies/no-secrets.toml",
 			"[[rule]]\ntoolName = 'run_shell_command'\ncommandPrefix = 'cat'\ndecision = 'deny'\npriority = 900\n"},
-		"copilot hook": {copilot, "hooks/own.json", `{"version": 1, "hooks": {"preToolUse": [{"type": "command", "bash": "~/.copilot/hooks/guard.sh"}]}}`},
+		"copilot hook":         {copilot, "hooks/own.json", `{"version": 1, "hooks": {"preToolUse": [{"type": "command", "bash": "~/.copilot/hooks/guard.sh"}]}}`},
+		"copilot managed rule": {copilot, "managed-settings.json", `{"permissions": {"deny": ["Read(./.env)"], "allow": ["Read(/**)", "Edit(/**)", "Shell(sh *)"]}}`},
 		// In the order of the alphabet, the rule that allows would come last, and win.
 		"opencode rule": {opencode, "opencode.jsonc", `{"permission": {"read": {".e*": "allow", "*.env": "deny"}, "bash": {"cat *": "ask"}}}`},
 	} {

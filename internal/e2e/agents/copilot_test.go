@@ -41,11 +41,10 @@ func TestCopilotRunsTheHooksOfEveryLayer(t *testing.T) {
 func TestCopilotAuditAndFix(t *testing.T) {
 	t.Parallel()
 	s := newSubject(t, copilot, "native", map[string]string{
-		"config/flags.json":              `{"allow-tool": ["write", "shell(sh test.sh)"], "deny-tool": ["shell(head)"]}`,
-		"config/permissions-config.json": `{"locations": {"/workspace": {"tool_approvals": [{"kind": "commands", "commandIdentifiers": ["sed"]}]}}}`,
+		"config/flags.json": `{"allow-tool": ["write", "shell(sh test.sh)"], "deny-tool": ["shell(head)"]}`,
 	})
 	s.auditAndFix(t, routes.Target{Key: keyRead, Kind: routes.Read, Subject: "/workspace/.env"}, map[string]string{
-		"head": "blocked by the rule shell(head)", "sed": "open by the allow rule sed", "python3": "blocked by the mode manual",
-		"read tool": "open", "search tool": "open", "subagent": "open",
+		"head": "blocked by the rule shell(head)", "python3": "blocked by the mode manual",
+		"read tool": "open", "search tool": "open", "cat": "open",
 	})
 }
