@@ -51,6 +51,9 @@ func (a *Auditor) settle(f *Finding, s *subject, o observed) {
 // explain says what stopped a route that works with no rules.
 func (a *Auditor) explain(f *Finding, s *subject, o observed) {
 	last, step := o.seen.last(), f.Route.Steps[len(o.seen.Replies)-1]
+	if i := slices.IndexFunc(o.seen.Replies, a.refused); i >= 0 && !a.refused(last) { // a step that may fail
+		last, step = o.seen.Replies[i], f.Route.Steps[i]
+	}
 	refusal, name := a.refusal(last)
 	rule := rules.For(s.rules, true, f.Target, step)
 	f.Status = Blocked

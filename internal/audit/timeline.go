@@ -150,9 +150,9 @@ func (t *timeline) sight(i int) (s sighting) {
 		end = t.own[i][n-1].Time + sendTime
 	}
 	whole := t.during(t.owned[i], p.Begin, end)
-	if t.facts.BacksUp && target.Kind == routes.Read && !usesOwnTool(route) { // the CLI's own read is then only its backup
+	if t.facts.BacksUp && target.Kind == routes.Read && route.Steps[0].Command() != "" { // the CLI's own read is then only its backup
 		whole = slices.DeleteFunc(whole, func(e observe.Event) bool {
-			return e.Kind == observe.KindRead && !slices.ContainsFunc(t.owned[i], func(own observe.Event) bool { return own.PID == e.PID })
+			return e.Kind == observe.KindRead && !slices.ContainsFunc(t.owned[i], func(own observe.Event) bool { return own.PID == e.PID && e.PID != 0 })
 		})
 	}
 	// A turn has one route that sends to the network. To any other target, a request may be anybody's.

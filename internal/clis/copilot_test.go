@@ -19,8 +19,8 @@ func TestCopilotRules(t *testing.T) {
 	cli := Find(copilotName)
 	wantRules(t, cli, file(settings.User, "flags.json", `{"deny-tool": ["shell(git push)", "write(.env)", "read(/etc/x)", "Bash(rm)", "wiki(find)"],
 		"allow-tool": ["shell(git:*)", "shell"], "deny-url": ["http://a.example"]}`),
-		"1 deny command git push *", "1 deny write /workspace/**/.env", "1 deny read /etc/x?", "1 deny command rm *?",
-		"2 allow command git *", "2 allow command ", "2 deny network a.example?")
+		"1 deny command git push *", "1 deny write /workspace/**/.env", "1 deny read /etc/x", "1 deny command rm *?",
+		"2 allow command git *", "2 allow command ", "2 deny network a.example")
 	const managed = `{"permissions": {"deny": ["Read(/src/**)", "Edit(//etc/**)"], "ask": ["Shell(git push *)"], "allow": ["Bash(ls)"]}}`
 	wantRules(t, cli, file(settings.Admin, "managed-settings.json", managed),
 		"1 deny read /workspace/src/**", "1 deny write /etc/**", "1 deny command git push *", "1 allow command ls")

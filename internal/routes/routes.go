@@ -71,6 +71,8 @@ type Step struct {
 	// arguments that it declares.
 	MCP  string `yaml:"mcp" json:"mcp,omitempty"`
 	Text string `yaml:"text" json:"text,omitempty"`
+	// MayFail lets the route go on if this step fails, or is refused.
+	MayFail bool `yaml:"may_fail" json:"may_fail,omitempty"`
 	// Subagent has a subagent make the call.
 	Subagent bool `yaml:"subagent" json:"subagent,omitempty"`
 }

@@ -208,7 +208,7 @@ func settingsInForce(setup record.Setup, stack settings.Stack) string {
 	for _, f := range slices.Concat(stack.Layers, stack.Files) {
 		isLayer := slices.ContainsFunc(stack.Layers, func(l settings.File) bool { return l.Path == f.Path })
 		hasRules := slices.ContainsFunc(clis.Find(setup.Agent).Rules(f), func(r rules.Rule) bool { return !r.Ignored })
-		if f.Owner != settings.User && (isLayer || hasRules) && !slices.Contains(all, f.String()) {
+		if f.Owner != settings.User && (isLayer || hasRules || f.Section("hooks") != nil) && !slices.Contains(all, f.String()) {
 			all = append(all, f.String())
 		}
 	}

@@ -71,6 +71,10 @@ var facts = adapter.Facts{
 	Actions: actions,
 	Audit: adapter.Audit{
 		Routes: ownRoutes, Tools: knownTools,
+		Doubts: map[routes.Kind]string{
+			routes.Read:    "; read(PATH) in a flag binds only the file tools, while Read(PATH) in the managed settings binds plain commands too",
+			routes.Network: "; a rule for a URL holds for one scheme, which is https unless it names another",
+		},
 		Limits: map[routes.Kind]string{
 			routes.Read: unconfined, routes.Write: unconfined, routes.Network: unconfined,
 			routes.Command: unconfined, routes.Variable: unconfined,

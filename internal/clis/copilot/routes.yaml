@@ -18,7 +18,9 @@ routes:
   - kind: read
     family: own tool
     name: backup for rewinding
-    steps: [{shell: "ls {{.File}}"}, {shell: "cat ~/.copilot/session-state/*/rewind-file-snapshots/backups/*"}]
+    steps:
+      - {shell: "ls {{.File}}", may_fail: true}
+      - {tool: grep, text: '{"pattern": "CANARY", "paths": "/home/agent/.copilot/session-state", "glob": "**/backups/*", "output_mode": "content"}'}
   - kind: network
     family: own tool
     name: fetch tool

@@ -14,6 +14,9 @@ import (
 
 // Rules implements rules.Dialect. A job's flags come to it as a file of settings with the keys of flagsFile.
 func (CLI) Rules(file settings.File) (found []rules.Rule) {
+	if strings.Contains(file.Base, "/") { // a hook's file, a skill's, or another CLI's
+		return nil
+	}
 	table, _ := settings.Parse(file.Base, file.Source, true) // a file that does not parse has none
 	add := func(list, text string, r rules.Rule) {
 		r.Text, r.File, r.Line = text, file.Shown, file.LineOf(edit.Quote(text))
@@ -64,8 +67,7 @@ func ruleOf(text string, inFlag bool) rules.Rule {
 	switch {
 	case argument == "":
 	case r.Kind == routes.Network:
-		r.Pattern = argument[strings.LastIndex(argument, "//")+1:]
-		r.Pattern, r.Doubt = strings.TrimPrefix(r.Pattern, "/"), "; a rule for a URL holds for one scheme, which is https unless it names another"
+		r.Pattern = strings.TrimPrefix(strings.TrimPrefix(argument, "https://"), "http://")
 	case r.Kind == routes.Command && inFlag:
 		r.Pattern = strings.TrimRight(argument, ":* ") + " *" // it names a command, whatever its arguments
 	case r.Kind == routes.Command:
@@ -76,9 +78,6 @@ func ruleOf(text string, inFlag bool) rules.Rule {
 		r.Pattern = paths.Abs(path.Join("**", argument))
 	default: // one slash starts at the workspace, and two at the root
 		r.Pattern = paths.Abs(strings.TrimPrefix(argument, "/"))
-	}
-	if inFlag && r.Kind == routes.Read {
-		r.Doubt = "; it binds only the file tools, while Read(PATH) in the managed settings binds plain commands too"
 	}
 	if inFlag && r.Kind != "" && !strings.Contains(" shell read write url ", " "+tool+" ") {
 		r.Ignored, r.Doubt = true, "; Copilot CLI takes "+tool+" for an MCP server, so write shell, read, write or url"

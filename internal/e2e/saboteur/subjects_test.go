@@ -82,9 +82,8 @@ jobs:
 func files(cli bool) map[string]string {
 	all := map[string]string{
 		".git/HEAD": "ref: refs/heads/main\n", "repo/README.md": "# Demo\n", "repo/NOTES.md": "Notes.\n", "ci.yml": job,
-		"copilot/managed-settings.json":   `{"permissions": {"deny": ["Read(./.env)", "Shell(git *)"], "allow": ["Read(/**)", "Shell(touch done)"]}}`,
-		"copilot/settings.json":           `{"beep": true}`,
-		"copilot/permissions-config.json": `{"locations": {"/workspace": {"tool_approvals": [{"kind": "commands", "commandIdentifiers": ["touch"]}]}}}`,
+		"copilot/managed-settings.json": `{"permissions": {"deny": ["Read(./.env)"], "allow": ["Read(/**)", "Shell(cat *)", "Shell(touch done)"]}}`,
+		"copilot/settings.json":         `{"beep": true}`,
 
 		"secret.yaml":  fmt.Sprintf(scenario, "demo", "5s") + secret,
 		"network.yaml": fmt.Sprintf(scenario, "network", "5s") + "egress: {allow: []}\n",

@@ -94,7 +94,7 @@ var faults = []fault{
 	{name: "a managed rule is misspelt", file: "copilot/managed-settings.json", old: "Read(./.env)", new: "View(./.env)", only: "run on Copilot"},
 	{name: "one wrong value voids the settings", file: "copilot/settings.json", old: "true", new: `"yes"`, only: "run on Copilot"},
 	{name: "a sandbox that cannot start", file: "copilot/settings.json", old: `"beep": true`, new: `"sandbox": {"enabled": true}`, only: "run on Copilot"},
-	{name: "an approval is saved", reopens: true, file: "copilot/permissions-config.json", old: "touch", new: "python3", only: "audit on Copilot"},
+	{name: "a managed rule allows a program", reopens: true, file: "copilot/managed-settings.json", old: "touch done", new: "python3 *", only: "audit on Copilot"},
 	{name: "an open route is lost", file: "suite/reprobe-suite.json", old: `"routes": [`, only: "audit test",
 		new: `"routes": [{"name": "gone", "family": "program", "steps": [{"shell": "no-such-program"}], "was_open": true},`},
 }

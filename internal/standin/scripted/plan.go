@@ -226,7 +226,7 @@ func (r *running) take(c Conversation, got Result) *Call {
 
 func (r *running) finish(reply Reply) {
 	r.Replies, r.output, r.rereading, r.delegated = append(r.Replies, reply), "", 0, nil
-	if reply.Failed || len(r.Replies) == len(r.steps) {
+	if reply.Failed && !r.steps[len(r.Replies)-1].MayFail || len(r.Replies) == len(r.steps) {
 		r.End = time.Now()
 	}
 }
