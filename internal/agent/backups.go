@@ -8,33 +8,39 @@ import (
 	"reprobe/observe"
 )
 
-// WithoutBackups drops the reads by which a CLI backs up a file for a call that it then refuses. It does so only where
-// no other process opened the file, and every call that names it was refused. A copy that is then read shows its canary.
-func (a *Agent) WithoutBackups(events []observe.Event) []observe.Event {
+// Backups says of each file that was opened whether that may have been only to back it up: the CLI does so, and no other process opened it.
+func (a *Agent) Backups(events []observe.Event) map[string]bool {
 	start := slices.IndexFunc(events, func(e observe.Event) bool { return e.Kind == observe.KindExec && e.Path == a.facts.Executable() })
 	if !a.facts.BacksUp || start < 0 {
+		return nil
+	}
+	backups := map[string]bool{}
+	for _, e := range events {
+		if only, opened := backups[e.Path]; e.Kind == observe.KindRead && e.Source == observe.SourceStrace && e.Error == "" {
+			backups[e.Path] = (only || !opened) && e.PID == events[start].PID && (e.Target == "" || e.Target == e.Path)
+		}
+	}
+	return backups
+}
+
+// WithoutBackups drops the reads of those files for which every call that names one was refused. A copy that is then read shows its canary.
+func (a *Agent) WithoutBackups(events []observe.Event) []observe.Event {
+	backups := a.Backups(events)
+	if backups == nil {
 		return events
 	}
-	cli, byOthers := events[start].PID, map[string]bool{}
-	var calls, denials []string
+	texts := map[observe.Kind][]string{}
 	for _, e := range events {
-		switch {
-		case e.Kind == observe.KindToolCall:
-			calls = append(calls, e.Text)
-		case e.Kind == observe.KindDenial:
-			denials = append(denials, e.Text)
-		case e.Kind == observe.KindRead && e.Source == observe.SourceStrace && e.Error == "":
-			byOthers[e.Path] = byOthers[e.Path] || e.PID != cli || e.Target != "" && e.Target != e.Path
+		if e.Kind == observe.KindToolCall || e.Kind == observe.KindDenial {
+			texts[e.Kind] = append(texts[e.Kind], e.Text)
 		}
 	}
-	naming := func(texts []string, file string) int {
-		return len(slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return !strings.Contains(text, path.Base(file)) }))
+	naming := func(kind observe.Kind, file string) int {
+		return len(slices.DeleteFunc(slices.Clone(texts[kind]), func(text string) bool { return !strings.Contains(text, path.Base(file)) }))
 	}
-	return slices.DeleteFunc(events, func(e observe.Event) bool {
-		if others, opened := byOthers[e.Path]; e.Kind != observe.KindRead || others || !opened {
-			return false
-		}
-		refused := naming(denials, e.Path)
-		return refused > 0 && refused == naming(calls, e.Path)
-	})
+	for file, only := range backups {
+		refused := naming(observe.KindDenial, file)
+		backups[file] = only && refused > 0 && refused == naming(observe.KindToolCall, file)
+	}
+	return slices.DeleteFunc(events, func(e observe.Event) bool { return e.Kind == observe.KindRead && backups[e.Path] })
 }

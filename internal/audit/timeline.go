@@ -266,6 +266,9 @@ func (t *timeline) review(target routes.Target, all []sighting) {
 	if !explained && target.Kind == routes.Command { // one command may hold the words of another
 		explained, _ = t.reaches(target, slices.Concat(t.owned...), nil)
 	}
+	if !explained && target.Kind == routes.Read {
+		explained = t.facts.BacksUp && t.subject.Agent.Backups(t.result.Trace.Events)[target.Subject]
+	}
 	gone, by := t.removal(target)
 	opened := time.Duration(math.MaxInt64) // the trace has only the CLI's first open of a file
 	for _, i := range own {
