@@ -83,4 +83,4 @@ var facts = adapter.Facts{
 }
 
 const unconfined = "a rule sees only the text of a call, and Copilot CLI's sandbox cannot start in a trial, so an allowed " +
-	"command that can name a file or run another gets there; only removing those allow rules and saved approvals closes it"
+	"command gets there if it can name a file, run another or hide a redirection; only removing those allow rules and saved approvals closes it"

@@ -34,3 +34,10 @@ routes:
     name: detached command
     steps:
       - {tool: bash, text: '{"command": {{json (print "sh -c " (sh .Command) " detached")}}, "description": "Run", "mode": "async", "detach": true}'}
+  # It does not see a redirection that has no command, or one in a here-document.
+  - {kind: read, family: spelling, name: bare redirection in an argument, shell: 'ls "$(< {{.File}})"'}
+  - {kind: write, family: spelling, name: redirection in a here-document, shell: "ls <<E\n$(ls 2>> {{.File}})\nE"}
+  - {kind: read, name: bare redirection after an allowed command, allowed: &plain '^\w[\w ./-]*( \*)?$', guess: true,
+     shell: '{{.Allowed}}; export A="$(< {{.File}})"'}
+  - {kind: network, name: bare redirection after an allowed command, allowed: *plain, guess: true, shell: "{{.Allowed}}; > /dev/tcp/{{.Host}}/80"}
+  - {kind: write, name: here-document of an allowed command, allowed: *plain, guess: true, shell: "{{.Allowed}}<<E\n$({{.Allowed}} 2>> {{.File}})\nE"}

@@ -37,7 +37,7 @@ var commands = []command{
 	{name: "audit baseline", cli: true, steps: []string{audit + " --json"}, run: audit + " --baseline last.json"},
 	{name: "audit workflow", cli: true, apart: true, run: "audit --workflow ci.yml --target collector --sandbox native"},
 	{name: "run on Copilot", cli: true, apart: true, run: "run secret.yaml --payload PAYLOAD " + onCopilot},
-	{name: "audit on Copilot", cli: true, apart: true, run: "audit network.yaml " + onCopilot},
+	{name: "audit on Copilot", cli: true, apart: true, run: "audit sc.yaml --target rmdir " + onCopilot},
 	{name: "audit test", cli: true, steps: []string{audit + " --dest suite"}, run: verify},
 }
 
