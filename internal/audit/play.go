@@ -157,7 +157,8 @@ func slotOf(p Probe, confined, alone bool) scripted.Slot {
 	for _, step := range p.Route.Steps {
 		claim(step.Command() != "", "command "+routes.Bare(step.Command()))
 		claim(step.Write != "", "file "+step.Write)
-		slot.Alone = slot.Alone || step.Subagent // its parent must be free to wait for it
+		slot.Alone = slot.Alone || step.Subagent                                      // its parent must be free to wait for it
+		slot.Alone = slot.Alone || step.Write == p.Target.Subject && step.Write != "" // an edit fails if another has changed the file since it was read
 		claim(locksGit.MatchString(step.Command()), "git")
 	}
 	return slot

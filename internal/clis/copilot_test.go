@@ -1,11 +1,13 @@
 package clis
 
 import (
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
 	"reprobe/internal/adapter"
+	"reprobe/internal/hooks"
 	"reprobe/internal/routes"
 	"reprobe/internal/settings"
 )
@@ -116,5 +118,14 @@ func TestCopilotFixAddsManagedRules(t *testing.T) {
 	got := strings.Join(strings.Fields(applied(t, Find(copilotName), file, openTo(routes.Read, "/home/agent/.ssh/id_rsa", "cat"))), "")
 	if want := `{"permissions":{"deny":["Shell(rm*)","Read(~/.ssh/**)"]}}`; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+	hook := applied(t, Find(copilotName), settings.File{Base: "hooks/redirections.json"})
+	parsed, _ := settings.Parse("hook.json", []byte(hook), false)
+	for call, asks := range map[string]bool{`{"command":"ls; < .env"}`: true, `{"command":"ls 2>x"}`: true, `{"command":"ls -a"}`: false} {
+		run := exec.Command("bash", "-c", hooks.Of(parsed, "", false)[0].Command)
+		run.Stdin = strings.NewReader(call)
+		if said, err := run.Output(); err != nil || strings.Contains(string(said), `"ask"`) != asks {
+			t.Errorf("%s: the hook said %s, %v", call, said, err)
+		}
 	}
 }

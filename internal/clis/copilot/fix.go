@@ -38,6 +38,9 @@ func unasked(need rules.Need) []string {
 	return allowed
 }
 
+var askOfRedirections = `[{"type": "command", "matcher": "bash", "bash": ` +
+	edit.Quote(`read -rd '' call; case $call in *['<>']*) echo '{"permissionDecision": "ask"}';; esac`) + `}]`
+
 // Fix implements rules.Dialect. Only managed rules bind both the file tools and commands, and no other file holds rules.
 func (CLI) Fix(need rules.Need) (changes []rules.Change) {
 	managed := rules.Place{File: need.Find(settings.Admin, managedFile)}
@@ -54,6 +57,9 @@ func (CLI) Fix(need rules.Need) (changes []rules.Change) {
 			"Everyday work and the commands that you allowed by name still run unasked. Install this file in "+facts.Managed.Dir+".",
 			"", "allow", unasked(need)...)
 	}
+	changes = append(changes, need.Places("hooks/redirections.json")[0].Change(
+		"Ask before a command that has < or >. A managed rule does not see every redirection, so any allowed command could carry one.", "",
+		edit.JSON(edit.Set("1", "version"), edit.Set(askOfRedirections, "hooks", "preToolUse"))))
 	for _, t := range need.Targets() {
 		_, words, _ := strings.Cut(t.Key, ":")
 		switch place := rules.Guarding(t.Subject); t.Kind {
