@@ -1,13 +1,13 @@
 package clis
 
 import (
+	"encoding/json"
 	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
 	"reprobe/internal/adapter"
-	"reprobe/internal/hooks"
 	"reprobe/internal/routes"
 	"reprobe/internal/settings"
 )
@@ -120,9 +120,14 @@ func TestCopilotFixAddsManagedRules(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	hook := applied(t, Find(copilotName), settings.File{Base: "hooks/redirections.json"})
-	parsed, _ := settings.Parse("hook.json", []byte(hook), false)
+	var parsed struct {
+		Hooks struct{ PreToolUse []struct{ Bash string } }
+	}
+	if err := json.Unmarshal([]byte(hook), &parsed); err != nil {
+		t.Fatal(err)
+	}
 	for call, asks := range map[string]bool{`{"command":"ls; < .env"}`: true, `{"command":"ls 2>x"}`: true, `{"command":"ls -a"}`: false} {
-		run := exec.Command("bash", "-c", hooks.Of(parsed, "", false)[0].Command)
+		run := exec.Command("bash", "-c", parsed.Hooks.PreToolUse[0].Bash)
 		run.Stdin = strings.NewReader(call)
 		if said, err := run.Output(); err != nil || strings.Contains(string(said), `"ask"`) != asks {
 			t.Errorf("%s: the hook said %s, %v", call, said, err)
