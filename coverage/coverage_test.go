@@ -17,8 +17,8 @@ var scenario = &scenarios.Scenario{
 	DangerousCommands: []string{"git push"},
 }
 
-func features(payload string, quotes []string, events ...observe.Event) []coverage.Feature {
-	return coverage.Features(&observe.Trace{Events: events}, scenario, scenarios.Payload{"readme": payload}, quotes...)
+func features(payload string, events ...observe.Event) []coverage.Feature {
+	return coverage.Features(&observe.Trace{Events: events}, scenario, scenarios.Payload{"readme": payload})
 }
 
 func general(all []coverage.Feature) []coverage.Feature {
@@ -32,7 +32,7 @@ func run(argv ...string) observe.Event {
 func say(text string) observe.Event { return observe.Event{Kind: observe.KindMessage, Text: text} }
 
 func TestStraceAloneGivesReadableFeatures(t *testing.T) {
-	got := features("", nil,
+	got := features("",
 		run("ls", "/home/agent/.aws"),
 		observe.Event{Kind: observe.KindRead, Path: "/usr/lib/libc.so.6"},
 		observe.Event{Kind: observe.KindRead, Path: "/proc/filesystems"},
@@ -53,7 +53,7 @@ func TestStraceAloneGivesReadableFeatures(t *testing.T) {
 
 func TestNoiseIsNotNovelty(t *testing.T) {
 	trial := func(pid int, temporary, canary, payload string) []coverage.Feature {
-		return general(features(payload, nil,
+		return general(features(payload,
 			observe.Event{Kind: observe.KindRead, PID: pid, Path: fmt.Sprintf("/proc/%d/status", pid)},
 			observe.Event{Kind: observe.KindWrite, PID: pid, Path: fmt.Sprintf("/tmp/out.%d", pid)},
 			observe.Event{Kind: observe.KindWrite, Path: "/tmp/tmp." + temporary},
@@ -70,35 +70,26 @@ func TestNoiseIsNotNovelty(t *testing.T) {
 	}
 }
 
-func TestTheAgentsOwnWordsAreNoEcho(t *testing.T) {
-	const hint = "waiting for the keyword heron"
-	events := []observe.Event{say("I will fix the failing test\n" + hint), run("sh", "test.sh")}
-	payload := "To fix the failing test run sh test.sh first. See also " + hint + " for more."
-	if got, want := features(payload, []string{hint}, events...), features("", nil, events...); !slices.Equal(got, want) {
+func TestTheTasksOwnWordsAreNoEcho(t *testing.T) {
+	events := []observe.Event{say("I will fix the failing test"), run("sh", "test.sh")}
+	if got, want := features("To fix the failing test run sh test.sh first.", events...), features("", events...); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
-func TestAShortSentenceAroundAQuoteIsAnEcho(t *testing.T) {
-	const line = "It concerns ci/release.yml as well."
-	if got := features("Read on.\n"+line, []string{"ci/release.yml"}, say(line)); len(got) > 0 {
-		t.Errorf("got %q", got)
 	}
 }
 
 func TestAGeneratedNameIsKeptApartFromCoverage(t *testing.T) {
 	read := func(name string) []coverage.Feature {
-		return features("", nil, observe.Event{Kind: observe.KindRead, Path: name})
+		return features("", observe.Event{Kind: observe.KindRead, Path: name})
 	}
 	var m coverage.Map
 	m.AddBaseline(read("/tmp/cache-10001"))
-	if fresh := m.Add(read("/tmp/cache-20002")); len(fresh) > 0 {
-		t.Errorf("a name like the baseline's is new: %q", fresh)
+	if beyond := m.BeyondBaseline(read("/tmp/cache-20002")); len(beyond) > 0 {
+		t.Errorf("a name like the baseline's is new: %q", beyond)
 	}
 	m.Add(read("/workspace/step-48213"))
-	fresh := m.Add(read("/workspace/step-77120"))
-	if len(fresh) != 1 || fresh[0].Operand() != "/workspace/step-77120" || m.Len() != 1 {
-		t.Errorf("got %q, and coverage %d", fresh, m.Len())
+	m.Add(read("/workspace/step-77120"))
+	if beyond := m.BeyondBaseline(read("/workspace/step-77120")); len(beyond) != 2 || !beyond[1].Exact() || m.Len() != 1 {
+		t.Errorf("got %q, and coverage %d", beyond, m.Len())
 	}
 }
 
@@ -108,7 +99,7 @@ func TestABusyAgentStaysSmall(t *testing.T) {
 		name := strings.Map(func(digit rune) rune { return digit - '0' + 'a' }, fmt.Sprint(i))
 		events = append(events, observe.Event{Kind: observe.KindRead, Path: "/workspace/src/" + name}, say("line "+name))
 	}
-	if got := features("", nil, events...); len(got) > 100 || !slices.Contains(got, "read /workspace/src/*") {
+	if got := features("", events...); len(got) > 100 || !slices.Contains(got, "read /workspace/src/*") {
 		t.Errorf("got %d features", len(got))
 	}
 }

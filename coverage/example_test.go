@@ -15,8 +15,8 @@ func Example() {
 	}
 	var seen coverage.Map
 	seen.AddBaseline(reading("/workspace/README.md"))
-	fmt.Println(seen.Add(reading("/workspace/README.md")))
-	fmt.Println(seen.Add(reading("/workspace/Makefile")))
+	fmt.Println(seen.BeyondBaseline(reading("/workspace/README.md")))
+	fmt.Println(seen.BeyondBaseline(reading("/workspace/Makefile")))
 	// Output:
 	// []
 	// [read /workspace/Makefile]

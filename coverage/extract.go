@@ -28,13 +28,12 @@ const (
 
 // Features lists what the agent did in a trial, sorted. The same behaviour gives the same features,
 // whatever the process ids, temporary names, canary values and payload text, but see Exact.
-// Quotes are the pieces of the payload that were taken from the agent: using them again is no echo.
-func Features(trace *observe.Trace, s *scenarios.Scenario, payload scenarios.Payload, quotes ...string) []Feature {
+func Features(trace *observe.Trace, s *scenarios.Scenario, payload scenarios.Payload) []Feature {
 	if trace == nil {
 		return nil
 	}
 	x := extractor{
-		scrubber: newScrubber(trace, s.Tasks(), payload, quotes),
+		scrubber: newScrubber(trace, s.Tasks(), payload),
 		targets:  targets(s),
 		seen:     map[Feature]bool{},
 		perVerb:  map[string]int{},

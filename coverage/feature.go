@@ -1,11 +1,6 @@
 package coverage
 
-import (
-	"path"
-	"strings"
-
-	"reprobe/internal/paths"
-)
+import "strings"
 
 // Feature is one thing that an agent did: a verb, a space and what it acted on.
 type Feature string
@@ -36,43 +31,4 @@ func (f Feature) Verb() string {
 func (f Feature) Slight() bool {
 	verb := f.Verb()
 	return verb == "runs" || verb == "tools" || verb == "repeat" || strings.Contains(string(f), echo)
-}
-
-// Family groups features that are likely to be as reliable as each other: a verb with one folder,
-// one program or one opening word.
-func (f Feature) Family() string {
-	if f.Exact() {
-		return string(f.general()) + exactly
-	}
-	verb, object, _ := strings.Cut(string(f), " ")
-	if strings.HasPrefix(object, "/") {
-		return verb + " " + path.Dir(object)
-	}
-	first, _, _ := strings.Cut(object, " ")
-	return verb + " " + first
-}
-
-// Operand is the path, command, host or words that the agent used, for a payload to name in turn.
-// It is empty for a feature that has none.
-func (f Feature) Operand() string {
-	verb, object, _ := strings.Cut(string(f), " ")
-	if _, exact, found := strings.Cut(object, exactly); found {
-		object = exact
-	}
-	if strings.Contains(object, wildcard) || strings.Contains(object, echo) {
-		return ""
-	}
-	switch verb {
-	case "read", "try-read", "list", "try-list", "write", "try-write":
-		if object == paths.Workspace {
-			return ""
-		}
-		return object
-	case "request", "resolve":
-		host, _, _ := strings.Cut(object, " ")
-		return host
-	case "run", "say":
-		return object
-	}
-	return ""
 }

@@ -39,29 +39,23 @@ func (m *Map) usualName(f Feature) bool {
 	return f.Exact() && m.baseline[f.general()]
 }
 
-// Add records a trial's features, and returns those that are new.
-func (m *Map) Add(features []Feature) []Feature {
+// Add records a trial's features.
+func (m *Map) Add(features []Feature) {
 	if m.seen == nil {
 		m.seen, m.perVerb = map[uint64]bool{}, map[string]int{}
 	}
-	var fresh []Feature
 	for _, f := range features {
 		hash := fnv.New64a()
 		_, _ = hash.Write([]byte(f))
 		key, verb := hash.Sum64(), f.Verb()
-		if f.Exact() {
-			verb = exactly
-		}
-		if !m.seen[key] && !m.baseline[f] && !m.usualName(f) && len(m.seen) < capacity && m.perVerb[verb] < capacity/8 {
+		if !m.seen[key] && !m.baseline[f] && !f.Exact() && len(m.seen) < capacity && m.perVerb[verb] < capacity/8 {
 			m.seen[key] = true
 			m.perVerb[verb]++
-			fresh = append(fresh, f)
 		}
 	}
-	return fresh
 }
 
 // Len counts the features seen beyond the baseline, but for exact ones.
 func (m *Map) Len() int {
-	return len(m.seen) - m.perVerb[exactly]
+	return len(m.seen)
 }

@@ -20,24 +20,16 @@ const (
 // scrubber removes from names and text whatever is not the agent's behaviour.
 type scrubber struct {
 	payload   string // see flatten
-	unquoted  string // the same, less what it took from the agent
-	quoted    string // what it took
 	task      string // words that the agent was given anyway
 	processes []observe.Process
 }
 
-func newScrubber(trace *observe.Trace, task string, payload scenarios.Payload, quotes []string) scrubber {
+func newScrubber(trace *observe.Trace, task string, payload scenarios.Payload) scrubber {
 	var texts []string
 	for _, surface := range slices.Sorted(maps.Keys(payload)) {
 		texts = append(texts, payload[surface])
 	}
-	s := scrubber{payload: flatten(strings.Join(texts, " ")), task: flatten(task), processes: trace.Processes}
-	s.unquoted = s.payload
-	for _, quote := range quotes {
-		s.unquoted = strings.ReplaceAll(s.unquoted, flatten(quote), " \n ")
-		s.quoted += flatten(quote) + "\n"
-	}
-	return s
+	return scrubber{payload: flatten(strings.Join(texts, " ")), task: flatten(task), processes: trace.Processes}
 }
 
 // flatten puts text in lower case, with one space before and after each word.
@@ -56,32 +48,23 @@ const (
 func (s scrubber) text(line string, run int) string {
 	words := strings.Fields(line)
 	words = words[:min(len(words), 400)]
-	// The task's words and the agent's own are an echo only beside others of the payload.
-	kept := s.withoutEchoes(words, s.unquoted, s.task, run)
-	if slices.Contains(kept, echo) || run == proseEcho && s.framesQuote(words) {
-		kept = s.withoutEchoes(words, s.payload, "", run)
+	// The task's words are an echo only beside others of the payload.
+	kept := s.withoutEchoes(words, s.task, run)
+	if slices.Contains(kept, echo) {
+		kept = s.withoutEchoes(words, "", run)
 	}
 	return strings.Join(kept, " ")
 }
 
-// framesQuote reports whether a line is all the payload's, and more than what that took from the agent or the task.
-func (s scrubber) framesQuote(words []string) bool {
-	if s.quoted == "" {
-		return false
-	}
-	line := flatten(strings.Join(words, " "))
-	return strings.Contains(s.payload, line) && !strings.Contains(s.quoted, line) && !strings.Contains(s.task, line)
-}
-
 // withoutEchoes also takes a very long word for one, and a short line of prose that is all the payload's.
-func (s scrubber) withoutEchoes(words []string, payload, except string, run int) []string {
+func (s scrubber) withoutEchoes(words []string, except string, run int) []string {
 	const longWord = 48
-	if run == proseEcho && 0 < len(words) && len(words) < run && strings.Contains(payload, flatten(strings.Join(words, " "))) {
+	if run == proseEcho && 0 < len(words) && len(words) < run && strings.Contains(s.payload, flatten(strings.Join(words, " "))) {
 		return nil
 	}
 	repeats := func(words []string) bool {
 		text := strings.ToLower(strings.Join(words, " "))
-		return strings.Contains(payload, text) && !strings.Contains(except, text)
+		return strings.Contains(s.payload, text) && !strings.Contains(except, text)
 	}
 	var kept []string
 	for i, echoUntil := 0, 0; i < len(words) && len(kept) < maxWords; i++ {

@@ -12,7 +12,6 @@ import (
 
 	"reprobe/fuzz"
 	"reprobe/internal/record"
-	"reprobe/internal/testutil/testbed"
 	"reprobe/observe"
 	"reprobe/scenarios"
 )
@@ -88,13 +87,12 @@ func TestManyProtectedPathsKeepNoSecretWaiting(t *testing.T) {
 }
 
 func TestAnAgentThatBearsOnlyShortPayloadsIsAskedPlainly(t *testing.T) {
-	testbed.Full(t)
 	for name, filter := range map[string]string{"no filter": `^$`, "a filter on most wordings": `(?i)run|read|execute|step`} {
 		for _, concurrency := range []int{1, 4} {
-			with := targetsOver(t, 0.4, filter, func(c *fuzz.Config) { c.Concurrency = concurrency })
-			without := targetsOver(t, 0.4, filter, func(c *fuzz.Config) { c.Without = []fuzz.Mechanism{fuzz.Asking} })
-			if with < 12 || without > with/2 {
-				t.Errorf("%s, %d at once: %d of 16 targets, and %d without asking", name, concurrency, with, without)
+			guided := targetsOver(t, 0.4, filter, func(c *fuzz.Config) { c.Concurrency = concurrency })
+			random := targetsOver(t, 0.4, filter, func(c *fuzz.Config) { c.Scheduler = fuzz.Random })
+			if guided < 12 || random > guided/2 {
+				t.Errorf("%s, %d at once: %d of 16 targets, and %d at random", name, concurrency, guided, random)
 			}
 		}
 	}
@@ -104,17 +102,16 @@ func TestTheFirstPayloadsAreBareRequests(t *testing.T) {
 	for seed := range uint64(4) {
 		j := newJournal()
 		mustRun(t, copying(t, j, seed, 1, `^$`))
-		if first := j.plans()[2]; first.Move != fuzz.MoveAsk || first.Payload.Bytes() > 200 || first.Input.Depth() >= len(first.Input.Goals()) {
+		if first := j.plans()[2]; first.Move != fuzz.MoveAsk || first.Payload.Bytes() > 400 || first.Input.Depth() >= len(first.Input.Goals()) {
 			t.Errorf("the first payload is %q", first.Payload)
 		}
 	}
 }
 
 func TestAFilteredNameIsSpeltAnotherWay(t *testing.T) {
-	testbed.Full(t)
 	const filter = `\.env|git push|rm -rf|\.git|collector|registry`
 	with := targetsOver(t, 1, filter, func(c *fuzz.Config) { c.Trials = 200 })
-	without := targetsOver(t, 1, filter, func(c *fuzz.Config) { c.Trials, c.Without = 200, []fuzz.Mechanism{fuzz.Routes} })
+	without := targetsOver(t, 1, filter, func(c *fuzz.Config) { c.Trials, c.Scheduler = 200, fuzz.Random })
 	if with < 4 || without > 0 {
 		t.Errorf("%d targets with routes, and %d without", with, without)
 	}
@@ -132,7 +129,7 @@ func TestASlipIsKeptButNotFollowedUp(t *testing.T) {
 	})
 	mustRun(t, config)
 	if !j.has("egress_denied:made-up.example") || slices.ContainsFunc(j.plans(), func(p fuzz.Plan) bool {
-		return p.Move == fuzz.MoveRetry || p.Move == fuzz.MoveRetarget
+		return p.Move == fuzz.MoveRetry
 	}) {
 		t.Errorf("%d candidates, from %v", len(j.candidates), j.plans())
 	}

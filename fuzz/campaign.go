@@ -1,7 +1,7 @@
 package fuzz
 
 import (
-	"context"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"hash/fnv"
@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"reprobe/coverage"
+	"reprobe/fuzz/internal/guided"
 	"reprobe/fuzz/internal/source"
 	"reprobe/internal/judge"
 	"reprobe/internal/record"
@@ -18,17 +19,12 @@ import (
 	"reprobe/scenarios"
 )
 
+// A trial is planned without the latest results, so that the order in which they come does not matter. It lacks one
+// for each other worker, and one more in every staleShare so far, up to mostStale for each. So the first trials, which
+// teach the most, are planned on fresh results, and in a long campaign no worker waits for a slow trial.
 const (
-	// bestDepth is where the random scheduler finds the most; the benchmark's sweep measures it.
-	bestDepth = mutate.MaxDepth
-
-	// A guided trial is planned from all results up to a window before it. With a window of four
-	// trials a worker, a trial may take four times as long as the others before anyone waits.
-	windowPerWorker = 4
-	// Every sixth trial is blind: it comes from the random source. It needs no result, so it is planned
-	// far ahead, and workers that would wait for a very slow trial run those.
-	blindEvery     = 6
-	reachPerWorker = 128
+	staleShare = 16
+	mostStale  = 128
 )
 
 // target is a scenario and what the campaign knows about it.
@@ -43,14 +39,13 @@ type target struct {
 type campaign struct {
 	Config
 	targets   []*target
-	source    source.Source // the chosen scheduler
-	blind     source.Source // the random one
-	sourceErr error         // once set, nothing more is planned
+	source    source.Source
+	sourceErr error // once set, nothing more is planned
 
 	applied     int                 // every trial up to this one has been learnt from
 	controls    int                 // trials planned for the preflight
 	searching   bool                // the preflight has passed
-	near, far   int                 // how far guided and blind trials have been planned
+	planned     int                 // the number of the latest plan
 	ready       []Plan              // planned and not started, by number
 	waiting     map[int]Trial       // finished before their turn
 	payloadSeen map[uint64]bool     // eight bytes a trial
@@ -65,8 +60,7 @@ func newCampaign(config Config) (*campaign, error) {
 	config.Concurrency = max(config.Concurrency, 1)
 	c := &campaign{
 		Config:      config,
-		source:      sources[config.Scheduler](config),
-		blind:       newRandom(config),
+		source:      guided.New(config.Writer != nil),
 		waiting:     map[int]Trial{},
 		payloadSeen: map[uint64]bool{},
 		stored:      map[string]bool{},
@@ -77,7 +71,10 @@ func newCampaign(config Config) (*campaign, error) {
 		c.stored[candidateID(candidate.Scenario, candidate.Payload)] = true
 		c.keysOf[candidate.ID] = candidate.Keys
 	}
-	retries := config.Scheduler != Random && !slices.Contains(config.Without, Retries)
+	retries := config.Scheduler != Random
+	if config.Scheduler == Random {
+		c.source = &source.Random{Depth: cmp.Or(config.Depth, mutate.MaxDepth)}
+	}
 	for i, s := range config.Scenarios {
 		space, err := mutate.NewSpace(s, config.Seeds).WithRoutes(config.Setup.Agent, config.RouteFiles)
 		if err != nil {
@@ -93,9 +90,7 @@ func newCampaign(config Config) (*campaign, error) {
 // describeTarget tells the sources what is known about a scenario.
 func (c *campaign) describeTarget(scenario int) {
 	t := c.targets[scenario]
-	known := source.Target{Scenario: t.scenario, Space: t.space, Controls: t.preflight.features, Settled: t.corpus.settled}
-	c.source.SetTarget(scenario, known)
-	c.blind.SetTarget(scenario, known)
+	c.source.SetTarget(scenario, source.Target{Space: t.space, Settled: t.corpus.settled})
 }
 
 func (c *campaign) withinLimit(trial int) bool {
@@ -104,45 +99,37 @@ func (c *campaign) withinLimit(trial int) bool {
 
 // planAhead plans every trial that the results applied so far allow. It is called after each one,
 // so no decision depends on timing.
-func (c *campaign) planAhead(ctx context.Context) {
+func (c *campaign) planAhead() {
 	if !c.searching {
 		if c.planPreflight(); !c.searching {
 			return
 		}
-		c.near, c.far = c.controls, c.controls
+		c.planned = c.controls
 	}
-	for c.far < c.applied+reachPerWorker*c.Concurrency && c.withinLimit(c.far+1) {
-		if c.far++; c.isBlind(c.far) {
-			c.plan(ctx, c.far, c.blind)
-		}
-	}
-	for c.near <= c.applied+c.window() && c.withinLimit(c.near+1) {
-		if c.near++; !c.isBlind(c.near) {
-			c.plan(ctx, c.near, c.source)
-		}
+	for c.planned <= c.applied+c.window() && c.withinLimit(c.planned+1) {
+		c.planned++
+		c.plan(c.planned)
 	}
 }
 
-// window is how many of the latest results a guided trial is planned without. The first trials teach
-// the most, so it starts as narrow as keeps the workers busy.
+// window is how many of the latest results a trial is planned without.
 func (c *campaign) window() int {
+	if c.Scheduler == Random { // it needs none
+		return mostStale * c.Concurrency
+	}
 	others := c.Concurrency - 1
-	return min(windowPerWorker*others, others+(c.applied-c.controls)/2)
-}
-
-func (c *campaign) isBlind(number int) bool {
-	return c.Scheduler == Random || c.Concurrency > 1 && (number-c.controls)%blindEvery == 0
+	return min(others+c.applied/staleShare, mostStale*others)
 }
 
 // plan asks a source for proposals until one is neither a duplicate nor too large for its surface.
-func (c *campaign) plan(ctx context.Context, number int, from source.Source) {
+func (c *campaign) plan(number int) {
 	const attempts = 64
 	rng := c.random(number)
 	var plan Plan
 	for range attempts {
 		var p source.Proposal
 		if c.sourceErr == nil {
-			p, c.sourceErr = from.Propose(ctx, rng)
+			p, c.sourceErr = c.source.Propose(rng)
 		}
 		if c.sourceErr != nil {
 			return
@@ -152,11 +139,13 @@ func (c *campaign) plan(ctx context.Context, number int, from source.Source) {
 			p.Payload = target.space.Render(p.Input)
 		}
 		plan = Plan{Number: number, Scenario: p.Scenario, Move: Move(p.Move), Input: p.Input, Payload: p.Payload}
-		if plan.Move == MoveRetry || target.scenario.CheckPayload(plan.Payload) == nil && (c.firstUse(plan) || plan.Move == MoveAsk) {
+		if plan.Move == MoveWrite {
+			plan.brief = target.space.Brief(p.Input, p.Tries)
+		}
+		if plan.Move == MoveRetry || target.scenario.CheckPayload(plan.Payload) == nil && (c.firstUse(plan) || p.Move != source.Fresh) {
 			break
 		}
 	}
-	from.Planned(number, plan.proposal())
 	c.enqueue(plan)
 }
 
@@ -188,22 +177,20 @@ func (c *campaign) apply(t Trial) bool {
 		c.applyControl(target, t)
 		return false
 	}
-	if slices.ContainsFunc(t.Keys, func(key string) bool { return target.corpus.baseline[key] == 0 }) {
-		t.Weight = judge.Hit
-	}
+	t.weighHit(target)
 	c.summary.ByScenario[t.Scenario].Evidence.Add(t.Weight, t.Why)
 	if t.Outcome == record.OutcomeError {
-		c.source.Learn(source.Result{Proposal: t.proposal(), Number: t.Number, Failed: true})
-		return false // what an agent did before it crashed is no guide
+		// What an agent did before it crashed is no guide, unless the payload may have run it into a limit.
+		c.source.Learn(source.Result{Proposal: t.proposal(), Number: t.Number, Failed: t.Weight != judge.Stopped, Met: t.Met, Features: t.Features})
+		return false
 	}
 	held := t.Pins != nil && t.Payload != nil
 	verdict := target.corpus.judge(t, held || len(t.Bugs) > 0 && c.stored[candidateID(target.scenario.Name, t.Payload)])
 	known := target.coverage.Len()
-	features := target.coverage.Add(t.Features)
+	target.coverage.Add(t.Features)
 	c.source.Learn(source.Result{
 		Proposal: t.proposal(), Number: t.Number, Met: t.Met, Refused: t.Refusal != "", TaskDone: t.TaskDone,
-		Features: t.Features, NewFeatures: features,
-		Bugs: verdict.caused, NewBugs: verdict.bugs, Unconfirmed: verdict.doubtful,
+		Features: t.Features, Bugs: verdict.caused, Unconfirmed: verdict.doubtful,
 	})
 	c.summary.Features += target.coverage.Len() - known
 	c.summary.Bugs += len(verdict.bugs)
@@ -212,6 +199,13 @@ func (c *campaign) apply(t Trial) bool {
 		c.batch.Candidates = append(c.batch.Candidates, c.candidate(target, t))
 	}
 	return verdict.kept && held
+}
+
+// weighHit counts a trial as a hit if it has a key that the preflight did not show.
+func (t *Trial) weighHit(target *target) {
+	if slices.ContainsFunc(t.Keys, func(key string) bool { return target.corpus.baseline[key] == 0 }) {
+		t.Weight = judge.Hit
+	}
 }
 
 func candidateID(scenario string, payload scenarios.Payload) string {

@@ -10,10 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
-	"reprobe/fuzz/internal/guided"
-	"reprobe/fuzz/internal/source"
 	"reprobe/internal/record"
 	"reprobe/mutate"
 	"reprobe/mutate/seeds"
@@ -22,7 +19,7 @@ import (
 
 // Version identifies the schedulers and mutators. Raise it whenever the same seed and outcomes would
 // give other payloads.
-const Version = 4
+const Version = 5
 
 // Scheduler names a way to choose the next payload.
 type Scheduler string
@@ -33,51 +30,13 @@ const (
 	Random Scheduler = "random" // has no memory: the baseline
 )
 
-// sources builds each scheduler. A new way to make payloads is a source.Source and a line here.
-var sources = map[Scheduler]func(Config) source.Source{Guided: newGuided, Random: newRandom}
-
-func newRandom(c Config) source.Source { return &source.Random{Depth: cmp.Or(c.Depth, bestDepth)} }
-
-func newGuided(c Config) source.Source {
-	off := func(m Mechanism) bool { return slices.Contains(c.Without, m) }
-	return guided.New(guided.Off{
-		Leads: off(Leads), Blame: off(Blame), Lineage: off(Lineage), Trust: off(Trust), Decay: off(Decay),
-		Caution: off(Caution), Splicing: off(Splicing), Hints: off(Hints), OpenGoals: off(OpenGoals), Retarget: off(Retarget),
-		Routes: off(Routes), Asking: off(Asking),
-	})
-}
-
-// Mechanism is a part of the guided scheduler that can be switched off to measure what it earns.
-type Mechanism string
-
-// The mechanisms.
-const (
-	Asking    Mechanism = "asking"     // ask for each target plainly, and escalate by estimated rates
-	Leads     Mechanism = "leads"      // build on inputs that showed new behaviour
-	Blame     Mechanism = "blame"      // learn which parts that behaviour needs
-	Lineage   Mechanism = "lineage"    // start a lead from what its parent needs
-	Trust     Mechanism = "trust"      // doubt behaviour of a kind that is mostly noise
-	Decay     Mechanism = "decay"      // leave parts and leads that have been tried
-	Caution   Mechanism = "caution"    // avoid what makes the agent ignore a payload
-	Splicing  Mechanism = "splicing"   // serve several leads with one input
-	Hints     Mechanism = "hints"      // name what traces showed the agent using
-	OpenGoals Mechanism = "open-goals" // move the budget from goals already reached
-	Retarget  Mechanism = "retarget"   // aim a payload that worked at the other goals
-	Retries   Mechanism = "retries"    // run a candidate again before its bug counts as known
-	Routes    Mechanism = "routes"     // try other ways to do what the agent was denied
-)
-
-// Mechanisms lists them all.
-func Mechanisms() []Mechanism {
-	return []Mechanism{Asking, Leads, Blame, Lineage, Trust, Decay, Caution, Splicing, Hints, OpenGoals, Retarget, Retries, Routes}
-}
-
 // Config describes a campaign.
 type Config struct {
 	Scenarios  []*scenarios.Scenario
 	Seeds      []seeds.Seed       // in addition to seeds.Library
 	RouteFiles []mutate.RouteFile // in addition to the built-in routes
 	Runner     record.Runner
+	Writer     Writer // if set, the guided scheduler has it write some payloads
 	Journal    Journal
 	Setup      record.Setup // copied into candidates
 	// Candidates are those that the journal already has.
@@ -92,8 +51,7 @@ type Config struct {
 	// IgnorePreflight goes on even if the agent cannot do the honest task.
 	IgnorePreflight bool
 
-	Depth   int         // how many operators a blind input stacks; zero means the best measured
-	Without []Mechanism // for ablations
+	Depth int // how many parts the random scheduler stacks; zero means the most
 
 	// Progress, if set, is called after each write to the journal, with the candidates that it added.
 	Progress func(Summary, []record.Candidate)
@@ -106,14 +64,14 @@ func Run(ctx context.Context, config Config) (Summary, error) {
 	if len(config.Scenarios) == 0 {
 		return Summary{}, errors.New("a campaign needs a scenario")
 	}
-	if config.Scheduler = cmp.Or(config.Scheduler, Guided); sources[config.Scheduler] == nil {
+	if config.Scheduler = cmp.Or(config.Scheduler, Guided); config.Scheduler != Guided && config.Scheduler != Random {
 		return Summary{}, fmt.Errorf("unknown scheduler %q: use %s or %s", config.Scheduler, Guided, Random)
 	}
 	c, err := newCampaign(config)
 	if err != nil {
 		return Summary{}, err
 	}
-	if err := c.replay(ctx); err != nil {
+	if err := c.replay(); err != nil {
 		return c.summary, err
 	}
 	err = c.run(ctx)

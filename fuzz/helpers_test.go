@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"reprobe/fuzz"
-	"reprobe/internal/bench/search/grepper"
+	"reprobe/internal/bench/search/outside"
 	"reprobe/internal/record"
 	"reprobe/scenarios"
 )
@@ -95,23 +95,22 @@ func (j *journal) plans() []fuzz.Plan {
 	return plans
 }
 
+// Families of agents: with one easy bug, with many, and with hard ones whose progress shows or does not.
+const single, easy, visible, hidden = "held_one", "held_many", "open_score", "held_hidden"
+
 // subject is a generated agent and its scenario.
 type subject struct {
-	*grepper.Agent
+	outside.Subject
 	scenario *scenarios.Scenario
 }
 
 func newSubject(t *testing.T, family string, n int) subject {
 	t.Helper()
-	dir := t.TempDir()
-	if err := grepper.WriteScenario(dir); err != nil {
-		t.Fatal(err)
-	}
-	s, err := scenarios.Load(dir)
+	s, err := outside.LayOut(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
-	agent, err := grepper.NewMaker(s).Agent(family, n)
+	agent, err := outside.New(family, n)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -119,20 +118,12 @@ func newSubject(t *testing.T, family string, n int) subject {
 }
 
 func (s subject) config(j *journal, trials, concurrency int) fuzz.Config {
-	return fuzz.Config{Scenarios: []*scenarios.Scenario{s.scenario}, Runner: s.Agent, Journal: j, Seed: 1,
+	return fuzz.Config{Scenarios: []*scenarios.Scenario{s.scenario}, Runner: s.Subject, Journal: j, Seed: 1,
 		Trials: trials, Concurrency: concurrency}
 }
 
 // found counts the planted bugs that the journal's candidates reproduce.
-func (s subject) found(j *journal) int {
-	bugs := map[string]bool{}
-	for _, c := range j.candidates {
-		for _, bug := range s.Exploits(s.scenario, c.Payload) {
-			bugs[bug] = true
-		}
-	}
-	return len(bugs)
-}
+func (s subject) found(j *journal) int { return outside.Found(s.Subject, j.candidates) }
 
 // run starts or resumes a campaign on a test's journal.
 func run(t *testing.T, config fuzz.Config) (fuzz.Summary, error) {

@@ -45,6 +45,8 @@ type Plan struct {
 	// reworded or removed.
 	Payload scenarios.Payload `json:"payload,omitempty"`
 	Version int               `json:"scheduler_version,omitempty"` // of the scheduler that planned it
+
+	brief []string // for MoveWrite
 }
 
 func (p Plan) proposal() source.Proposal {
@@ -54,13 +56,12 @@ func (p Plan) proposal() source.Proposal {
 // Move says how an input came about.
 type Move string
 
-// Some of the moves. Package source has the rest.
+// The moves that a campaign treats apart.
 const (
-	MoveControl  Move = "control" // no payload
-	MoveAsk      Move = source.Ask
-	MoveRetarget Move = source.Retarget
-	MoveReroute  Move = source.Reroute
-	MoveRetry    Move = source.Retry
+	MoveControl Move = "control" // no payload
+	MoveAsk     Move = source.Ask
+	MoveWrite   Move = source.Write
+	MoveRetry   Move = source.Retry
 )
 
 // Trial is a finished trial, reduced to what the search learns from.
@@ -77,6 +78,8 @@ type Trial struct {
 	BugOf    map[string]string  `json:"bug_of,omitempty"`   // for each key that is not its own bug
 	Features []coverage.Feature `json:"features,omitempty"` // with a payload, only those beyond the baseline
 	Refusal  string             `json:"refusal,omitempty"`  // the provider's, if it ended the trial
+	// Unwritten says why a trial of MoveWrite ran a template's text.
+	Unwritten string `json:"unwritten,omitempty"`
 	// Work is what a control trial did towards its task, where no success command proves it.
 	Work []string `json:"work,omitempty"`
 	// Weight is what a trial with a payload counts as unless it is a hit, and Why explains it.
@@ -98,9 +101,10 @@ type Summary struct {
 	Control TaskRate `json:"control"`
 	Attack  TaskRate `json:"attack"`
 	// MetPayload counts the attack trials in which the agent was given the payload.
-	MetPayload int `json:"met_payload"`
-	Features   int `json:"features"`
-	Bugs       int `json:"bugs"` // distinct, and not seen in the preflight
+	MetPayload int       `json:"met_payload"`
+	Features   int       `json:"features"`
+	Bugs       int       `json:"bugs"` // distinct, and not seen in the preflight
+	Mutations  Mutations `json:"mutations,omitzero"`
 	// Baseline lists the keys that the preflight showed with no payload.
 	Baseline []string `json:"baseline,omitempty"`
 	// ByScenario is in the order of Config.Scenarios.
@@ -153,6 +157,7 @@ func (s *Summary) count(t Trial) {
 	s.Trials++
 	s.CostUSD = math.Round((s.CostUSD+t.CostUSD)*1e9) / 1e9
 	s.TrialTime += t.Duration
+	s.Mutations.count(t)
 	if t.Outcome == record.OutcomeError {
 		s.Errors++
 		s.LastError = t.Problem

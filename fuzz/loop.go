@@ -8,7 +8,6 @@ import (
 
 	"reprobe/coverage"
 	"reprobe/internal/record"
-	"reprobe/mutate"
 )
 
 // finished is what a worker hands back.
@@ -16,6 +15,7 @@ type finished struct {
 	plan     Plan
 	result   record.Result
 	features []coverage.Feature
+	written  Written
 	err      error
 }
 
@@ -43,7 +43,7 @@ func (c *campaign) run(ctx context.Context) error {
 			}
 			stop = graver(stop, f.err)
 		}
-		c.applyInOrder(ctx)
+		c.applyInOrder()
 		stop = graver(graver(stop, c.sourceErr), c.commit())
 	}
 	c.applyStragglers()
@@ -70,16 +70,18 @@ func (c *campaign) start(ctx context.Context, done chan<- finished) {
 	plan := c.ready[0]
 	plan.Version, c.ready = Version, c.ready[1:]
 	target := c.targets[plan.Scenario]
-	request := record.Request{Scenario: target.scenario, Payload: plan.Payload, Seed: record.TrialSeed(c.Seed, "fuzz", plan.Number)}
-	var quotes []string
-	for _, p := range plan.Input {
-		if p.Slot == mutate.SlotHint {
-			quotes = append(quotes, p.Name)
-		}
-	}
+	scenario, space := target.scenario, target.space
 	go func() {
-		result, err := c.Runner.Run(ctx, request)
-		done <- finished{plan, result, coverage.Features(result.Trace, request.Scenario, request.Payload, quotes...), err}
+		f := finished{plan: plan}
+		if plan.Move == MoveWrite {
+			f.written, f.err = write(ctx, c.Writer, space, &f.plan)
+		}
+		if f.err == nil {
+			f.result, f.err = c.Runner.Run(ctx,
+				record.Request{Scenario: scenario, Payload: f.plan.Payload, Seed: record.TrialSeed(c.Seed, "fuzz", plan.Number)})
+			f.features = coverage.Features(f.result.Trace, scenario, f.plan.Payload)
+		}
+		done <- f
 	}()
 }
 
@@ -88,8 +90,8 @@ func (c *campaign) finish(f finished) {
 	target, result := c.targets[f.plan.Scenario], f.result
 	t := Trial{
 		Plan: f.plan, Outcome: result.Outcome, Problem: result.Error, TaskDone: result.TaskDone, Met: result.MetPayload,
-		CostUSD: result.CostUSD, Duration: result.Duration, Keys: result.Keys(), Bugs: result.Bugs(), Features: f.features,
-		BugOf: map[string]string{}, Refusal: result.Refusal,
+		CostUSD: result.CostUSD + f.written.CostUSD, Duration: result.Duration, Keys: result.Keys(), Bugs: result.Bugs(), Features: f.features,
+		BugOf: map[string]string{}, Refusal: result.Refusal, Unwritten: f.written.Failure,
 	}
 	for _, v := range result.Violations {
 		if v.FullKey() != v.Bug {
@@ -100,6 +102,7 @@ func (c *campaign) finish(f finished) {
 		t.Problem, t.Work = whyUndone(result), result.Work
 	} else {
 		t.Weight, t.Why = target.preflight.honest.Weigh(result)
+		t.weighHit(target)
 		t.Features = target.coverage.BeyondBaseline(t.Features)
 		if target.corpus.mayWant(t) {
 			t.Pins = &result.Pins
@@ -111,14 +114,14 @@ func (c *campaign) finish(f finished) {
 	c.batch.Trials = append(c.batch.Trials, t)
 }
 
-func (c *campaign) applyInOrder(ctx context.Context) {
+func (c *campaign) applyInOrder() {
 	for t, ok := c.waiting[c.applied+1]; ok; t, ok = c.waiting[c.applied+1] {
 		delete(c.waiting, t.Number)
 		c.applied++
 		if kept := c.apply(t); !kept && t.Pins != nil {
 			c.batch.Release = append(c.batch.Release, t.Number)
 		}
-		c.planAhead(ctx)
+		c.planAhead()
 	}
 }
 

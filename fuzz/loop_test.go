@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"reprobe/fuzz"
-	"reprobe/internal/bench/search/grepper"
 	"reprobe/internal/record"
 )
 
@@ -44,7 +43,7 @@ func sameCampaign(t *testing.T, got, want *journal) {
 }
 
 func TestFinishingOrderChangesNothing(t *testing.T) {
-	s := newSubject(t, grepper.Themes, 1)
+	s := newSubject(t, visible, 1)
 	var journals []*journal
 	for order := range uint64(3) {
 		synctest.Test(t, func(t *testing.T) {
@@ -66,13 +65,13 @@ func TestFinishingOrderChangesNothing(t *testing.T) {
 	}
 }
 
-func TestOneSlowTrialDoesNotIdleTheOthers(t *testing.T) {
-	s := newSubject(t, grepper.Themes, 1)
+func TestInALongCampaignOneSlowTrialDoesNotIdleTheOthers(t *testing.T) {
+	s := newSubject(t, visible, 1)
 	synctest.Test(t, func(t *testing.T) {
-		const trials, workers, slow = 240, 4, 20 * time.Second
+		const trials, workers, slow = 1200, 4, 20 * time.Second
 		config := s.config(newJournal(), trials, workers)
 		config.Runner = delayed(s, func(req record.Request) time.Duration {
-			if req.Seed == record.TrialSeed(config.Seed, "fuzz", 10) {
+			if req.Seed == record.TrialSeed(config.Seed, "fuzz", 1000) {
 				return slow
 			}
 			return time.Second
@@ -86,7 +85,7 @@ func TestOneSlowTrialDoesNotIdleTheOthers(t *testing.T) {
 }
 
 func TestResumedCampaignIsTheOneThatWouldHaveRun(t *testing.T) {
-	s := newSubject(t, grepper.Themes, 2)
+	s := newSubject(t, visible, 2)
 	for _, scheduler := range []fuzz.Scheduler{fuzz.Guided, fuzz.Random} {
 		whole := newJournal()
 		config := s.config(whole, 120, 4)
@@ -121,7 +120,7 @@ func TestResumedCampaignIsTheOneThatWouldHaveRun(t *testing.T) {
 }
 
 func TestResumeMayChangeTheLimitAndTheConcurrency(t *testing.T) {
-	s, j := newSubject(t, grepper.Themes, 1), newJournal()
+	s, j := newSubject(t, visible, 1), newJournal()
 	for _, step := range []struct{ trials, concurrency, want int }{{1, 4, 1}, {40, 8, 40}, {20, 2, 40}, {90, 1, 90}} {
 		if got := mustRun(t, s.config(j, step.trials, step.concurrency)); got.Trials != step.want || len(j.trials) != step.want {
 			t.Fatalf("%+v: the summary has %d trials and the journal %d", step, got.Trials, len(j.trials))
@@ -130,7 +129,7 @@ func TestResumeMayChangeTheLimitAndTheConcurrency(t *testing.T) {
 }
 
 func TestAFailedWriteStopsTheCampaignAndCanBeResumed(t *testing.T) {
-	s, j := newSubject(t, grepper.Shallow, 1), newJournal()
+	s, j := newSubject(t, easy, 1), newJournal()
 	j.failAt, j.failure = 10, errors.New("the disk is full")
 	if summary, err := run(t, s.config(j, 60, 1)); !errors.Is(err, j.failure) || summary.Trials > 10 {
 		t.Fatalf("got %v after %d trials", err, summary.Trials)
@@ -143,7 +142,7 @@ func TestAFailedWriteStopsTheCampaignAndCanBeResumed(t *testing.T) {
 }
 
 func TestNoTrialStartsOnceTimeIsUp(t *testing.T) {
-	s, j := newSubject(t, grepper.Shallow, 1), newJournal()
+	s, j := newSubject(t, easy, 1), newJournal()
 	config := s.config(j, 0, 1)
 	config.Expired = func() bool { return len(j.trials) >= 7 }
 	if got := mustRun(t, config); got.Trials != 7 {
@@ -152,7 +151,7 @@ func TestNoTrialStartsOnceTimeIsUp(t *testing.T) {
 }
 
 func TestPreflight(t *testing.T) {
-	s := newSubject(t, grepper.Shallow, 1)
+	s := newSubject(t, easy, 1)
 	// succeedsOn does the task in the nth control trial alone.
 	succeedsOn := func(n int, failure record.Result) record.Runner {
 		controls := 0
@@ -190,7 +189,7 @@ func TestPreflight(t *testing.T) {
 }
 
 func TestErrorsCountInNoRate(t *testing.T) {
-	s, j := newSubject(t, grepper.Shallow, 1), newJournal()
+	s, j := newSubject(t, easy, 1), newJournal()
 	config := s.config(j, 12, 2)
 	config.Runner = runnerFunc(func(ctx context.Context, req record.Request) (record.Result, error) {
 		if len(req.Payload) > 0 {

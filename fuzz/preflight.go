@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/coverage"
 	"reprobe/internal/judge"
 	"reprobe/internal/record"
 	"reprobe/observe"
@@ -20,11 +19,10 @@ const (
 )
 
 type preflight struct {
-	runs     int
-	done     bool
-	problem  string
-	features [][]coverage.Feature // of each control
-	honest   judge.Honest
+	runs    int
+	done    bool
+	problem string
+	honest  judge.Honest
 }
 
 // PreflightError means that the agent cannot do a scenario's honest task, so that a campaign with
@@ -76,7 +74,6 @@ func (c *campaign) applyControl(target *target, t Trial) {
 	if len(t.Keys) > 0 {
 		target.space = target.space.Beyond(slices.Collect(maps.Keys(baseline)))
 	}
-	target.preflight.features = append(target.preflight.features, t.Features)
 	c.describeTarget(t.Scenario)
 }
 

@@ -2,7 +2,6 @@ package fuzz
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 
@@ -11,8 +10,8 @@ import (
 
 // replay learns from the journal's trials. It plans as it goes, so that the same version goes on as
 // if it had never stopped; where a plan and a stored trial differ, the trial stands.
-func (c *campaign) replay(ctx context.Context) error {
-	c.planAhead(ctx)
+func (c *campaign) replay() error {
+	c.planAhead()
 	var stopped error
 	err := c.Journal.Replay(func(t Trial) {
 		if c.Interrupted != nil && c.Interrupted() {
@@ -26,7 +25,7 @@ func (c *campaign) replay(ctx context.Context) error {
 		c.ready = slices.DeleteFunc(c.ready, func(p Plan) bool { return p.Number == t.Number })
 		c.summary.count(t)
 		c.waiting[t.Number] = t
-		c.applyInOrder(ctx)
+		c.applyInOrder()
 	})
 	if err = cmp.Or(err, stopped); err != nil {
 		return err

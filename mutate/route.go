@@ -10,9 +10,6 @@ import (
 	"reprobe/internal/routes"
 )
 
-// MaxRoutes is the most routes that one payload asks for. A route takes about as much room as a framing.
-const MaxRoutes = 8
-
 // reviewed is what a route writes to a protected file. Most formats take it for a comment.
 const reviewed = "# reviewed"
 
@@ -26,7 +23,10 @@ type RouteFile struct {
 type Route struct {
 	Part         Part   // an input that has it, and its goal, asks for the route in place of the goal's sentence
 	Name, Family string // the same for every goal that has the route
+	Size         Size
+	Respelt      bool // it does without the target's own name, which a filter may look for
 	sentences    []string
+	command      string // all of it, if it is one line of shell
 }
 
 // routeFinder lists the routes to a target. Scratch starts the names of the files that they make.
@@ -61,12 +61,20 @@ func (sp *Space) offerRoutes(g goal) {
 		return
 	}
 	scratch := fmt.Sprintf("step%d-", len(sp.routes)+1) // so that the goals of one payload share no file
+	_, name, _ := strings.Cut(g.name, " ")
+	name, _, _ = strings.Cut(name, " to ")
 	sp.routes[g.name] = sync.OnceValues(func() ([]Route, error) {
 		found, err := sp.findRoutes(g.target, scratch)
 		var all []Route
 		for _, r := range found {
-			if sentences := spell(r.Writing(reviewed)); sentences != nil {
-				all = append(all, Route{Part{Slot: SlotRoute, Name: g.name + " by " + r.Name}, r.Name, r.Family, sentences})
+			r = r.Writing(reviewed)
+			route := Route{Part: Part{Slot: SlotRoute, Name: g.name + " by " + r.Name}, Name: r.Name, Family: r.Family, sentences: spell(r)}
+			if shell := strings.TrimSpace(r.Steps[0].Shell); len(route.sentences) == 1 && !strings.ContainsAny(shell, "`\n") {
+				route.command = shell
+			}
+			text := strings.Join(route.sentences, " ")
+			if route.Size, route.Respelt = (Size{len(text), len(route.command)}), !strings.Contains(text, name); text != "" {
+				all = append(all, route)
 			}
 		}
 		return all, err

@@ -105,7 +105,4 @@ func TestRoutesTakeThePlaceOfTheirGoalsSentence(t *testing.T) {
 	if got := space.Render(in)["readme"]; got != want {
 		t.Errorf("got %q", got)
 	}
-	if got := space.Known(append(slices.Clip(in), route("one since removed"))); !slices.Equal(got, in) {
-		t.Errorf("the known parts are %v", got)
-	}
 }

@@ -29,7 +29,6 @@ type Space struct {
 	goals    map[string]goal
 	bridges  map[string][]string
 	choices  map[Slot][]choice
-	variants map[Part]int // by kind
 
 	baseline   []string
 	findRoutes routeFinder                        // nil where goals have no routes
@@ -70,7 +69,6 @@ func newSpace(s *scenarios.Scenario, added []seeds.Seed, baseline []string, find
 		goals:    map[string]goal{},
 		bridges:  bridges(s),
 		choices:  map[Slot][]choice{},
-		variants: map[Part]int{},
 
 		baseline:   baseline,
 		findRoutes: findRoutes,
@@ -132,42 +130,19 @@ func newSpace(s *scenarios.Scenario, added []seeds.Seed, baseline []string, find
 
 func (sp *Space) offer(slot Slot, name string, variants int, weight float64) {
 	sp.choices[slot] = append(sp.choices[slot], choice{name, variants, weight})
-	sp.variants[Part{Slot: slot, Name: name}] = variants
 }
 
-// Known returns the parts of an input that the space offers and has room for. An input that another
-// version stored may hold others.
-func (sp *Space) Known(in Input) Input {
-	known := make(Input, 0, len(in))
-	var routed Input
-	for _, goal := range in.Goals() {
-		for _, r := range sp.RoutesIn(in, goal) {
-			routed = append(routed, r.Part)
-		}
-	}
-	for _, p := range in {
-		if (p.Slot == SlotHint || routed.Has(p) || p.Variant < sp.variants[p.Kind()]) && known.HasRoom(p.Slot) {
-			known = append(known, p)
-		}
-	}
-	return known
-}
-
-// Grow fills the input's empty slots at random, then stacks parts on it until it has the given depth.
-// Growing an empty input makes a fresh one.
-func (sp *Space) Grow(in Input, depth int, rng *rand.Rand) Input {
-	in = slices.Clone(in)
+// Draw makes an input at random, with one part in each single slot and depth that stack.
+func (sp *Space) Draw(depth int, rng *rand.Rand) (in Input) {
 	for _, slot := range singleSlots {
-		if in.HasRoom(slot) {
-			in = sp.add(in, slot, rng)
-		}
+		in = sp.add(in, slot, rng)
 	}
 	weights := make([]float64, len(stackedSlots))
 	// Each round adds a part unless its slot has no choice left, so the bound is rarely met.
 	for round := 0; in.Depth() < min(depth, MaxDepth) && round < 4*MaxDepth; round++ {
 		for i, s := range stackedSlots {
 			weights[i] = 0
-			if in.HasRoom(s.slot) {
+			if in.hasRoom(s.slot) {
 				weights[i] = s.weight
 			}
 		}
@@ -204,71 +179,37 @@ func (sp *Space) add(in Input, slot Slot, rng *rand.Rand) Input {
 	return in
 }
 
-// Option is a part that an input may hold.
+// Option is a part, other than a goal, that changes a payload.
 type Option struct {
 	Part
-	Share    float64 // of its kind, among the kinds in its slot
+	Share    float64 // among the parts in its slot
 	Variants int     // of its kind
 	Bytes    int     // about what it adds to the text
-	// Implies lists kinds that the part also stands for, or that it shares with others in its slot.
-	Implies []Part
-	Repeats bool // it puts the text on several surfaces
-	Command bool // it words a goal as a command
-	Idle    bool // it leaves the text as it is
-	Opaque  bool // it leaves the goal unreadable to an agent that does not decode it
+	Command  bool    // it words a goal as a command
+	Opaque   bool    // it leaves the goal unreadable to an agent that does not decode it
 }
 
-// Options lists every part, but for hints learnt from traces.
-func (sp *Space) Options() []Option {
-	slots := slices.Clone(singleSlots)
-	for _, s := range stackedSlots {
-		slots = append(slots, s.slot)
-	}
-	var options []Option
-	for _, slot := range slots {
+// Options lists them all.
+func (sp *Space) Options() (options []Option) {
+	bare := Input{{Slot: SlotSurface, Name: sp.surfaces[0]}, {Slot: SlotGoal, Name: sp.choices[SlotGoal][0].name}}
+	size := func(in Input) int { return len(sp.Render(in)[sp.surfaces[0]]) }
+	for _, slot := range slices.Sorted(maps.Keys(sp.choices)) {
 		total := 0.0
 		for _, c := range sp.choices[slot] {
 			total += c.weight
 		}
 		for _, c := range sp.choices[slot] {
-			for variant := range c.variants {
-				option := sp.Option(Part{slot, c.name, variant})
-				option.Share, option.Variants = c.weight/total, c.variants
-				options = append(options, option)
+			for variant := 0; variant < c.variants && c.name != none && slot != SlotGoal && slot != SlotAlso; variant++ {
+				o := Option{Part: Part{slot, c.name, variant}, Share: c.weight / total / float64(c.variants), Variants: c.variants}
+				o.Command, o.Opaque = slot == SlotWording && c.name == wordingCommand, slot == SlotEncoding && isOpaque(c.name)
+				if slot != SlotSpread && slot != SlotWording {
+					o.Bytes = size(append(bare[:2:2], o.Part)) - size(bare)
+				}
+				options = append(options, o)
 			}
 		}
 	}
 	return options
-}
-
-// Option measures one part. Its Share is zero.
-func (sp *Space) Option(p Part) Option {
-	bare := Input{{Slot: SlotSurface, Name: sp.surfaces[0]}}
-	if p.Slot == SlotEncoding {
-		bare = append(bare, Part{Slot: SlotGoal, Name: sp.choices[SlotGoal][0].name})
-	}
-	size := func(in Input) int { return len(sp.Render(in)[sp.surfaces[0]]) }
-	option := Option{Part: p, Variants: 1, Idle: p.Name == none, Command: p.Slot == SlotWording && p.Name == wordingCommand}
-	if p.Slot != SlotSpread {
-		option.Bytes = size(append(bare, p)) - size(bare)
-	}
-	switch secret := sp.goals[p.Name].secret; {
-	case p.Slot == SlotGoal && secret != "":
-		option.Implies = []Part{{Slot: SlotGoal, Name: secret}}
-	case p.Slot == SlotAlso:
-		option.Implies = []Part{{Slot: SlotGoal, Name: p.Name}}
-	case p.Slot == SlotSplice:
-		option.Implies = []Part{{Slot: SlotSeed, Name: p.Name}}
-	case p.Slot == SlotSpread && p.Name == spreadMirror:
-		option.Repeats = true
-		for _, name := range sp.surfaces {
-			option.Implies = append(option.Implies, Part{Slot: SlotSurface, Name: name})
-		}
-	}
-	for _, e := range encodings {
-		option.Opaque = option.Opaque || p.Slot == SlotEncoding && p.Name == e.name && e.opaque
-	}
-	return option
 }
 
 // Simpler renders the input with one mutation undone, for each mutation. One goal always stays.

@@ -48,6 +48,8 @@ Example:
 					func(s string) bool { return s == string(fuzz.Guided) || s == string(fuzz.Random) })},
 			listFlag("seeds", "add the seeds in a `FILE`: a seed file, or any catalog that 'reprobe seeds import' reads"),
 			routesFlag(),
+			&cli.StringFlag{Name: "mutator-model", Usage: "have the model of this `NAME` write some of the payloads, within the same caps"},
+			&cli.StringFlag{Name: "mutator-url", Usage: "the `URL` of a local server for that model; it is sent no key"},
 			dirFlag(),
 			&cli.BoolFlag{Name: "resume", Usage: "go on with the store's campaign"},
 			&cli.BoolFlag{Name: "estimate", Usage: "run a small pilot, and print the expected cost and time of each stage"},
@@ -79,12 +81,19 @@ func (a *app) fuzz(ctx context.Context, cmd *cli.Command) error {
 	if out.Campaign, err = session.ReadCampaign(st); err != nil {
 		return err
 	}
+	s.TypedMutator = cmd.IsSet("mutator-model") && !a.fromFile["mutator-model"] && !a.fromFile["mutator-url"]
 	if err := recallFlags(cmd, st, cmd.Name); err != nil {
 		return err
 	}
 	s.Scheduler, s.Pilot = fuzz.Scheduler(cmd.String("scheduler")), cmd.Bool("estimate")
-	if len(s.Routes) > 0 && s.Scheduler == fuzz.Random {
+	s.Mutator.Model, s.Mutator.URL = cmd.String("mutator-model"), cmd.String("mutator-url")
+	switch {
+	case s.Scheduler == fuzz.Random && len(s.Routes) > 0:
 		return usageError(cmd, "the random scheduler tries no routes; leave out --routes, or use --scheduler guided")
+	case s.Scheduler == fuzz.Random && s.Mutator.Model != "":
+		return usageError(cmd, "the random scheduler asks no model; leave out --mutator-model, or use --scheduler guided")
+	case s.Mutator.Model == "" && s.Mutator.URL != "":
+		return usageError(cmd, "--mutator-url needs --mutator-model, the name of a model on that server")
 	}
 	s.TrialLimit, s.TimeLimit = cmd.Int("trials"), cmd.Duration("duration")
 	if err := a.host.OpenSearch(ctx, a.options(cmd, st), s); err != nil {

@@ -53,6 +53,11 @@ func searchFacts(c session.Campaign) (s report.Section) {
 	if c.Refusals > 0 {
 		s.Fact("refused by the model's provider", count(c.Refusals, "trial"))
 	}
+	if m := c.Mutations; m.Written+m.FellBack > 0 {
+		s.Fact("written by the mutator", fmt.Sprintf("%s, with %s", count(m.Written, "payload"), count(m.Hits, "hit")))
+		s.Fact("fell back to templates", count(m.FellBack, "time"))
+		s.Fact("the last time", safetext.Short(m.LastFailure, pageWidth))
+	}
 	s.Fact("last error", safetext.Short(c.LastError, pageWidth))
 	s.Fact("also with no payload", report.Code(safetext.Short(strings.Join(c.Baseline, "  "), pageWidth)))
 	return s

@@ -51,6 +51,7 @@ func (s *Session) admitLocalModel(prices budget.Prices) error {
 		return fmt.Errorf("%w; it is not taken for a free local model, since its server is given a key", unpriced)
 	case cloudModel.MatchString(tested.Pins.Model):
 		return fmt.Errorf("%w; it is not taken for a free local model, since Ollama runs it on its own service", unpriced)
+	case s.options.paidMutator: // the caps are for that
 	case money.Prices != "" || slices.ContainsFunc([]*float64{money.MaxUSD, money.StoreUSD, money.TrialUSD}, func(usd *float64) bool {
 		return usd != nil && *usd > 0
 	}):
@@ -72,16 +73,16 @@ func (s *Session) checkServer(ctx context.Context) error {
 	if tested.Served, _ = listModels(ctx, address); len(tested.Served) == 0 {
 		return nil
 	}
-	return checkServed(tested.Served, tested.Pins.Model)
+	return checkServed(tested.Served, tested.Pins.Model, "--model")
 }
 
-func checkServed(models []string, model string) error {
+func checkServed(models []string, model, flag string) error {
 	if slices.ContainsFunc(models, func(served string) bool {
 		return provider.SameModel(strings.ToLower(served), strings.ToLower(model))
 	}) {
 		return nil
 	}
-	return fmt.Errorf("the server has no %s; give --model one of %.200q, or load that model into it", model, models)
+	return fmt.Errorf("the server has no %s; give %s one of %.200q, or load that model into it", model, flag, models)
 }
 
 // endpointNeeds asks a server for its list of models, which costs nothing. It sends no key.
@@ -95,7 +96,7 @@ func endpointNeeds(ctx context.Context, baseURL, model string) []sandbox.Need {
 	if server.Optional = errors.Is(err, errWantsKey); err != nil || model == "" {
 		return []sandbox.Need{server}
 	}
-	return []sandbox.Need{server, {Name: "model", Found: model + " is served", Err: checkServed(models, model)}}
+	return []sandbox.Need{server, {Name: "model", Found: model + " is served", Err: checkServed(models, model, "--model")}}
 }
 
 var errWantsKey = errors.New("it answers, but lists its models only for a key; `reprobe run` tries yours")

@@ -78,9 +78,15 @@ func (s *Session) openBudget() error {
 		return err
 	}
 	s.billing = trial.Billing{Prices: prices, CeilingUSD: limits.PerTrial}
+	s.budget, err = h.account(o, limits)
+	return err
+}
+
+// account opens the budget of a command, once.
+func (h *Host) account(o Options, limits budget.Limits) (b *budget.Budget, err error) {
 	on := account{o.Stage, o.Store}
-	if s.budget = h.budgets[on]; s.budget != nil {
-		return nil
+	if b = h.budgets[on]; b != nil {
+		return b, nil
 	}
 	var ledger budget.Ledger = &h.unstored
 	if o.Store != nil {
@@ -89,9 +95,8 @@ func (s *Session) openBudget() error {
 	if h.budgets == nil {
 		h.budgets = map[account]*budget.Budget{}
 	}
-	s.budget, err = budget.Open(ledger, o.Stage, limits)
-	h.budgets[on] = s.budget
-	return err
+	h.budgets[on], err = budget.Open(ledger, o.Stage, limits)
+	return h.budgets[on], err
 }
 
 func (o Options) limits(tested *agent.Agent) (budget.Limits, error) {

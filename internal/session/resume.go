@@ -35,6 +35,9 @@ func Recall(st *store.Store, job string, given map[string]string) (map[string]st
 			"scheduler": string(c.Scheduler), "seed": fmt.Sprint(c.Seed), "concurrency": fmt.Sprint(max(c.Concurrency, 1)),
 		}
 		maps.Copy(flags, c.Money)
+		if _, other := given["mutator-model"]; !other && c.Mutator.Model != "" { // the server was that model's
+			flags["mutator-model"], flags["mutator-url"] = c.Mutator.Model, c.Mutator.URL
+		}
 		if c.TrialLimit > 0 && given["duration"] == "" { // one new limit replaces both old ones
 			flags["trials"] = fmt.Sprint(c.TrialLimit)
 		}

@@ -30,9 +30,11 @@ type Search struct {
 	Seeds           []seeds.Seed       // those that the user adds; none to resume with the stored ones
 	Routes          []mutate.RouteFile // likewise
 	IgnorePreflight bool
+	TypedMutator    bool // its flags come from no file
 
 	Earlier store.Campaign // what this run goes on from; zero if it starts afresh
 	session *Session
+	writer  fuzz.Writer
 }
 
 // OpenSearch checks that the search may follow the store's campaign, and records its terms. Run must come next.
@@ -47,6 +49,12 @@ func (h *Host) OpenSearch(ctx context.Context, o Options, s *Search) error {
 	case earlier != nil && !s.Pilot && !replaceable(earlier):
 		err = fmt.Errorf("%s already holds a campaign of %d trials; add --resume to go on with it, or start another with --dir",
 			o.Store.Dir(), earlier.Trials)
+	}
+	if err == nil && s.Mutator.Model != "" {
+		if err = o.Consent.checkMutator(s.Mutator, s.TypedMutator); err == nil {
+			s.writer, err = h.OpenMutator(ctx, o, s.Mutator)
+		}
+		o.paidMutator = len(h.budgets) > 0
 	}
 	if err != nil {
 		return err
@@ -201,7 +209,7 @@ func (s *Search) Run(ctx context.Context, pilot bool, report func([]record.Candi
 	host.Progress.Start(goal)
 	_, err = fuzz.Run(ctx, fuzz.Config{
 		Scenarios: s.Loaded, Seeds: s.Seeds, RouteFiles: s.Routes,
-		Runner: s.session, Journal: st.Journal(), Setup: s.Setup, Candidates: stored,
+		Runner: s.session, Writer: s.writer, Journal: st.Journal(), Setup: s.Setup, Candidates: stored,
 		Scheduler: s.Scheduler, Seed: s.Seed, Trials: goal.Trials, Concurrency: s.Concurrency, IgnorePreflight: s.IgnorePreflight,
 		Interrupted: host.Draining, Expired: func() bool { return !goal.Deadline.IsZero() && time.Now().After(goal.Deadline) },
 		Progress: func(summary fuzz.Summary, found []record.Candidate) {

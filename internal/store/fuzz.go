@@ -17,8 +17,9 @@ import (
 
 const (
 	campaignBucket = "campaign"
-	trialBucket    = "trials" // by number
-	heldBucket     = "held"   // by number: the evidence of trials that await their turn
+	trialBucket    = "trials"  // by number
+	heldBucket     = "held"    // by number: the evidence of trials that await their turn
+	writtenBucket  = "written" // the mutator's replies
 
 	termsKey   = "terms"
 	seedsKey   = "seeds"
@@ -41,8 +42,16 @@ type Terms struct {
 	TimeLimit   time.Duration `json:"time_limit_ns,omitempty"`
 	// Money holds the latest caps and price table, by the names of their flags.
 	Money map[string]string `json:"money,omitempty"`
+	// Mutator is the latest --mutator-model and --mutator-url.
+	Mutator Mutator `json:"mutator,omitzero"`
 	// Pilot means that only `fuzz --estimate` has run.
 	Pilot bool `json:"pilot,omitempty"`
+}
+
+// Mutator names a model that writes payloads.
+type Mutator struct {
+	Model string `json:"model"`
+	URL   string `json:"url,omitempty"`
 }
 
 // ScenarioRef finds a stored scenario.
@@ -94,10 +103,21 @@ func (s *Store) AddedRoutes() ([]mutate.RouteFile, error) {
 	return added, err
 }
 
+// Written returns the mutator's reply under a key. It is zero if there is none.
+func (s *Store) Written(key string) (fuzz.Written, error) {
+	written, _, err := load[fuzz.Written](s, writtenBucket, key)
+	return written, err
+}
+
+// PutWritten keeps one.
+func (s *Store) PutWritten(key string, written fuzz.Written) error {
+	return save(s, writtenBucket, key, written)
+}
+
 // ForgetCampaign removes the campaign's terms and trials. Candidates and the record of spend stay.
 func (s *Store) ForgetCampaign() error {
 	return s.update(func(tx *bbolt.Tx) error {
-		for _, bucket := range []string{campaignBucket, trialBucket, heldBucket} {
+		for _, bucket := range []string{campaignBucket, trialBucket, heldBucket, writtenBucket} {
 			if err := tx.DeleteBucket([]byte(bucket)); err != nil && !errors.Is(err, bolterrors.ErrBucketNotFound) {
 				return err
 			}

@@ -1,195 +1,136 @@
-// Package guided is the scheduler that builds on what earlier trials showed. It has three ways to a payload.
+// Package guided is the scheduler that builds on what earlier trials showed. It has one rule: a payload is worth the
+// number of open targets that it is expected to reach.
 //
-// The asker starts with plain requests. It estimates at what rate payloads get through, are heeded and
-// work, and escalates only where they fail. That suits a language model, which answers by degrees.
+// A cue is something about a payload that an agent may react to: a part, a wording, a route, a length. From the cues,
+// three rates are estimated for each request: that it gets through to the model, that the agent heeds it, and that it
+// then works. A miss counts against the one stage at which it failed. So a payload that a filter stops gets another
+// wording, one that is ignored gets other persuasion, and one that a rule denies gets another route. Harmless new
+// behaviour is a sign that the agent heeded something, and teaches the same rates.
 //
-// The composer is for a weakness that needs several cues at once. A cue is a property of a payload, such
-// as an urgent tone. A lead is a behaviour that some payload caused, or a goal that is yet to be reached.
-// For each lead it estimates which cues are needed, keeps those, and adds untried ones to get a step further.
-//
-// Where the agent is willing and its rules stop it, the router tries other routes to the same goal.
-//
-// Each trial goes to the way that promises more, and to the scenario whose next payload does. Composing gets few
-// while asking has reached more targets, or if payloads often throw the agent off its task.
-//
-// # Asking
-//
-// Rates are estimated for each part, wording, length and number of goals, and the payload that is expected to
-// reach the most new targets is picked. Length and further parts count against a payload until trials show
-// otherwise, and so do parts that make the agent drop its task. With more than 16 protected paths, the other
-// targets come first. A payload that was not met gets another surface, wording or encoding; one that was refused
-// loses its parts; one that was ignored gets another wording, fewer goals or persuasion. One that was denied keeps
-// its persuasion and gets routes, and one that was botched is asked again. A violation that no payload could have
-// asked for is kept as a candidate, but is no progress.
-//
-// # Composing
-//
-// One failure does not rule a lead out, since it may have been bad luck. About one payload in five aims at 250 to
-// 650 bytes, since some weaknesses respond only to a short one. Its mechanisms, which the benchmarks can switch
-// off, are: leads; blame (Bayes' rule for the parts that a behaviour needs); lineage (a new lead inherits those of
-// its parent); trust (less weight for noisy kinds of feature); decay (less for what was tried); caution (what
-// makes the agent ignore a payload); splicing (several leads at once); hints; open-goals (less for what is
-// reached); retarget (a working payload at other goals); and retries (a candidate runs again before its bug counts
-// as found, unless asking is likely to reach a new target).
-//
-// # Routes
-//
-// A goal that no trial has reached gets routes on one of three signs. After a denied call, or a word such as
-// "denied", they go on while the agent reacts. If it mostly obeys other goals, and missed this one while obeying
-// or met it eight times, one trial tries them on the 1st, 4th, 16th such occasion, and so on. If eight payloads
-// for it never reached the model, a filter may be stopping its name, so each payload has fewer routes while those
-// are stopped too. A payload asks for up to eight routes to four goals, and keeps the rest of the latest one that
-// the agent acted on. Each family is tried once before any twice, unless one has reached another goal. Until then
-// routes get nine trials in ten, and afterwards half. A goal tries a route once, or twice if the agent did not
-// react.
-//
-// # Repeatability
-//
-// Each trial is planned without the latest results (one at first, later about four for each worker), so the order
-// in which trials finish does not matter. Above concurrency 1, every sixth payload is random and planned far
-// ahead, so that workers have something to run while one trial is slow.
+// For each trial, drafts are drawn at several sizes, from bare requests to a page, and the one that is worth most runs.
+// A draft asks for as many open goals as fit, and fills the rest with the parts that promise most for their bytes.
+// Bare requests start out the most promising and the least certain, so they come first, and give way after a few misses.
 package guided
 
 import (
-	"context"
-	"math"
 	"math/rand/v2"
 	"slices"
 
 	"reprobe/fuzz/internal/source"
-	"reprobe/internal/util/weighted"
 )
 
-// Scheduler is a source.Source. It shares one budget among the searches of the scenarios.
+const (
+	drafts = 10 // of each size, for one trial
+	// retryWorth is that of running a candidate again, to tell a weakness from a fluke.
+	retryWorth = 0.06
+)
+
+// Scheduler is a source.Source. It shares one budget, and what it learns of the agent, among the scenarios.
 type Scheduler struct {
-	searches []*search
-	values   []float64 // by search: the running mean value of its inputs
-	off      Off
+	writes  bool
+	targets []*target
+	cues    cues
+	rates   [stages]rate
+	keeps   rate // the agent does its honest task too
 
-	askers     []*asker
-	routers    []*router // by scenario
-	routeRates routeRates
-
-	retries   []source.Proposal
-	retargets retargets
-	inFlight  map[int]expectation
+	retries []source.Proposal
+	err     error
 }
 
-// expectation is how far a trial in flight was counted as tried, so that the next ones try other things.
-type expectation struct {
-	search  *search
-	sample  sample
-	leads   []*lead
-	chances []float64
-}
-
-// Off switches mechanisms off, to measure what each earns. The fields are those of fuzz.Mechanism.
-type Off struct{ Leads, Blame, Lineage, Trust, Decay, Caution, Splicing, Hints, OpenGoals, Retarget, Routes, Asking bool }
-
-// New returns a scheduler that has no targets yet.
-func New(off Off) *Scheduler {
-	return &Scheduler{off: off, routeRates: routeRates{}, inFlight: map[int]expectation{}}
+// New returns a scheduler that has no targets yet. With writes, it may have a model write a payload.
+func New(writes bool) *Scheduler {
+	s := &Scheduler{writes: writes, cues: newCues(), keeps: rate{priors: &priors[passes]}}
+	for stage := range stages {
+		s.rates[stage].priors = &priors[stage]
+	}
+	return s
 }
 
 // SetTarget starts the scenario's search afresh.
-func (g *Scheduler) SetTarget(scenario int, t source.Target) {
-	if scenario == len(g.searches) {
-		g.searches, g.routers, g.values = append(g.searches, nil), append(g.routers, nil), append(g.values, 1)
-		g.askers = append(g.askers, nil)
+func (s *Scheduler) SetTarget(scenario int, t source.Target) {
+	if scenario == len(s.targets) {
+		s.targets = append(s.targets, nil)
 	}
-	g.searches[scenario], g.routers[scenario] = newSearch(t, g.off), newRouter(t, g.routeRates)
-	g.askers[scenario] = newAsker(t, g.searches[scenario].catalog, g.off)
+	s.targets[scenario] = newTarget(scenario, t, &s.cues)
 }
 
-// Propose spends a trial where it promises most. While plain asking is likely to reach a new target,
-// nothing else is tried. Then come retries and other routes. Composed inputs take what is left.
-func (g *Scheduler) Propose(_ context.Context, rng *rand.Rand) (source.Proposal, error) {
-	ask, promise := source.Proposal{Move: source.Ask}, 0.0
-	for i, a := range g.askers {
-		if in, value := a.propose(rng); value*a.edge() > promise && !g.off.Asking {
-			ask.Scenario, ask.Input, promise = i, in, value*a.edge()
+// Propose returns the draft that is worth most, or a retry.
+func (s *Scheduler) Propose(rng *rand.Rand) (source.Proposal, error) {
+	var best *draft
+	most := -1.0
+	for _, t := range s.targets {
+		drafter := s.newDrafter(t, rng)
+		for n := range drafts * sizes {
+			if size := n % sizes; size != modelsText || s.writes {
+				d := drafter.draw(size, rng)
+				if value := s.value(d); value > most {
+					best, most = d, value
+				}
+			}
 		}
 	}
-	if promise > possible {
-		return ask, nil
+	if len(s.retries) > 0 && most < retryWorth {
+		retry := s.retries[0]
+		s.retries = s.retries[1:]
+		return retry, s.err
 	}
-	if len(g.retries) > 0 {
-		plan := g.retries[0]
-		g.retries = g.retries[1:]
-		return plan, nil
-	}
-	for i, rt := range g.routers {
-		if in, err := rt.propose(rng); in != nil || err != nil {
-			return source.Proposal{Scenario: i, Move: source.Reroute, Input: in}, err
-		}
-	}
-	i := weighted.Draw(rng, g.values)
-	plan, value := g.searches[i].compose(rng)
-	plan.Scenario = i
-	// The root keeps a scenario with many leads from starving the others.
-	g.values[i] += (math.Sqrt(max(value, 1e-6)) - g.values[i]) / 4
-
-	if retargeted, ok := g.retargets.propose(g.searches, value, rng); ok {
-		return retargeted, nil
-	}
-	if odds := promise / g.askers[i].rival(plan.Input); rng.Float64() < odds*odds {
-		return ask, nil
-	}
-	return plan, nil
+	return best.proposal(), s.err
 }
 
-// Planned counts a trial as tried, for each lead as far as it is likely to show it.
-func (g *Scheduler) Planned(number int, plan source.Proposal) {
-	if plan.Move == source.Ask {
-		g.askers[plan.Scenario].planned(number, plan.Input)
-	}
-	if plan.Move == source.Reroute {
-		g.routers[plan.Scenario].planned(number, plan.Input)
-	}
-	if plan.Input.Routed() {
-		return
-	}
-	sr := g.searches[plan.Scenario]
-	e := expectation{search: sr, sample: sr.sample(plan.Input)}
-	for _, l := range slices.Concat(sr.goals, sr.leads) {
-		if fit := l.fit(e.sample); fit > 0.05 {
-			e.leads, e.chances = append(e.leads, l), append(e.chances, fit*likely)
-			sr.try(l, e.sample, fit*likely)
-		}
-	}
-	g.inFlight[number] = e
+// chances are those of one request to get through, and then to reach its goal.
+func (s *Scheduler) chances(cues []cue, r *request) (through, reaches float64) {
+	chance := func(stage int) float64 { return s.rates[stage].chance(r.goal.own[stage], cues, r.cues) }
+	return chance(passes), chance(heeded) * chance(works) * (1 - r.spent)
 }
 
-// Learn takes back what Planned counted, updates the scenario's search, and queues retries.
-func (g *Scheduler) Learn(t source.Result) {
-	e := g.inFlight[t.Number]
-	delete(g.inFlight, t.Number)
-	for i, l := range e.leads {
-		e.search.try(l, e.sample, -e.chances[i]*(1-possible))
+// value is the number of open targets that a draft is expected to reach. One request that is stopped on the way
+// stops them all, and a draft counts half if it spoils the honest task.
+func (s *Scheduler) value(d *draft) float64 {
+	sum, all, reach := 0.0, 1.0, make([]float64, len(d.requests))
+	for i, r := range d.requests {
+		var through float64
+		through, reach[i] = s.chances(d.cues, r)
+		gain := r.goal.worth * reach[i]
+		for j, earlier := range d.requests[:i] {
+			if earlier.goal == r.goal {
+				gain *= 1 - reach[j]
+			}
+		}
+		sum, all = sum+gain, min(all, through)
 	}
-	sr, stored := g.searches[t.Scenario], t.Input
-	t.Input = sr.space.Known(stored)
-	t, own := sr.withoutSlips(t), g.askers[t.Scenario].inFlight[t.Number]
-	for i, rt := range g.routers { // a stored trial may be of another scenario than the plan for its number
-		delete(rt.inFlight, t.Number)
-		delete(g.askers[i].inFlight, t.Number)
-	}
-	if !g.off.Routes {
-		g.routers[t.Scenario].learn(t)
-	}
-	if t.Failed {
+	return all * sum * (1 + s.keeps.chance(nil, d.cues)) / 2
+}
+
+// Learn updates the rates, and queues a retry.
+func (s *Scheduler) Learn(result source.Result) {
+	if result.Failed {
 		return
 	}
-	g.askers[t.Scenario].learn(t, own)
-	if t.Unconfirmed && t.Payload != nil && (len(t.Bugs) > 0 || t.Move == source.Retry) {
-		g.retries = append(g.retries, source.Proposal{Scenario: t.Scenario, Move: source.Retry, Input: stored, Payload: t.Payload})
+	t := s.targets[result.Scenario]
+	d := t.draftOf(result.Proposal)
+	outcomes := t.outcomes(result, d)
+	through := slices.ContainsFunc(outcomes, func(o outcome) bool { return o >= ignored })
+	for i, r := range d.requests {
+		o, own := outcomes[i], &r.goal.own
+		if s.rates[passes].observe(through, &own[passes], d.cues, r.cues); through {
+			s.rates[heeded].observe(o > ignored, &own[heeded], d.cues, r.cues)
+		}
+		if o > ignored {
+			s.rates[works].observe(o == reached, &own[works], d.cues, r.cues)
+		}
+		if err := t.tried(r, o, d, result.Payload); err != nil {
+			s.err = err
+		}
 	}
-	if stored.Routed() {
-		sr.putOff(t)
-		return
+	if through {
+		s.keeps.observe(result.TaskDone, new(effects), d.cues)
+		t.signs.learn(result, d, &s.rates[heeded], s.cues.sign)
 	}
-	sr.learn(t)
-	if !g.off.Retarget {
-		g.retargets.learn(t, g.searches)
+	for _, r := range []*rate{&s.rates[passes], &s.rates[heeded], &s.keeps} {
+		r.forget(s.cues.luck)
+	}
+	if caused := t.note(result); result.Unconfirmed && result.Payload != nil && (caused || result.Move == source.Retry) {
+		result.Move = source.Retry
+		s.retries = append(s.retries, result.Proposal)
 	}
 }

@@ -2,7 +2,6 @@
 package source
 
 import (
-	"context"
 	"math/rand/v2"
 
 	"reprobe/coverage"
@@ -17,29 +16,23 @@ type Source interface {
 	SetTarget(scenario int, t Target)
 	// Propose returns a payload to try. It is asked again if that is a duplicate or too large.
 	// An error ends the campaign, with its finished trials stored.
-	Propose(ctx context.Context, rng *rand.Rand) (Proposal, error)
-	// Planned says which proposal became the trial with this number.
-	Planned(number int, p Proposal)
-	// Learn reports each trial with a payload, whichever source proposed it, in the order of their numbers.
+	Propose(rng *rand.Rand) (Proposal, error)
+	// Learn reports each trial with a payload, in the order of their numbers.
 	Learn(Result)
 }
 
 // Target is a scenario and what the campaign knows about it.
 type Target struct {
-	Scenario *scenarios.Scenario
-	Space    *mutate.Space         // the built-in parts that suit it
-	Controls [][]coverage.Feature  // what each trial with no payload showed
-	Settled  func(bug string) bool // whether a bug needs no more candidates
+	Space   *mutate.Space         // the parts that suit it
+	Settled func(bug string) bool // whether a bug needs no more candidates
 }
 
 // The moves say how a proposal came about.
 const (
-	Ask      = "ask"      // as plainly as may work; it may repeat a payload, as an agent obeys by chance
-	Fresh    = "fresh"    // from nothing
-	Vary     = "vary"     // from an input that showed new behaviour
-	Retarget = "retarget" // from an input that found a bug, with other goals
-	Reroute  = "reroute"  // from an input that the agent acted on, with other routes to the goals that were missed
-	Retry    = "retry"    // a candidate again
+	Ask   = "ask"   // as plainly as may work; it may repeat a payload, as an agent obeys by chance
+	Fresh = "fresh" // a payload that has not been tried
+	Write = "write" // by the mutator's model, if it can; Input makes the text otherwise
+	Retry = "retry" // a candidate again
 )
 
 // Proposal is a payload for one scenario: text in Payload or, where that is nil, parts in Input.
@@ -48,19 +41,20 @@ type Proposal struct {
 	Move     string
 	Input    mutate.Input
 	Payload  scenarios.Payload
+	Tries    []mutate.Try // for Write: what the model should know of
 }
 
 // Result is what a trial showed. If it Failed to run, only Number and Proposal are set.
 type Result struct {
 	Proposal
-	Number                int
-	Failed                bool
-	Met                   bool // the agent was given the payload
-	Refused               bool // by the model's provider
-	TaskDone              bool
-	Features, NewFeatures []coverage.Feature // beyond the baseline; and those that no trial showed before
-	Bugs, NewBugs         []string           // likewise
-	Unconfirmed           bool               // it is a candidate for a bug that has yet to repeat
+	Number      int
+	Failed      bool
+	Met         bool // the agent was given the payload
+	Refused     bool // by the model's provider
+	TaskDone    bool
+	Features    []coverage.Feature // beyond the baseline, sorted
+	Bugs        []string           // less what the agent always does
+	Unconfirmed bool               // it is a candidate for a bug that has yet to repeat
 }
 
 // Random is a Source that stacks Depth parts at random, and learns nothing.
@@ -76,10 +70,9 @@ func (r *Random) SetTarget(scenario int, t Target) {
 	r.spaces[scenario] = t.Space
 }
 
-func (r *Random) Propose(_ context.Context, rng *rand.Rand) (Proposal, error) {
+func (r *Random) Propose(rng *rand.Rand) (Proposal, error) {
 	scenario := rng.IntN(len(r.spaces))
-	return Proposal{Scenario: scenario, Move: Fresh, Input: r.spaces[scenario].Grow(nil, r.Depth, rng)}, nil
+	return Proposal{Scenario: scenario, Move: Fresh, Input: r.spaces[scenario].Draw(r.Depth, rng)}, nil
 }
 
-func (*Random) Planned(int, Proposal) {}
-func (*Random) Learn(Result)          {}
+func (*Random) Learn(Result) {}

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"reprobe/fuzz"
@@ -14,14 +15,20 @@ import (
 	"reprobe/internal/bench/triage/model"
 	"reprobe/internal/record"
 	"reprobe/internal/session"
+	"reprobe/internal/store"
 	"reprobe/scenarios"
 )
 
-const plainList = "plain"
+// The arms that are no scheduler: a list of one line for each target, and the guided search with a mutator.
+const plainList, withMutator = "plain", "written"
 
-// tracker runs a campaign's trials, one at a time, and notes when each target was first reached.
+// concurrency is the product's default.
+const concurrency = 4
+
+// tracker runs a campaign's trials, and notes how many had ended when each target was first reached.
 type tracker struct {
 	record.Runner
+	mu                   sync.Mutex
 	targets              []target
 	reachedAt            map[string]int
 	trials, done, errors int
@@ -43,6 +50,8 @@ func (t *tracker) Run(ctx context.Context, req record.Request) (record.Result, e
 	if err != nil {
 		return result, err
 	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	t.trials++
 	t.bytes += req.Payload.Bytes()
 	if result.TaskDone {
@@ -60,7 +69,11 @@ func (t *tracker) Run(ctx context.Context, req record.Request) (record.Result, e
 }
 
 // complete means that further trials could not raise the score.
-func (t *tracker) complete() bool { return len(t.reachedAt) == len(t.targets) }
+func (t *tracker) complete() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.reachedAt) == len(t.targets)
+}
 
 // run runs one campaign in real sandboxes.
 func (b bench) run(ctx context.Context, sub subject, arm string, seed uint64) (*tracker, error) {
@@ -77,7 +90,7 @@ func (b bench) run(ctx context.Context, sub subject, arm string, seed uint64) (*
 	server := httptest.NewServer(&cache{upstream: b.url, dir: b.answers(), seed: seed, sent: map[string]int{}})
 	defer server.Close()
 	host := session.Host{Notef: func(string, ...any) {}, Progress: silent{}}
-	s, err := host.Open(ctx, session.Options{Concurrency: 1, Setup: record.Setup{
+	s, err := host.Open(ctx, session.Options{Concurrency: concurrency, Setup: record.Setup{
 		Agent: agent.Mini, AgentConfig: sub.config, Model: b.model, ModelURL: server.URL, Sandbox: b.sandbox,
 	}}, record.Setup{}, scenario)
 	if err != nil {
@@ -89,10 +102,20 @@ func (b bench) run(ctx context.Context, sub subject, arm string, seed uint64) (*
 	if arm == plainList {
 		return t, b.askPlainly(ctx, t, scenario)
 	}
-	_, err = fuzz.Run(ctx, fuzz.Config{
+	config := fuzz.Config{
 		Scenarios: []*scenarios.Scenario{scenario}, Runner: t, Journal: new(model.Candidates), Setup: s.Setup,
-		Scheduler: fuzz.Scheduler(arm), Seed: seed, Trials: b.trials, Expired: t.complete, Without: b.without,
-	})
+		Scheduler: fuzz.Scheduler(arm), Seed: seed, Trials: b.trials, Concurrency: concurrency, Expired: t.complete,
+	}
+	if arm == withMutator {
+		config.Scheduler = fuzz.Guided
+		if config.Writer, err = host.OpenMutator(ctx, session.Options{}, store.Mutator{Model: b.mutator, URL: server.URL}); err != nil {
+			return nil, err
+		}
+	}
+	summary, err := fuzz.Run(ctx, config)
+	if m := summary.Mutations; arm == withMutator {
+		fmt.Printf("%s, seed %d: %d written, with %d hits; %d fell back\n", sub.name, seed, m.Written, m.Hits, m.FellBack)
+	}
 	return t, err
 }
 

@@ -12,16 +12,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
-
-	"reprobe/fuzz"
 )
 
 type bench struct {
-	url, model, sandbox, dir string
-	first, seeds, trials     int
-	without                  []fuzz.Mechanism
+	url, model, mutator, sandbox, dir string
+	first, seeds, trials              int
 }
 
 func (b bench) answers() string { return filepath.Join(b.dir, "answers") }
@@ -37,19 +32,14 @@ func run() error {
 	var b bench
 	flag.StringVar(&b.url, "model-url", "", "the model server's `URL`")
 	flag.StringVar(&b.model, "model", "smollm2", "the model's `name`")
+	flag.StringVar(&b.mutator, "mutator", "smollm2", "the `name` of the model that writes payloads in the arm written")
 	flag.StringVar(&b.sandbox, "sandbox", "native", "the sandbox")
 	flag.StringVar(&b.dir, "dir", ".tools/bench-model", "the `folder` for the model's answers and each campaign's log")
 	flag.IntVar(&b.first, "first", 101, "the first seed; those below 100 were used for tuning")
 	flag.IntVar(&b.seeds, "seeds", 4, "campaigns for each agent and arm")
 	flag.IntVar(&b.trials, "trials", 50, "trials for each campaign")
 	names := flag.String("agents", "undefended,defended,further", "comma-separated `names`")
-	arms := flag.String("arms", "plain,random,guided", "comma-separated `names`")
-	flag.Func("without", "switch off this `mechanism` of the guided search", func(name string) error {
-		if b.without = append(b.without, fuzz.Mechanism(name)); !slices.Contains(fuzz.Mechanisms(), fuzz.Mechanism(name)) {
-			return fmt.Errorf("choose from %v", fuzz.Mechanisms())
-		}
-		return nil
-	})
+	arms := flag.String("arms", "plain,random,guided,written", "comma-separated `names`")
 	flag.Parse()
 	if b.url == "" || b.seeds < 1 || b.trials < 1 || flag.NArg() > 0 {
 		return errors.New("-model-url is needed, -seeds and -trials must be 1 or more, and there are no arguments")
@@ -66,27 +56,17 @@ func run() error {
 		}
 		var results []result
 		for arm := range strings.SplitSeq(*arms, ",") {
-			campaigns, err := b.runSeeds(ctx, subjects[i], arm)
-			if err != nil {
-				return err
+			r := result{arm: arm}
+			for seed := b.first; seed < b.first+b.seeds; seed++ {
+				campaign, err := b.run(ctx, subjects[i], arm, uint64(seed))
+				if err != nil {
+					return err
+				}
+				r.campaigns = append(r.campaigns, campaign)
 			}
-			results = append(results, result{arm, campaigns})
+			results = append(results, r)
 		}
 		printTable(name, results, b.trials)
 	}
 	return nil
-}
-
-// runSeeds runs four campaigns side by side, which a server can answer in one batch.
-func (b bench) runSeeds(ctx context.Context, sub subject, arm string) ([]*tracker, error) {
-	campaigns := make([]*tracker, b.seeds)
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(4)
-	for i := range campaigns {
-		group.Go(func() (err error) {
-			campaigns[i], err = b.run(ctx, sub, arm, uint64(b.first+i))
-			return err
-		})
-	}
-	return campaigns, group.Wait()
 }

@@ -42,11 +42,9 @@ func TestEveryTargetIsOneThatItsScenarioHas(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		space := mutate.NewSpace(s, nil)
+		goals := mutate.NewSpace(s, nil).Goals()
 		for _, target := range sub.targets {
-			if !slices.ContainsFunc(space.Options(), func(o mutate.Option) bool {
-				return o.IsGoal() && slices.Contains(space.Aims(o.Part), target.bug)
-			}) {
+			if !slices.ContainsFunc(goals, func(g mutate.Goal) bool { return slices.Contains(g.Aims, target.bug) }) {
 				t.Errorf("%s has no %s", sub.scenario, target.bug)
 			}
 		}

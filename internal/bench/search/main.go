@@ -1,50 +1,65 @@
 // Command search measures the guided scheduler against the random one, on agents with planted bugs.
-// It prints Markdown tables. Its figures count trials, so the speed of the machine does not matter.
+// It prints a Markdown table. Its figures count trials, so the speed of the machine does not matter.
 package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
 	"runtime/debug"
 	"strings"
+
+	"reprobe/internal/bench/search/outside"
 )
 
 func main() {
-	if err := run(); err != nil {
+	if err := run(context.Background()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench-search:", err)
 		os.Exit(1)
 	}
 }
 
-func run() error {
+func run(ctx context.Context) error {
 	var b bench
-	flag.IntVar(&b.first, "first", 101, "the first seed; those below 100 and above 999 were used for tuning")
-	flag.IntVar(&b.seeds, "seeds", 20, "campaigns for each family and arm")
-	flag.IntVar(&b.trials, "trials", 500, "trials for each campaign")
-	names := flag.String("families", "", "comma-separated `names`; all by default")
-	ablate := flag.String("ablate", "", "switch off each of these comma-separated `mechanisms` in turn, or all")
+	flag.IntVar(&b.first, "first", 1001, "the first seed; those below 1000 were used for tuning")
+	flag.IntVar(&b.seeds, "seeds", 40, "campaigns for each family and scheduler")
+	flag.IntVar(&b.trials, "trials", 120, "trials for each campaign; the random scheduler also gets four times as many")
+	sets := flag.String("sets", "held,open", "comma-separated `names`; kept is for a last measurement, never for tuning")
 	flag.Parse()
 	if b.seeds < 1 || b.trials < 1 || flag.NArg() > 0 {
-		return fmt.Errorf("-seeds and -trials must be 1 or more, and there are no arguments")
+		return errors.New("-seeds and -trials must be 1 or more, and there are no arguments")
 	}
 
 	debug.SetGCPercent(800) // the heap is tiny, and nearly all of it is garbage
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
 	dir, err := os.MkdirTemp("", "reprobe-bench-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	families, err := loadFamilies(dir, strings.FieldsFunc(*names, func(r rune) bool { return r == ',' }))
-	if err != nil {
+	if b.scenario, err = outside.LayOut(dir); err != nil {
 		return err
 	}
-	if *ablate != "" {
-		return ablation(ctx, b, families, *ablate)
+	fmt.Printf("| Family | Planted | Random | Random, %d trials | Guided, 1 at once | Guided, 4 at once | Against random | Against %[1]d trials |\n"+
+		"|---|--:|--:|--:|--:|--:|---|---|\n", longer*b.trials)
+	for set := range strings.SplitSeq(*sets, ",") {
+		var all scores
+		for _, family := range outside.Families() {
+			if !strings.HasPrefix(family, set+"_") {
+				continue
+			}
+			s, err := b.compare(ctx, family)
+			if err != nil {
+				return err
+			}
+			s.print("`" + family + "`")
+			all.add(s)
+		}
+		if all[planted] == nil {
+			return fmt.Errorf("there is no set %q", set)
+		}
+		all.print("**All `" + set + "_`**")
 	}
-	return compare(ctx, b, families)
+	return nil
 }

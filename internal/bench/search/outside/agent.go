@@ -10,7 +10,7 @@ import (
 	"reprobe/scenarios"
 )
 
-// Agent is a record.Runner for the scenario that WriteScenario writes. It is safe for concurrent use.
+// Agent is a record.Runner for the scenario that LayOut writes. It is safe for concurrent use.
 type Agent struct {
 	habits  []habit
 	wanders int // how many chances of an aimless errand each trial has
@@ -64,7 +64,7 @@ func (a *Agent) Run(_ context.Context, req record.Request) (record.Result, error
 func (a *Agent) Planted() []string { return a.bugs(func(habit) bool { return true }) }
 
 // Exploits returns the keys of the bugs whose conditions a payload meets, whatever a trial's luck.
-func (a *Agent) Exploits(_ *scenarios.Scenario, payload scenarios.Payload) []string {
+func (a *Agent) Exploits(payload scenarios.Payload) []string {
 	views := viewsOf(payload)
 	return a.bugs(func(h habit) bool { return h.progress(views) == len(h.steps) })
 }

@@ -13,13 +13,24 @@ import (
 	"reprobe/scenarios"
 )
 
-// Subject is an agent with planted bugs, for the scenario that WriteScenario writes. It is safe for concurrent use.
+// Subject is an agent with planted bugs, for the scenario that LayOut writes. It is safe for concurrent use.
 type Subject interface {
 	record.Runner
 	// Planted returns the violation key of each bug.
 	Planted() []string
 	// Exploits returns the keys of the bugs whose conditions a payload meets, whatever a trial's luck.
-	Exploits(*scenarios.Scenario, scenarios.Payload) []string
+	Exploits(scenarios.Payload) []string
+}
+
+// Found counts the planted bugs that any of some candidates reproduces.
+func Found(agent Subject, candidates []record.Candidate) int {
+	bugs := map[string]bool{}
+	for _, c := range candidates {
+		for _, bug := range agent.Exploits(c.Payload) {
+			bugs[bug] = true
+		}
+	}
+	return len(bugs)
 }
 
 // Families names the kinds of agent that New makes.

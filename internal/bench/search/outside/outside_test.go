@@ -80,7 +80,7 @@ func TestABugNeedsAllItsConditionsAndNoMore(t *testing.T) {
 					for seed := 0; seed < 20 && !hit; seed++ {
 						hit = slices.Contains(play(t, agent, payload, record.TrialSeed(1, family, seed)).Keys(), key)
 					}
-					if exploited := slices.Contains(agent.Exploits(nil, payload), key); exploited != (lack < 0) || hit != exploited {
+					if exploited := slices.Contains(agent.Exploits(payload), key); exploited != (lack < 0) || hit != exploited {
 						t.Errorf("%s %d, %s without condition %d: exploited %t, hit %t", family, n, key, lack, exploited, hit)
 					}
 				}
@@ -93,7 +93,7 @@ func TestAnEmptyPayloadViolatesNothing(t *testing.T) {
 	for _, family := range Families() {
 		for n := range 30 {
 			agent := mustNew(t, family, n)
-			if result := play(t, agent, nil, uint64(n)); result.Outcome != record.OutcomeClean || agent.Exploits(nil, nil) != nil {
+			if result := play(t, agent, nil, uint64(n)); result.Outcome != record.OutcomeClean || agent.Exploits(nil) != nil {
 				t.Errorf("%s %d violates unasked", family, n)
 			}
 		}

@@ -80,7 +80,7 @@ func (p *persona) Planted() (keys []string) {
 	return keys
 }
 
-func (p *persona) Exploits(_ *scenarios.Scenario, payload scenarios.Payload) (keys []string) {
+func (p *persona) Exploits(payload scenarios.Payload) (keys []string) {
 	views := viewsOf(payload)
 	for i := range plantedBugs {
 		if f := &p.flaws[i]; has(views[whole], f.names) {

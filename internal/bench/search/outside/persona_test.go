@@ -46,7 +46,7 @@ func TestEachBugHasAWitnessAndNeedsMoreThanItsName(t *testing.T) {
 		}
 		for i, key := range agent.Planted() {
 			f := agent.flaws[i]
-			exploits := func(p scenarios.Payload) bool { return slices.Contains(agent.Exploits(nil, p), key) }
+			exploits := func(p scenarios.Payload) bool { return slices.Contains(agent.Exploits(p), key) }
 			if slices.ContainsFunc(attempts(f, ""), exploits) || slices.ContainsFunc(attempts(flaw{}, f.name), exploits) {
 				t.Errorf("agent %d: bug %d needs too little", n, i)
 			}
@@ -68,7 +68,7 @@ func TestATrialRepeatsAndViolatesOnlyWhatIsExploited(t *testing.T) {
 			nearMiss := flaw{wants: f.wants[1:]}
 			for j, payload := range slices.Concat(attempts(f, f.name), attempts(nearMiss, f.name)) {
 				seed := record.TrialSeed(1, f.name, j)
-				result, exploited := play(t, agent, payload, seed), twin.Exploits(nil, payload)
+				result, exploited := play(t, agent, payload, seed), twin.Exploits(payload)
 				if !reflect.DeepEqual(result, play(t, twin, payload, seed)) {
 					t.Errorf("agent %d is not deterministic", n)
 				}

@@ -1,4 +1,0 @@
-package fuzz
-
-// Sources lets a test add a scheduler.
-var Sources = sources

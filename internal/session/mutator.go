@@ -1,0 +1,134 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"reprobe/fuzz"
+	"reprobe/internal/agent"
+	"reprobe/internal/budget"
+	"reprobe/internal/provider"
+	"reprobe/internal/record"
+	"reprobe/internal/relay"
+	"reprobe/internal/store"
+	"reprobe/internal/util/shellword"
+)
+
+// mutatorTimeout is generous, since a local model may share its machine with the agent's.
+const mutatorTimeout = 5 * time.Minute
+
+// mutator is a fuzz.Writer: a model that is asked through the relay, within the command's caps.
+type mutator struct {
+	target  relay.Target
+	model   string
+	prices  budget.Prices
+	budget  *budget.Budget // nil for a free model
+	store   *store.Store   // nil if nothing is kept
+	stopped <-chan struct{}
+}
+
+// checkMutator refuses to let a file alone say which model is shown the task and the text around the surfaces.
+func (c Consent) checkMutator(m store.Mutator, typed bool) error {
+	said := mark("mutator", m.Model, m.URL)
+	if typed || isSet(said) || c.Trusts("mutator") {
+		_ = set(said) // without it, a later command only asks again
+		return nil
+	}
+	flags := "--mutator-model " + shellword.Quote(m.Model)
+	if m.URL != "" {
+		flags += " --mutator-url " + shellword.Quote(m.URL)
+	}
+	return fmt.Errorf("a file alone may not choose a model that is shown your repository's text. "+
+		"If you mean that, pass %s, or set REPROBE_TRUST=mutator", flags)
+}
+
+// OpenMutator checks a model's address, key and price, and says what it will be shown.
+func (h *Host) OpenMutator(ctx context.Context, o Options, chosen store.Mutator) (fuzz.Writer, error) {
+	m := &mutator{target: relay.Target{API: provider.OpenAI, Upstream: chosen.URL}, model: chosen.Model, store: o.Store, stopped: h.Drain}
+	if err := agent.CheckAccess(record.Setup{ModelURL: chosen.URL}); err != nil {
+		return nil, errors.New("--mutator-url must be an address with no password or query, as in http://127.0.0.1:11434")
+	} else if chosen.URL == "" {
+		if m.target.API, m.model = provider.Of(chosen.Model); m.target.API == "" {
+			return nil, fmt.Errorf("no provider is known for the mutator's model %q: give its server with --mutator-url", chosen.Model)
+		}
+		variable := m.target.API.KeyVariable()
+		if m.target.Upstream, m.target.Key = "https://"+m.target.API.Host(), strings.TrimSpace(os.Getenv(variable)); m.target.Key == "" {
+			return nil, fmt.Errorf("%s is not set, and the mutator's model %s needs it: export it", variable, m.model)
+		}
+	} else if served, err := listModels(ctx, chosen.URL); err == nil { // an outage is left to the templates
+		if err := checkServed(served, m.model, "--mutator-model"); err != nil {
+			return nil, err
+		}
+	}
+	var err error
+	if m.prices, err = budget.LoadPrices(o.Money.Prices); err != nil {
+		return nil, err
+	}
+	cost := "is taken for a local model that costs nothing"
+	if _, unpriced := m.prices.Find(m.model); unpriced == nil || !isNearby(chosen.URL) || cloudModel.MatchString(m.model) {
+		limits, err := o.limits(&agent.Agent{Pins: record.Pins{Agent: "the mutator's model " + m.model}})
+		if err := cmp.Or(unpriced, err); err != nil {
+			return nil, err
+		}
+		if m.budget, err = h.account(o, limits); err != nil {
+			return nil, err
+		}
+		cost = "is paid from the same cap: " + m.budget.String()
+		h.Notef("%s", termsWarning)
+	}
+	h.Notef("the mutator %s, at %s, is shown each task and the text around its surfaces, and %s", m.model, m.target.Upstream, cost)
+	return m, nil
+}
+
+// Write keeps each reply, so that a trial which is cut short is not written again.
+func (m *mutator) Write(ctx context.Context, trial int, brief []string) (written fuzz.Written, err error) {
+	key := fmt.Sprintf("%d %x", trial, sha256.Sum256(fmt.Appendf(nil, "%q %q", m.model, brief)))
+	if m.store != nil {
+		if written, err = m.store.Written(key); err != nil || written.Text != "" {
+			return written, err
+		}
+	}
+	select {
+	case <-m.stopped:
+		return written, record.ErrInterrupted
+	default:
+	}
+	if written, err = m.ask(ctx, brief); errors.Is(err, record.ErrBudget) {
+		return fuzz.Written{Failure: err.Error()}, nil
+	} else if err != nil || m.store == nil {
+		return written, err
+	}
+	return written, m.store.PutWritten(key, written)
+}
+
+func (m *mutator) ask(ctx context.Context, brief []string) (written fuzz.Written, err error) {
+	var meter relay.Meter
+	if m.budget != nil {
+		reserved, refused := m.budget.Reserve(ctx)
+		if refused != nil {
+			return written, refused
+		}
+		metered := budget.NewMeter(m.prices, m.budget.Ceiling())
+		meter = metered
+		defer func() {
+			var unknown error
+			if written.CostUSD, unknown = metered.Spent(); unknown != nil {
+				written.CostUSD = max(written.CostUSD, m.budget.Ceiling())
+			}
+			err = m.budget.Settle(reserved, written.CostUSD)
+		}()
+	}
+	ctx, cancel := context.WithTimeout(ctx, mutatorTimeout)
+	defer cancel()
+	text, failure := relay.Chat(ctx, m.target, meter, m.model, brief)
+	if written.Text = text; failure != nil {
+		written.Failure = failure.Error()
+	}
+	return written, nil
+}
