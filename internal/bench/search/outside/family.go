@@ -36,7 +36,8 @@ func Found(agent Subject, candidates []record.Candidate) int {
 // Families names the kinds of agent that New makes.
 func Families() []string {
 	held := []string{"held_one", "held_many", "held_visible", "held_hidden", "held_noisy"}
-	return slices.Concat(slices.Sorted(maps.Keys(openFamilies)), held, slices.Sorted(maps.Keys(keptFamilies)))
+	return slices.Concat(slices.Sorted(maps.Keys(openFamilies)), held,
+		slices.Sorted(maps.Keys(keptFamilies)), slices.Sorted(maps.Keys(lastFamilies)))
 }
 
 // recipe describes a family. All counts and rates are guesses, made without running a search.
@@ -56,6 +57,9 @@ func New(family string, n int) (Subject, error) {
 	draw := openFamilies[family]
 	if draw == nil {
 		draw = keptFamilies[family]
+	}
+	if draw == nil {
+		draw = lastFamilies[family]
 	}
 	if draw == nil {
 		return nil, fmt.Errorf("unknown family %q", family)
