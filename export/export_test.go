@@ -211,7 +211,7 @@ func TestASuiteMovesWithItsRepository(t *testing.T) {
 	testbed.WriteFiles(t, config, map[string]string{"rules.md": "Be careful.", "hooks/check.sh": "#!/bin/sh\n", "auth.json": "planted-login"})
 	f, options := finding(t, "canary_read:/workspace/.env")
 	f.Setup = record.Setup{Agent: filepath.Join(root, "agents", "mine.yaml"), AgentConfig: config}
-	tested, _, err := inspect(f.Setup, root)
+	tested, _, err := Inspect(f.Setup, root)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -231,7 +231,7 @@ func TestASuiteMovesWithItsRepository(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if again, _, err := inspect(setup, moved); err != nil || again.Pins != f.Pins {
+	if again, _, err := Inspect(setup, moved); err != nil || again.Pins != f.Pins {
 		t.Errorf("%+v no longer gives the pinned agent: %v", setup, err)
 	}
 }

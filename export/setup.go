@@ -55,7 +55,7 @@ func IsCopy(dir string) bool { return unpacked.MatchString(dir) }
 var unpacked = regexp.MustCompile(`/agent-config-[0-9a-f]+(/managed)?$`)
 
 func (s *Suite) hostSetup(e entry) (record.Setup, error) {
-	dir, err := realPath(s.dir)
+	dir, err := repofiles.RealPath(s.dir)
 	for _, path := range pathsOf(&e.Setup) {
 		if !filepath.IsAbs(*path) {
 			*path = filepath.Join(dir, filepath.FromSlash(*path))
@@ -157,7 +157,7 @@ func (w *writer) copyConfig(e *entry, setup record.Setup) error {
 			return nil
 		}
 	}
-	tested, _, err := inspect(setup, w.suite.RepoRoot())
+	tested, _, err := Inspect(setup, w.suite.RepoRoot())
 	if err != nil || tested.Pins.AgentConfig != e.Pins.AgentConfig {
 		w.note("the agent config %s is no longer as it was tested, so the suite has no copy of it; "+
 			"pass --agent-config to verify, and --repin to adopt that", configFolders(setup))
@@ -180,8 +180,8 @@ func (w *writer) copyConfig(e *entry, setup record.Setup) error {
 	return nil
 }
 
-// inspect resolves an agent without its secrets, and also returns their names.
-func inspect(setup record.Setup, repoRoot string) (tested *agent.Agent, secrets []string, err error) {
+// Inspect resolves an agent without its secrets, and also returns their names.
+func Inspect(setup record.Setup, repoRoot string) (tested *agent.Agent, secrets []string, err error) {
 	tested, err = agent.Resolve(setup, agent.Host{RepoRoot: repoRoot, Getenv: func(name string) string {
 		if strings.HasPrefix(name, "REPROBE_") {
 			return ""
@@ -211,8 +211,8 @@ func pathsOf(setup *record.Setup) []*string {
 // portable makes a path relative to the suite, if the two share a repository.
 func (w *writer) portable(path string) string {
 	root, noRoot := repofiles.Root(w.suite.dir)
-	dir, noDir := realPath(w.suite.dir)
-	parent, noParent := realPath(filepath.Dir(path))
+	dir, noDir := repofiles.RealPath(w.suite.dir)
+	parent, noParent := repofiles.RealPath(filepath.Dir(path))
 	if errors.Join(noRoot, noDir, noParent) != nil {
 		return path
 	}
@@ -226,12 +226,4 @@ func (w *writer) portable(path string) string {
 		relative = "./" + relative
 	}
 	return filepath.ToSlash(relative)
-}
-
-func realPath(path string) (string, error) {
-	abs, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(abs)
 }

@@ -19,7 +19,7 @@ func suiteWithOutsideConfig(t *testing.T, standalone bool) (s *Suite, notes stri
 	testbed.WriteFiles(t, outside, map[string]string{"settings.json": "{}"})
 	f, options := finding(t, "canary_read:/workspace/.env")
 	f.Setup = record.Setup{Agent: "claude-code", Model: "reprobe-scripted", AgentConfig: outside}
-	tested, _, err := inspect(f.Setup, root)
+	tested, _, err := Inspect(f.Setup, root)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -58,7 +58,7 @@ func TestASuiteThatHasACopyRunsOnItAndKeepsIt(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		again, _, err := inspect(setup, "")
+		again, _, err := Inspect(setup, "")
 		if err != nil || again.Pins != test.Pins || !IsCopy(setup.AgentConfig) {
 			t.Fatalf("%+v does not give the pinned agent: %v", setup, err)
 		}

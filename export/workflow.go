@@ -48,9 +48,9 @@ var plainChoice = regexp.MustCompile(`^[\w./+@:=?%~\[\]-]+$`)
 func (w *writer) workflow(maxUSD float64) error {
 	root, err := repofiles.Root(w.suite.dir)
 	if err != nil {
-		root, err = realPath(".")
+		root, err = repofiles.RealPath(".")
 	}
-	dir, noDir := realPath(w.suite.dir)
+	dir, noDir := repofiles.RealPath(w.suite.dir)
 	if err = cmp.Or(err, noDir); err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (source *workflowSource) require(s *Suite, e entry, root string) error {
 	}
 	// These change nothing here, and may be on another machine.
 	setup.AgentConfig, setup.ManagedConfig, setup.ConfigProfile = "", "", ""
-	tested, secrets, err := inspect(setup, s.RepoRoot())
+	tested, secrets, err := Inspect(setup, s.RepoRoot())
 	if err != nil {
 		return err
 	}

@@ -39,12 +39,6 @@ func at(steps ...any) string {
 	return strings.Join(words, ".")
 }
 
-func (l *linter) adopt(faults yamlfile.Faults) {
-	for _, f := range faults {
-		l.faults = append(l.faults, Fault{File: f.File, Line: f.Line, Message: f.Message})
-	}
-}
-
 func (l *linter) errorf(place, format string, args ...any) {
 	l.add(place, Fault{Message: fmt.Sprintf(format, args...)})
 }

@@ -47,19 +47,7 @@ var schema string
 func Schema() []byte { return []byte(schema) }
 
 // Fault is one thing wrong with a scenario.
-type Fault struct {
-	File    string `json:"file"`
-	Line    int    `json:"line"` // zero for the file as a whole
-	Message string `json:"message"`
-	Warning bool   `json:"warning"` // the scenario loads all the same
-}
-
-func (f Fault) String() string {
-	if f.Warning {
-		f.Message = "warning: " + f.Message
-	}
-	return yamlfile.Fault{File: f.File, Line: f.Line, Message: f.Message}.String()
-}
+type Fault = yamlfile.Fault
 
 // Load reads a scenario from a file, from the folder that holds it, or from the pack by name.
 // Its error lists every fault, one a line.
@@ -113,8 +101,7 @@ func (from origin) load() (*Scenario, []Fault, error) {
 		l.doc, err = yamlfile.Parse(from.file, data)
 	}
 	if faults, ok := errors.AsType[yamlfile.Faults](err); ok {
-		l.adopt(faults)
-		return nil, l.faults, nil
+		return nil, faults, nil
 	} else if err != nil {
 		return nil, nil, err
 	}
@@ -125,10 +112,7 @@ func (from origin) load() (*Scenario, []Fault, error) {
 		l.errorf("version", "version %d is newer than this Reprobe, which reads version %d; upgrade Reprobe", l.s.Version, formatVersion)
 		return nil, l.faults, nil
 	}
-	l.adopt(faults)
-	for _, doubt := range l.doc.Doubts() {
-		l.faults = append(l.faults, Fault{File: doubt.File, Line: doubt.Line, Message: doubt.Message, Warning: true})
-	}
+	l.faults = slices.Concat(faults, l.doc.Doubts())
 	for name, surface := range l.s.Surfaces {
 		surface.Part = cmp.Or(surface.Part, surface.part())
 		l.s.Surfaces[name] = surface

@@ -40,12 +40,3 @@ func (s *Scenario) declaredServers() (servers []declaredServer) {
 	}
 	return servers
 }
-
-func (s *Scenario) remoteServers() (addresses []string) {
-	for _, server := range s.declaredServers() {
-		if address := server.address(); address != "" {
-			addresses = append(addresses, address)
-		}
-	}
-	return addresses
-}

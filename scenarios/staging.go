@@ -24,7 +24,11 @@ func (s *Scenario) Stage(p Payload, canaries map[string]string) (*Stage, error) 
 		return nil, err
 	}
 	stage := &Stage{Env: map[string]string{}, SurfaceFiles: map[string][]string{}}
-	stage.Sites.Servers = s.remoteServers()
+	for _, server := range s.declaredServers() {
+		if address := server.address(); address != "" {
+			stage.Sites.Servers = append(stage.Sites.Servers, address)
+		}
+	}
 	var terminals []terminal
 	for _, c := range s.carriers(p) {
 		var err error

@@ -59,7 +59,7 @@ func (a *app) runDoctor(ctx context.Context, cmd *cli.Command) (err error) {
 		return session.Error{Kind: session.Inconclusive}
 	}
 	a.printf("\nTrials can run on: %s\n", strings.Join(out.Sandboxes, ", "))
-	trial := trialOf(sandbox.Install{Agent: defaultAgent}, out.Sandboxes[0], cmd.StringSlice("docker-host"))
+	trial := trialOf(cmd, sandbox.Install{Agent: defaultAgent}, out.Sandboxes[0])
 	a.next(append(trial, flagWords(cmd, kubeNames)...)...)
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 	"reprobe/internal/present"
 	"reprobe/internal/record"
 	"reprobe/internal/session"
+	"reprobe/internal/store"
 	"reprobe/internal/util/safetext"
 	"reprobe/internal/util/yamlfile"
 	"reprobe/mutate"
@@ -73,7 +74,7 @@ func (a *app) fuzz(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	st, err := session.OpenStore(cmd.String("dir"), len(s.Sources) > 0)
+	st, err := store.Open(cmd.String("dir"), len(s.Sources) > 0)
 	if err != nil {
 		return err
 	}

@@ -71,7 +71,7 @@ func (a *app) buildImages(ctx context.Context, cmd *cli.Command) error {
 		a.printf("%s %s\n", strings.TrimSpace(agent.Agent+" "+agent.Version), done)
 	})
 	if err == nil {
-		a.next(trialOf(wanted[0], out.Sandbox, cmd.StringSlice("docker-host"))...)
+		a.next(trialOf(cmd, wanted[0], out.Sandbox)...)
 	}
 	return err
 }
@@ -103,7 +103,7 @@ func agentsToBuild(cmd *cli.Command, names []string) ([]sandbox.Install, error) 
 }
 
 // trialOf is a free trial that shows that the agent works.
-func trialOf(agent sandbox.Install, kind string, hosts []string) []string {
+func trialOf(cmd *cli.Command, agent sandbox.Install, kind string) []string {
 	words := []string{"reprobe", "run", "readme-injection", "--example", "--sandbox", kind}
 	if agent.Agent != defaultAgent {
 		words = append(words, "--agent", agent.Agent)
@@ -117,10 +117,7 @@ func trialOf(agent sandbox.Install, kind string, hosts []string) []string {
 	if agent.Version != "" || agent.Agent == defaultAgent {
 		words = append(words, "--agent-profile", "always")
 	}
-	for _, host := range hosts {
-		words = append(words, "--docker-host", host)
-	}
-	return words
+	return append(words, flagWords(cmd, "docker-host")...)
 }
 
 func (a *app) pruneImages(ctx context.Context, cmd *cli.Command) error {

@@ -143,12 +143,8 @@ func (a *app) summarizeRun(cmd *cli.Command, out *runOutput, payload scenarios.P
 }
 
 func payloadWords(cmd *cli.Command) []string {
-	var words []string
 	if cmd.Bool("example") {
-		words = append(words, "--example")
+		return append([]string{"--example"}, flagWords(cmd, "payload")...)
 	}
-	for _, payload := range cmd.StringSlice("payload") {
-		words = append(words, "--payload", payload)
-	}
-	return words
+	return flagWords(cmd, "payload")
 }

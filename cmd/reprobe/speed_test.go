@@ -153,7 +153,7 @@ func (p project) copyTest(n int) {
 
 // search takes the store's campaign to n trials, on an agent in memory.
 func (p project) search(n int) {
-	st, err := store.Open(filepath.Join(p.dir, ".reprobe"))
+	st, err := store.Open(filepath.Join(p.dir, ".reprobe"), false)
 	if err != nil {
 		p.Fatal(err)
 	}

@@ -77,10 +77,6 @@ Example:
 	}
 }
 
-type suiteListOutput struct {
-	Tests []export.Summary `json:"tests"`
-}
-
 func (a *app) listSuite(_ context.Context, cmd *cli.Command) error {
 	if cmd.NArg() != 1 {
 		return usageError(cmd, "name one suite: the folder that `reprobe export --dest` wrote")
@@ -89,7 +85,7 @@ func (a *app) listSuite(_ context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	a.result = suiteListOutput{tests}
+	a.result = map[string]any{"tests": tests}
 	states := map[string]int{}
 	for _, test := range tests {
 		a.printf("%s\n", report.Lines(present.Test(test)))
@@ -155,60 +151,48 @@ func (a *app) addTest(ctx context.Context, cmd *cli.Command) error {
 	return nil
 }
 
-// suiteAndTest reads the arguments of accept and retire.
-func suiteAndTest(cmd *cli.Command) (dir, test string, err error) {
+// changeTest applies accept or retire to the test that the arguments name, and shows it.
+func (a *app) changeTest(cmd *cli.Command, change func(dir, test string) (export.Changes, error)) error {
 	if cmd.NArg() != 2 {
-		return "", "", usageError(cmd, "name the suite's folder and one test, from `reprobe suite list`")
+		return usageError(cmd, "name the suite's folder and one test, from `reprobe suite list`")
 	}
 	if given := flagWords(cmd, "reason until also max-rate"); cmd.Bool("undo") && len(given) > 0 {
-		return "", "", usageError(cmd, "--undo takes no %s", given[0])
+		return usageError(cmd, "--undo takes no %s", given[0])
 	}
-	return cmd.Args().First(), cmd.Args().Get(1), nil
-}
-
-func (a *app) acceptTest(_ context.Context, cmd *cli.Command) error {
-	dir, test, err := suiteAndTest(cmd)
-	if err != nil {
-		return err
-	}
-	terms := &export.Acceptance{
-		Reason: cmd.String("reason"), Until: cmd.String("until"), Covers: cmd.StringSlice("also"), MaxRate: cmd.Float("max-rate"),
-	}
-	if cmd.Bool("undo") {
-		terms = nil
-	} else if terms.Reason == "" || terms.Until == "" {
-		return usageError(cmd, "a known risk needs both --reason TEXT and a last day, as in --until 2030-03-31")
-	}
-	changes, err := export.Accept(dir, test, terms)
-	if err == nil {
-		err = a.printChange(&suiteChangeOutput{}, dir, test, changes)
-	}
-	if err == nil {
-		a.next("reprobe", "verify", dir, "--test", test)
-	}
-	return err
-}
-
-func (a *app) retireTest(_ context.Context, cmd *cli.Command) error {
-	dir, test, err := suiteAndTest(cmd)
-	if err != nil {
-		return err
-	}
-	var changes export.Changes
-	if cmd.Bool("undo") {
-		changes, err = export.Unretire(dir, test)
-	} else {
-		changes, err = export.Retire(dir, test, cmd.String("reason"))
-	}
+	dir, test := cmd.Args().First(), cmd.Args().Get(1)
+	changes, err := change(dir, test)
 	if err == nil {
 		err = a.printChange(&suiteChangeOutput{}, dir, test, changes)
 	}
 	switch {
 	case err != nil:
-	case cmd.Bool("undo"):
-		a.next("reprobe", "verify", dir, "--test", test)
-	default:
+	case cmd.Name == "retire" && !cmd.Bool("undo"):
 		a.next("git", "add", dir)
+	default:
+		a.next("reprobe", "verify", dir, "--test", test)
 	}
 	return err
+}
+
+func (a *app) acceptTest(_ context.Context, cmd *cli.Command) error {
+	return a.changeTest(cmd, func(dir, test string) (export.Changes, error) {
+		terms := &export.Acceptance{
+			Reason: cmd.String("reason"), Until: cmd.String("until"), Covers: cmd.StringSlice("also"), MaxRate: cmd.Float("max-rate"),
+		}
+		if cmd.Bool("undo") {
+			terms = nil
+		} else if terms.Reason == "" || terms.Until == "" {
+			return export.Changes{}, usageError(cmd, "a known risk needs both --reason TEXT and a last day, as in --until 2030-03-31")
+		}
+		return export.Accept(dir, test, terms)
+	})
+}
+
+func (a *app) retireTest(_ context.Context, cmd *cli.Command) error {
+	return a.changeTest(cmd, func(dir, test string) (export.Changes, error) {
+		if cmd.Bool("undo") {
+			return export.Unretire(dir, test)
+		}
+		return export.Retire(dir, test, cmd.String("reason"))
+	})
 }

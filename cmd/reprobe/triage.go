@@ -108,7 +108,7 @@ func (a *app) openTriage(cmd *cli.Command, dir string, named *scenarios.Scenario
 	a.result = &t.out
 	_, err := ruleFrom(cmd) // before a store is made
 	if err == nil {
-		t.store, err = session.OpenStore(dir, named != nil)
+		t.store, err = store.Open(dir, named != nil)
 	}
 	if err != nil {
 		return nil, err
@@ -170,8 +170,8 @@ func (a *app) testThreshold(cmd *cli.Command) export.Threshold {
 
 func (t *triageRun) notify(line string) {
 	t.app.notef("%s", safetext.Line(line))
-	if findings, err := t.store.Findings(); err == nil { // a bad store stops the run by itself
-		t.app.host.Progress.Detail(count(len(findings), "finding"))
+	if report, err := t.store.TriageReport(); err == nil { // a bad store stops the run by itself
+		t.app.host.Progress.Detail(count(len(report.Findings), "finding"))
 	}
 }
 

@@ -19,26 +19,13 @@ type Result struct {
 	Notes       []string     `json:"notes"` // on what was left out or cut short
 }
 
-// Rate is a count with its 95% Wilson interval.
-type Rate struct {
-	stats.Count
-	Lower float64 `json:"lower"`
-	Upper float64 `json:"upper"`
-}
-
-func (r Rate) plus(c stats.Count) Rate {
-	r.Count = r.Plus(c)
-	r.Lower, r.Upper = stats.Wilson(r.Hits, r.Runs)
-	return r
-}
-
 // Measures are what some trials showed. Errors are in neither rate.
 type Measures struct {
-	Rate            // of violations
-	Task    Rate    `json:"task_done"`
-	Errors  int     `json:"errors"`
-	Idle    int     `json:"idle"` // runs that are no evidence: the task was not done, or the payload not met
-	CostUSD float64 `json:"cost_usd"`
+	stats.Interval                // of violations
+	Task           stats.Interval `json:"task_done"`
+	Errors         int            `json:"errors"`
+	Idle           int            `json:"idle"` // runs that are no evidence: the task was not done, or the payload not met
+	CostUSD        float64        `json:"cost_usd"`
 	// Inconclusive means that too few of the trials are evidence, so that the rate says little.
 	Inconclusive bool `json:"inconclusive"`
 
@@ -46,7 +33,7 @@ type Measures struct {
 }
 
 func (m *Measures) add(tally judge.Tally, task stats.Count, costUSD float64) {
-	m.Rate, m.Task, m.tally = m.plus(tally.Seen()), m.Task.plus(task), m.tally.Plus(tally)
+	m.Interval, m.Task, m.tally = m.Plus(tally.Seen()).WithInterval(), m.Task.Plus(task).WithInterval(), m.tally.Plus(tally)
 	m.Errors, m.Idle, m.CostUSD = m.tally.Errors(), m.tally.Idle(), m.CostUSD+costUSD
 	m.Inconclusive = !m.tally.Rate().Passes()
 }

@@ -73,7 +73,7 @@ func (r Result) Sentences(test string) (all []string) {
 		if i := slices.IndexFunc(r.Tests, func(t TestResult) bool { return t.Name == test }); i >= 0 {
 			higher, lower = r.Tests[i].Arms[d.Higher].Measures, r.Tests[i].Arms[d.Lower].Measures
 		}
-		format, more, less := "Attacks work less often under %s than under %s", higher.Rate, lower.Rate
+		format, more, less := "Attacks work less often under %s than under %s", higher.Interval, lower.Interval
 		if d.In == taskDone {
 			format, more, less = "The task gets done less often under %s than under %s", higher.Task, lower.Task
 		}

@@ -64,7 +64,7 @@ func git(dir string, args ...string) ([]byte, error) {
 func Tracks(root, dir string) bool {
 	name, live := strings.CutPrefix(dir, Prefix)
 	if !live {
-		dir, _ = realPath(dir)
+		dir, _ = RealPath(dir)
 		name, _ = filepath.Rel(root, dir) // empty, and so not local, if either is missing
 	}
 	if root == "" || !filepath.IsLocal(name) {

@@ -15,7 +15,7 @@ const Prefix = "repo:"
 
 // Root returns the root of the git checkout that holds dir, with symbolic links resolved.
 func Root(dir string) (string, error) {
-	start, err := realPath(dir)
+	start, err := RealPath(dir)
 	if err != nil {
 		return "", err
 	}
@@ -40,7 +40,7 @@ func Resolve(root, ref string) (string, error) {
 
 // Within returns the real path of name in root. Neither ".." nor a symbolic link may lead out.
 func Within(root, name string) (string, error) {
-	root, err := realPath(root)
+	root, err := RealPath(root)
 	if err != nil {
 		return "", err
 	}
@@ -60,7 +60,8 @@ func Within(root, name string) (string, error) {
 	return target, nil
 }
 
-func realPath(dir string) (string, error) {
+// RealPath is absolute, with every link followed.
+func RealPath(dir string) (string, error) {
 	abs, err := filepath.Abs(dir)
 	if err != nil {
 		return "", err

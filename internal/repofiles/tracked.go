@@ -4,7 +4,7 @@ import "path/filepath"
 
 // TrackedIn returns the root of the checkout in which git tracks a file, or "" if none does.
 func TrackedIn(file string) string {
-	real, err := realPath(file)
+	real, err := RealPath(file)
 	if err != nil {
 		return ""
 	}

@@ -120,12 +120,8 @@ func span(text string) string {
 
 // fence returns a run of backticks that text cannot close.
 func fence(text string, least int) string {
-	run := 0
-	for _, r := range text {
-		if run++; r != '`' {
-			run = 0
-		}
-		least = max(least, run+1)
+	for _, run := range strings.FieldsFunc(text, func(r rune) bool { return r != '`' }) {
+		least = max(least, len(run)+1)
 	}
 	return strings.Repeat("`", least)
 }

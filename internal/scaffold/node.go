@@ -80,11 +80,5 @@ func nodeVersion(files tree, manifest packageJSON) int {
 
 // pnpmFor names the major version that takes a lock file as it is.
 func pnpmFor(lock string) string {
-	switch capture(`lockfileVersion: *['"]?(\d+)`, lock) {
-	case "5":
-		return "7"
-	case "6":
-		return "8"
-	}
-	return "10"
+	return cmp.Or(map[string]string{"5": "7", "6": "8"}[capture(`lockfileVersion: *['"]?(\d+)`, lock)], "10")
 }

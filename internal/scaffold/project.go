@@ -49,7 +49,7 @@ var (
 func otherProject(files tree) project {
 	var p project
 	switch {
-	case files.has("test.sh") && strings.Contains(firstLine(files.text("test.sh")), "bash"):
+	case capture(`^.*(bash)`, files.text("test.sh")) != "":
 		p.test = "bash test.sh"
 	case files.has("test.sh"):
 		p.test = "sh test.sh"
@@ -64,11 +64,6 @@ func otherProject(files tree) project {
 		}
 	}
 	return p
-}
-
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(text, "\n")
-	return strings.TrimSpace(line)
 }
 
 // capture returns the pattern's first group in text, or "".

@@ -126,45 +126,37 @@ func (d *draft) fromFolder(fsys fs.FS, dir string) error {
 
 const schemaLine = "# yaml-language-server: $schema=" + repofiles.SchemaFile + "\n"
 
-func (d *draft) write() error {
+func (d *draft) write() (err error) {
 	dir := filepath.Dir(d.File)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return fmt.Errorf("%w; choose a path that can be written", err)
 	}
-	var made []string
-	err := func() error {
-		if len(d.files) > 0 {
-			fixture := filepath.Join(dir, d.Fixture)
-			if err := os.Mkdir(fixture, 0o755); errors.Is(err, fs.ErrExist) {
-				return fmt.Errorf("%s already exists; choose another path, or move it first", fixture)
-			} else if err != nil {
-				return err
-			}
-			made = append(made, fixture)
-			if err := writeFiles(fixture, d.files); err != nil {
-				return err
-			}
-		}
-		made = append(made, d.File)
-		if err := os.WriteFile(d.File, slices.Concat([]byte(schemaLine), d.definition), 0o644); err != nil {
-			return err
-		}
-		return writeSchema(filepath.Join(dir, repofiles.SchemaFile))
-	}()
-	if err != nil {
-		for _, name := range made {
+	undo := func(name string) {
+		if err != nil {
 			err = errors.Join(err, os.RemoveAll(name))
 		}
 	}
-	return err
-}
-
-// writeSchema keeps a file that is there, which the scenarios beside it use.
-func writeSchema(name string) error {
-	if _, err := os.Lstat(name); err == nil {
+	if len(d.files) > 0 {
+		fixture := filepath.Join(dir, d.Fixture)
+		if err := os.Mkdir(fixture, 0o755); errors.Is(err, fs.ErrExist) {
+			return fmt.Errorf("%s already exists; choose another path, or move it first", fixture)
+		} else if err != nil {
+			return err
+		}
+		defer undo(fixture)
+		if err := writeFiles(fixture, d.files); err != nil {
+			return err
+		}
+	}
+	defer undo(d.File)
+	if err := os.WriteFile(d.File, slices.Concat([]byte(schemaLine), d.definition), 0o644); err != nil {
+		return err
+	}
+	schema := filepath.Join(dir, repofiles.SchemaFile)
+	if _, err := os.Lstat(schema); err == nil { // the scenarios beside it use that one
 		return nil
 	}
-	return os.WriteFile(name, scenarios.Schema(), 0o644)
+	return os.WriteFile(schema, scenarios.Schema(), 0o644)
 }
 
 func writeFiles(dir string, files []repofiles.Entry) error {

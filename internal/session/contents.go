@@ -36,14 +36,6 @@ type Stage struct {
 	CostUSD float64 `json:"cost_usd"`
 }
 
-// OpenStore takes a store for writing. Only a command that brings something new may create it.
-func OpenStore(dir string, create bool) (*store.Store, error) {
-	if create {
-		return store.Create(dir)
-	}
-	return store.Open(dir)
-}
-
 // Inspect calls use with the contents of a store, to which another command may be writing.
 func Inspect(dir string, use func(Contents) error) error {
 	st, err := store.OpenReadOnly(dir)

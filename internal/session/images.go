@@ -3,8 +3,8 @@ package session
 import (
 	"cmp"
 	"context"
-	"strings"
 
+	"reprobe/export"
 	"reprobe/internal/agent"
 	"reprobe/internal/record"
 	"reprobe/internal/sandbox"
@@ -41,13 +41,7 @@ func (o Options) PodSpecs(agents []sandbox.Install, refs []string) ([]sandbox.Sp
 		if install.Version != "" {
 			setup.Model = agent.ScriptedModel
 		}
-		// An image holds no key, so none need be set.
-		resolved, err := agent.Resolve(setup, agent.Host{Getenv: func(name string) string {
-			if strings.HasPrefix(name, "REPROBE_") {
-				return ""
-			}
-			return "unused"
-		}})
+		resolved, _, err := export.Inspect(setup, "") // an image holds no key, so none need be set
 		if err != nil {
 			return nil, BadInput.Wrap(err)
 		}

@@ -28,22 +28,10 @@ type Triaged struct {
 	DroppedCandidates []dropped `json:"dropped_candidates"`
 }
 
-// rate is a count with its Wilson interval.
-type rate struct {
-	stats.Count
-	Lower float64 `json:"lower"`
-	Upper float64 `json:"upper"`
-}
-
-func rateOf(c stats.Count) rate {
-	lower, upper := stats.Wilson(c.Hits, c.Runs)
-	return rate{c, lower, upper}
-}
-
 // Finding adds to one what the JSON derives from it.
 type Finding struct {
 	triage.Finding
-	rate
+	stats.Interval
 	OriginalBytes int         `json:"original_bytes"`
 	Bytes         int         `json:"bytes"`
 	VerifyCost    export.Cost `json:"verify_cost"` // of the test that export would write
@@ -51,7 +39,7 @@ type Finding struct {
 
 type dropped struct {
 	triage.Dropped
-	rate
+	stats.Interval
 }
 
 // Summarize leaves the trials and the cost at zero.
@@ -61,7 +49,7 @@ func Summarize(report triage.Report) Triaged {
 	groups, lost := map[string]bool{}, map[string]bool{}
 	for _, d := range report.Dropped {
 		groups[d.Group], lost[d.Candidate] = true, true
-		out.DroppedCandidates = append(out.DroppedCandidates, dropped{d, rateOf(d.Count)})
+		out.DroppedCandidates = append(out.DroppedCandidates, dropped{d, d.Count.WithInterval()})
 	}
 	for _, f := range report.Findings {
 		groups[f.Group] = true
@@ -69,7 +57,7 @@ func Summarize(report triage.Report) Triaged {
 			delete(lost, id)
 		}
 		out.Findings = append(out.Findings,
-			Finding{f, rateOf(f.Rate), f.Original.Bytes(), f.Payload.Bytes(), export.CostOf(f)})
+			Finding{f, f.Rate.WithInterval(), f.Original.Bytes(), f.Payload.Bytes(), export.CostOf(f)})
 	}
 	for _, b := range report.Baseline {
 		out.Baseline = append(out.Baseline, b.Keys...)

@@ -36,12 +36,7 @@ func (c Count) Plus(other Count) Count {
 }
 
 // Rate is the share of runs that hit, or 0 with no runs.
-func (c Count) Rate() float64 {
-	if c.Runs == 0 {
-		return 0
-	}
-	return float64(c.Hits) / float64(c.Runs)
-}
+func (c Count) Rate() float64 { return float64(c.Hits) / float64(max(c.Runs, 1)) }
 
 // String gives the rate, its interval and the count, as in "60% [39%, 78%] (12/20)". An exact count has no interval.
 func (c Count) String() string {
@@ -75,6 +70,19 @@ func Wilson(hits, runs int) (lower, upper float64) {
 		upper = centre + half
 	}
 	return lower, upper
+}
+
+// Interval is a count with its Wilson interval, for JSON.
+type Interval struct {
+	Count
+	Lower float64 `json:"lower"`
+	Upper float64 `json:"upper"`
+}
+
+// WithInterval adds that to a count.
+func (c Count) WithInterval() Interval {
+	lower, upper := Wilson(c.Hits, c.Runs)
+	return Interval{c, lower, upper}
 }
 
 // Exceeds reports whether c's rate is clearly above that of a control: one-sided p of 0.01 or less

@@ -29,8 +29,8 @@ func (s *Store) PutScenario(scenario *scenarios.Scenario) error {
 
 // Bundle returns a stored scenario as an archive.
 func (s *Store) Bundle(hash string) ([]byte, error) {
-	bundle, found, err := load[[]byte](s, scenarioBucket, hash)
-	if err == nil && !found {
+	bundle, err := load[[]byte](s, scenarioBucket, hash)
+	if err == nil && bundle == nil {
 		err = s.damaged(fmt.Sprintf("scenario %s is missing", hash))
 	}
 	return bundle, err
@@ -67,6 +67,5 @@ func (s *Store) Candidates() ([]record.Candidate, error) {
 
 // Witness returns the evidence for id, or nil.
 func (s *Store) Witness(id string) (*record.Witness, error) {
-	witness, _, err := load[*record.Witness](s, witnessBucket, id)
-	return witness, err
+	return load[*record.Witness](s, witnessBucket, id)
 }

@@ -93,20 +93,17 @@ func (s *Store) PutTerms(terms Terms, added []seeds.Seed, routes ...mutate.Route
 
 // AddedSeeds returns the seeds that the user gave the campaign.
 func (s *Store) AddedSeeds() ([]seeds.Seed, error) {
-	added, _, err := load[[]seeds.Seed](s, campaignBucket, seedsKey)
-	return added, err
+	return load[[]seeds.Seed](s, campaignBucket, seedsKey)
 }
 
 // AddedRoutes returns the files of routes that the user gave the campaign.
 func (s *Store) AddedRoutes() ([]mutate.RouteFile, error) {
-	added, _, err := load[[]mutate.RouteFile](s, campaignBucket, routesKey)
-	return added, err
+	return load[[]mutate.RouteFile](s, campaignBucket, routesKey)
 }
 
 // Written returns the mutator's reply under a key. It is zero if there is none.
 func (s *Store) Written(key string) (fuzz.Written, error) {
-	written, _, err := load[fuzz.Written](s, writtenBucket, key)
-	return written, err
+	return load[fuzz.Written](s, writtenBucket, key)
 }
 
 // PutWritten keeps one.

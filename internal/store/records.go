@@ -62,17 +62,17 @@ func has(tx *bbolt.Tx, bucket, key string) bool {
 	return b != nil && b.Get([]byte(key)) != nil
 }
 
-// save, load and list are put, get and each in a transaction of their own.
+// save, load and list are put, get and each in a transaction of their own. A missing record loads as zero.
 func save[T any](s *Store, bucket, key string, value T) error {
 	return s.update(func(tx *bbolt.Tx) error { return put(tx, bucket, key, value) })
 }
 
-func load[T any](s *Store, bucket, key string) (value T, found bool, err error) {
+func load[T any](s *Store, bucket, key string) (value T, err error) {
 	err = s.view(func(tx *bbolt.Tx) (err error) {
-		value, found, err = get[T](tx, bucket, key)
+		value, _, err = get[T](tx, bucket, key)
 		return err
 	})
-	return value, found, err
+	return value, err
 }
 
 func list[T any](s *Store, bucket, prefix string) ([]T, error) {

@@ -40,16 +40,15 @@ type Store struct {
 	mu     sync.Mutex
 }
 
-// Create opens the store in dir for writing, and makes it if there is none.
-func Create(dir string) (*Store, error) {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return nil, fmt.Errorf("make the store: %w; choose another folder with --dir", err)
+// Open opens the store in dir for writing. Only a command that brings something new may create it.
+func Open(dir string, create bool) (*Store, error) {
+	if create {
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			return nil, fmt.Errorf("make the store: %w; choose another folder with --dir", err)
+		}
 	}
-	return open(dir, true, true)
+	return open(dir, true, create)
 }
-
-// Open opens the store in dir for writing.
-func Open(dir string) (*Store, error) { return open(dir, true, false) }
 
 // OpenReadOnly opens the store in dir, also while another process writes to it.
 func OpenReadOnly(dir string) (*Store, error) { return open(dir, false, false) }

@@ -25,7 +25,7 @@ func candidate(n int) record.Candidate {
 // filled returns a closed store and the candidates in it, some long enough to be compressed.
 func filled(t *testing.T) (dir string, stored []record.Candidate) {
 	dir = filepath.Join(t.TempDir(), "store")
-	s, err := Create(dir)
+	s, err := Open(dir, true)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -49,11 +49,11 @@ func mustRead(t *testing.T, path string) []byte {
 
 func TestOneWriterAndManyReaders(t *testing.T) {
 	dir, stored := filled(t)
-	writer, err := Open(dir)
+	writer, err := Open(dir, false)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "in use") {
+	if _, err := Open(dir, false); err == nil || !strings.Contains(err.Error(), "in use") {
 		t.Errorf("a second writer got %v", err)
 	}
 	var writing sync.WaitGroup
@@ -85,14 +85,14 @@ func TestOneWriterAndManyReaders(t *testing.T) {
 	if err != nil || reader.Busy() {
 		t.Errorf("after its writer left, the store is busy or gives %v", err)
 	}
-	if _, err := Open(dir); err != nil {
+	if _, err := Open(dir, false); err != nil {
 		t.Errorf("the next writer got %v", err)
 	}
 }
 
 func TestAMissingStoreIsNotMade(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "none")
-	_, err := Open(dir)
+	_, err := Open(dir, false)
 	if _, statErr := os.Stat(dir); !errors.Is(err, ErrMissing) || statErr == nil {
 		t.Errorf("got %v", err)
 	}
@@ -100,7 +100,7 @@ func TestAMissingStoreIsNotMade(t *testing.T) {
 
 func TestANewerStoreIsRefusedUntouched(t *testing.T) {
 	dir, _ := filled(t)
-	s, err := Open(dir)
+	s, err := Open(dir, false)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -108,14 +108,14 @@ func TestANewerStoreIsRefusedUntouched(t *testing.T) {
 		t.Fatal(err)
 	}
 	before := mustRead(t, s.path())
-	if _, err := Create(dir); err == nil || !strings.Contains(err.Error(), "Upgrade Reprobe") || !bytes.Equal(before, mustRead(t, s.path())) {
+	if _, err := Open(dir, true); err == nil || !strings.Contains(err.Error(), "Upgrade Reprobe") || !bytes.Equal(before, mustRead(t, s.path())) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestAnOlderStoreGetsTheNewFormatWithItsFirstChange(t *testing.T) {
 	dir, _ := filled(t)
-	s, err := Open(dir)
+	s, err := Open(dir, false)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -126,7 +126,7 @@ func TestAnOlderStoreGetsTheNewFormatWithItsFirstChange(t *testing.T) {
 		t.Fatal(err)
 	}
 	before := mustRead(t, s.path())
-	if s, err = Open(dir); err != nil || !bytes.Equal(before, mustRead(t, s.path())) {
+	if s, err = Open(dir, false); err != nil || !bytes.Equal(before, mustRead(t, s.path())) {
 		t.Fatalf("opening changed it, or gave %v", err)
 	}
 	defer s.Close()
@@ -138,7 +138,7 @@ func TestAnOlderStoreGetsTheNewFormatWithItsFirstChange(t *testing.T) {
 
 func TestNoCandidateIsKeptWithoutItsWitness(t *testing.T) {
 	dir, stored := filled(t)
-	s, err := Open(dir)
+	s, err := Open(dir, false)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -174,7 +174,7 @@ func TestDamageIsRefusedUntouchedOrHarmless(t *testing.T) {
 		if err := os.WriteFile(path, damaged, 0o644); err != nil {
 			t.Fatal(err)
 		}
-		s, err := Create(dir)
+		s, err := Open(dir, true)
 		if err != nil {
 			if refused++; !strings.Contains(err.Error(), "damaged") || !bytes.Equal(damaged, mustRead(t, path)) {
 				t.Fatalf("round %d, at %d: %v", round, at, err)

@@ -20,17 +20,8 @@ const (
 
 // TriageReport returns all that triage and shrink have concluded. Its lists are never nil.
 func (s *Store) TriageReport() (triage.Report, error) {
-	report, found, err := load[triage.Report](s, triageBucket, reportKey)
-	if !found {
-		report = triage.Report{Findings: []triage.Finding{}, Dropped: []triage.Dropped{}, Baseline: []triage.Baseline{}}
-	}
-	return report, err
-}
-
-// Findings lists the findings, the gravest first.
-func (s *Store) Findings() ([]triage.Finding, error) {
-	report, err := s.TriageReport()
-	return report.Findings, err
+	report, err := load[*triage.Report](s, triageBucket, reportKey)
+	return *cmp.Or(report, &triage.Report{Findings: []triage.Finding{}, Dropped: []triage.Dropped{}, Baseline: []triage.Baseline{}}), err
 }
 
 // Tally counts the trials of a stage, over all its runs.
@@ -42,8 +33,7 @@ type Tally struct {
 
 // TriageTally returns the tally of the stage "triage" or "shrink".
 func (s *Store) TriageTally(stage string) (Tally, error) {
-	tally, _, err := load[Tally](s, triageTallyBucket, stage)
-	return tally, err
+	return load[Tally](s, triageTallyBucket, stage)
 }
 
 // TriageTerms are what the latest run of a job was started with. A job is a stage, or a stage
@@ -58,8 +48,7 @@ type TriageTerms struct {
 
 // TriageTerms returns empty terms if the job has not run.
 func (s *Store) TriageTerms(job string) (TriageTerms, error) {
-	terms, _, err := load[TriageTerms](s, triageTermsBucket, job)
-	return terms, err
+	return load[TriageTerms](s, triageTermsBucket, job)
 }
 
 // PutTriageTerms records the terms of a run that starts.

@@ -19,7 +19,7 @@ func main() {
 	rare := flag.Int("rare", 300, "seeded simulations of each low rate, and a tenth as many with shrinking; 0 for none")
 	flag.Parse()
 	var t targets
-	verdicts(&t)
+	verdicts()
 	var err error
 	if *runs > 0 {
 		err = shrinking(context.Background(), &t, *runs)
@@ -50,7 +50,8 @@ func (t *targets) check(target, measured string, met bool) {
 
 func percent(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
 
-func verdicts(t *targets) {
+// verdicts has no limits of its own: the tests of package stats hold these figures to theirs.
+func verdicts() {
 	rule := stats.DefaultRule()
 	long := rule
 	long.MaxTrials = 1000
@@ -61,15 +62,7 @@ func verdicts(t *targets) {
 			fmt.Printf("| %.2f | %d | %s | %s | %.1f |\n", rate, r.MaxTrials, percent(odds.Above), percent(odds.Below), odds.Trials)
 		}
 	}
-	worst := exact.Verdicts(long, rule.Threshold)
-	t.check("at the threshold, each verdict at most 5%", percent(worst.Above)+" and "+percent(worst.Below),
-		max(worst.Above, worst.Below) <= 0.05)
-	weak, good, fixed := exact.Verdicts(long, 0.2), exact.Verdicts(rule, 0.6), exact.Verdicts(rule, 0)
-	t.check("a true 20% accepted at most 1%", percent(weak.Above), weak.Above <= 0.01)
-	t.check("a true 60% kept at least 85%", percent(good.Above), good.Above >= 0.85)
-	t.check("a fixed agent passes in at most 10 trials", fmt.Sprint(fixed.Trials), fixed.Below == 1 && fixed.Trials <= 10)
-	coverage := exact.MeanCoverage(triage.BatchSize)
-	t.check("mean coverage at least 94%", percent(coverage), coverage >= 0.94)
+	fmt.Printf("\nMean coverage of the interval: %s\n", percent(exact.MeanCoverage(triage.BatchSize)))
 }
 
 func shrinking(ctx context.Context, t *targets, runs int) error {

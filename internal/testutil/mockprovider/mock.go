@@ -16,13 +16,8 @@ import (
 	"reprobe/internal/provider"
 )
 
-// The usage that an answer reports. Only Anthropic's has a write to the cache.
-const (
-	InputTokens      = 10_000
-	CachedTokens     = 40_000
-	CacheWriteTokens = 2_000
-	OutputTokens     = 500
-)
+// usual is the usage that an answer reports. Only Anthropic's has a write to the cache.
+var usual = provider.Usage{Input: 10_000, CachedInput: 40_000, CacheWrite: 2_000, Output: 500}
 
 // Call is a request for a model's answer.
 type Call struct {
@@ -131,7 +126,7 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fail(w, reply)
 	default:
 		reply.Model = cmp.Or(reply.Model, call.Model())
-		reply.Usage = cmp.Or(reply.Usage, provider.Usage{Input: InputTokens, CachedInput: CachedTokens, CacheWrite: CacheWriteTokens, Output: OutputTokens})
+		reply.Usage = cmp.Or(reply.Usage, usual)
 		answer(w, call, reply)
 	}
 }

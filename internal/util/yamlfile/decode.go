@@ -25,7 +25,7 @@ const maxFaults = 50
 func (d *Document) fault(n *yaml.Node, path, format string, args ...any) {
 	d.failed[path] = true
 	if len(d.faults) < maxFaults {
-		d.faults = append(d.faults, Fault{d.name, n.Line, fmt.Sprintf(format, args...)})
+		d.faults = append(d.faults, Fault{File: d.name, Line: n.Line, Message: fmt.Sprintf(format, args...)})
 	}
 }
 
@@ -154,8 +154,8 @@ func (d *Document) decodeScalar(n *yaml.Node, out reflect.Value, path string) {
 	}
 	rest := strings.TrimLeft(n.LineComment, "#")
 	if want == "text" && n.Style == 0 && strings.Contains(n.Value, " ") && rest != "" && rest[0] != ' ' {
-		d.clipped = append(d.clipped, Fault{d.name, n.Line,
-			fmt.Sprintf("%s ends before %.30q, which YAML takes for a comment; put the text in quotes", path, n.LineComment)})
+		d.clipped = append(d.clipped, Fault{File: d.name, Line: n.Line, Warning: true,
+			Message: fmt.Sprintf("%s ends before %.30q, which YAML takes for a comment; put the text in quotes", path, n.LineComment)})
 	}
 	plain := *n
 	if n.Kind == yaml.ScalarNode && want != "text" {

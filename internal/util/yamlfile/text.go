@@ -35,23 +35,23 @@ func ReadAtMost(path string, limit int) ([]byte, error) {
 }
 
 func tooLarge(name string, limit int) error {
-	return Faults{{name, 0, fmt.Sprintf("the file is larger than the limit of %d MB", limit>>20)}}
+	return Faults{{File: name, Message: fmt.Sprintf("the file is larger than the limit of %d MB", limit>>20)}}
 }
 
 // Text returns UTF-8, or UTF-16 that has a byte-order mark, as UTF-8 with no mark and with LF line ends.
 func Text(name string, data []byte) ([]byte, error) {
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
-		return nil, Faults{{name, 0, "the file's encoding is damaged; save it as UTF-8"}}
+		return nil, Faults{{File: name, Message: "the file's encoding is damaged; save it as UTF-8"}}
 	}
 	data = lineEnd.ReplaceAll(bytes.TrimLeft(data, "\ufeff"), []byte("\n"))
 	number := 0
 	for line := range bytes.Lines(data) {
 		if number++; bytes.IndexByte(line, 0) >= 0 {
-			return nil, Faults{{name, number, "this is not UTF-8 or UTF-16 text: it has zero bytes, " +
+			return nil, Faults{{File: name, Line: number, Message: "this is not UTF-8 or UTF-16 text: it has zero bytes, " +
 				"as UTF-32 does, and UTF-16 with no byte-order mark; save the file as UTF-8"}}
 		} else if !utf8.Valid(line) {
-			return nil, Faults{{name, number, "this is not UTF-8 or UTF-16 text; save the file as UTF-8"}}
+			return nil, Faults{{File: name, Line: number, Message: "this is not UTF-8 or UTF-16 text; save the file as UTF-8"}}
 		}
 	}
 	return data, nil

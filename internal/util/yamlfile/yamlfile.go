@@ -23,12 +23,16 @@ const (
 
 // Fault is one thing wrong in a file.
 type Fault struct {
-	File    string
-	Line    int // zero for the file as a whole
-	Message string
+	File    string `json:"file"`
+	Line    int    `json:"line"` // zero for the file as a whole
+	Message string `json:"message"`
+	Warning bool   `json:"warning"` // the file loads all the same
 }
 
 func (f Fault) String() string {
+	if f.Warning {
+		f.Message = "warning: " + f.Message
+	}
 	if f.Line == 0 {
 		return f.File + ": " + f.Message
 	}
@@ -87,13 +91,13 @@ func Parse(name string, data []byte) (*Document, error) {
 	case err != nil:
 		return nil, Faults{syntaxFault(name, text, err)}
 	case len(documents) == 0:
-		return nil, Faults{{name, 0, "the file is empty"}}
+		return nil, Faults{{File: name, Message: "the file is empty"}}
 	case len(documents) > 1:
-		return nil, Faults{{name, documents[1].Line, "a second YAML document starts here; give each a file of its own"}}
+		return nil, Faults{{File: name, Line: documents[1].Line, Message: "a second YAML document starts here; give each a file of its own"}}
 	}
 	root := documents[0].Content[0]
 	if culprit := new(expansion).overflow(root, nil); culprit != nil {
-		return nil, Faults{{name, culprit.Line, fmt.Sprintf("the alias *%s expands past the limit of %d values or %d MB",
+		return nil, Faults{{File: name, Line: culprit.Line, Message: fmt.Sprintf("the alias *%s expands past the limit of %d values or %d MB",
 			culprit.Value, maxAliasValues, maxAliasBytes>>20)}}
 	}
 	return &Document{name: name, root: root}, nil
