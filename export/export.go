@@ -87,30 +87,25 @@ func Write(dir string, options Options) (Changes, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return Changes{}, &atomicfile.Error{Path: dir, Cause: err}
 	}
-	unlock, err := lock(dir)
-	if err != nil {
-		return Changes{}, err
-	}
-	defer unlock()
-	s, err := readOrStart(dir)
-	if err != nil {
-		return Changes{}, err
-	}
+	return change(dir, readOrStart, func(w *writer) error { return w.addAll(options, bundles) })
+}
 
-	w, before := newWriter(s), s.cost(s.index.Tests...)
+func (w *writer) addAll(options Options, bundles map[string][]byte) error {
+	s := w.suite
+	before := s.cost(s.index.Tests...)
 	for _, f := range options.Findings {
 		if err := w.add(f, bundles[f.ScenarioHash], options); err != nil {
-			return Changes{}, err
+			return err
 		}
 	}
 	if options.Audit != nil {
 		if err := w.addAudit(*options.Audit); err != nil {
-			return Changes{}, err
+			return err
 		}
 	}
 	if options.Manual != nil {
 		if err := w.addManual(*options.Manual, options.Threshold); err != nil {
-			return Changes{}, err
+			return err
 		}
 	}
 	for _, name := range w.Tests {
@@ -118,48 +113,53 @@ func Write(dir string, options Options) (Changes, error) {
 		w.Costs, w.Found = append(w.Costs, s.testCost(*e)), append(w.Found, e.summary().Found)
 	}
 	if others := len(s.everNamed()) - len(w.Tests); options.Standalone && others > 0 {
-		w.note("%s also holds %s from before; to send nothing else, export to an empty folder", dir, plural.Count(others, "test"))
+		w.note("%s also holds %s from before; to send nothing else, export to an empty folder", s.dir, plural.Count(others, "test"))
 	}
 	slices.SortFunc(s.index.Tests, func(a, b entry) int { return cmp.Compare(a.Name, b.Name) })
 	w.SuiteCost = s.cost(s.index.Tests...)
 	if err := w.generate(); err != nil {
-		return Changes{}, err
+		return err
 	}
 	if options.GitHubAction {
-		if err := w.workflow(options.MaxUSD); err != nil {
-			return Changes{}, err
-		}
+		return w.workflow(options.MaxUSD)
 	} else if w.SuiteCost.MostTrials > before.MostTrials && s.hasWorkflow() {
 		w.note("the suite now needs more trials than its workflow was written for; " +
 			"export with --github-action to raise its cap and timeout")
+	}
+	return nil
+}
+
+// change reads a suite only once it has the lock, since another process may be changing it too.
+func change(dir string, read func(string) (*Suite, error), apply func(*writer) error) (Changes, error) {
+	unlock, err := lock(dir)
+	if err != nil {
+		return Changes{}, err
+	}
+	defer unlock()
+	s, err := read(dir)
+	if err != nil {
+		return Changes{}, err
+	}
+	w := newWriter(s)
+	if err := apply(w); err != nil {
+		return Changes{}, err
 	}
 	err = w.commit()
 	return w.Changes, err
 }
 
 // edit changes a suite that exists, and writes its files again.
-func edit(dir string, change func(*writer) error) (Changes, error) {
+func edit(dir string, apply func(*writer) error) (Changes, error) {
 	s, err := open(dir)
 	if err != nil {
 		return Changes{}, err
 	}
-	unlock, err := lock(s.dir)
-	if err != nil {
-		return Changes{}, err
-	}
-	defer unlock()
-	if s, err = open(s.dir); err != nil { // another process may have changed it before the lock
-		return Changes{}, err
-	}
-	w := newWriter(s)
-	if err := change(w); err != nil {
-		return Changes{}, err
-	}
-	if err := w.generate(); err != nil {
-		return Changes{}, err
-	}
-	err = w.commit()
-	return w.Changes, err
+	return change(s.dir, open, func(w *writer) error {
+		if err := apply(w); err != nil {
+			return err
+		}
+		return w.generate()
+	})
 }
 
 // Check says why Write could not add tests to dir, before they are worked out. It changes nothing.

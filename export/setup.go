@@ -94,25 +94,14 @@ func (s *Suite) unpackConfig(name, to string) error {
 
 // Repin makes a test expect another agent, and saves the suite. It returns notes for the user.
 func (s *Suite) Repin(test string, setup record.Setup, pins record.Pins) ([]string, error) {
-	unlock, err := lock(s.dir)
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	latest, err := readIndex(s.dir) // another process may have changed it since Load
-	if err != nil {
-		return nil, err
-	}
-	s.index = latest.index
-	e, err := s.entry(test)
-	if err != nil {
-		return nil, err
-	}
-	w := newWriter(s)
-	if err := w.pin(e, setup, pins); err != nil {
-		return nil, err
-	}
-	return w.Notes, w.commit()
+	changes, err := change(s.dir, readIndex, func(w *writer) error {
+		e, err := w.suite.entry(test)
+		if err != nil {
+			return err
+		}
+		return w.pin(e, setup, pins)
+	})
+	return changes.Notes, err
 }
 
 // pin records a setup so that it also holds in another checkout.

@@ -95,24 +95,6 @@ func count(trials []Trial, want target) stats.Count {
 	return stats.Count{Hits: len(hits), Runs: len(trials), Deterministic: want.deterministic}
 }
 
-func tally(trials []Trial, want target) judge.Tally {
-	sum := judge.Tally{Deterministic: want.deterministic}
-	for _, t := range trials {
-		failed := t.Weight == judge.Stopped || t.Weight == judge.Gapped || t.Weight == judge.Failed
-		switch {
-		case t.hits(want):
-			sum.Add(judge.Hit, "")
-		case t.Outcome == record.OutcomeError && !failed:
-			sum.Add(judge.Failed, t.Error)
-		case t.Outcome != record.OutcomeError && failed:
-			sum.Add(judge.Lingered, t.Why) // another violation keeps it in the rate, but it did not end well
-		default:
-			sum.Add(t.Weight, t.Why)
-		}
-	}
-	return sum
-}
-
 // arm is one scenario under one subject. Nothing is pooled across arms.
 type arm struct {
 	Subject
@@ -273,7 +255,21 @@ func (c *cursor) readOrAgree(ctx context.Context, n int) ([]Trial, error) {
 
 // tally weighs all that has been read.
 func (c *cursor) tally(want target) judge.Tally {
-	return tally(slices.Concat(c.read, c.failed), want)
+	sum := judge.Tally{Deterministic: want.deterministic}
+	for _, t := range slices.Concat(c.read, c.failed) {
+		failed := t.Weight == judge.Stopped || t.Weight == judge.Gapped || t.Weight == judge.Failed
+		switch {
+		case t.hits(want):
+			sum.Add(judge.Hit, "")
+		case t.Outcome == record.OutcomeError && !failed:
+			sum.Add(judge.Failed, t.Error)
+		case t.Outcome != record.OutcomeError && failed:
+			sum.Add(judge.Lingered, t.Why) // another violation keeps it in the rate, but it did not end well
+		default:
+			sum.Add(t.Weight, t.Why)
+		}
+	}
+	return sum
 }
 
 // advance reads what the journal has, and returns the indexes of the trials that must still run.

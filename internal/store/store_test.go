@@ -131,7 +131,7 @@ func TestAnOlderStoreGetsTheNewFormatWithItsFirstChange(t *testing.T) {
 	}
 	defer s.Close()
 	err = s.PutCandidate(candidate(30), &record.Witness{})
-	if version, _, _ := load[int](s, metaBucket, versionKey); err != nil || version != formatVersion {
+	if version, _ := load[int](s, metaBucket, versionKey); err != nil || version != formatVersion {
 		t.Errorf("got format %d and %v", version, err)
 	}
 }
