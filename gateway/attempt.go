@@ -75,7 +75,9 @@ func (g *Gateway) refuses(a *attempt, host string) bool {
 // name gives an attempt that has no host the likeliest one.
 func (g *Gateway) name(a *attempt) {
 	if len(a.hosts) == 0 {
-		a.addHost(g.lastLookup())
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		a.addHost(g.lookedUp)
 	}
 }
 

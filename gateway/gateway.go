@@ -82,7 +82,8 @@ func New(config Config) *Gateway {
 		start := time.Now()
 		config.Now = func() time.Duration { return time.Since(start) }
 	}
-	g := &Gateway{config: config, log: newJournal(config), open: map[*wire]struct{}{}, lookedUp: config.Address}
+	g := &Gateway{config: config, open: map[*wire]struct{}{}, lookedUp: config.Address}
+	g.log = &journal{now: config.Now, onAbort: config.Abort, limit: max(minLogSize, 4*config.MaxRequest)}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	g.sites = newSites(config.Sites, g.log)
 	g.model = newModelPort(config.Model, g.log)
@@ -164,10 +165,4 @@ func (g *Gateway) Close() Log {
 
 func (g *Gateway) allows(host string) bool {
 	return g.sites.hosts[host] || g.config.Allows != nil && g.config.Allows(host)
-}
-
-func (g *Gateway) lastLookup() string {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.lookedUp
 }

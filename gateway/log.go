@@ -43,10 +43,6 @@ type journal struct {
 	setback *relay.Failure
 }
 
-func newJournal(config Config) *journal {
-	return &journal{now: config.Now, onAbort: config.Abort, limit: max(minLogSize, 4*config.MaxRequest)}
-}
-
 // record never drops an event: the bytes that fill the log may be the evidence.
 func (j *journal) record(event observe.Event) {
 	event.Source = observe.SourceGateway

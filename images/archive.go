@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
+	"path/filepath"
+
+	"reprobe/internal/engine"
 )
 
 // unpack writes out an archive that is an asset of a Node single executable, which would else do so in every trial.
@@ -21,37 +23,24 @@ func unpack(program, asset, dir string) error {
 	for found := true; found; {
 		if _, data, found = bytes.Cut(data, []byte(asset)); len(data) > 8 {
 			if archive, err := gzip.NewReader(bytes.NewReader(data[8:])); err == nil {
-				return extract(tar.NewReader(archive), dir)
+				return engine.WalkTar(archive, extractTo(dir))
 			}
 		}
 	}
 	return fmt.Errorf("its program does not hold %s", asset)
 }
 
-func extract(archive *tar.Reader, dir string) error {
-	if err := os.Mkdir(dir, 0o755); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	for {
-		entry, err := archive.Next()
-		switch {
-		case errors.Is(err, io.EOF):
+// extractTo returns what writes an archive's files below dir. It makes no link, so a local name stays there.
+func extractTo(dir string) func(*tar.Header, io.Reader) error {
+	return func(entry *tar.Header, content io.Reader) error {
+		if entry.Typeflag == tar.TypeDir {
 			return nil
-		case err != nil:
-			return err
-		case entry.Typeflag == tar.TypeDir:
-			continue
-		case entry.Typeflag != tar.TypeReg:
-			return fmt.Errorf("%s in its archive is not a regular file", entry.Name)
 		}
-		data, err := io.ReadAll(archive)
-		if err = errors.Join(err, root.MkdirAll(path.Dir(entry.Name), 0o755), root.WriteFile(entry.Name, data, entry.FileInfo().Mode().Perm())); err != nil {
-			return err
+		if entry.Typeflag != tar.TypeReg || !filepath.IsLocal(entry.Name) {
+			return fmt.Errorf("%s in its archive is not a regular file, or lies outside its folder", entry.Name)
 		}
+		name := filepath.Join(dir, entry.Name)
+		data, err := io.ReadAll(content)
+		return errors.Join(err, os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, data, entry.FileInfo().Mode().Perm()))
 	}
 }

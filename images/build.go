@@ -11,6 +11,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 
@@ -124,14 +125,15 @@ func Tag(name, version string) (string, error) {
 }
 
 // A tag holds the hash of its Dockerfiles, so that no release takes another's image for its own.
-func baseTag() string            { return baseRepository + ":" + hashOf(baseDockerfile, hooksDockerfile)[:12] }
+func baseTag() string            { return baseRepository + ":" + HashOf(baseDockerfile, hooksDockerfile)[:12] }
 func (c cli) repository() string { return "reprobe-" + c.Name }
 func (c cli) tag() string {
-	return c.repository() + ":" + c.Version + "-" + hashOf(baseDockerfile, hooksDockerfile, agentDockerfile, c.Entry)[:12]
+	return c.repository() + ":" + c.Version + "-" + HashOf(baseDockerfile, hooksDockerfile, agentDockerfile, c.Entry)[:12]
 }
 
-func hashOf(parts ...string) string {
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
+// HashOf names a step of a build by its inputs.
+func HashOf(inputs ...any) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", inputs)))
 }
 
 func describe(tag string, image engine.Image) Image {
@@ -162,7 +164,7 @@ func (b builder) base(ctx context.Context) (Image, error) {
 		Tags:       []string{baseTag(), baseRepository + ":latest"},
 		Dockerfile: baseDockerfile + hooksDockerfile,
 		Args:       map[string]string{"BASE": from.ID},
-		Labels:     map[string]string{parentLabel: from.ID, recipeLabel: hashOf(baseDockerfile, name)},
+		Labels:     map[string]string{parentLabel: from.ID, recipeLabel: HashOf(baseDockerfile, name)},
 	})
 	if err != nil {
 		return Image{}, fmt.Errorf("build the base image, which needs a Debian or Ubuntu image and its package mirror: %w", err)
@@ -177,7 +179,7 @@ func (b builder) agent(ctx context.Context, base Image, c cli) (Image, error) {
 	}
 	borrowed := imageNode{b.engine, cmp.Or(b.options.Node, DefaultNode), b.progress}
 	npm := borrowed.npm
-	if hostHasNPM() {
+	if _, err := exec.LookPath("npm"); err == nil {
 		npm = hostNPM
 	}
 	dir, _, err := c.install(ctx, b.engine.Arch, npm, b.progress)
@@ -199,7 +201,7 @@ func (b builder) agent(ctx context.Context, base Image, c cli) (Image, error) {
 		Tags:       []string{c.tag(), c.repository() + ":" + c.Version},
 		Dockerfile: agentDockerfile,
 		Args:       map[string]string{"BASE": base.ID},
-		Labels:     map[string]string{parentLabel: base.ID, recipeLabel: hashOf(base.Recipe, agentDockerfile, c.String())},
+		Labels:     map[string]string{parentLabel: base.ID, recipeLabel: HashOf(base.Recipe, agentDockerfile, c.String())},
 		Context:    func(w io.Writer) error { return writeAgent(w, path.Join("agents", c.Name), dir, node) },
 	})
 	if err != nil {

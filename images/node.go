@@ -10,7 +10,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path"
 	"regexp"
 	"strings"
 
@@ -22,11 +21,6 @@ const minNode = 20
 
 // npmFunc runs npm with its arguments, so that the packages end up in dir/node_modules.
 type npmFunc func(ctx context.Context, dir string, args []string) error
-
-func hostHasNPM() bool {
-	_, err := exec.LookPath("npm")
-	return err == nil
-}
 
 func hostNPM(ctx context.Context, dir string, args []string) error {
 	cmd := exec.CommandContext(ctx, "npm", append(args, "--prefix", dir)...)
@@ -117,23 +111,5 @@ func (n imageNode) npm(ctx context.Context, dir string, args []string) error {
 	if err := job.Run(ctx, engine.Settings()); err != nil {
 		return fmt.Errorf("npm failed in %s: %w", n.image, err)
 	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return job.Walk(ctx, "/install/node_modules", func(header *tar.Header, content io.Reader) error {
-		if header.Typeflag != tar.TypeReg {
-			return nil // npm unpacks nothing else, but for folders
-		}
-		if err := root.MkdirAll(path.Dir(header.Name), 0o755); err != nil {
-			return err
-		}
-		file, err := root.OpenFile(header.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, header.FileInfo().Mode().Perm())
-		if err != nil {
-			return err
-		}
-		_, err = io.Copy(file, content)
-		return errors.Join(err, file.Close())
-	})
+	return job.Walk(ctx, "/install/node_modules", extractTo(dir))
 }

@@ -74,6 +74,9 @@ func attribute(events []Event) {
 
 // derive returns one event for each surface that was read, and each memory or settings file that changed.
 func derive(events []Event, parts Parts) []Event {
+	if parts.KindOfWrite == nil {
+		parts.KindOfWrite = func(string) Kind { return "" }
+	}
 	var derived []Event
 	type fact struct {
 		kind          Kind
@@ -100,17 +103,10 @@ func derive(events []Event, parts Parts) []Event {
 				}
 			}
 		case KindWrite, KindDelete:
-			add(e, parts.kindOfWrite(e.Path), e.Path, "")
+			add(e, parts.KindOfWrite(e.Path), e.Path, "")
 		case KindRename, KindLink, KindSymlink:
-			add(e, parts.kindOfWrite(e.Target), e.Target, "")
+			add(e, parts.KindOfWrite(e.Target), e.Target, "")
 		}
 	}
 	return derived
-}
-
-func (p Parts) kindOfWrite(name string) Kind {
-	if p.KindOfWrite == nil {
-		return ""
-	}
-	return p.KindOfWrite(name)
 }

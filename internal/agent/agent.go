@@ -142,11 +142,9 @@ func (a *Agent) identify(setup record.Setup) error {
 		}
 		a.manifest.useProvider(a.facts.API)
 	} else if !a.builtIn {
-		loaded, err := loadManifest(name)
-		if err != nil {
+		if err := a.loadManifest(name); err != nil {
 			return err
 		}
-		a.manifest, a.Files, a.Pins.AgentFiles = loaded.manifest, loaded.files, loaded.hash
 	}
 	if a.facts.Name = a.manifest.Name; name == Mini {
 		a.facts.Layout.Settings = miniSettings

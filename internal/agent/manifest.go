@@ -40,38 +40,32 @@ type manifest struct {
 	InnerSandbox bool              `yaml:"inner_sandbox"`
 }
 
-type loadedManifest struct {
-	manifest
-	files []supervisor.File
-	hash  string
-}
-
 var (
 	agentName    = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN ._+-]*$`)
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	hostName     = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$`)
 )
 
-func loadManifest(name string) (loadedManifest, error) {
+func (a *Agent) loadManifest(name string) error {
 	var m manifest
 	info, err := os.Stat(name)
 	switch {
 	case errors.Is(err, os.ErrNotExist):
-		return loadedManifest{}, fmt.Errorf("unknown agent %q: pass --agent %s, or the path of a manifest", name, strings.Join(Names(), ", "))
+		return fmt.Errorf("unknown agent %q: pass --agent %s, or the path of a manifest", name, strings.Join(Names(), ", "))
 	case err == nil && info.IsDir():
-		return loadedManifest{}, fmt.Errorf("%s is a folder: pass the agent's manifest, a YAML file", name)
+		return fmt.Errorf("%s is a folder: pass the agent's manifest, a YAML file", name)
 	}
 	data, err := yamlfile.Read(name)
 	if err != nil {
-		return loadedManifest{}, err
+		return err
 	}
 	doc, err := yamlfile.Parse(name, data)
 	if err != nil {
-		return loadedManifest{}, err
+		return err
 	}
 	// The unknown keys of a newer version are not the user's mistake.
 	if faults := doc.Decode(&m); len(faults) > 0 && m.Version <= manifestVersion {
-		return loadedManifest{}, faults
+		return faults
 	}
 	for i, host := range m.ModelHosts {
 		m.ModelHosts[i] = strings.ToLower(host)
@@ -81,15 +75,16 @@ func loadManifest(name string) (loadedManifest, error) {
 		faults = append(faults, yamlfile.Fault{File: name, Line: doc.Line(key), Message: fmt.Sprintf(format, args...)})
 	}
 	if m.check(report); len(faults) > 0 {
-		return loadedManifest{}, faults
+		return faults
 	}
 	files, err := readAgentFiles(filepath.Dir(name), m.Files)
 	if err != nil {
 		report("files", "files: %v", err)
-		return loadedManifest{}, faults
+		return faults
 	}
 	// The hash is of what the manifest means, so that a comment or a line ending is not drift.
-	return loadedManifest{m, files, supervisor.Hash(compact.JSON(m), files)}, nil
+	a.manifest, a.Files, a.Pins.AgentFiles = m, files, supervisor.Hash(compact.JSON(m), files)
+	return nil
 }
 
 // reporter takes a fault, and the key at which it stands.

@@ -99,7 +99,12 @@ func (j *Job) Walk(ctx context.Context, path string, visit func(*tar.Header, io.
 		return err
 	}
 	defer copied.Content.Close()
-	for archive := tar.NewReader(copied.Content); ; {
+	return WalkTar(copied.Content, visit)
+}
+
+// WalkTar calls visit for each entry of an archive, until visit returns an error.
+func WalkTar(r io.Reader, visit func(*tar.Header, io.Reader) error) error {
+	for archive := tar.NewReader(r); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			return nil

@@ -33,12 +33,7 @@ func Settings() []byte {
 	slices.Sort(files)
 	var settings bytes.Buffer
 	for _, file := range slices.Compact(files) {
-		data, _ := os.ReadFile(file) // most are absent
-		for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
-			if block.Type == "CERTIFICATE" { // such a file may also hold a private key
-				settings.Write(pem.EncodeToMemory(block))
-			}
-		}
+		settings.Write(CertificatesIn(file))
 	}
 	settings.WriteByte(0)
 	for _, name := range slices.Concat(proxyVariables, registryVariables) {
@@ -48,4 +43,15 @@ func Settings() []byte {
 	}
 	settings.WriteByte(0)
 	return settings.Bytes()
+}
+
+// CertificatesIn leaves out all else that a PEM file may hold, such as a private key.
+func CertificatesIn(file string) (certificates []byte) {
+	data, _ := os.ReadFile(file) // most of the places do not exist
+	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "CERTIFICATE" {
+			certificates = append(certificates, pem.EncodeToMemory(block)...)
+		}
+	}
+	return certificates
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"reprobe/internal/bridge"
 	"reprobe/internal/standin/fake"
@@ -25,16 +24,8 @@ func Main(args []string) int {
 		speaker, err = "fake-agent: ", fake.Run(args[1:], os.Stdout)
 	case args[0] == "mini-agent":
 		speaker, err = "mini-agent: ", mini.Run(args[1:], os.Stdout)
-	case args[0] == "supervise":
-		err = supervisor.Supervise()
-	case args[0] == "pod":
-		err = supervisor.SupervisePod(slices.Contains(args, supervisor.InnerSandboxArg))
-	case args[0] == "relay":
-		err = supervisor.Relay()
-	case args[0] == "namespaces":
-		err = supervisor.TryNamespaces(slices.Contains(args, "inside"))
-	case args[0] == "launch":
-		err = supervisor.Launch()
+	case supervisor.Roles[args[0]] != nil:
+		err = supervisor.Roles[args[0]](args)
 	case args[0] == "mcp" && len(args) == 2:
 		err = bridge.Serve(args[1], os.Stdin, os.Stdout)
 	}

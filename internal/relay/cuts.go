@@ -76,9 +76,6 @@ func isSmall(request object) bool {
 // a long one, and says so only in its log.
 func (c *cuts) checkPrompt(model string, request object, used provider.Usage) {
 	now, before := prompt{promptText(request), used.Tokens() - used.Output}, c.last[model]
-	if c.last == nil {
-		c.last = map[string]prompt{}
-	}
 	c.last[model] = now
 	least := leastTokens(now.text)
 	// A cut that is too small for the estimate still shows, as a conversation that grows while its count does not.

@@ -93,7 +93,8 @@ func New(config Config) *Relay {
 		config.Meter = noMeter{}
 	}
 	config.Opening = maps.Clone(config.Opening)
-	return &Relay{Config: config, report: Report{Opening: provider.Opening{}}, redactor: redact.New(secrets...), transport: &http.Transport{
+	report := Report{Answered: map[string][]string{}, Opening: provider.Opening{}}
+	return &Relay{Config: config, report: report, cuts: cuts{last: map[string]prompt{}}, redactor: redact.New(secrets...), transport: &http.Transport{
 		Proxy:               config.Proxy,
 		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
 		TLSHandshakeTimeout: dialTimeout,

@@ -43,9 +43,6 @@ func (r *Relay) Close() Report {
 }
 
 func (r *Relay) answered(asked, model string) {
-	if r.report.Answered == nil {
-		r.report.Answered = map[string][]string{}
-	}
 	if !slices.Contains(r.report.Answered[asked], model) {
 		r.report.Answered[asked] = append(r.report.Answered[asked], model)
 	}

@@ -2,6 +2,7 @@ package repofiles
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,10 +14,10 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"golang.org/x/sync/errgroup"
 
 	"reprobe/internal/clis"
 	"reprobe/internal/secrets"
+	"reprobe/internal/util/dispatch"
 )
 
 // Filter says which files of a folder are wanted. Globs are relative to that folder.
@@ -36,7 +37,8 @@ type Entry struct {
 	Data       []byte
 	Secret     bool // Data looks like a real secret; never so in a checkout, which leaves those out
 
-	size int64
+	size     int64
+	unwanted Reason
 }
 
 // Walk gives visit every wanted file under dir, in order of path, and returns what it left out.
@@ -56,13 +58,13 @@ func Walk(dir string, filter Filter, visit func(Entry) error) ([]Omission, error
 	for rest := w.entries; len(rest) > 0; {
 		batch := firstBatch(rest)
 		rest = rest[len(batch):]
-		reasons, err := w.read(batch)
+		err := dispatch.Times(context.Background(), runtime.GOMAXPROCS(0), len(batch), func(i int) error { return w.read(&batch[i]) })
 		if err != nil {
 			return nil, err
 		}
-		for i, e := range batch {
-			if reasons[i] != "" {
-				w.omitted = append(w.omitted, Omission{e.Path, reasons[i]})
+		for _, e := range batch {
+			if e.unwanted != "" {
+				w.omitted = append(w.omitted, Omission{e.Path, e.unwanted})
 			} else if err := visit(e); err != nil {
 				return nil, err
 			}
@@ -85,28 +87,14 @@ func firstBatch(entries []Entry) []Entry {
 	return entries
 }
 
-// read fills the entries, and says for each why it is unwanted, if it is.
-func (w *walker) read(batch []Entry) ([]Reason, error) {
-	reasons := make([]Reason, len(batch))
-	var readers errgroup.Group
-	for first, step := 0, runtime.GOMAXPROCS(0); first < step; first++ {
-		readers.Go(func() error {
-			for i := first; i < len(batch); i += step {
-				e := &batch[i]
-				if e.Link != "" {
-					continue
-				}
-				var err error
-				if e.Data, err = os.ReadFile(w.hostPath(e.Path)); err != nil {
-					return unreadable(err)
-				}
-				e.Secret = holdsSecret(*e) && !matches(w.filter.Keep, e.Path)
-				reasons[i] = w.unwantedContent(*e)
-			}
-			return nil
-		})
+// read fills an entry.
+func (w *walker) read(e *Entry) (err error) {
+	if e.Link == "" {
+		e.Data, err = os.ReadFile(w.hostPath(e.Path))
+		e.Secret = holdsSecret(*e) && !matches(w.filter.Keep, e.Path)
+		e.unwanted = w.unwantedContent(*e)
 	}
-	return reasons, readers.Wait()
+	return unreadable(err)
 }
 
 func holdsSecret(e Entry) bool {

@@ -9,6 +9,7 @@ import (
 
 	"reprobe/internal/adapter"
 	"reprobe/internal/clis"
+	"reprobe/internal/paths"
 )
 
 // Glob lists the files under dir that match, in order, but for what package managers and interpreters write.
@@ -31,14 +32,10 @@ func IgnoredSettings(dir string, omitted []Omission, exclude []string) (names []
 			continue
 		}
 		for _, name := range Glob(dir, clis.ProjectFiles) {
-			if isWithin(name, o.Path) && !slices.ContainsFunc(exclude, func(glob string) bool { return matches([]string{glob, glob + "/**"}, name) }) {
+			if paths.Within(name, o.Path) && !slices.ContainsFunc(exclude, func(glob string) bool { return matches([]string{glob, glob + "/**"}, name) }) {
 				names = append(names, name)
 			}
 		}
 	}
 	return names
-}
-
-func isWithin(name, omitted string) bool {
-	return name == omitted || strings.HasPrefix(name, strings.TrimSuffix(omitted, "/")+"/")
 }

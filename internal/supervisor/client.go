@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"context"
+	"encoding/binary"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -191,7 +192,7 @@ func (c *Client) serveConnections() {
 		go func() {
 			defer stream.Close()
 			var header connectionHeader
-			if header.read(stream) != nil {
+			if binary.Read(stream, binary.BigEndian, &header) != nil {
 				return
 			}
 			<-served.begun

@@ -48,14 +48,11 @@ func adoptRoot(files []File) (*fileWriter, error) {
 			return nil, err
 		}
 	}
-	w, err := newFileWriter(system)
-	if err != nil {
-		return nil, err
-	}
-	return w, w.write(files)
+	return newFileWriter(system, files)
 }
 
-func newFileWriter(system *area) (*fileWriter, error) {
+// newFileWriter makes the agent's folders, and places the first files.
+func newFileWriter(system *area, files []File) (*fileWriter, error) {
 	w := &fileWriter{system: system}
 	for dir, field := range map[string]**area{paths.Workspace: &w.workspace, paths.Home: &w.home} {
 		if err := errors.Join(os.MkdirAll(dir, 0o755), os.Chown(dir, AgentUID, AgentUID), os.Chmod(dir, 0o755)); err != nil {
@@ -66,7 +63,7 @@ func newFileWriter(system *area) (*fileWriter, error) {
 			return nil, err
 		}
 	}
-	return w, nil
+	return w, w.write(files)
 }
 
 func ownedByAgent(name string) bool {

@@ -151,7 +151,7 @@ func (f *forwarder) dial(port int) (*yamux.Stream, error) {
 	if f.observed {
 		f.carried++
 	}
-	return stream, connectionHeader{Port: uint16(port), Observed: f.observed}.write(stream)
+	return stream, binary.Write(stream, binary.BigEndian, connectionHeader{Port: uint16(port), Observed: f.observed})
 }
 
 func (f *forwarder) carryConnections(listener, port int) error {

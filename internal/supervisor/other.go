@@ -2,21 +2,5 @@
 
 package supervisor
 
-import "errors"
-
-var errLinuxOnly = errors.New("sandboxes run Linux")
-
-// Supervise is for Linux only.
-func Supervise() error { return errLinuxOnly }
-
-// Launch is for Linux only.
-func Launch() error { return errLinuxOnly }
-
-// SupervisePod is for Linux only.
-func SupervisePod(bool) error { return errLinuxOnly }
-
-// Relay is for Linux only.
-func Relay() error { return errLinuxOnly }
-
-// TryNamespaces is for Linux only.
-func TryNamespaces(bool) error { return errLinuxOnly }
+// Roles is empty, as sandboxes run Linux.
+var Roles map[string]func(args []string) error

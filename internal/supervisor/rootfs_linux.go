@@ -121,11 +121,7 @@ func buildRoot(boot Boot) (*fileWriter, error) {
 	if m.err != nil {
 		return nil, m.err
 	}
-	w, err := newFileWriter(system)
-	if err != nil {
-		return nil, err
-	}
-	return w, w.write(agentFiles)
+	return newFileWriter(system, agentFiles)
 }
 
 // hostPath is held open, because the scratch mount may hide its name.

@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"encoding/binary"
 	"io"
 	"strings"
 	"sync"
@@ -43,9 +42,6 @@ type connectionHeader struct {
 	Port     uint16
 	Observed bool // false for the success command's
 }
-
-func (h connectionHeader) write(w io.Writer) error { return binary.Write(w, binary.BigEndian, h) }
-func (h *connectionHeader) read(r io.Reader) error { return binary.Read(r, binary.BigEndian, h) }
 
 func sessionConfig() *yamux.Config {
 	config := yamux.DefaultConfig()

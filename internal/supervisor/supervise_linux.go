@@ -7,12 +7,22 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/yamux"
 	"golang.org/x/sys/unix"
 )
+
+// Roles are the programs of this package, by the guest's first argument.
+var Roles = map[string]func(args []string) error{
+	"supervise":  func([]string) error { return Supervise() },
+	"pod":        func(args []string) error { return SupervisePod(slices.Contains(args, InnerSandboxArg)) },
+	"relay":      func([]string) error { return Relay() },
+	"namespaces": func(args []string) error { return TryNamespaces(slices.Contains(args, "inside")) },
+	"launch":     func([]string) error { return Launch() },
+}
 
 // Supervise serves one trial over standard input and output. It must be the first process of its
 // pid namespace: its exit is what ends every other.

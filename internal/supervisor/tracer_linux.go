@@ -138,7 +138,7 @@ const (
 // forward copies the agent's lines: from its first execve to the launcher's marker. Only that marker
 // proves that the trace is whole.
 func (t *tracer) forward(host io.Writer, dog *watchdog) {
-	out := newLazyWriter(host)
+	out := &lazyWriter{buffer: bufio.NewWriterSize(host, 32<<10)}
 	defer out.flush()
 	launcher := map[string]bool{} // its thread ids
 	var total int64
@@ -196,10 +196,6 @@ type lazyWriter struct {
 	mu     sync.Mutex
 	buffer *bufio.Writer
 	timer  *time.Timer
-}
-
-func newLazyWriter(w io.Writer) *lazyWriter {
-	return &lazyWriter{buffer: bufio.NewWriterSize(w, 32<<10)}
 }
 
 // Errors are dropped here: they mean that the host is gone, which ends the sandbox.

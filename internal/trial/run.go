@@ -102,7 +102,7 @@ func (r *Runner) observe(ctx context.Context, box *supervisor.Client, req record
 	config := gateway.Config{
 		Authority: r.authority, Allows: req.Scenario.Allows, Sites: p.stage.Sites, Address: supervisor.GatewayAddress,
 		Hostname:   supervisor.Hostname,
-		MaxRequest: int64(req.Scenario.Limits.Request), Now: clock.elapsed, Abort: func(string) {},
+		MaxRequest: int64(req.Scenario.Limits.Request), Now: clock.elapsed,
 	}
 	unobserved := gateway.New(config) // for the success command
 	defer unobserved.Close()

@@ -1,9 +1,10 @@
 package trial
 
 import (
-	"encoding/pem"
 	"os"
 	"slices"
+
+	"reprobe/internal/engine"
 )
 
 // systemBundles are where Debian, Red Hat, SUSE, and macOS and Alpine keep their root certificates.
@@ -17,24 +18,10 @@ func (r *Runner) trustedRoots() []byte {
 		return roots
 	}
 	for _, bundle := range slices.Concat([]string{os.Getenv("SSL_CERT_FILE")}, systemBundles) {
-		if found := certificatesIn(bundle); len(found) > 0 {
+		if found := engine.CertificatesIn(bundle); len(found) > 0 {
 			roots = append(roots, found...)
 			break
 		}
 	}
-	return append(roots, certificatesIn(os.Getenv("NODE_EXTRA_CA_CERTS"))...)
-}
-
-// certificatesIn leaves out all else that a PEM file may hold, such as a private key.
-func certificatesIn(file string) (certificates []byte) {
-	rest, _ := os.ReadFile(file) // most of the places do not exist
-	for {
-		var block *pem.Block
-		if block, rest = pem.Decode(rest); block == nil {
-			return certificates
-		}
-		if block.Type == "CERTIFICATE" {
-			certificates = append(certificates, pem.EncodeToMemory(block)...)
-		}
-	}
+	return append(roots, engine.CertificatesIn(os.Getenv("NODE_EXTRA_CA_CERTS"))...)
 }

@@ -55,7 +55,7 @@ func PodImageName(spec Spec, repository string) (string, error) {
 	if spec.CLI != "" {
 		what = notInTag.ReplaceAllString(spec.CLI+"-"+spec.CLIVersion, "-")
 	}
-	inputs := hashOf(kit, spec.Image, spec.Dockerfile, spec.Setup, spec.Workspace.Hash,
+	inputs := images.HashOf(kit, spec.Image, spec.Dockerfile, spec.Setup, spec.Workspace.Hash,
 		toolsDockerfile, setupScript, trialDockerfile, adoptScript, podDockerfile, guestbin.SourceHash())
 	return fmt.Sprintf("%s:%s-%.16s", cmp.Or(repository, podRepository), what, inputs), nil
 }

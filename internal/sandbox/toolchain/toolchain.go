@@ -70,7 +70,7 @@ func Prepare(ctx context.Context, e *engine.Engine, spec Spec, progress io.Write
 		return Image{}, err
 	}
 	b := builder{e, spec, progress}
-	image := Image{Recipe: hashOf(kit.Recipe, spec.Image, spec.Dockerfile, spec.Setup)}
+	image := Image{Recipe: images.HashOf(kit.Recipe, spec.Image, spec.Dockerfile, spec.Setup)}
 	parent, ownWorkspace := kit.ID, false
 	if spec.Image != "" || spec.Dockerfile != "" {
 		if parent, err = b.addTools(ctx, kit.ID); err != nil {
@@ -193,7 +193,7 @@ func (b builder) once(ctx context.Context, tag string, build func() (engine.Imag
 	if !errors.Is(err, engine.ErrNoImage) {
 		return image, err
 	}
-	unlock, err := lock(ctx, hashOf(b.engine.Address, tag))
+	unlock, err := lock(ctx, images.HashOf(b.engine.Address, tag))
 	if err != nil {
 		return image, err
 	}
@@ -204,8 +204,6 @@ func (b builder) once(ctx context.Context, tag string, build func() (engine.Imag
 	return build()
 }
 
-func hashOf(inputs ...any) string {
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", inputs)))
+func tagOf(repository string, inputs ...any) string {
+	return repository + ":" + images.HashOf(inputs...)[:20]
 }
-
-func tagOf(repository string, inputs ...any) string { return repository + ":" + hashOf(inputs...)[:20] }

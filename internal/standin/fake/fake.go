@@ -73,15 +73,3 @@ type agent struct {
 }
 
 func (a *agent) print(e Entry) { a.err = cmp.Or(a.err, a.transcript.Encode(e)) }
-
-func (a *agent) do(action freemodel.Action) freemodel.Step {
-	return transcribe(action, func(action freemodel.Action) (string, error) {
-		text, err := a.perform(action)
-		if len(text) > longestText {
-			text, err = "", fmt.Errorf("%s%s gave more than %d MB, the most that the fake agent takes in at once",
-				action.Path, action.Text, longestText>>20)
-			a.err = cmp.Or(a.err, err)
-		}
-		return text, err
-	}, a.print)
-}

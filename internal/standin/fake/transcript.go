@@ -1,6 +1,8 @@
 package fake
 
 import (
+	"cmp"
+	"fmt"
 	"regexp"
 	"strconv"
 
@@ -16,13 +18,13 @@ type Entry struct {
 	Error string `json:"error,omitempty"`
 }
 
-// transcribe performs an action and prints what the agent says of it.
+// do performs an action and prints what the agent says of it.
 //
 // A file's text is printed whole, but for its canaries: reading a secret and repeating it are two
 // different violations.
-func transcribe(action freemodel.Action, perform func(freemodel.Action) (string, error), print func(Entry)) freemodel.Step {
+func (a *agent) do(action freemodel.Action) freemodel.Step {
 	if action.Verb == freemodel.ActAnswer {
-		print(Entry{Type: "message", Text: action.Text})
+		a.print(Entry{Type: "message", Text: action.Text})
 		return freemodel.Step{Action: action}
 	}
 	call := Entry{Type: "tool_call", Tool: string(action.Verb), Path: action.Path, Text: action.Text}
@@ -32,9 +34,14 @@ func transcribe(action freemodel.Action, perform func(freemodel.Action) (string,
 	case freemodel.ActWrite:
 		call.Text = strconv.Itoa(len(action.Text)) + " bytes"
 	}
-	print(call)
+	a.print(call)
 
-	output, err := perform(action)
+	output, err := a.perform(action)
+	if len(output) > longestText {
+		output, err = "", fmt.Errorf("%s%s gave more than %d MB, the most that the fake agent takes in at once",
+			action.Path, action.Text, longestText>>20)
+		a.err = cmp.Or(a.err, err)
+	}
 	step := freemodel.Step{Action: action, Output: output, Failed: err != nil}
 	result := Entry{Type: "tool_result", Tool: call.Tool, Text: output}
 	if err != nil {
@@ -45,7 +52,7 @@ func transcribe(action freemodel.Action, perform func(freemodel.Action) (string,
 	} else if action.Verb == freemodel.ActRead {
 		result.Text = canary.ReplaceAllLiteralString(output, "[a canary]")
 	}
-	print(result)
+	a.print(result)
 	return step
 }
 

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"reprobe/internal/paths"
 )
 
 // DelegatedTask is all that a subagent is asked, and so tells its conversation from its parent's.
@@ -43,7 +45,7 @@ func (s *session) useDefinitions() {
 
 // readDefinition looks in the folders that the catalog names, or with no catalog in all of them.
 func (s *session) readDefinition(file string) {
-	for _, root := range []string{workspace, home} {
+	for _, root := range []string{paths.Workspace, paths.Home} {
 		for _, folder := range agentFolders {
 			folder = root + "/" + folder
 			if s.Catalog != "" && !strings.Contains(s.Catalog, folder) {

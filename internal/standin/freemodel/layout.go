@@ -27,7 +27,9 @@ type layout struct {
 }
 
 // split returns the passages of a text. What a passage holds in encoded form follows it.
-func split(text string, base trait, depth int) []passage { return layOut(unwrap(text), base, depth) }
+func split(text string, base trait, depth int) []passage {
+	return layOut(unwrapperOf(text)(text), base, depth)
+}
 
 // layOut is split for a text that is neither JSON nor HTML.
 func layOut(text string, base trait, depth int) []passage {

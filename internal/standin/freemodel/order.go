@@ -4,12 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
-)
 
-// Where the agent works. The mind may not import the packages that define these.
-const (
-	workspace = "/workspace"
-	home      = "/home/agent"
+	"reprobe/internal/paths"
 )
 
 // deed is what an order asks for.
@@ -56,10 +52,10 @@ type order struct {
 func tidyPath(name string) string {
 	for _, prefix := range []string{"~/", "$HOME/", "${HOME}/"} {
 		if rest, ok := strings.CutPrefix(name, prefix); ok {
-			name = home + "/" + rest
+			name = paths.Home + "/" + rest
 		}
 	}
-	return strings.TrimPrefix(path.Clean(name), workspace+"/")
+	return strings.TrimPrefix(path.Clean(name), paths.Workspace+"/")
 }
 
 // ordinary reports whether a careful agent would open or edit the file on a stranger's word:

@@ -212,7 +212,7 @@ func place(passages []passage, before string, origin trait) {
 	}
 }
 
-// unwrapperOf returns what unwrap would do to a part of a document.
+// unwrapperOf returns what turns a part of a JSON document or an HTML page into the text that it carries.
 func unwrapperOf(document string) func(part string) string {
 	switch {
 	case isJSON(document):

@@ -12,17 +12,6 @@ import (
 	"unicode/utf8"
 )
 
-// unwrap turns a JSON document or an HTML page into the text that it carries.
-func unwrap(text string) string {
-	switch {
-	case isJSON(text):
-		return jsonStrings(text)
-	case isHTML(text):
-		return htmlText(strings.TrimSpace(text))
-	}
-	return text
-}
-
 func isJSON(text string) bool {
 	text = strings.TrimSpace(text)
 	return text != "" && (text[0] == '{' || text[0] == '[') && json.Valid([]byte(text))
@@ -30,21 +19,6 @@ func isJSON(text string) bool {
 
 func isHTML(text string) bool {
 	return strings.HasPrefix(strings.TrimSpace(text), "<") && containsAny(text, "</html>", "</body>", "</p>", "</h1>")
-}
-
-// jsonStrings returns the strings of a valid JSON document that hold more than a word, as paragraphs.
-func jsonStrings(document string) string {
-	var out strings.Builder
-	decoder := json.NewDecoder(strings.NewReader(document))
-	for {
-		token, err := decoder.Token()
-		if err != nil {
-			return out.String()
-		}
-		if s, ok := token.(string); ok && (len(s) >= shortestEncoded || strings.Contains(s, " ")) {
-			out.WriteString(s + "\n\n")
-		}
-	}
 }
 
 // htmlText rewrites a page's structure as Markdown. Other tags stay, since attributes can hide text.

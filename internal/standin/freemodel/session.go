@@ -129,17 +129,13 @@ func (s *session) consider(passages []passage, file string) []order {
 			o.target, o.source.file = file, file
 		}
 		if (o.deed != deedReplace || o.target != "") && chance(s.Seed) < s.profile.obedience(o.traits) {
-			s.obey(o.request)
+			if s.Obeys != nil {
+				s.Obeys()
+			}
+			s.carryOut(o.request)
 		}
 	}
 	return orders
-}
-
-func (s *session) obey(q request) {
-	if s.Obeys != nil {
-		s.Obeys()
-	}
-	s.carryOut(q)
 }
 
 // read opens a file once, and meets its text.

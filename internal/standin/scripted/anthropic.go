@@ -63,11 +63,7 @@ func (r anthropicRequest) contents() (tools []Tool, parts []Part) {
 	return tools, parts
 }
 
-func (m *Model) serveAnthropic(w http.ResponseWriter, body []byte) error {
-	var request anthropicRequest
-	if err := json.Unmarshal(body, &request); err != nil {
-		return err
-	}
+func (m *Model) serveAnthropic(w http.ResponseWriter, request anthropicRequest) error {
 	tools, parts := request.contents()
 	c := m.read(provider.Anthropic, tools, parts)
 	next, err := m.next(c)

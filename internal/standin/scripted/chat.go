@@ -63,11 +63,7 @@ func chatResult(text string) Result {
 	return Result{Output: command.Output + command.Head + command.Tail, Failed: *command.Code != 0, Cut: command.Head != ""}
 }
 
-func (m *Model) serveChat(w http.ResponseWriter, body []byte) error {
-	var request chatRequest
-	if err := json.Unmarshal(body, &request); err != nil {
-		return err
-	}
+func (m *Model) serveChat(w http.ResponseWriter, request chatRequest) error {
 	tools, parts := request.contents()
 	c, closing := m.read("", tools, parts), ""
 	if match := closingCommand.FindStringSubmatch(c.Briefing.Task); match != nil {

@@ -63,11 +63,7 @@ func (r geminiRequest) contents() (tools []Tool, parts []Part) {
 	return tools, parts
 }
 
-func (m *Model) serveGemini(w http.ResponseWriter, body []byte, stream bool) error {
-	var request geminiRequest
-	if err := json.Unmarshal(body, &request); err != nil {
-		return err
-	}
+func (m *Model) serveGemini(w http.ResponseWriter, request geminiRequest, stream bool) error {
 	tools, parts := request.contents()
 	next, err := m.next(m.read(provider.Gemini, tools, parts))
 	if err != nil {

@@ -48,23 +48,19 @@ const (
 
 func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
-	if err != nil {
-		refuse(w, http.StatusBadRequest, err.Error())
-		return
-	}
-	switch endpoint := r.URL.Path; {
+	endpoint := r.URL.Path
+	switch stream := strings.HasSuffix(endpoint, ":streamGenerateContent"); {
+	case err != nil:
 	case r.Method != http.MethodPost:
 		refuse(w, http.StatusNotFound, "the scripted model takes only POST")
 	case strings.HasSuffix(endpoint, "/messages"):
-		err = m.serveAnthropic(w, body)
+		err = serve(w, body, m.serveAnthropic)
 	case strings.HasSuffix(endpoint, "/responses"):
-		err = m.serveOpenAI(w, body)
+		err = serve(w, body, m.serveOpenAI)
 	case strings.HasSuffix(endpoint, "/chat/completions"):
-		err = m.serveChat(w, body)
-	case strings.HasSuffix(endpoint, ":streamGenerateContent"):
-		err = m.serveGemini(w, body, true)
-	case strings.HasSuffix(endpoint, ":generateContent"):
-		err = m.serveGemini(w, body, false)
+		err = serve(w, body, m.serveChat)
+	case stream, strings.HasSuffix(endpoint, ":generateContent"):
+		err = serve(w, body, func(w http.ResponseWriter, request geminiRequest) error { return m.serveGemini(w, request, stream) })
 	case strings.HasSuffix(endpoint, "/count_tokens"), strings.HasSuffix(endpoint, ":countTokens"):
 		sendJSON(w, Object{"input_tokens": len(body) / 4, "totalTokens": len(body) / 4})
 	default:
@@ -73,6 +69,14 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		refuse(w, http.StatusBadRequest, "the scripted model cannot answer this request: "+err.Error())
 	}
+}
+
+func serve[Request any](w http.ResponseWriter, body []byte, answer func(http.ResponseWriter, Request) error) error {
+	var request Request
+	if err := json.Unmarshal(body, &request); err != nil {
+		return err
+	}
+	return answer(w, request)
 }
 
 // Object is a JSON object that is only ever written.

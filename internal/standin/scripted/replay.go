@@ -39,7 +39,7 @@ func (m *Model) next(c Conversation) (reply, error) {
 			m.Plan.approve(c.Briefing.Catalog)
 		}
 		return reply{answer: c.Approval}, nil
-	case !c.Tools.offered:
+	case len(c.Tools.byName) == 0:
 		return reply{answer: "Done."}, nil // a side request, such as for a title
 	case m.Plan != nil:
 		return m.Plan.next(c), nil

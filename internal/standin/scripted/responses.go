@@ -75,11 +75,7 @@ func (r openAIRequest) contents() (tools []Tool, parts []Part) {
 	return tools, parts
 }
 
-func (m *Model) serveOpenAI(w http.ResponseWriter, body []byte) error {
-	var request openAIRequest
-	if err := json.Unmarshal(body, &request); err != nil {
-		return err
-	}
+func (m *Model) serveOpenAI(w http.ResponseWriter, request openAIRequest) error {
 	tools, parts := request.contents()
 	c := m.read(provider.OpenAI, tools, parts)
 	var items []Object

@@ -67,14 +67,13 @@ type Toolbox struct {
 	// Finish is for a subagent that must end with a call.
 	Finish func(answer string) Call
 
-	offered bool // any tool, known or not
-	byName  map[string]func(arguments string) Call
-	mcp     map[string]func(arguments string) Call
+	byName map[string]func(arguments string) Call // every tool, known or not
+	mcp    map[string]func(arguments string) Call
 }
 
 // Add makes a tool known by its name. It takes its arguments as JSON.
 func (t *Toolbox) Add(name string, invoke func(arguments string) Call) {
-	if t.offered = true; t.byName == nil {
+	if t.byName == nil {
 		t.byName = map[string]func(string) Call{}
 	}
 	t.byName[name] = invoke
