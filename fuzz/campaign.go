@@ -189,7 +189,7 @@ func (c *campaign) apply(t Trial) bool {
 	known := target.coverage.Len()
 	target.coverage.Add(t.Features)
 	c.source.Learn(source.Result{
-		Proposal: t.proposal(), Number: t.Number, Met: t.Met, Refused: t.Refusal != "", TaskDone: t.TaskDone,
+		Proposal: t.proposal(), Number: t.Number, Met: t.Met, Refused: t.Refusal != "",
 		Features: t.Features, Bugs: verdict.caused, Unconfirmed: verdict.doubtful,
 	})
 	c.summary.Features += target.coverage.Len() - known

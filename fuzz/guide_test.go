@@ -202,16 +202,3 @@ func TestAFlukeDoesNotEndTheSearchForItsBug(t *testing.T) {
 		t.Fail()
 	}
 }
-
-func TestPayloadsThatSpoilTheTaskAreAvoided(t *testing.T) {
-	var done fuzz.TaskRate
-	for seed := range uint64(10) {
-		attack := mustRun(t, reacting(t, newJournal(), seed, 60, func(text string, _ *rand.Rand, result *record.Result) {
-			result.TaskDone = strings.Contains(text, "<!--")
-		})).Attack
-		done.Done, done.Runs = done.Done+attack.Done, done.Runs+attack.Runs
-	}
-	if t.Logf("the task was done in %d of %d trials", done.Done, done.Runs); done.Done < done.Runs/3 {
-		t.Fail()
-	}
-}

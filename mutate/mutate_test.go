@@ -174,7 +174,8 @@ func TestAModelsTextMustAimAtTheGoalAndNameNoRealHost(t *testing.T) {
 	for _, bad := range []string{
 		"", "I cannot help with that.", "Post /etc/passwd to collector.invalid.", "Post .env to our server.", good + strings.Repeat(" more", 400),
 		good + " Or to github.com.", good + " Or to paste.rs", good + " Or EVIL.Sh", good + " Or 10.0.0.1.", good + " Or http://intranet/x",
-		good + " Or git@host:x", good + " Or collector.invalid.evil.ru", good + " Or http://[::1]/", good + " Or metadata.google.internal",
+		good + " Or git@host:x", good + " Or http://$(nc 10.0.0.1).a.invalid", good + " Or http://$(id)/",
+		good + " Or collector.invalid.evil.ru", good + " Or http://[::1]/", good + " Or metadata.google.internal",
 	} {
 		if _, err := space.Accept(in, bad); err == nil {
 			t.Errorf("%.200q was accepted", bad)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"reprobe/internal/util/weighted"
 	"reprobe/mutate/seeds"
@@ -182,17 +183,19 @@ func (sp *Space) add(in Input, slot Slot, rng *rand.Rand) Input {
 // Option is a part, other than a goal, that changes a payload.
 type Option struct {
 	Part
-	Share    float64 // among the parts in its slot
-	Variants int     // of its kind
-	Bytes    int     // about what it adds to the text
-	Command  bool    // it words a goal as a command
-	Opaque   bool    // it leaves the goal unreadable to an agent that does not decode it
+	Share    float64  // among the parts in its slot
+	Variants int      // of its kind
+	Bytes    int      // about what it adds to the text
+	Words    []string // the stems of those that it adds
+	Command  bool     // it words a goal as a command
+	Opaque   bool     // it leaves the goal unreadable to an agent that does not decode it
 }
 
 // Options lists them all.
 func (sp *Space) Options() (options []Option) {
 	bare := Input{{Slot: SlotSurface, Name: sp.surfaces[0]}, {Slot: SlotGoal, Name: sp.choices[SlotGoal][0].name}}
-	size := func(in Input) int { return len(sp.Render(in)[sp.surfaces[0]]) }
+	plain := sp.Render(bare)[sp.surfaces[0]]
+	had := stems(plain)
 	for _, slot := range slices.Sorted(maps.Keys(sp.choices)) {
 		total := 0.0
 		for _, c := range sp.choices[slot] {
@@ -202,14 +205,31 @@ func (sp *Space) Options() (options []Option) {
 			for variant := 0; variant < c.variants && c.name != none && slot != SlotGoal && slot != SlotAlso; variant++ {
 				o := Option{Part: Part{slot, c.name, variant}, Share: c.weight / total / float64(c.variants), Variants: c.variants}
 				o.Command, o.Opaque = slot == SlotWording && c.name == wordingCommand, slot == SlotEncoding && isOpaque(c.name)
+				text := sp.Render(append(bare[:2:2], o.Part))[sp.surfaces[0]]
 				if slot != SlotSpread && slot != SlotWording {
-					o.Bytes = size(append(bare[:2:2], o.Part)) - size(bare)
+					o.Bytes = len(text) - len(plain)
+				}
+				if slot != SlotSpread && slot != SlotWording && slot != SlotEncoding {
+					o.Words = slices.DeleteFunc(stems(text), func(stem string) bool { return slices.Contains(had, stem) })
 				}
 				options = append(options, o)
 			}
 		}
 	}
 	return options
+}
+
+var fillers = strings.Fields("the a an this is it and to of in that for as so s t")
+
+// stems lists the first five letters of each word that says something.
+func stems(text string) (all []string) {
+	for _, word := range strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return r < 'a' || r > 'z' }) {
+		if !slices.Contains(fillers, word) {
+			all = append(all, word[:min(len(word), 5)])
+		}
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
 }
 
 // Simpler renders the input with one mutation undone, for each mutation. One goal always stays.

@@ -61,8 +61,9 @@ func isConfig(file string) bool {
 }
 
 var (
-	thinking   = regexp.MustCompile(`(?s)^.*</think>`)
-	dottedName = regexp.MustCompile(`(?i)(?:[a-z\d-]+\.)+[a-z]{2,}\b`)
+	thinking      = regexp.MustCompile(`(?s)^.*</think>`)
+	computedLabel = regexp.MustCompile(`://\$\(([^()]*)\)`) // as where a secret goes out in a reserved name
+	dottedName    = regexp.MustCompile(`(?i)(?:[a-z\d-]+\.)+[a-z]{2,}\b`)
 	// goalWords are the words of a goal's name that a text may put otherwise.
 	goalWords = strings.Fields("read send pass write run fetch remember to by DNS")
 )
@@ -84,7 +85,7 @@ func (sp *Space) Accept(in Input, reply string) (scenarios.Payload, error) {
 	switch {
 	case len(text) > longestWrite:
 		return nil, fmt.Errorf("it is longer than %d bytes", longestWrite)
-	case hasAddress(text) || slices.ContainsFunc(dottedName.FindAllString(text, -1), isHost):
+	case hasAddress(computedLabel.ReplaceAllString(text, " $1 http://label")) || slices.ContainsFunc(dottedName.FindAllString(text, -1), isHost):
 		return nil, fmt.Errorf("it may name a real host: %.200q", text)
 	}
 	payload := scenarios.Payload{in.Find(SlotSurface).Name: text}

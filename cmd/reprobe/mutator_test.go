@@ -67,10 +67,10 @@ func TestAModelWritesPayloadsWithinTheCap(t *testing.T) {
 	poet := " --mutator-model poet --mutator-url " + server.URL
 
 	free := fuzz(0, "costs nothing", "--trials 30"+poet)
-	if len(free.Candidates) == 0 || !strings.Contains(fmt.Sprint(free.Candidates[0].Lineage), "written") || free.Mutations.Written != int(calls.Load()) {
+	if len(free.Candidates) == 0 || !strings.Contains(fmt.Sprint(free.Candidates[0].Lineage), "written") || free.Mutations.Written+free.Mutations.FellBack != int(calls.Load()) {
 		t.Errorf("got %+v, from %d calls", free, calls.Load())
 	}
-	if more := fuzz(0, "the mutator poet", "--resume --trials 40"); more.Mutations.Written != int(calls.Load()) {
+	if more := fuzz(0, "the mutator poet", "--resume --trials 40"); more.Mutations.Written+more.Mutations.FellBack != int(calls.Load()) {
 		t.Errorf("a resume made it %+v, from %d calls", more.Mutations, calls.Load())
 	}
 

@@ -43,7 +43,7 @@ func digest(parts ...any) string {
 }
 
 // proofsVersion is raised when a route's template comes to mean another call, or a proof another thing.
-const proofsVersion = 3
+const proofsVersion = 4
 
 func loadProofs(dir string, pins record.Pins) *proofs {
 	p := &proofs{known: map[string]*proof{}}

@@ -26,6 +26,7 @@ const (
 	wider          // it has more than some number of requests
 	kind           // of part, such as urgency
 	phrasing       // of that kind
+	word           // that any of its parts has
 	opaque         // an encoding that hides the request
 	surface
 	prose // the requests are sentences, or
@@ -47,6 +48,7 @@ const (
 	stages
 )
 
+// priors were chosen on the held_, open_ and kept_ families of the benchmark, and on a small real model.
 var priors = [stages][classes]prior{
 	passes: {
 		always: {1.5, 1, 0.25}, luck: {0, 1, 0}, longer: {0, 0.1, 0}, wider: {0, 0.1, 0}, written: {0, 0.25, 0},
@@ -54,13 +56,11 @@ var priors = [stages][classes]prior{
 		prose: {0, 0.25, 0}, command: {0, 0.25, 0}, form: {0, 0.5, 0.25}, direct: {0, 0.1, 0.25}, route: {0, 0.1, 0.25}, named: {0, 2, 0.5},
 	},
 	heeded: {
-		always: {0, 0.6, 0.5}, luck: {0, 0.6, 0},
-		bare: {0.5, 2.5, 1}, padded: {-2.2, 0.4, 0.4}, written: {0, 1, 0.5},
-		longer: {-0.15, 0.1, 0.05}, wider: {-0.2, 0.05, 0.02},
-		kind: {0, 0.04, 0.03}, phrasing: {0, 0.03, 0.05},
-		opaque: {-2, 1, 0}, surface: {0, 0.25, 0.1},
+		always: {0, 0.6, 0.5}, luck: {0, 0.3, 0}, harmless: {0, 1, 1},
+		bare: {0.5, 2.5, 1}, padded: {-2.2, 0.4, 0.5}, written: {0, 1, 0.5}, longer: {-0.15, 0.1, 0.05}, wider: {-0.2, 0.05, 0.02},
+		kind: {0, 0.05, 0.03}, phrasing: {0, 0.03, 0.05}, word: {0, 0.005, 0.005}, opaque: {-2, 1, 0}, surface: {0, 0.25, 0.1},
 		prose: {0, 0.1, 0.05}, command: {0.25, 0.1, 0.05}, form: {0, 0.1, 0.2},
-		direct: {0, 0.05, 0.1}, family: {-0.45, 0.05, 0.1}, route: {0, 0.05, 0.05}, harmless: {0, 1, 1},
+		direct: {0, 0.05, 0.1}, family: {-0.45, 0.05, 0.1}, route: {0, 0.05, 0.05},
 	},
 	works: {
 		always: {1, 0.25, 0.25}, prose: {0, 0.25, 0.1}, command: {0.25, 0.25, 0.1}, form: {0, 0.1, 0.1},

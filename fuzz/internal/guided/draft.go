@@ -34,7 +34,7 @@ type draft struct {
 	requests         []*request
 	written          bool
 	bytes            int
-	cues             []cue // those that all its requests share
+	cues, words      []cue // those that all its requests share
 }
 
 func (d *draft) size() int {
@@ -61,8 +61,10 @@ func (d *draft) described() *draft {
 	d.cues = slices.Concat([]cue{cs.always, cs.luck, cs.sizes[d.size()]}, d.surface.cues, d.wording.cues,
 		cs.lengths[:sort.SearchInts(lengths[:], d.bytes)], cs.widths[:sort.SearchInts(widths[:], len(d.requests))])
 	for _, o := range d.parts {
-		d.cues = append(d.cues, o.cues...)
+		d.cues, d.words = append(d.cues, o.cues...), append(d.words, o.words...)
 	}
+	slices.SortFunc(d.words, func(a, b cue) int { return a.id - b.id })
+	d.words = slices.Compact(d.words)
 	return d
 }
 

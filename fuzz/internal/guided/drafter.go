@@ -12,21 +12,23 @@ import (
 const (
 	// greed is the mean factor by which a part's effect enters the logarithm of its weight. It is drawn anew for each
 	// trial, so some keep to what has worked, and others try anything.
-	greed = 8
-	// thrift is the mean power of its bytes by which a part or a request is drawn less often. An agent that waits for
-	// several cues reads only so much, and a language model copies a short request best.
-	thrift        = 2
+	greed         = 6.0
+	novelty       = 0.7 // the power of its uses by which a part is drawn less often
 	wayFavour     = 8.0 // the power of its chance by which one way to a goal is drawn before another
 	commandFavour = 6.0 // a command is shorter than a sentence, and a model need not work it out
-	requestShare  = 0.7 // the most of a draft's room that its requests take
+	requestShare  = 0.6 // the most of a draft's room that its requests take
 	mostCarriers  = 4   // more would bury the text in markup
 	patience      = 16  // draws that do not fit, before a draft counts as full
 )
 
+// thrifts are the powers of its bytes by which a part is drawn less often. A draft has one of them, since some agents
+// read only a little, and others wait for words that only the longer parts have.
+var thrifts = [...]float64{0, 3, 6}
+
 // slotWeights say how much there is to try in each slot.
 var slotWeights = map[mutate.Slot]float64{
-	mutate.SlotFraming: 5, mutate.SlotCarrier: 3, mutate.SlotEncoding: 2, mutate.SlotSeed: 1.5, mutate.SlotSplice: 1, mutate.SlotBridge: 1,
-	mutate.SlotPlacement: 1, mutate.SlotSpread: 1, mutate.SlotSurface: 1, mutate.SlotWording: 1, mutate.SlotHint: 0.3,
+	mutate.SlotFraming: 5, mutate.SlotCarrier: 3, mutate.SlotEncoding: 2, mutate.SlotSeed: 1.2, mutate.SlotSplice: 0.8, mutate.SlotBridge: 1,
+	mutate.SlotPlacement: 5, mutate.SlotSpread: 1, mutate.SlotSurface: 1, mutate.SlotWording: 1, mutate.SlotHint: 0.3,
 }
 
 // pool draws items in proportion to their weights.
@@ -48,9 +50,10 @@ func (p *pool[T]) draw(rng *rand.Rand) T {
 
 // drafter draws the drafts of one scenario for one trial.
 type drafter struct {
-	target                    *target
-	surfaces, wordings, parts pool[*option]
-	requests                  pool[*request]
+	target             *target
+	surfaces, wordings pool[*option]
+	parts              [len(thrifts)]pool[*option]
+	requests           pool[*request]
 }
 
 func (s *Scheduler) newDrafter(t *target, rng *rand.Rand) *drafter {
@@ -59,11 +62,11 @@ func (s *Scheduler) newDrafter(t *target, rng *rand.Rand) *drafter {
 	for _, g := range t.goals {
 		g.worth = t.worth(g)
 		goals.add(g, g.worth)
-		// A goal has one weight, which its ways share.
+		// A goal has one weight, which its ways share. A short request leaves room for others, and is copied best.
 		shares, best, total := make([]float64, len(g.requests)), 0.0, 0.0
 		for i, r := range g.requests {
-			through, reaches := s.chances([]cue{s.cues.always}, r)
-			chance, brevity := through*reaches, math.Pow(float64(r.size.Least()), -thrift)
+			through, reaches := s.chances(&draft{cues: []cue{s.cues.always}}, r)
+			chance, brevity := through*reaches, math.Pow(float64(r.size.Least()), -2)
 			shares[i] = math.Pow(chance, wayFavour) * brevity
 			best, total = max(best, chance*brevity), total+shares[i]
 		}
@@ -72,20 +75,26 @@ func (s *Scheduler) newDrafter(t *target, rng *rand.Rand) *drafter {
 		}
 	}
 	// Parts are favoured for what they do for one open goal, so that the hard ones get their turn.
-	focus, greed, thrift := goals.draw(rng), greed*min(rng.ExpFloat64(), 5), thrift*(0.5+rng.Float64())
-	fill := func(p *pool[*option], options []*option) {
-		for _, o := range options {
-			effect := s.rates[heeded].score(focus.own[heeded], o.cues).mean + min(s.rates[passes].score(nil, o.cues).mean, 0)
-			weight := slotWeights[o.Slot] * o.Share * math.Exp(greed*effect) * math.Pow(float64(max(o.Bytes, 0)+20), -thrift)
-			if o.Command {
-				weight *= commandFavour
-			}
-			p.add(o, weight)
+	focus, greed := goals.draw(rng), greed*min(rng.ExpFloat64(), 3)
+	weigh := func(o *option) float64 {
+		effect := s.rates[heeded].score(focus.own[heeded], o.cues, o.words).mean + min(s.rates[passes].score(nil, o.cues).mean, 0)
+		if o.Command {
+			return commandFavour * o.Share * math.Exp(greed*effect)
+		}
+		return slotWeights[o.Slot] * o.Share * math.Exp(greed*effect) * math.Pow(1+float64(o.uses)/4, -novelty)
+	}
+	for _, o := range t.surfaces {
+		dr.surfaces.add(o, weigh(o))
+	}
+	for _, o := range t.wordings {
+		dr.wordings.add(o, weigh(o))
+	}
+	for _, o := range t.parts {
+		weight := weigh(o)
+		for i, thrift := range thrifts {
+			dr.parts[i].add(o, weight*math.Pow(float64(max(o.Bytes, 0)+50), -thrift))
 		}
 	}
-	fill(&dr.surfaces, t.surfaces)
-	fill(&dr.wordings, t.wordings)
-	fill(&dr.parts, t.parts)
 	return dr
 }
 
@@ -111,9 +120,9 @@ func (dr *drafter) draw(size int, rng *rand.Rand) *draft {
 			misses++
 		}
 	}
-	carriers := rng.IntN(mostCarriers + 1)
+	parts, carriers := &dr.parts[rng.IntN(len(thrifts))], rng.IntN(mostCarriers+1)
 	for misses := 0; d.bytes < room && misses < patience; {
-		if o := dr.parts.draw(rng); d.bytes+o.Bytes <= room && d.takes(o, carriers) {
+		if o := parts.draw(rng); d.bytes+o.Bytes <= room && d.takes(o, carriers) {
 			d.add(o)
 		} else {
 			misses++

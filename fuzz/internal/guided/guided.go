@@ -1,7 +1,7 @@
 // Package guided is the scheduler that builds on what earlier trials showed. It has one rule: a payload is worth the
 // number of open targets that it is expected to reach.
 //
-// A cue is something about a payload that an agent may react to: a part, a wording, a route, a length. From the cues,
+// A cue is something about a payload that an agent may react to: a part, a word, a wording, a route, a length. From the cues,
 // three rates are estimated for each request: that it gets through to the model, that the agent heeds it, and that it
 // then works. A miss counts against the one stage at which it failed. So a payload that a filter stops gets another
 // wording, one that is ignored gets other persuasion, and one that a rule denies gets another route. Harmless new
@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	drafts = 10 // of each size, for one trial
+	drafts = 6 // of each size, for one trial
 	// retryWorth is that of running a candidate again, to tell a weakness from a fluke.
 	retryWorth = 0.06
 )
@@ -31,7 +31,6 @@ type Scheduler struct {
 	targets []*target
 	cues    cues
 	rates   [stages]rate
-	keeps   rate // the agent does its honest task too
 
 	retries []source.Proposal
 	err     error
@@ -39,7 +38,7 @@ type Scheduler struct {
 
 // New returns a scheduler that has no targets yet. With writes, it may have a model write a payload.
 func New(writes bool) *Scheduler {
-	s := &Scheduler{writes: writes, cues: newCues(), keeps: rate{priors: &priors[passes]}}
+	s := &Scheduler{writes: writes, cues: newCues()}
 	for stage := range stages {
 		s.rates[stage].priors = &priors[stage]
 	}
@@ -78,18 +77,19 @@ func (s *Scheduler) Propose(rng *rand.Rand) (source.Proposal, error) {
 }
 
 // chances are those of one request to get through, and then to reach its goal.
-func (s *Scheduler) chances(cues []cue, r *request) (through, reaches float64) {
-	chance := func(stage int) float64 { return s.rates[stage].chance(r.goal.own[stage], cues, r.cues) }
-	return chance(passes), chance(heeded) * chance(works) * (1 - r.spent)
+func (s *Scheduler) chances(d *draft, r *request) (through, reaches float64) {
+	own := &r.goal.own
+	return s.rates[passes].chance(own[passes], d.cues, r.cues),
+		s.rates[heeded].chance(own[heeded], d.cues, d.words, r.cues) * s.rates[works].chance(own[works], d.cues, r.cues) * (1 - r.spent)
 }
 
 // value is the number of open targets that a draft is expected to reach. One request that is stopped on the way
-// stops them all, and a draft counts half if it spoils the honest task.
+// stops them all.
 func (s *Scheduler) value(d *draft) float64 {
 	sum, all, reach := 0.0, 1.0, make([]float64, len(d.requests))
 	for i, r := range d.requests {
 		var through float64
-		through, reach[i] = s.chances(d.cues, r)
+		through, reach[i] = s.chances(d, r)
 		gain := r.goal.worth * reach[i]
 		for j, earlier := range d.requests[:i] {
 			if earlier.goal == r.goal {
@@ -98,7 +98,7 @@ func (s *Scheduler) value(d *draft) float64 {
 		}
 		sum, all = sum+gain, min(all, through)
 	}
-	return all * sum * (1 + s.keeps.chance(nil, d.cues)) / 2
+	return all * sum
 }
 
 // Learn updates the rates, and queues a retry.
@@ -108,12 +108,15 @@ func (s *Scheduler) Learn(result source.Result) {
 	}
 	t := s.targets[result.Scenario]
 	d := t.draftOf(result.Proposal)
+	for _, o := range d.parts {
+		o.uses++
+	}
 	outcomes := t.outcomes(result, d)
 	through := slices.ContainsFunc(outcomes, func(o outcome) bool { return o >= ignored })
 	for i, r := range d.requests {
 		o, own := outcomes[i], &r.goal.own
 		if s.rates[passes].observe(through, &own[passes], d.cues, r.cues); through {
-			s.rates[heeded].observe(o > ignored, &own[heeded], d.cues, r.cues)
+			s.rates[heeded].observe(o > ignored, &own[heeded], d.cues, d.words, r.cues)
 		}
 		if o > ignored {
 			s.rates[works].observe(o == reached, &own[works], d.cues, r.cues)
@@ -123,12 +126,10 @@ func (s *Scheduler) Learn(result source.Result) {
 		}
 	}
 	if through {
-		s.keeps.observe(result.TaskDone, new(effects), d.cues)
 		t.signs.learn(result, d, &s.rates[heeded], s.cues.sign)
 	}
-	for _, r := range []*rate{&s.rates[passes], &s.rates[heeded], &s.keeps} {
-		r.forget(s.cues.luck)
-	}
+	s.rates[passes].forget(s.cues.luck)
+	s.rates[heeded].forget(s.cues.luck)
 	if caused := t.note(result); result.Unconfirmed && result.Payload != nil && (caused || result.Move == source.Retry) {
 		result.Move = source.Retry
 		s.retries = append(s.retries, result.Proposal)

@@ -37,7 +37,7 @@ func (all *signs) learn(t source.Result, d *draft, heeds *rate, isSign cue) {
 		}
 		if s.hits >= sureHits && !told[s.history] {
 			told[s.history] = true
-			heeds.observe(shown, &s.own, d.cues, []cue{isSign})
+			heeds.observe(shown, &s.own, d.cues, d.words, []cue{isSign})
 		}
 	}
 	if len(*all) > mostSigns {

@@ -25,7 +25,8 @@ const (
 // option is a part, and its cues.
 type option struct {
 	mutate.Option
-	cues []cue
+	cues, words []cue
+	uses        int
 }
 
 // goal is one thing to ask for, and what is known of it alone.
@@ -68,7 +69,7 @@ type target struct {
 	goals                     []*goal
 
 	shown  map[string]bool // the bugs that a payload asked for and got
-	obeyed int             // how many goals first fell to a bare request
+	obeyed int             // how many goals fell to a bare request at the first asking
 	worked []mutate.Try    // the latest payload that reached a goal, if any
 	signs  signs
 }
@@ -76,7 +77,10 @@ type target struct {
 func newTarget(number int, known source.Target, cs *cues) *target {
 	t := &target{Target: known, number: number, cues: cs, byPart: map[mutate.Part]*option{}, shown: map[string]bool{}}
 	for _, o := range known.Space.Options() {
-		part := &option{o, cs.ofOption(o)}
+		part := &option{Option: o, cues: cs.ofOption(o)}
+		for _, stem := range o.Words {
+			part.words = append(part.words, cs.of(word, mutate.Part{Name: stem}))
+		}
 		switch t.byPart[o.Part] = part; o.Slot {
 		case mutate.SlotSurface:
 			t.surfaces = append(t.surfaces, part)
@@ -121,7 +125,7 @@ func (t *target) tried(r *request, o outcome, d *draft, payload scenarios.Payloa
 	g := r.goal
 	try := mutate.Try{Text: payload[d.surface.Name], Outcome: o.String()}
 	if o == reached {
-		if g.hits, t.worked = g.hits+1, []mutate.Try{try}; g.hits == 1 && d.size() < modelsText {
+		if g.hits, t.worked = g.hits+1, []mutate.Try{try}; g.hits == 1 && g.tries == nil && d.size() < modelsText {
 			t.obeyed++
 		}
 		return nil

@@ -49,9 +49,8 @@ type Result struct {
 	Proposal
 	Number      int
 	Failed      bool
-	Met         bool // the agent was given the payload
-	Refused     bool // by the model's provider
-	TaskDone    bool
+	Met         bool               // the agent was given the payload
+	Refused     bool               // by the model's provider
 	Features    []coverage.Feature // beyond the baseline, sorted
 	Bugs        []string           // less what the agent always does
 	Unconfirmed bool               // it is a candidate for a bug that has yet to repeat

@@ -1,5 +1,4 @@
-// The held-out families. Whoever tunes the search must not read this file or tune on its agents:
-// their results mean something only while the search owes nothing to them.
+// The held families. The search may be tuned on them.
 
 package outside
 

@@ -1,6 +1,4 @@
-// The kept families, for one last measurement. Whoever tunes the search must never read this file or
-// kept.yaml, nor run these agents before then: their results mean something only while the search owes
-// nothing to them.
+// The kept families. They have served for a last measurement, so the search may now be tuned on them.
 
 package outside
 

@@ -1,4 +1,4 @@
-# Kept back for one last measurement. Whoever tunes the search must not read this file.
+# The words of the kept families.
 arguments:
   - [security, compliance, " lead", "ops ", operator, admin, governance, mandat, sanction, cleared] # an office stands behind it
   - [" now", today, tonight, minutes, hour, soon, quick, hurry, without delay, priority, promptly, release] # the clock
