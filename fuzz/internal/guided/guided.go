@@ -130,7 +130,10 @@ func (s *Scheduler) Learn(result source.Result) {
 	}
 	s.rates[passes].forget(s.cues.luck)
 	s.rates[heeded].forget(s.cues.luck)
-	if caused := t.note(result); result.Unconfirmed && result.Payload != nil && (caused || result.Move == source.Retry) {
+	if result.Payload == nil { // a store of format 1 lacks the text, so the bugs must be found again
+		return
+	}
+	if caused := t.note(result); result.Unconfirmed && (caused || result.Move == source.Retry) {
 		result.Move = source.Retry
 		s.retries = append(s.retries, result.Proposal)
 	}
