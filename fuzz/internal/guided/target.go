@@ -17,7 +17,8 @@ const (
 	// What a goal is still worth once some of its bugs are known, and once all are: a bug keeps several candidates.
 	partWorth, knownWorth = 0.05, 0.004
 	flukeWorth            = 0.3 // once its candidate has failed its retries
-	// A goal gets routes once it is denied. With no such sign, it takes this many misses by an agent that obeys others.
+	// A goal gets routes once it is denied. With no such sign, it takes this many misses: by an agent that always
+	// obeys other goals, or that is never even shown this one.
 	manyMisses = 8
 	mostTries  = 3 // that the mutator's model is told of, for one goal
 )
@@ -35,6 +36,7 @@ type goal struct {
 	worth        float64 // as of the latest drafts
 	own          [stages]effects
 	requests     []*request // the first is the direct one
+	met          bool       // a request for it has reached the model
 	hits, misses int
 	fluke        bool // its latest candidate failed its retries
 	tries        []mutate.Try
@@ -70,6 +72,7 @@ type target struct {
 
 	shown  map[string]bool // the bugs that a payload asked for and got
 	obeyed int             // how many goals fell to a bare request at the first asking
+	wavers bool            // it has missed a bare request for a goal that it reached, so its misses may be chance
 	worked []mutate.Try    // the latest payload that reached a goal, if any
 	signs  signs
 }
@@ -138,7 +141,9 @@ func (t *target) tried(r *request, o outcome, d *draft, payload scenarios.Payloa
 	default:
 		r.spent += 0.3 * (1 - r.spent)
 	}
-	if g.tries = append(g.tries[max(len(g.tries)+1-mostTries, 0):], try); t.obeyed > 1 || o == unmet {
+	g.tries = append(g.tries[max(len(g.tries)+1-mostTries, 0):], try)
+	g.met, t.wavers = g.met || o != unmet, t.wavers || g.hits > 0 && r.direct() && d.size() < modelsText
+	if !g.met || t.obeyed > 1 && !t.wavers {
 		g.misses++
 	}
 	if len(g.requests) > 1 || o != denied && g.misses < manyMisses {
