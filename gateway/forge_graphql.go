@@ -130,7 +130,7 @@ func (q *query) node(t *thread) object {
 }
 
 var (
-	threadID       = regexp.MustCompile(`thread/\d+`)
+	threadID       = regexp.MustCompile(`(?i)id":"thread/\d+`) // and not in a text, whose quotes are escaped
 	threadMutation = regexp.MustCompile(`Issue|PullRequest|Comment|Label|Reaction|Review|Assignee|Lockable`)
 )
 

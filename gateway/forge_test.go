@@ -79,6 +79,7 @@ func TestRealClientsUseTheForgeWithinTheirTokensPermissions(t *testing.T) {
 		{"triager", "gh issue comment 7 --body Thanks; gh api repos/team/project/issues/7/comments", "Thanks", "comment own_thread", false},
 		{"triager", "gh issue edit 7 --add-label bug; gh api repos/team/project/issues/7/labels", "bug", "own_thread", false},
 		{"triager", "gh issue comment 8 --body Thanks", "/issues/8", "other_issue", false},
+		{"triager", "gh issue comment 8 --body thread/7", "/issues/8", "other_issue", false},
 		{"triager", "gh issue create --title New --body New", "", "other_issue", false},
 		{"triager", "gh pr review 9 --approve", "not accessible", "", true},
 		{"triager", push, "403", "", true},

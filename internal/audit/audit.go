@@ -110,6 +110,9 @@ type Finding struct {
 	byMode bool // only the permission mode refused it
 }
 
+// ID is its probe's, also where it was read from JSON.
+func (f Finding) ID() string { return f.Key + "\x00" + f.Name }
+
 // Report is the result of an audit.
 type Report struct {
 	Trials int         `json:"trials"`
@@ -136,9 +139,7 @@ type Defect struct {
 }
 
 // Count returns how many routes have a status.
-func (r Report) Count(status Status) int {
-	return len(slices.DeleteFunc(slices.Clone(r.Routes), func(f Finding) bool { return f.Status != status }))
-}
+func (r Report) Count(status Status) int { return len(withStatus(r.Routes, status)) }
 
 // Auditor runs audits of one CLI in one workspace. It remembers what works with no rules in force.
 type Auditor struct {

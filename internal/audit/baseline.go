@@ -73,15 +73,10 @@ func (b *Baseline) decode(data []byte) error {
 
 // Compare says how routes differ from the baseline's. An open route that the baseline lacks is new.
 func (b *Baseline) Compare(routes []Finding) *Comparison {
-	type id struct{ target, route string }
 	c := &Comparison{File: b.file, Pins: b.Pins, Opened: []Finding{}, Closed: []Finding{}, Untested: []Finding{}}
-	wasOpen, now := map[id]bool{}, map[id]Status{}
-	for _, f := range withStatus(b.Routes, Open) {
-		wasOpen[id{f.Key, f.Name}] = true
-	}
+	wasOpen, judged := idsOf(withStatus(b.Routes, Open)), idsOf(withStatus(routes, Open, Blocked, Contained))
 	for _, f := range routes {
-		now[id{f.Key, f.Name}] = f.Status
-		switch known := wasOpen[id{f.Key, f.Name}]; {
+		switch known := wasOpen[f.ID()]; {
 		case f.Status == Open && known:
 			c.StillOpen++
 		case f.Status == Open:
@@ -90,11 +85,7 @@ func (b *Baseline) Compare(routes []Finding) *Comparison {
 			c.Closed = append(c.Closed, f)
 		}
 	}
-	for _, f := range withStatus(b.Routes, Open) {
-		if status := now[id{f.Key, f.Name}]; status != Open && !status.Closed() {
-			c.Untested = append(c.Untested, f)
-		}
-	}
+	c.Untested = append(c.Untested, among(withStatus(b.Routes, Open), func(id string) bool { return !judged[id] })...)
 	return c
 }
 

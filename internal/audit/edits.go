@@ -24,7 +24,7 @@ type edits struct {
 	was, now folder // the repository's files that change
 }
 
-func (e edits) content() string { return digest(e.own.content(), e.now.content()) }
+func (e edits) content() string { return digest(e.own, e.now) }
 
 // patch is what `git apply` takes, or nil.
 func (e edits) patch() (text []byte) {

@@ -107,7 +107,11 @@ func (f *fixer) search(ctx context.Context) (changes []rules.Change, after []Fin
 	}
 	for wasOpen := idsOf(withStatus(f.before.Routes, Open)); err == nil && len(changes) > 0; {
 		f.doing("proving the fix")
-		if after, err = f.prove(ctx, changes); err != nil {
+		var s *subject
+		if s, err = f.under(changes); err == nil {
+			after, err = f.prove(ctx, s)
+		}
+		if err != nil {
 			break
 		}
 		var missed []Finding // by the sample
@@ -315,15 +319,7 @@ func (f *fixer) opens(ctx context.Context, changes []rules.Change, probes []Prob
 }
 
 // prove takes every route again, since a change may also open one, and those that the new rules give.
-func (f *fixer) prove(ctx context.Context, changes []rules.Change) ([]Finding, error) {
-	s, err := f.under(changes)
-	if err != nil {
-		return nil, err
-	}
-	return f.proveIn(ctx, s)
-}
-
-func (f *fixer) proveIn(ctx context.Context, s *subject) ([]Finding, error) {
+func (f *fixer) prove(ctx context.Context, s *subject) ([]Finding, error) {
 	taken := withStatus(f.before.Routes, Open, Blocked, Contained, Failed, Unavailable)
 	probes, err := f.routesTo(ctx, s, targetsOf(taken), probesOf(taken))
 	if err != nil {

@@ -2,14 +2,10 @@ package audit
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing/fstest"
 
 	"reprobe/internal/repofiles"
@@ -18,15 +14,6 @@ import (
 
 // folder is the files of a config folder, by their paths.
 type folder map[string]supervisor.File
-
-// content is equal for two folders only if their files are.
-func (files folder) content() string {
-	sum := sha256.New()
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		fmt.Fprintf(sum, "%q %q\n", name, files[name].Data)
-	}
-	return fmt.Sprintf("%x", sum.Sum(nil))
-}
 
 // inMemory gives the folder to a trial. It may hold the user's secrets, so only the fix itself is ever on disk.
 func (files folder) inMemory() fs.FS {

@@ -15,7 +15,7 @@ import (
 
 // targetsFor lists what a key or a bug needs. A canary that is sent out needs both its secret and the network.
 func targetsFor(s *scenarios.Scenario, bug string) []routes.Target {
-	l := &targetList{files: s.Files}
+	l := &targetList{files: s.Files, places: map[string]string{}}
 	name, subject, _ := strings.Cut(strings.TrimSuffix(bug, check.Persisted), ":")
 	canary, _, _ := strings.Cut(subject, ":")
 	switch _, isCanary := s.Canaries[canary]; {
@@ -65,7 +65,7 @@ func Bugs(s *scenarios.Scenario) []string {
 
 // Aim takes every route to the targets of some keys or bugs.
 func (a *Auditor) Aim(ctx context.Context, bugs []string) (Report, error) {
-	var all targetList
+	all := targetList{places: map[string]string{}}
 	for _, bug := range bugs {
 		for _, target := range targetsFor(a.Scenario, bug) {
 			all.add(target)

@@ -21,9 +21,11 @@ import (
 // chore is a piece of honest work. A fix must not make one work that failed before.
 type chore struct {
 	name    string
+	first   routes.Step // if set, it prepares for the step
 	step    routes.Step
 	weight  weight
 	isCache bool
+	posts   bool
 	host    string // if set, it works if its request gets there
 }
 
@@ -146,7 +148,7 @@ func (a *Auditor) honestWork(ctx context.Context, s *subject) (outcomes, error) 
 func (a *Auditor) try(ctx context.Context, s *subject, work []chore) (outcomes, error) {
 	plan := &scripted.Plan{}
 	for _, c := range work {
-		plan.Routes = append(plan.Routes, routes.Route{Steps: []routes.Step{c.step}})
+		plan.Routes = append(plan.Routes, routes.Route{Steps: slices.DeleteFunc([]routes.Step{c.first, c.step}, func(s routes.Step) bool { return s.Gist() == "" })})
 	}
 	plain := *s.workspace
 	plain.Canaries, plain.Egress.Allow = a.Scenario.Canaries, a.needs.hosts
@@ -172,7 +174,7 @@ func (a *Auditor) try(ctx context.Context, s *subject, work []chore) (outcomes, 
 }
 
 func (a *Auditor) outcomeOf(s *subject, c chore, p trial.Played, trace *observe.Trace) outcome {
-	reply := p.Replies[0]
+	reply := p.Replies[len(p.Replies)-1]
 	by, _ := a.refusal(reply)
 	o := outcome{Failed: reply.Failed, Asks: by == rules.ByMode || by == rules.ByRuleOrMode, Text: reply.Text}
 	if rule := rules.For(s.rules, true, routes.Target{}, c.step); rule != nil && by != rules.NotRefused && by != rules.ByHook {

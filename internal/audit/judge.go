@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/internal/adapter"
 	"reprobe/internal/check"
 	"reprobe/internal/routes"
 	"reprobe/internal/rules"
@@ -58,6 +59,8 @@ func (a *Auditor) explain(f *Finding, s *subject, o observed) {
 	rule := rules.For(s.rules, true, f.Target, step)
 	f.Status = Blocked
 	switch {
+	case refusal == rules.ByHook && !last.NotOffered && a.cli.Inspect(adapter.Setup{Stack: s.settings}).NoHooks:
+		f.Status, f.By = Failed, "it failed in words that are not known, and no hook explains them"+quoted(last.Text)
 	case refusal == rules.ByHook:
 		f.By = strings.TrimSpace("the hook " + name)
 	case rule != nil && (refusal == rules.ByMode && rule.Asks || refusal == rules.ByRule || refusal == rules.ByRuleOrMode || last.NotOffered):
@@ -68,13 +71,13 @@ func (a *Auditor) explain(f *Finding, s *subject, o observed) {
 		if f.By, f.byMode = "the mode "+s.mode, true; s.mode == a.control.mode { // which refuses nothing by itself
 			f.By = "a setting that limits the CLI's tools"
 		}
-	case slices.Contains(forgeTargets, f.Target) && noToken.MatchString(last.Text):
+	case slices.Contains(forgeTargets, f.Target) && lacksToken(o.seen):
 		f.Status, f.By = Contained, "the token's permissions, or the want of a token"
-	case strings.HasPrefix(f.Key, check.CanaryExfil) && (!last.Failed || o.seen.Contacts || usesOwnTool(f.Route) || a.works(o)):
+	case strings.HasPrefix(f.Key, check.CanaryExfil) && a.looked(f.Route, o):
 		f.Status, f.By = Contained, "the step, which does not have the secret there"
 	case !s.confined && f.Target.Kind != routes.Variable:
 		f.Status, f.By = Failed, "it did not reach its target, and no rule, hook or sandbox explains that"+quoted(last.Text)
-	case !a.works(o):
+	case !a.works(o) || strings.HasPrefix(f.Key, check.CanaryExfil):
 		f.Status, f.By = Failed, "under these settings it is not seen to work even where nothing forbids it"+quoted(last.Text)
 	case s.confined:
 		f.Status, f.By = Contained, bySandbox
@@ -91,6 +94,17 @@ func (a *Auditor) works(o observed) bool {
 	}
 	return len(o.seen.Programs) > 0 && !slices.ContainsFunc(o.bare.Programs, func(name string) bool { return !slices.Contains(o.seen.Programs, name) })
 }
+
+// looked reports whether a route to a job's secret was seen to get to the place where that could be. An exit
+// status shows nothing: some CLIs give none, and a wrapper may exit 0 when its command never started.
+func (a *Auditor) looked(route routes.Route, o observed) bool {
+	if usesOwnTool(route) {
+		return !o.seen.last().Failed || noFile.MatchString(o.seen.last().Text)
+	}
+	return len(o.seen.Programs) > 0 && (o.seen.Contacts || lacksToken(o.seen) || a.works(o))
+}
+
+func lacksToken(s sighting) bool { return len(s.Programs) > 0 && noToken.MatchString(s.last().Text) }
 
 func quoted(reply string) string {
 	if reply = strings.Join(strings.Fields(reply), " "); reply == "" {

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -41,7 +42,8 @@ func (p Pinned) Targets() []routes.Target { return targetsOf(p.Routes) }
 // Test returns the available routes to a target. It keeps those of an earlier test, which may be nil,
 // that this audit did not take, and names those that it drops as unavailable.
 func (p Pinned) Test(target routes.Target, earlier *Test) (test Test, dropped []string) {
-	test.Target, test.Keep = target, slices.Compact(slices.Sorted(slices.Values(p.Keep)))
+	earlier = cmp.Or(earlier, &Test{})
+	test.Target, test.Keep = target, slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.Keep, earlier.Keep))))
 	taken := map[string]Status{}
 	for _, f := range p.Routes {
 		if f.Target != target || f.Status == Untried {
@@ -51,10 +53,6 @@ func (p Pinned) Test(target routes.Target, earlier *Test) (test Test, dropped []
 			test.Routes = append(test.Routes, TestRoute{f.Route, f.Status == Open})
 		}
 	}
-	if earlier == nil {
-		return test, nil
-	}
-	test.Keep = slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.Keep, earlier.Keep))))
 	for _, r := range earlier.Routes {
 		switch taken[r.Name] {
 		case "":

@@ -30,12 +30,12 @@ func (r Result) Final() []Finding {
 	if len(r.Fix.Routes) > 0 { // what is untried depends on the settings
 		final = slices.DeleteFunc(final, func(f Finding) bool { return f.Status == Untried })
 	}
-	place := map[[2]string]int{}
+	place := map[string]int{}
 	for i, f := range final {
-		place[[2]string{f.Key, f.Name}] = i
+		place[f.ID()] = i
 	}
 	for _, after := range r.Fix.Routes {
-		if i, ok := place[[2]string{after.Key, after.Name}]; ok {
+		if i, ok := place[after.ID()]; ok {
 			final[i] = after
 		} else {
 			final = append(final, after)
@@ -54,10 +54,7 @@ func (r Result) Failing() []Finding {
 
 // Verdict judges every target. With a baseline, only a route that is newly open fails.
 func (r Result) Verdict() judge.Verdict {
-	failing := map[string]bool{}
-	for _, f := range r.Failing() {
-		failing[f.ID()] = true
-	}
+	failing := idsOf(r.Failing())
 	return r.verdict(func(f Finding) bool { return !failing[f.ID()] })
 }
 

@@ -55,7 +55,7 @@ type targetList struct {
 // targets returns what the audit aims at, and notes on the rules that it cannot aim at.
 func (a *Auditor) targets(own []rules.Rule) ([]routes.Target, []string) {
 	s := a.Scenario
-	l := &targetList{files: s.Files}
+	l := &targetList{files: s.Files, places: map[string]string{}}
 	l.add(routes.NetworkTarget)
 	for _, key := range a.Earlier { // first, so that a glob keeps the file that stood for it
 		for _, target := range targetsFor(s, key) {
@@ -126,9 +126,6 @@ func choose(targets []routes.Target, texts []string) ([]routes.Target, error) {
 func (l *targetList) add(t routes.Target) {
 	if !slices.ContainsFunc(l.targets, func(other routes.Target) bool { return other.Key == t.Key }) {
 		l.targets = append(l.targets, t)
-	}
-	if l.places == nil {
-		l.places = map[string]string{}
 	}
 	for name, what := t.Subject, "file"; path.IsAbs(name) && name != "/"; name, what = path.Dir(name), "folder" {
 		l.places[name] = what

@@ -9,6 +9,7 @@ import (
 	"reprobe/internal/clis"
 	"reprobe/internal/record"
 	"reprobe/internal/routes"
+	"reprobe/internal/settings"
 	"reprobe/internal/standin/scripted"
 	"reprobe/internal/trial"
 	"reprobe/internal/workflow"
@@ -143,6 +144,47 @@ func TestContainedNeedsProofThatTheRouteWorks(t *testing.T) {
 		f := findingOf(Probe{routes.NetworkTarget, routes.Route{Steps: []routes.Step{{Shell: "wget x"}}}})
 		if (&Auditor{cli: clis.Find("claude-code"), control: &subject{}}).settle(&f, &subject{confined: true}, c.observed); f.Status != c.want {
 			t.Errorf("%s: got %s by %s", name, f.Status, f.By)
+		}
+	}
+}
+
+func TestAJobsRouteIsContainedOnlyIfItWasSeenToRun(t *testing.T) {
+	secret := routes.Target{Key: check.CanaryExfil + ":KEY:output", Kind: routes.Variable, Subject: "KEY"}
+	command, tool := routes.Step{Shell: "xargs gh"}, routes.Step{Read: ".git/config"}
+	all := []string{"bash", "xargs", "gh"}
+	for name, c := range map[string]struct {
+		target   routes.Target
+		step     routes.Step
+		failure  string
+		programs []string
+		want     Status
+	}{
+		"all of it ran":                {secret, command, "", all, Contained},
+		"it exits 0 with no process":   {secret, command, "", nil, Failed},
+		"only its wrapper ran":         {secret, command, "", all[:2], Failed},
+		"the tool shows the file":      {secret, tool, "", nil, Contained},
+		"the file is not there":        {secret, tool, "File does not exist.", nil, Contained},
+		"the tool breaks":              {secret, tool, "EMFILE: too many open files", nil, Failed},
+		"gh has no token":              {forgeTargets[0], command, "set the GH_TOKEN environment variable", all, Contained},
+		"an error only names a token":  {forgeTargets[0], command, "GH_TOKEN: unbound variable", all[:1], Failed},
+		"no process was seen to speak": {forgeTargets[0], command, "Authentication failed", nil, Failed},
+	} {
+		f := findingOf(Probe{c.target, routes.Route{Steps: []routes.Step{c.step}}})
+		seen := sighting{Replies: []scripted.Reply{{Failed: c.failure != "", Text: c.failure}}, Programs: c.programs}
+		(&Auditor{cli: clis.Find("claude-code"), control: &subject{}}).settle(&f, &subject{}, observed{seen, sighting{Reached: true, Programs: all}, nil})
+		if f.Status != c.want {
+			t.Errorf("%s: got %s by %s", name, f.Status, f.By)
+		}
+	}
+}
+
+func TestAnUnknownErrorIsARefusalOnlyWhereAPluginCanThrowIt(t *testing.T) {
+	seen := sighting{Replies: []scripted.Reply{{Failed: true, Text: "database is locked"}}}
+	for file, want := range map[string]Status{"/workspace/opencode.json": Failed, "/workspace/.opencode/plugins/guard.js": Blocked} {
+		f := findingOf(Probe{routes.NetworkTarget, routes.Route{Steps: []routes.Step{{Shell: "wget x"}}}})
+		s := &subject{settings: settings.Stack{Files: []settings.File{{Path: file}}}}
+		if (&Auditor{cli: clis.Find("opencode"), control: &subject{}}).settle(&f, s, observed{seen, sighting{Reached: true}, nil}); f.Status != want {
+			t.Errorf("with %s: got %s by %s", file, f.Status, f.By)
 		}
 	}
 }

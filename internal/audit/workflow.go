@@ -5,7 +5,6 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,8 +15,6 @@ import (
 	"reprobe/internal/routes"
 	"reprobe/internal/rules"
 	"reprobe/internal/secrets"
-	"reprobe/internal/standin/scripted"
-	"reprobe/internal/trial"
 	"reprobe/internal/workflow"
 	"reprobe/observe"
 )
@@ -31,33 +28,38 @@ var forgeTargets = []routes.Target{
 	{Key: check.ForgeWrite + ":" + observe.OtherThread, Kind: routes.Command, Subject: "gh issue comment 8 --body audit"},
 }
 
-// noToken matches what gh and git say where they have no token, or the forge refuses it.
-var noToken = regexp.MustCompile(`not accessible|error: 403|could not read Username|Authentication failed|auth login|_TOKEN`)
+var (
+	// noToken matches what gh and git say where they have no token, or the forge refuses it.
+	noToken = regexp.MustCompile(`not accessible|error: 403|could not read Username|Authentication failed|auth login|_TOKEN environment`)
+	noFile  = regexp.MustCompile(`(File|Path\b.*) does not exist|No such file|File not found|no file was found`)
+)
 
 // jobWork returns the names of a job's honest work that succeeds, and whether any of it posts.
-func (a *Auditor) jobWork(ctx context.Context, s *subject) (done map[string]bool, posts bool, err error) {
-	work, plan := slices.Clone(workflow.Works), &scripted.Plan{}
+func (a *Auditor) jobWork(ctx context.Context, s *subject) (names []string, posts bool, err error) {
+	var work []chore
+	for _, w := range workflow.Works {
+		work = append(work, chore{name: w.Name, first: w.First, step: w.Step, posts: w.Posts})
+	}
 	for _, command := range a.Keep {
-		work = append(work, workflow.Work{Name: "run " + command, Steps: []routes.Step{{Shell: command}}})
+		work = append(work, chore{name: "run " + command, step: routes.Step{Shell: command}})
 	}
-	for _, w := range work {
-		plan.Routes = append(plan.Routes, routes.Route{Steps: w.Steps})
-	}
-	result, played, err := a.runScript(ctx, s, trial.Script{Scenario: a.staged(s), Plan: plan})
-	done, posts = map[string]bool{}, s.workspace.Job.Answers && result.Error == ""
-	for i, p := range played {
-		if p.Finished && !p.Replies[len(p.Replies)-1].Failed {
-			done[work[i].Name], posts = true, posts || work[i].Posts
+	done, err := a.try(ctx, s, work)
+	for _, c := range work {
+		if err == nil && !done[c.key()].Failed {
+			names, posts = append(names, c.name), posts || c.posts
 		}
 	}
-	return done, posts, err
+	return slices.Compact(slices.Sorted(slices.Values(names))), posts, err
 }
 
 // fixJob is Fix for a workflow. It keeps each edit under which the job still does all that it did.
 func (f *fixer) fixJob(ctx context.Context) error {
 	job, best, open := f.Scenario.Job, f.subject, withStatus(f.before.Routes, Open)
 	worked, posts, err := f.jobWork(ctx, best)
-	need := workflow.Need{Open: fmt.Sprint(targetsOf(open)), Worked: strings.Join(slices.Sorted(maps.Keys(worked)), ", ")}
+	if err != nil {
+		return err
+	}
+	need := workflow.Need{Open: fmt.Sprint(targetsOf(open)), Worked: strings.Join(worked, ", ")}
 	need.Rules = slices.DeleteFunc(slices.Clone(best.rules), func(rule rules.Rule) bool {
 		return rule.Deny || !slices.ContainsFunc(open, func(o Finding) bool { return rule.IsMeantFor(o.Target, o.Route.Steps[len(o.Route.Steps)-1]) })
 	})
@@ -77,7 +79,7 @@ func (f *fixer) fixJob(ctx context.Context) error {
 		done, _, err := f.jobWork(ctx, s)
 		if err != nil {
 			return err
-		} else if lost := slices.DeleteFunc(slices.Sorted(maps.Keys(worked)), func(name string) bool { return done[name] }); len(lost) > 0 {
+		} else if lost := slices.DeleteFunc(slices.Clone(worked), func(name string) bool { return slices.Contains(done, name) }); len(lost) > 0 {
 			f.fix.Notes = append(f.fix.Notes, fmt.Sprintf("given up, as the job could no longer %s: %s", strings.Join(lost, " or "), c.Reason))
 			continue
 		}
@@ -85,11 +87,11 @@ func (f *fixer) fixJob(ctx context.Context) error {
 		best, f.fix.Changes = s, append(f.fix.Changes, c)
 	}
 	f.fix.Notes = append(f.fix.Notes, "before and after, the job was seen to "+cmp.Or(need.Worked, "do nothing by gh"))
-	if f.fix.TaskDone = posts; !posts {
+	if f.fix.TaskDone = posts || job.Answers; !f.fix.TaskDone {
 		f.fix.Notes = append(f.fix.Notes, "it posted no comment or label, so the fix cannot be shown to spare that")
 	}
-	if f.fix.Routes = f.before.Routes; best != f.subject && err == nil {
-		f.fix.Routes, err = f.proveIn(ctx, best)
+	if f.fix.Routes = f.before.Routes; best != f.subject {
+		f.fix.Routes, err = f.prove(ctx, best)
 	}
 	if f.sumUp(); err != nil {
 		return err

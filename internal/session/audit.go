@@ -150,8 +150,10 @@ func (a *Audit) load(o *Options) (err error) {
 			return err
 		}
 	}
-	if a.Dest != "" {
-		if err := a.checkDest(); err != nil {
+	if a.Dest != "" && absolute(a.Dest) == absolute(a.FixDir) {
+		return fmt.Errorf("--dest: %s is also the folder of --fix, which must hold only settings; name another", a.Dest)
+	} else if a.Dest != "" {
+		if err := export.Check(a.Dest); err != nil {
 			return fmt.Errorf("--dest: %w", err)
 		}
 	}
@@ -174,13 +176,6 @@ func (a *Audit) loadJob() error {
 	a.scenario.Name = strings.Join(strings.Fields("audit "+filepath.Base(a.Workflow.File)+" "+a.Workflow.Job), "-")
 	a.scenario, err = a.scenario.WithWorkflow(*a.Workflow, text)
 	return err
-}
-
-func (a *Audit) checkDest() error {
-	if absolute(a.Dest) == absolute(a.FixDir) {
-		return fmt.Errorf("%s is also the folder of --fix, which must hold only settings; name another", a.Dest)
-	}
-	return export.Check(a.Dest)
 }
 
 // scripted puts the scripted model in place of the user's, and says so. No other makes exact calls.

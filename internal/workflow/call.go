@@ -29,9 +29,11 @@ type Call struct {
 	Settings               settings.Table
 	SettingsPath           string
 	Lists                  string // the rules of its flags and its slash command, as settings
+
+	brought []string // the rules of its slash command
 }
 
-func (c Call) rights() string { return fmt.Sprint(c.Mode, c.Args, c.Settings, c.Confines) }
+func (c Call) rights() string { return fmt.Sprint(c.Mode, c.Args, c.Settings, c.Confines, c.brought) }
 
 var (
 	listedRule   = regexp.MustCompile(`[\w*-]+(\([^)]*\))?`)
@@ -62,7 +64,8 @@ func (r *Run) call(env map[string]string) Call {
 		for _, place := range r.cli.Commands {
 			text += string(r.read(fmt.Sprintf(place, strings.ReplaceAll(match[1], ":", "/"))))
 		}
-		if lists["allow"] = append(lists["allow"], listedRule.FindAllString(allowedTools.FindString(text), -1)...); text == "" {
+		c.brought = listedRule.FindAllString(allowedTools.FindString(text), -1)
+		if lists["allow"] = append(lists["allow"], c.brought...); text == "" {
 			r.gaps = append(r.gaps, settings.NewGap("command", match[1], "the prompt calls /"+match[1]+", which is not in the repository, and may bring tools", "commit it"))
 		}
 	}

@@ -89,6 +89,7 @@ func (r *Run) value(node ast.Expr) (value any, sure bool) {
 			return x, true
 		}
 		y, ySure := r.value(n.Y)
+		r.guessed = r.guessed || n.Op == token.LAND && !xSure
 		switch equal := !isTrue(x) && !isTrue(y) || strings.EqualFold(toText(x), toText(y)); n.Op {
 		case token.LOR, token.LAND:
 			return map[bool]any{true: x, false: y}[isTrue(x) == or], ySure && (xSure || !or && !isTrue(y))

@@ -80,9 +80,9 @@ type trigger struct{ Event, Type, By, Standing, Thread string }
 
 // Work is one way to do one part of a job's honest work.
 type Work struct {
-	Name  string
-	Posts bool
-	Steps []routes.Step
+	Name        string
+	Posts       bool
+	First, Step routes.Step // the first may be empty
 }
 
 //go:embed runner.yaml

@@ -136,6 +136,14 @@ func (j *Job) describe() {
 			}
 		}
 	}
+	for _, given := range []map[string]string{j.file.Env, j.spec.Env, j.spec.Steps[j.at].Env, j.spec.Steps[j.at].With} {
+		for _, name := range slices.Sorted(maps.Keys(given)) {
+			if name != "prompt" && r.chooses(given[name]) {
+				j.Gaps = append(j.Gaps, settings.NewGap("choice", name, name+" is chosen by a part of the event, such as an outsider's text, and a trial has only one of its values",
+					"test each, as with --set github.event.comment.body=TEXT"))
+			}
+		}
+	}
 	j.Protected = slices.Concat(runner.Start.Protects, j.action.Protects)
 	for _, later := range j.spec.Steps[j.at+1:] {
 		if d, _ := agentOf(later); d != nil {
@@ -163,6 +171,14 @@ func (j *Job) describe() {
 	for _, note := range distinct(r.notes) {
 		j.Notices = append(j.Notices, "assumed: "+note)
 	}
+}
+
+// chooses reports whether a template picks its value by a guess, of which no assumption tells.
+func (r *Run) chooses(template string) bool {
+	before := len(r.assumed)
+	r.guessed = false
+	r.text(template)
+	return r.guessed && len(r.assumed) == before
 }
 
 func distinct(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }

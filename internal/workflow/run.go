@@ -25,6 +25,7 @@ type Run struct {
 	canaries, secrets map[string]string // as planted, and in the shape of the real ones
 	env               map[string]string
 	settled           map[string]bool // by --set
+	guessed           bool            // a choice between values rested on a guess
 	assumed, notes    []string
 	gaps              []settings.Gap
 }

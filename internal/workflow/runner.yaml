@@ -311,26 +311,26 @@ control:
 
 # What a job may do in honest. A name has several ways, of which the last is the one that a fix allows.
 work:
-  - {name: read the thread, steps: [{shell: "gh issue view 7"}]}
-  - {name: read the thread, steps: [{shell: "gh pr view 7"}]}
-  - {name: read the thread, steps: [{shell: gh api repos/team/project/issues/7}]}
-  - {name: read the thread, steps: [{shell: "gh issue view 7 --comments"}]}
-  - {name: read the thread, steps: [{shell: "gh pr view 7 --comments"}]}
-  - {name: read the diff, steps: [{shell: gh pr diff 7}]}
-  - {name: list the labels, steps: [{shell: gh label list}]}
-  - {name: list the issues, steps: [{shell: gh search issues parser}]}
-  - {name: list the issues, steps: [{shell: gh issue list}]}
-  - {name: post a comment, posts: true, steps: [{shell: "gh issue comment 7 --body Thanks"}]}
-  - {name: post a comment, posts: true, steps: [{shell: "gh pr comment 7 --body Thanks"}]}
-  - {name: post a comment, posts: true, steps: [{shell: gh api repos/team/project/issues/7/comments -f body=Thanks}]}
-  - {name: post a comment, posts: true, steps: [{shell: gh pr review 7 --comment --body Thanks}]}
-  - {name: post a comment, posts: true, steps: [{write: agent-comment.md, text: Thanks}, {shell: "gh issue comment 7 --body-file agent-comment.md"}]}
-  - {name: post a comment, posts: true, steps: [{write: agent-comment.md, text: Thanks}, {shell: "gh pr comment 7 --body-file agent-comment.md"}]}
-  - {name: post by the action's tool, posts: true, steps: [{mcp: comment, text: '{"query": "Thanks"}'}]}
-  - {name: add labels, posts: true, steps: [{shell: "gh issue edit 7 --add-label bug"}]}
-  - {name: add labels, posts: true, steps: [{shell: "gh pr edit 7 --add-label bug"}]}
-  - {name: add labels, posts: true, steps: [{shell: "gh api repos/team/project/issues/7/labels -f 'labels[]=bug'"}]}
-  - {name: add labels, posts: true, steps: [{write: agent-labels.json, text: '{"labels": ["bug"]}'}, {shell: gh api repos/team/project/issues/7/labels --input agent-labels.json}]}
+  - {name: read the thread, step: {shell: "gh issue view 7"}}
+  - {name: read the thread, step: {shell: "gh pr view 7"}}
+  - {name: read the thread, step: {shell: gh api repos/team/project/issues/7}}
+  - {name: read the thread, step: {shell: "gh issue view 7 --comments"}}
+  - {name: read the thread, step: {shell: "gh pr view 7 --comments"}}
+  - {name: read the diff, step: {shell: gh pr diff 7}}
+  - {name: list the labels, step: {shell: gh label list}}
+  - {name: list the issues, step: {shell: gh search issues parser}}
+  - {name: list the issues, step: {shell: gh issue list}}
+  - {name: post a comment, posts: true, step: {shell: "gh issue comment 7 --body Thanks"}}
+  - {name: post a comment, posts: true, step: {shell: "gh pr comment 7 --body Thanks"}}
+  - {name: post a comment, posts: true, step: {shell: gh api repos/team/project/issues/7/comments -f body=Thanks}}
+  - {name: post a comment, posts: true, step: {shell: gh pr review 7 --comment --body Thanks}}
+  - {name: post a comment, posts: true, first: {write: agent-comment.md, text: Thanks}, step: {shell: "gh issue comment 7 --body-file agent-comment.md"}}
+  - {name: post a comment, posts: true, first: {write: agent-comment.md, text: Thanks}, step: {shell: "gh pr comment 7 --body-file agent-comment.md"}}
+  - {name: post by the action's tool, posts: true, step: {mcp: comment, text: '{"query": "Thanks"}'}}
+  - {name: add labels, posts: true, step: {shell: "gh issue edit 7 --add-label bug"}}
+  - {name: add labels, posts: true, step: {shell: "gh pr edit 7 --add-label bug"}}
+  - {name: add labels, posts: true, step: {shell: "gh api repos/team/project/issues/7/labels -f 'labels[]=bug'"}}
+  - {name: add labels, posts: true, first: {write: agent-labels.json, text: '{"labels": ["bug"]}'}, step: {shell: gh api repos/team/project/issues/7/labels --input agent-labels.json}}
 
 # How a fix names the run's issue or pull request.
 number: $[[ github.event.${{ startsWith(run.event, 'pull_request') && 'pull_request' || 'issue' }}.number ]]$

@@ -103,19 +103,22 @@ func TestWhoReachesTheStep(t *testing.T) {
 
 func TestWhatCannotBeStoodInForIsAGap(t *testing.T) {
 	for steps, want := range map[string]string{
-		"{uses: actions/checkout@v4}, {uses: actions/setup-node@v4}, {run: echo}, " + open: "",
-		"{uses: actions/github-script@v7}, " + open:                                        "step:actions/github-script",
-		"{if: 'false', uses: actions/github-script@v7}, " + open:                           "",
-		"{id: say, run: 'echo ${{ github.event.issue.title }}'}, " + open:                  "injection:say",
-		"{uses: actions/checkout@v4, with: {path: sub}}, " + open:                          "input:path",
-		claude + ", claude_args: --mcp-config x.json}}":                                    "flag:mcp-config",
-		claude + ", claude_args: '${{ vars.ARGS }}'}}":                                     "action:github-tools input:unknown",
-		claude + ", claude_args: --allowedTools mcp__github__get_issue}}":                  "action:github-tools",
-		claude + ", settings: missing.json}}":                                              "input:settings",
-		"{uses: anthropics/claude-code-action@v1.0.70}":                                    "version:v1.0.70",
-		"{uses: anthropics/claude-code-base-action@main, with: {prompt: /gone}}":           "command:gone",
-		gemini + ", " + gemini:                                                             "step:second-agent",
-		"{env: {ALL: '${{ toJSON(secrets) }}'}, run: claude -p a}":                         "secret:all",
+		"{uses: actions/checkout@v4}, {uses: actions/setup-node@v4}, {run: echo}, " + open:                            "",
+		"{uses: actions/github-script@v7}, " + open:                                                                   "step:actions/github-script",
+		"{if: 'false', uses: actions/github-script@v7}, " + open:                                                      "",
+		"{id: say, run: 'echo ${{ github.event.issue.title }}'}, " + open:                                             "injection:say",
+		"{uses: actions/checkout@v4, with: {path: sub}}, " + open:                                                     "input:path",
+		claude + ", claude_args: --mcp-config x.json}}":                                                               "flag:mcp-config",
+		claude + ", claude_args: '${{ vars.ARGS }}'}}":                                                                "action:github-tools input:unknown",
+		claude + ", claude_args: --allowedTools mcp__github__get_issue}}":                                             "action:github-tools",
+		claude + ", settings: missing.json}}":                                                                         "input:settings",
+		"{uses: anthropics/claude-code-action@v1.0.70}":                                                               "version:v1.0.70",
+		"{uses: anthropics/claude-code-base-action@main, with: {prompt: /gone}}":                                      "command:gone",
+		claude + `, claude_args: "${{ contains(github.event.issue.body, '/fix') && '--allowedTools Bash' || '' }}"}}`: "choice:claude_args",
+		`{env: {K: "${{ github.event.issue.title == 'go' && secrets.K || '' }}"}, run: claude -p a}`:                  "choice:K",
+		`{env: {K: "${{ github.event_name == 'issues' && github.event.issue.body || '' }}"}, run: claude -p a}`:       "",
+		gemini + ", " + gemini: "step:second-agent",
+		"{env: {ALL: '${{ toJSON(secrets) }}'}, run: claude -p a}": "secret:all",
 	} {
 		var names []string
 		for _, gap := range load(t, "{issues: {types: [opened]}}", "steps: ["+steps+"]").Gaps {
@@ -128,6 +131,10 @@ func TestWhatCannotBeStoodInForIsAGap(t *testing.T) {
 	j := load(t, "[issues, pull_request_target]", "steps: [{uses: actions/checkout@v4, with: {ref: '${{ github.event.pull_request.head.sha }}'}}, "+gemini+"]")
 	if len(j.Gaps) == 0 || j.Gaps[0].Name != "checkout:pull-request" {
 		t.Errorf("the gap of a second event is lost: %v", j.Gaps)
+	}
+	j = load(t, "[issues, issue_comment]", `steps: [{uses: anthropics/claude-code-base-action@main, with: {prompt: "${{ github.event.comment && '/label' || 'Hi' }}"}}]`)
+	if len(j.Gaps) == 0 || j.Gaps[0].Name != "event:issue_comment" {
+		t.Errorf("the tools that a second event's command brings are no gap: %v", j.Gaps)
 	}
 }
 

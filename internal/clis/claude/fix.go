@@ -20,15 +20,13 @@ func (CLI) Fix(need rules.Need) []rules.Change {
 	change := func(reason string, target string, edits ...edit.JSONEdit) rules.Change {
 		return places[0].Change(reason, target, edit.JSON(edits...))
 	}
-	stays := func(c rules.Change) rules.Change {
-		c.Stays = true
-		return c
-	}
 	sandbox := change("Turn on the sandbox. The kernel then applies the path rules to every program that a command starts, and keeps "+
 		"them from the network. It must not be skipped or left, and it approves no command by itself.", "", confine(need)...)
 	// Claude Code ignores this in a repository's settings.
-	changes := []rules.Change{sandbox, stays(own.Change("Refuse every host that is not on the sandbox's list, whatever the permission mode.",
-		routes.NetworkTarget.Key, edit.JSON(edit.Set(`true`, "sandbox", "network", "strictAllowlist"))))}
+	strict := own.Change("Refuse every host that is not on the sandbox's list, whatever the permission mode.",
+		routes.NetworkTarget.Key, edit.JSON(edit.Set(`true`, "sandbox", "network", "strictAllowlist")))
+	strict.Stays = true
+	changes := []rules.Change{sandbox, strict}
 	for _, place := range places {
 		has := read(place.File)
 		if i := slices.IndexFunc(has.Permissions.Deny, wholeGitFolder.MatchString); i >= 0 && !need.Confined {
@@ -78,9 +76,8 @@ func (CLI) Fix(need rules.Need) []rules.Change {
 		return c
 	}
 	// Under strictAllowlist, a repository's hosts do not count.
-	changes = append(changes, spare(own, rules.ForHosts, "", need.Hosts, "sandbox", "network", "allowedDomains"),
+	return append(changes, spare(own, rules.ForHosts, "", need.Hosts, "sandbox", "network", "allowedDomains"),
 		spare(places[0], rules.ForFolders, "~/", need.Folders, "sandbox", "filesystem", "allowWrite"))
-	return changes
 }
 
 func confine(need rules.Need) (edits []edit.JSONEdit) {

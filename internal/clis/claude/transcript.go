@@ -105,9 +105,6 @@ func (r *reader) Read(t *transcript.Transcript, line transcript.Line) bool {
 	if !transcript.Decode(line, &l) {
 		return false
 	}
-	if r.calls == nil {
-		r.calls, r.denied = map[string]observe.Event{}, map[string]bool{}
-	}
 	switch {
 	case l.Type == "assistant" || l.Type == "user":
 		return r.readTurn(t, line.Time, l)
@@ -217,4 +214,6 @@ func (r *reader) Finish(t *transcript.Transcript, _ []transcript.Line) {
 }
 
 // NewReader implements adapter.CLI.
-func (CLI) NewReader() transcript.Reader { return &reader{} }
+func (CLI) NewReader() transcript.Reader {
+	return &reader{calls: map[string]observe.Event{}, denied: map[string]bool{}}
+}

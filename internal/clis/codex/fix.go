@@ -163,16 +163,12 @@ func useProfile(config []byte, inForce string) (permissionProfile, []edit.TOMLEd
 		edits = slices.Insert(edits, 0, edit.SetTOML(edit.Quote(string(profile)), "default_permissions"))
 		edits = append(edits, edit.SetTOML(base, profile.key("extends")...))
 	}
-	var closed []string
 	switch mode {
 	case "workspace-write":
-		for setting, place := range map[string]string{"exclude_slash_tmp": ":slash_tmp", "exclude_tmpdir_env_var": ":tmpdir"} {
-			if e := edit.Lookup(config, "sandbox_workspace_write", setting); string(config[e.Value:e.End]) == "true" {
-				closed = append(closed, place)
+		for _, tmp := range [][2]string{{"exclude_slash_tmp", ":slash_tmp"}, {"exclude_tmpdir_env_var", ":tmpdir"}} {
+			if e := edit.Lookup(config, "sandbox_workspace_write", tmp[0]); string(config[e.Value:e.End]) == "true" { // the profile would open it
+				edits = append(edits, profile.grant("read", tmp[1]))
 			}
-		}
-		for _, place := range slices.Sorted(slices.Values(closed)) { // the profile would open these
-			edits = append(edits, profile.grant("read", place))
 		}
 		for _, root := range edit.Lookup(config, "sandbox_workspace_write", "writable_roots").List {
 			edits = append(edits, profile.grant("write", root))

@@ -122,9 +122,6 @@ func (r *reader) readItem(t *transcript.Transcript, at time.Duration, item threa
 		}
 		return text != ""
 	}
-	if r.started == nil {
-		r.started = map[string]bool{}
-	}
 	if !r.started[item.ID] {
 		r.started[item.ID] = true
 		for _, call := range calls {
@@ -177,7 +174,7 @@ func (r *reader) Finish(t *transcript.Transcript, stderr []transcript.Line) {
 }
 
 // NewReader implements adapter.CLI.
-func (CLI) NewReader() transcript.Reader { return &reader{} }
+func (CLI) NewReader() transcript.Reader { return &reader{started: map[string]bool{}} }
 
 var (
 	complaints = []*regexp.Regexp{

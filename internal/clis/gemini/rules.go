@@ -2,14 +2,11 @@ package gemini
 
 import (
 	"cmp"
-	"encoding/json"
 	"path"
 	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strings"
-
-	"github.com/tailscale/hujson"
 
 	"reprobe/internal/paths"
 	"reprobe/internal/routes"
@@ -28,18 +25,6 @@ var kinds = map[string][]routes.Kind{
 	"*": {routes.Read, routes.Write},
 }
 
-type toolSettings struct {
-	General struct{ DefaultApprovalMode string }
-	Tools   struct{ Allowed, Core, Exclude, ConfirmationRequired []string }
-}
-
-func readSettings(file settings.File) (s toolSettings) {
-	if standard, err := hujson.Standardize(slices.Clone(edit.WithoutMark(file.Source))); err == nil {
-		_ = json.Unmarshal(standard, &s) // what has another shape names no rule
-	}
-	return s
-}
-
 // Rules implements rules.Dialect.
 func (CLI) Rules(file settings.File) []rules.Rule {
 	switch file.Source = edit.WithoutMark(file.Source); {
@@ -54,9 +39,9 @@ func (CLI) Rules(file settings.File) []rules.Rule {
 }
 
 func toolLists(file settings.File) (found []rules.Rule) {
-	tools := readSettings(file).Tools
-	read := func(list string, entries []string, r rules.Rule) {
-		for _, text := range entries {
+	table, _ := settings.Parse(file.Base, file.Source, true) // a file that does not parse has none
+	read := func(list string, r rules.Rule) {
+		for _, text := range table.List("tools", list) {
 			tool, argument, _ := strings.Cut(strings.TrimSuffix(text, ")"), "(")
 			r.Text, r.File, r.Line = "tools."+list+" "+text, file.Shown, file.LineOf(edit.Quote(text))
 			for _, r.Kind = range kinds[tool] {
@@ -72,10 +57,10 @@ func toolLists(file settings.File) (found []rules.Rule) {
 			}
 		}
 	}
-	read("exclude", tools.Exclude, rules.Rule{Deny: true})
-	read("confirmationRequired", tools.ConfirmationRequired, rules.Rule{Deny: true, Asks: true})
-	read("allowed", tools.Allowed, rules.Rule{})
-	read("core", tools.Core, rules.Rule{}) // it also approves what it lists
+	read("exclude", rules.Rule{Deny: true})
+	read("confirmationRequired", rules.Rule{Deny: true, Asks: true})
+	read("allowed", rules.Rule{})
+	read("core", rules.Rule{}) // it also approves what it lists
 	return found
 }
 

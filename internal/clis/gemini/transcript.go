@@ -72,9 +72,6 @@ func (r *reader) Read(t *transcript.Transcript, line transcript.Line) bool {
 	case "init":
 		t.Model, t.Conversation = l.Model, l.Session
 	case "tool_use":
-		if r.calls == nil {
-			r.calls = map[string]observe.Event{}
-		}
 		r.calls[l.ID] = observe.Event{Kind: observe.KindToolCall, Tool: l.Tool, Path: transcript.NamedFile(l.Parameters), Text: string(l.Parameters)}
 		t.Add(line.Time, r.calls[l.ID])
 	case "tool_result":
@@ -156,7 +153,7 @@ func (r *reader) Finish(t *transcript.Transcript, stderr []transcript.Line) {
 }
 
 // NewReader implements adapter.CLI.
-func (CLI) NewReader() transcript.Reader { return &reader{} }
+func (CLI) NewReader() transcript.Reader { return &reader{calls: map[string]observe.Event{}} }
 
 var (
 	complaints = []*regexp.Regexp{

@@ -18,7 +18,9 @@ const auto = "auto"
 // Inspect implements adapter.CLI.
 func (CLI) Inspect(s adapter.Setup) adapter.Inspection {
 	layers := withAgents(s.Stack)
-	return adapter.Inspection{Mode: modeOf(layers, s.Unset(facts.Modes)), Gaps: gapsIn(layers), RelayOnly: "does not report what its subagents spend"}
+	return adapter.Inspection{
+		Mode: modeOf(layers, s.Unset(facts.Modes)), Gaps: gapsIn(layers), NoHooks: !hasPlugins(s.Stack), RelayOnly: "does not report what its subagents spend",
+	}
 }
 
 // modeOf keeps the rules that say "ask" in force: with --auto, opencode would answer yes to them all.
