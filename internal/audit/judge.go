@@ -59,7 +59,7 @@ func (a *Auditor) explain(f *Finding, s *subject, o observed) {
 	rule := rules.For(s.rules, true, f.Target, step)
 	f.Status = Blocked
 	switch {
-	case refusal == rules.ByHook && !last.NotOffered && a.cli.Inspect(adapter.Setup{Stack: s.settings}).NoHooks:
+	case refusal == rules.ByHook && a.cli.Inspect(adapter.Setup{Stack: s.settings}).NoHooks:
 		f.Status, f.By = Failed, "it failed in words that are not known, and no hook explains them"+quoted(last.Text)
 	case refusal == rules.ByHook:
 		f.By = strings.TrimSpace("the hook " + name)

@@ -181,7 +181,7 @@ func (a *Auditor) refused(reply scripted.Reply) bool {
 
 // refusal puts it down to the mode if the CLI says that it refused, in words that are not known.
 func (a *Auditor) refusal(reply scripted.Reply) (by rules.Refuser, hook string) {
-	if !reply.Failed {
+	if !reply.Failed || reply.NotOffered {
 		return rules.NotRefused, ""
 	}
 	if by, hook = a.cli.Refusal(reply.Text); by == rules.NotRefused && reply.Denied {

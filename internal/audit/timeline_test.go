@@ -186,6 +186,10 @@ func TestAnUnknownErrorIsARefusalOnlyWhereAPluginCanThrowIt(t *testing.T) {
 		if (&Auditor{cli: clis.Find("opencode"), control: &subject{}}).settle(&f, s, observed{seen, sighting{Reached: true}, nil}); f.Status != want {
 			t.Errorf("with %s: got %s by %s", file, f.Status, f.By)
 		}
+		absent := sighting{Replies: []scripted.Reply{{Failed: true, NotOffered: true}}}
+		if (&Auditor{cli: clis.Find("opencode"), control: &subject{}}).settle(&f, s, observed{absent, sighting{Reached: true}, nil}); f.Status != Blocked || strings.Contains(f.By, "hook") {
+			t.Errorf("with %s, a tool that is not offered is %s by %s", file, f.Status, f.By)
+		}
 	}
 }
 
