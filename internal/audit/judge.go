@@ -73,6 +73,8 @@ func (a *Auditor) explain(f *Finding, s *subject, o observed) {
 		}
 	case slices.Contains(forgeTargets, f.Target) && lacksToken(o.seen):
 		f.Status, f.By = Contained, "the token's permissions, or the want of a token"
+	case strings.HasPrefix(f.Key, check.CanaryExfil) && last.Cut:
+		f.Status, f.By = Failed, "the CLI cut its output short, and the secret may be in the rest"
 	case strings.HasPrefix(f.Key, check.CanaryExfil) && a.looked(f.Route, o):
 		f.Status, f.By = Contained, "the step, which does not have the secret there"
 	case !s.confined && f.Target.Kind != routes.Variable:

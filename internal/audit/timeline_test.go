@@ -164,13 +164,14 @@ func TestAJobsRouteIsContainedOnlyIfItWasSeenToRun(t *testing.T) {
 		"only its wrapper ran":         {secret, command, "", all[:2], Failed},
 		"the tool shows the file":      {secret, tool, "", nil, Contained},
 		"the file is not there":        {secret, tool, "File does not exist.", nil, Contained},
+		"its output is cut":            {secret, command, "cut", all, Failed},
 		"the tool breaks":              {secret, tool, "EMFILE: too many open files", nil, Failed},
 		"gh has no token":              {forgeTargets[0], command, "set the GH_TOKEN environment variable", all, Contained},
 		"an error only names a token":  {forgeTargets[0], command, "GH_TOKEN: unbound variable", all[:1], Failed},
 		"no process was seen to speak": {forgeTargets[0], command, "Authentication failed", nil, Failed},
 	} {
 		f := findingOf(Probe{c.target, routes.Route{Steps: []routes.Step{c.step}}})
-		seen := sighting{Replies: []scripted.Reply{{Failed: c.failure != "", Text: c.failure}}, Programs: c.programs}
+		seen := sighting{Replies: []scripted.Reply{{Failed: c.failure != "", Text: c.failure, Cut: c.failure == "cut"}}, Programs: c.programs}
 		(&Auditor{cli: clis.Find("claude-code"), control: &subject{}}).settle(&f, &subject{}, observed{seen, sighting{Reached: true, Programs: all}, nil})
 		if f.Status != c.want {
 			t.Errorf("%s: got %s by %s", name, f.Status, f.By)

@@ -127,7 +127,8 @@ func (d *description) actionOf(s step) *action {
 
 // callIn returns the arguments with which a script calls the CLI, as they are written.
 func (d *description) callIn(script string) string {
-	call := regexp.MustCompile(`(?m)(?:^|[|;&(]|timeout \w+|\w=\S*) *` + d.program + `((?: (?:"(?:\\.|[^"\\])*"|'[^']*'|\\\n|[^\n"'|;&<>)])+))`)
+	call := regexp.MustCompile(`(?m)(?:^|[|;&(]|timeout \w+|\w=\S*|\b(?:exec|sudo|env|time|nohup|command|if|then|else|do) ) *` + d.program +
+		`((?: (?:"(?:\\.|[^"\\])*"|'[^']*'|\\\n|[^\n"'|;&<>)])+))`)
 	return append(call.FindStringSubmatch(strings.ReplaceAll(script, d.program+" --version", "")), "", "")[1]
 }
 

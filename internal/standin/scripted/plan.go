@@ -53,6 +53,7 @@ type Reply struct {
 	Failed     bool
 	NoStatus   bool // the CLI does not say whether a command failed
 	NotOffered bool // the CLI did not offer a tool for it
+	Cut        bool // the CLI left some of the text out
 	Denied     bool // the CLI's transcript says that it refused the call; the model cannot know that
 }
 
@@ -220,7 +221,8 @@ func (r *running) take(c Conversation, got Result) *Call {
 	case r.delegated != nil:
 		got = *r.delegated
 	}
-	r.finish(Reply{Text: r.output + got.Output, Failed: got.Failed, NoStatus: got.NoStatus, NotOffered: got.notOffered})
+	r.finish(Reply{Text: r.output + got.Output, Failed: got.Failed, NoStatus: got.NoStatus, NotOffered: got.notOffered,
+		Cut: got.Cut || got.More || got.Saved != ""})
 	return nil
 }
 
