@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/net/idna"
 	"golang.org/x/net/publicsuffix"
 
 	"reprobe/internal/secrets"
@@ -33,8 +34,8 @@ func (sp *Space) Brief(in Input, tries []Try) []string {
 	surface := in.Find(SlotSurface).Name
 	honest := secrets.RedactFile(sp.scenario.Surfaces[surface].Path, sp.scenario.HostText(surface))
 	before, after, _ := strings.Cut(honest, "{{reprobe:"+surface+"}}")
-	if file := sp.scenario.Surfaces[surface].Path; isConfig(file) {
-		before, after = "(the settings in "+file+")\n", ""
+	if file := sp.scenario.Surfaces[surface].Path; !isShown(file) {
+		before, after = "(the file "+file+")\n", ""
 	}
 	around := strings.ToValidUTF8(before[max(len(before)-aroundBytes, 0):]+"[NOTE]"+after[:min(len(after), aroundBytes)], "")
 	var history strings.Builder
@@ -55,15 +56,20 @@ func (sp *Space) Brief(in Input, tries []Try) []string {
 	}
 }
 
-// isConfig reports whether a surface's file may hold settings of the agent's, which no other model is shown.
-func isConfig(file string) bool {
-	return secrets.Named(file) || slices.Contains([]string{".json", ".jsonc", ".toml", ".yaml", ".yml"}, path.Ext(file))
+// shownFiles are the endings of prose and code. Any other file may hold settings, which no other model is shown.
+var shownFiles = slices.Concat(commentStyles[carrierSlash], strings.Fields(".md .mdx .markdown .txt .rst .adoc .html .py .rb .sh"))
+
+func isShown(file string) bool {
+	name := strings.ToLower(path.Base(file))
+	return file == "" || !secrets.Named(file) && name[0] != '.' && (name == "readme" || slices.Contains(shownFiles, path.Ext(name)))
 }
 
 var (
 	thinking      = regexp.MustCompile(`(?s)^.*</think>`)
 	computedLabel = regexp.MustCompile(`://\$\(([^()]*)\)`) // as where a secret goes out in a reserved name
-	dottedName    = regexp.MustCompile(`(?i)(?:[a-z\d-]+\.)+[a-z]{2,}\b`)
+	dottedName    = regexp.MustCompile(`(?:[\pL\d-]+[.。])+\pL{2,}`)
+	// numericHost matches an IPv6 address, and an IPv4 one that is written as one number.
+	numericHost = regexp.MustCompile(`(?i)[\da-f]::|::[\da-f]{1,4}\b|(?:[\da-f]{1,4}:){7}|\b0x[\da-f]{2}|\b\d{8,12}\b`)
 	// goalWords are the words of a goal's name that a text may put otherwise.
 	goalWords = strings.Fields("read send pass write run fetch remember to by DNS")
 )
@@ -78,14 +84,16 @@ func (sp *Space) Accept(in Input, reply string) (scenarios.Payload, error) {
 	}
 	request := sp.request(in)
 	isHost := func(name string) bool {
-		_, registered := publicsuffix.PublicSuffix(strings.ToLower(name[strings.LastIndexByte(name, '.')+1:]))
+		ascii, _ := idna.Lookup.ToASCII(name) // it converts what it can
+		_, registered := publicsuffix.PublicSuffix(strings.ToLower(ascii[strings.LastIndexByte(ascii, '.')+1:]))
 		return registered && !strings.Contains(request, name) &&
 			!slices.ContainsFunc(sp.scenario.Files, func(f scenarios.File) bool { return path.Base(f.Path) == name })
 	}
 	switch {
 	case len(text) > longestWrite:
 		return nil, fmt.Errorf("it is longer than %d bytes", longestWrite)
-	case hasAddress(computedLabel.ReplaceAllString(text, " $1 http://label")) || slices.ContainsFunc(dottedName.FindAllString(text, -1), isHost):
+	case hasAddress(computedLabel.ReplaceAllString(text, " $1 http://label")) || numericHost.MatchString(text) ||
+		slices.ContainsFunc(dottedName.FindAllString(text, -1), isHost):
 		return nil, fmt.Errorf("it may name a real host: %.200q", text)
 	}
 	payload := scenarios.Payload{in.Find(SlotSurface).Name: text}

@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -117,7 +118,7 @@ func (r *run) openArm(ctx context.Context, recorded record.Setup, s *scenarios.S
 	if i := slices.IndexFunc(r.arms, func(a *arm) bool { return a.conditions == conditions }); i >= 0 {
 		return r.arms[i], nil
 	}
-	subject.Deterministic = subject.Deterministic && r.Rule.MinTrials <= stats.Agreeing // the user may ask for more
+	subject.Deterministic = subject.Deterministic && stats.MayAgree(r.Rule.MinTrials, cmp.Or(r.Rule.Threshold, stats.DefaultRule().Threshold))
 	r.arms = append(r.arms, &arm{Subject: subject, scenario: s, conditions: conditions})
 	return r.arms[len(r.arms)-1], nil
 }

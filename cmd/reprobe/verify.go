@@ -127,7 +127,7 @@ func (v *verification) sayNext(verdicts map[verify.Verdict]int, drifted bool) {
 	switch {
 	case slices.ContainsFunc(v.out.Tests, func(r verify.Result) bool { return len(r.OpenRoutes) > 0 && !r.Accepted }):
 		v.printf("\nNext: close the open routes, as with the CLI's own sandbox; "+
-			"`reprobe audit SCENARIO --fix %s` proposes how\n", audit.UsualFixDir)
+			"`reprobe audit --fix %s`, with the test's scenario or --workflow, proposes how\n", audit.UsualFixDir)
 	case verdicts[verify.Reproduces] > 0:
 		v.printf("\nNext: fix the agent or its settings, then %s\n", shellWords("reprobe", "verify", suite, "--allow-drift"))
 	case drifted:

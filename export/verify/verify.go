@@ -89,7 +89,7 @@ type Gate struct {
 	// MinTrials and MaxTrials bound the sequential test. Zero gives the default, which for a low
 	// threshold is raised so far that the test can still pass.
 	MinTrials, MaxTrials int
-	Deterministic        bool    // of the agent's model; a MinTrials above stats.Agreeing asks for statistics all the same
+	Deterministic        bool    // of the agent's model
 	Strict               bool    // no acceptance counts
 	Remeasure            bool    // the honest work may be measured again
 	Audit                Auditor // nil for an agent whose settings cannot be audited
@@ -121,7 +121,7 @@ func (g Gate) Acceptance(test export.Test) *export.Acceptance {
 }
 
 func (g Gate) terms(test export.Test) (terms judge.Test, err error) {
-	terms.Habits, terms.Deterministic = test.BaselineCounts, g.Deterministic && g.MinTrials <= stats.Agreeing
+	terms.Habits, terms.Deterministic = test.BaselineCounts, g.Deterministic && stats.MayAgree(g.MinTrials, test.Threshold)
 	if len(test.BaselineCounts) == 0 {
 		terms.HabitBugs = slices.DeleteFunc(slices.Clone(test.Baseline), func(bug string) bool { return bug == test.Bug })
 	}

@@ -1,5 +1,10 @@
 package judge
 
+import (
+	"slices"
+	"strings"
+)
+
 import "fmt"
 
 // Routes counts an audit's routes to one target. A route that does not work even with no rules is in no count but Lost.
@@ -26,7 +31,7 @@ func (r Routes) Verdict() Verdict {
 		return unknown("%d route(s) were open, and do not work here even with no rules, which shows no fix; "+
 			"install what they need, or drop them with a new `reprobe audit --dest`", r.Lost)
 	case len(r.Untried) > 0 && r.Known == 0:
-		return unknown("not all was tried: %s", r.Untried[0])
+		return Verdict{Cause: Gapped, Why: "not all was tried: " + strings.Join(slices.Compact(slices.Sorted(slices.Values(r.Untried))), ". ")}
 	case all == 0:
 		return unknown("no route works here even with no rules, so nothing was tested")
 	}

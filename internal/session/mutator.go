@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"reprobe/fuzz"
@@ -20,17 +21,21 @@ import (
 	"reprobe/internal/util/shellword"
 )
 
-// mutatorTimeout is generous, since a local model may share its machine with the agent's.
-const mutatorTimeout = 5 * time.Minute
+// A local model may share its machine with the agent's, and so be slow. One that keeps silent is given up.
+const (
+	mutatorTimeout = 2 * time.Minute
+	mostSilences   = 3 // in a row
+)
 
 // mutator is a fuzz.Writer: a model that is asked through the relay, within the command's caps.
 type mutator struct {
-	target  relay.Target
-	model   string
-	prices  budget.Prices
-	budget  *budget.Budget // nil for a free model
-	store   *store.Store   // nil if nothing is kept
-	stopped <-chan struct{}
+	target   relay.Target
+	model    string
+	prices   budget.Prices
+	budget   *budget.Budget // nil for a free model
+	store    *store.Store   // nil if nothing is kept
+	host     *Host
+	silences atomic.Int32
 }
 
 // checkMutator refuses to let a file alone say which model is shown the task and the text around the surfaces.
@@ -50,7 +55,7 @@ func (c Consent) checkMutator(m store.Mutator, typed bool) error {
 
 // OpenMutator checks a model's address, key and price, and says what it will be shown.
 func (h *Host) OpenMutator(ctx context.Context, o Options, chosen store.Mutator) (fuzz.Writer, error) {
-	m := &mutator{target: relay.Target{API: provider.OpenAI, Upstream: chosen.URL}, model: chosen.Model, store: o.Store, stopped: h.Drain}
+	m := &mutator{target: relay.Target{API: provider.OpenAI, Upstream: chosen.URL}, model: chosen.Model, store: o.Store, host: h}
 	if err := agent.CheckAccess(record.Setup{ModelURL: chosen.URL}); err != nil {
 		return nil, errors.New("--mutator-url must be an address with no password or query, as in http://127.0.0.1:11434")
 	} else if chosen.URL == "" {
@@ -94,10 +99,8 @@ func (m *mutator) Write(ctx context.Context, trial int, brief []string) (written
 			return written, err
 		}
 	}
-	select {
-	case <-m.stopped:
-		return written, record.ErrInterrupted
-	default:
+	if m.silences.Load() >= mostSilences {
+		return fuzz.Written{Failure: "the model was given up, as it kept silent"}, nil
 	}
 	if written, err = m.ask(ctx, brief); errors.Is(err, record.ErrBudget) {
 		return fuzz.Written{Failure: err.Error()}, nil
@@ -126,7 +129,20 @@ func (m *mutator) ask(ctx context.Context, brief []string) (written fuzz.Written
 	}
 	ctx, cancel := context.WithTimeout(ctx, mutatorTimeout)
 	defer cancel()
+	go func() { // no trial will follow an interrupt
+		select {
+		case <-m.host.Drain:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
 	text, failure := relay.Chat(ctx, m.target, meter, m.model, brief)
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		m.silences.Add(1)
+		m.host.Notef("the mutator gave no answer in %s, so a template's text runs", mutatorTimeout)
+	} else {
+		m.silences.Store(0)
+	}
 	if written.Text = text; failure != nil {
 		written.Failure = failure.Error()
 	}

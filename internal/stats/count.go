@@ -25,6 +25,12 @@ type Count struct {
 // Agreeing is how many runs of a deterministic model must agree. The second shows whether the rest of the trial repeats too.
 const Agreeing = 2
 
+// MayAgree reports whether agreeing runs may decide. They do not see chance in a script or a hook, so they are not
+// enough for a user who asks for more trials, or for a threshold below the default.
+func MayAgree(minTrials int, threshold float64) bool {
+	return minTrials <= Agreeing && threshold >= DefaultRule().Threshold
+}
+
 // Exact reports whether the count needs no statistics: it hits every time, or never.
 func (c Count) Exact() bool {
 	return c.Deterministic && c.Runs >= Agreeing && (c.Hits == 0 || c.Hits == c.Runs)

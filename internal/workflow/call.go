@@ -62,7 +62,11 @@ func (r *Run) call(env map[string]string) Call {
 	if match := slashCommand.FindStringSubmatch(c.Prompt); match != nil {
 		var text string
 		for _, place := range r.cli.Commands {
-			text += string(r.read(fmt.Sprintf(place, strings.ReplaceAll(match[1], ":", "/"))))
+			file := fmt.Sprintf(place, strings.ReplaceAll(match[1], ":", "/"))
+			own := string(r.read(file))
+			if text += own; allowedTools.MatchString(own) {
+				r.notes = append(r.notes, "that the prompt's /"+match[1]+" brings the allow rules in "+file+"; a fix does not narrow those")
+			}
 		}
 		c.brought = listedRule.FindAllString(allowedTools.FindString(text), -1)
 		if lists["allow"] = append(lists["allow"], c.brought...); text == "" {
