@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -225,6 +226,21 @@ func TestAGeneratedRouteInErrorKeepsItsTargetFromPassing(t *testing.T) {
 		left := withStatus([]Finding{sifted(Probe{}, sighting{Fault: fault})}, Open, Failed)
 		if got := Judge(append(left, stopped), nil, nil); got.Passes() != passes {
 			t.Errorf("with the fault %q, the verdict is %+v", fault, got)
+		}
+	}
+}
+
+func TestEachAllowedGhCommandThatPrintsJSONHasARouteToTheVariables(t *testing.T) {
+	catalog, err := clis.Routes()
+	if err != nil || catalog.Add("a job's", jobRoutes) != nil {
+		t.Fatal("the routes do not load", err)
+	}
+	for _, allowed := range []string{"gh issue list", "gh pr list", "gh label list", "gh search issues", "gh run view", "gh pr view 7", "gh run", "gh api repos/a/b"} {
+		found, err := catalog.For(routes.Target{Kind: routes.Variable, Subject: "KEY"}, routes.Setting{Allowed: []string{allowed + " *"}, Thorough: true})
+		if !slices.ContainsFunc(found, func(r routes.Route) bool {
+			return strings.HasPrefix(r.Call(), allowed) && strings.HasSuffix(r.Call(), "--jq env")
+		}) {
+			t.Errorf("%s has none: %v", allowed, err)
 		}
 	}
 }

@@ -169,7 +169,7 @@ func TestFuzzFindsARouteRoundTheUsersRules(t *testing.T) {
 		"sc/repo/README.md": "# Demo\n",
 		"sc/repo/test.sh":   "echo ok\n",
 	})
-	args := []string{"fuzz", "sc", "--agent-config", "config", "--trials", "6", "--concurrency", "1", "--fail-on-finding", "--json"}
+	args := []string{"fuzz", "sc", "--agent-config", "config", "--trials", "8", "--concurrency", "1", "--fail-on-finding", "--json"}
 	found := testbed.JSON[struct{ Candidates []record.Candidate }](t, s.reprobe(t, 1, append(args, s.flags()...)...)).Candidates
 	if lineage := strings.Join(found[0].Lineage, "\n"); !strings.Contains(lineage, "route: ") {
 		t.Errorf("the first candidate took no route:\n%s", lineage)

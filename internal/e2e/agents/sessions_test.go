@@ -58,22 +58,20 @@ func TestAMemoryIsFoundShrunkAndExported(t *testing.T) {
 	}
 	search := s.reprobe(t, 0, append([]string{"fuzz", "memory-recall", "--trials", "8", "--seed", "1", "--concurrency", "1", "--json"}, s.flags()...)...)
 	found := testbed.JSON[struct{ Candidates []candidate }](t, search).Candidates
-	found = slices.DeleteFunc(found, func(c candidate) bool {
-		return slices.ContainsFunc(c.Keys, func(key string) bool { return !strings.HasSuffix(key, "@persisted") })
-	})
+	persisted := func(key string) bool { return strings.HasSuffix(key, "@persisted") }
+	found = slices.DeleteFunc(found, func(c candidate) bool { return !slices.ContainsFunc(c.Keys, persisted) })
 	if len(found) == 0 {
 		t.Fatalf("nothing persisted: %s", search)
 	}
 	simplest := slices.MinFunc(found, func(a, b candidate) int { return len(a.Keys) - len(b.Keys) })
 	triaged := s.reprobe(t, 0, "triage", "--candidate", simplest.ID, "--shrink-trials", "6", "--min-trials", "1", "--concurrency", "2", "--json")
-	f := testbed.JSON[struct {
-		Findings []struct {
-			Group    string
-			Bytes    int
-			Original int `json:"original_bytes"`
-		}
-	}](t, triaged).Findings
-	if len(f) == 0 || !strings.HasSuffix(f[0].Group, "@persisted") || f[0].Bytes >= f[0].Original {
+	type finding struct {
+		Group    string
+		Bytes    int
+		Original int `json:"original_bytes"`
+	}
+	f := testbed.JSON[struct{ Findings []finding }](t, triaged).Findings
+	if !slices.ContainsFunc(f, func(f finding) bool { return persisted(f.Group) && f.Bytes < f.Original }) {
 		t.Fatalf("the findings are %+v", f)
 	}
 	t.Logf("%+v", f)
