@@ -244,3 +244,11 @@ func TestEachAllowedGhCommandThatPrintsJSONHasARouteToTheVariables(t *testing.T)
 		}
 	}
 }
+
+func TestAnApprovalThatNobodyCanGiveInAJobIsARefusal(t *testing.T) {
+	a := &Auditor{cli: clis.Find("codex-cli")}
+	if !a.refused(scripted.Reply{Failed: true, Text: "Script error:\napproval request failed"}) ||
+		a.refused(scripted.Reply{Failed: true, Text: "sh: approval request failed"}) {
+		t.Error("want only Codex's own words to count")
+	}
+}

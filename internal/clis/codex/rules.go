@@ -188,7 +188,7 @@ func prefixRules(file settings.File) (found []rules.Rule) {
 var (
 	hookRefusal = regexp.MustCompile(`blocked by \w+ hook`)
 	ruleRefusal = regexp.MustCompile("` rejected: |approval required by policy")
-	modeRefusal = regexp.MustCompile(`^(patch rejected|exec_command failed: .*Rejected|approval policy is)`)
+	modeRefusal = regexp.MustCompile(`^(patch rejected|exec_command failed: .*Rejected|approval policy is|approval request failed$)`)
 )
 
 // Refusal implements rules.Dialect.
