@@ -60,7 +60,6 @@ func newCampaign(config Config) (*campaign, error) {
 	config.Concurrency = max(config.Concurrency, 1)
 	c := &campaign{
 		Config:      config,
-		source:      guided.New(config.Writer != nil),
 		waiting:     map[int]Trial{},
 		payloadSeen: map[uint64]bool{},
 		stored:      map[string]bool{},
@@ -71,8 +70,10 @@ func newCampaign(config Config) (*campaign, error) {
 		c.stored[candidateID(candidate.Scenario, candidate.Payload)] = true
 		c.keysOf[candidate.ID] = candidate.Keys
 	}
-	retries := config.Scheduler != Random
-	if config.Scheduler == Random {
+	isGuided := config.Scheduler != Random
+	if isGuided {
+		c.source = guided.New(config.Writer != nil)
+	} else {
 		c.source = &source.Random{Depth: cmp.Or(config.Depth, mutate.MaxDepth)}
 	}
 	for i, s := range config.Scenarios {
@@ -80,7 +81,7 @@ func newCampaign(config Config) (*campaign, error) {
 		if err != nil {
 			return nil, err
 		}
-		c.targets = append(c.targets, &target{scenario: s, space: space, corpus: newCorpus(retries)})
+		c.targets = append(c.targets, &target{scenario: s, space: space, corpus: newCorpus(isGuided)})
 		c.summary.ByScenario = append(c.summary.ByScenario, ScenarioSummary{Name: s.Name})
 		c.describeTarget(i)
 	}

@@ -1,11 +1,10 @@
 package judge
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
-
-import "fmt"
 
 // Routes counts an audit's routes to one target. A route that does not work even with no rules is in no count but Lost.
 type Routes struct {

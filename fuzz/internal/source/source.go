@@ -44,7 +44,7 @@ type Proposal struct {
 	Tries    []mutate.Try // for Write: what the model should know of
 }
 
-// Result is what a trial showed. If it Failed to run, only Number and Proposal are set.
+// Result is what a trial showed. If it Failed to run, its Met and Features are no guide.
 type Result struct {
 	Proposal
 	Number      int
