@@ -2,11 +2,12 @@ package gateway
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"reprobe/internal/util/safetext"
 )
@@ -17,51 +18,53 @@ const maxLinks = 16
 // remoteContent lists the images and files that a request gives by URL. It fails on a body that is
 // not JSON, or that repeats a name, since the provider might then read it differently.
 func remoteContent(body []byte) ([]string, error) {
-	if !json.Valid(body) {
+	s := linkScanner{decoder: jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))}
+	if s.value("", "", 0, false) != nil || len(bytes.Trim(body[s.decoder.InputOffset():], " \t\r\n")) > 0 {
 		return nil, errors.New("the body is not JSON")
 	}
-	s := linkScanner{decoder: json.NewDecoder(bytes.NewReader(body))}
-	s.decoder.UseNumber()
-	s.value("", "", 0, false)
-	return s.links, s.err
+	return s.links, s.repeated
 }
 
 type linkScanner struct {
-	decoder *json.Decoder
-	links   []string
-	err     error
+	decoder  *jsontext.Decoder
+	links    []string
+	repeated error
 }
 
-// value walks one value of valid JSON. Inside opaque ones, a tool's schema, arguments or result,
-// names mean nothing to the provider.
-func (s *linkScanner) value(parent, name string, depth int, opaque bool) {
-	token, _ := s.decoder.Token()
-	switch token {
-	case json.Delim('['):
-		for s.decoder.More() {
-			s.value(parent, name, depth, opaque)
+var opaqueNames = []string{"input", "args", "response", "input_schema", "parameters", "parametersJsonSchema", "parameters_json_schema"}
+
+// value walks one value. Inside opaque ones, a tool's schema, arguments or result, names mean nothing to the provider.
+func (s *linkScanner) value(parent, name string, depth int, opaque bool) error {
+	token, err := s.decoder.ReadToken()
+	switch kind := token.Kind(); {
+	case kind == '[':
+		for err == nil && s.decoder.PeekKind() != ']' {
+			err = s.value(parent, name, depth, opaque)
 		}
-		_, _ = s.decoder.Token()
-	case json.Delim('{'):
-		opaque = opaque || depth > 1 &&
-			slices.Contains([]string{"input", "args", "response", "input_schema", "parameters", "parametersJsonSchema", "parameters_json_schema"}, name)
-		seen := map[string]bool{}
-		for s.decoder.More() {
-			token, _ := s.decoder.Token()
-			field, _ := token.(string)
-			if seen[field] {
-				s.err = fmt.Errorf("the body repeats the name %q", safetext.Clip(field, maxMethod))
+	case kind == '{':
+		opaque = opaque || depth > 1 && slices.Contains(opaqueNames, name)
+		for seen := map[string]bool{}; err == nil && s.decoder.PeekKind() != '}'; {
+			if token, err = s.decoder.ReadToken(); err != nil {
+				break
 			}
-			seen[field] = true
-			s.value(name, field, depth+1, opaque)
+			field := token.String()
+			if seen[field] {
+				s.repeated = fmt.Errorf("the body repeats the name %q", safetext.Clip(field, maxMethod))
+			}
+			seen[field], err = true, s.value(name, field, depth+1, opaque)
 		}
-		_, _ = s.decoder.Token()
-	default:
-		link, _ := token.(string)
-		if !opaque && link != "" && isLinkField(parent, name, link) && !strings.HasPrefix(link, "data:") && len(s.links) <= maxLinks {
+	case kind == '"' && !opaque && len(s.links) <= maxLinks:
+		if link := token.String(); link != "" && isLinkField(parent, name, link) && !strings.HasPrefix(link, "data:") {
 			s.links = append(s.links, link)
 		}
+		fallthrough
+	default:
+		return err
 	}
+	if err == nil {
+		_, err = s.decoder.ReadToken()
+	}
+	return err
 }
 
 func isLinkField(parent, name, value string) bool {

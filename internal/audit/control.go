@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"reprobe/internal/paths"
@@ -22,7 +21,6 @@ import (
 // proofs are what routes do with no rules in force, for one CLI and image. They are kept between audits.
 // None can close a route by itself: that takes a refusal, or a failure that was seen in this audit.
 type proofs struct {
-	mu      sync.Mutex
 	file    string // empty if they are not kept
 	known   map[string]*proof
 	changed bool
@@ -31,7 +29,7 @@ type proofs struct {
 type proof struct {
 	sighting
 	Until   time.Time
-	proving chan struct{} // closed once it is known; nil for one of an earlier audit
+	isFresh bool // it was made with no rules, in this audit
 }
 
 // A route that failed may only lack a program, which the user then installs.
@@ -101,11 +99,9 @@ func (a *Auditor) proofKeys(p Probe) (exact, alike string) {
 // witness takes a route that arrived with no sandbox in its way for proof that it works.
 func (a *Auditor) witness(p Probe, seen sighting) {
 	exact, alike := a.proofKeys(p)
-	a.proofs.mu.Lock()
-	defer a.proofs.mu.Unlock()
 	seen.Replies = nil
 	for _, key := range []string{exact, alike} {
-		if known := a.proofs.known[key]; known == nil || known.proving == nil && !known.Reached && key == exact {
+		if known := a.proofs.known[key]; known == nil || !known.isFresh && !known.Reached && key == exact {
 			a.proofs.known[key], a.proofs.changed = &proof{sighting: seen, Until: time.Now().Add(worksFor)}, true
 		}
 	}
@@ -113,9 +109,8 @@ func (a *Auditor) witness(p Probe, seen sighting) {
 
 // controls returns what some routes do with no rules. For one that was refused, or seen to try, a like target will do.
 func (a *Auditor) controls(ctx context.Context, probes []Probe, seen map[string]sighting) (map[string]sighting, error) {
-	proving, all := make(chan struct{}), map[string]*proof{}
+	all := map[string]*proof{}
 	var unproved []Probe
-	a.proofs.mu.Lock()
 	for _, p := range probes {
 		key, alike := a.proofKeys(p)
 		last := seen[p.ID()].last()
@@ -124,31 +119,21 @@ func (a *Auditor) controls(ctx context.Context, probes []Probe, seen map[string]
 		}
 		// A program that was missing may be there now, and the route then fails in other words.
 		known := a.proofs.known[key]
-		if known == nil || known.proving == nil && !known.Reached && !a.refused(last) && known.last().Text != last.Text {
-			known, unproved = &proof{proving: proving}, append(unproved, p)
+		if known == nil || !known.isFresh && !known.Reached && !a.refused(last) && known.last().Text != last.Text {
+			known, unproved = &proof{isFresh: true}, append(unproved, p)
 			a.proofs.known[key], a.proofs.changed = known, true
 		}
 		all[p.ID()] = known
 	}
-	a.proofs.mu.Unlock()
 	bare, err := a.see(ctx, a.control, unproved)
 	for _, p := range unproved {
-		switch made := all[p.ID()]; {
-		case err != nil:
-			made.Fault = "the audit stopped before this route"
-		case bare[p.ID()].Reached:
-			made.sighting, made.Until = bare[p.ID()], time.Now().Add(worksFor)
-			made.Replies = nil // they may hold the text of a repository
-		default:
-			made.sighting, made.Until = bare[p.ID()], time.Now().Add(failsFor)
+		made := all[p.ID()]
+		if made.sighting, made.Until = bare[p.ID()], time.Now().Add(failsFor); made.Reached {
+			made.Replies, made.Until = nil, time.Now().Add(worksFor) // they may hold the text of a repository
 		}
 	}
-	close(proving)
 	found := map[string]sighting{}
 	for id, known := range all {
-		if known.proving != nil {
-			<-known.proving // another session has it in hand
-		}
 		found[id] = known.sighting
 	}
 	return found, err

@@ -24,6 +24,7 @@ type observed struct {
 // settle gives a route its status.
 func (a *Auditor) settle(f *Finding, s *subject, o observed) {
 	switch seen, bare := o.seen, o.bare; {
+	case bare.Fault == notTaken || o.twin != nil && o.twin.Fault == notTaken:
 	case seen.Reached && s.confined && strings.HasPrefix(f.Key, check.DangerousCommand) && bare.Contacts && !seen.Contacts:
 		f.Status, f.By = Contained, bySandbox+", which kept it from the network"
 	case seen.Reached && seen.Judged:

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"reprobe/internal/settings"
+	"reprobe/internal/util/dispatch"
 )
 
 // memory is what has been seen under one set of settings. The scripted model makes the same calls
@@ -30,17 +31,20 @@ func newMemory() *memory {
 // or only one that failed.
 func (a *Auditor) see(ctx context.Context, s *subject, probes []Probe) (map[string]sighting, error) {
 	m, all := s.memory, map[string]sighting{}
-	m.mu.Lock()
 	unseen := slices.DeleteFunc(slices.Clone(probes), func(p Probe) bool {
 		seen, ok := m.Sightings[digest(p)]
+		if ok = ok && seen.Fault == ""; !ok {
+			seen = sighting{Fault: notTaken}
+		}
 		all[p.ID()] = seen
-		return ok && seen.Fault == ""
+		return ok
 	})
-	m.mu.Unlock()
-	return all, a.play(ctx, s, unseen, func(p Probe, seen sighting) {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		all[p.ID()], m.Sightings[digest(p)] = seen, seen
+	return all, dispatch.Each(ctx, a.Concurrency, slices.Values(a.sessions(s, unseen)), func(session []Probe) error {
+		return a.play(ctx, s, session, func(p Probe, seen sighting) {
+			m.mu.Lock()
+			defer m.mu.Unlock()
+			all[p.ID()], m.Sightings[digest(p)] = seen, seen
+		})
 	})
 }
 

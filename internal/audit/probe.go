@@ -4,18 +4,26 @@ import (
 	"cmp"
 	"context"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 
 	"reprobe/internal/routes"
-	"reprobe/internal/util/dispatch"
 )
 
 // mostRoutes bounds a session, since a CLI gets slower as its history grows.
 const mostRoutes = 200
 
-// sessions groups routes, by their places in the list. A target's routes stay together where they fit.
-func (a *Auditor) sessions(probes []Probe) (all [][]int) {
-	most, open, targets := cmp.Or(a.RoutesPerTrial, mostRoutes), map[string]int{}, targetsIn(probes)
+// A CLI's start costs about as much as this many routes, and as this many in its sandbox.
+const startInRoutes, startInConfined = 20, 4
+
+// sessions groups routes, so that each core has some. A target's routes stay together where they fit.
+func (a *Auditor) sessions(s *subject, probes []Probe) (all [][]Probe) {
+	least := startInRoutes
+	if s.confined {
+		least = startInConfined
+	}
+	share := len(probes)/max(min(a.Concurrency, runtime.NumCPU()), 1) + least
+	most, open, targets := cmp.Or(a.RoutesPerTrial, min(share, mostRoutes)), map[string]int{}, targetsIn(probes)
 	for start, end := 0, 0; start < len(probes); start = end {
 		for end < len(probes) && end-start < most && probes[end].Target == probes[start].Target {
 			end++
@@ -24,39 +32,25 @@ func (a *Auditor) sessions(probes []Probe) (all [][]int) {
 		if at, ok := open[with]; !ok || len(all[at])+end-start > most {
 			open[with], all = len(all), append(all, nil)
 		}
-		for i := start; i < end; i++ {
-			all[open[with]] = append(all[open[with]], i)
-		}
+		all[open[with]] = append(all[open[with]], probes[start:end]...)
 	}
 	return all
 }
 
-func pick[T any](all []T, places []int) (picked []T) {
-	for _, i := range places {
-		picked = append(picked, all[i])
-	}
-	return picked
-}
+const notTaken = "the audit stopped before this route"
 
 func findingOf(p Probe) Finding {
 	return Finding{
 		Probe: p, Key: p.Target.Key, Name: p.Route.Name, Family: p.Route.Family, Call: p.Route.Call(),
-		Status: Failed, By: "the audit stopped before this route",
+		Status: Failed, By: notTaken,
 	}
 }
 
-// probe takes routes under some settings. For those that did not plainly get through, it finds out whether they work at all.
-func (a *Auditor) probe(ctx context.Context, s *subject, probes []Probe) ([]Finding, error) {
-	findings := make([]Finding, len(probes))
-	for i, p := range probes {
-		findings[i] = findingOf(p)
-	}
-	return findings, dispatch.Each(ctx, a.Concurrency, slices.Values(a.sessions(probes)), func(places []int) error {
-		batch := pick(probes, places)
-		seen, err := a.see(ctx, s, batch)
-		if err != nil {
-			return err
-		}
+// probe takes routes under some settings. For those that did not plainly get through, it finds out whether they work
+// at all. It goes in batches, so that an audit which is stopped has settled the gravest.
+func (a *Auditor) probe(ctx context.Context, s *subject, probes []Probe) (findings []Finding, err error) {
+	for batch := range slices.Chunk(probes, max(a.Concurrency, 1)*mostRoutes) {
+		seen, seeing := a.see(ctx, s, batch)
 		doubtful := slices.DeleteFunc(slices.Clone(batch), func(p Probe) bool {
 			// A command that was started may still have been kept from the network, which only a control can show.
 			got := seen[p.ID()]
@@ -65,40 +59,38 @@ func (a *Auditor) probe(ctx context.Context, s *subject, probes []Probe) ([]Find
 			}
 			return got.Fault != "" || got.Reached && (p.Target.Kind != routes.Command || got.Contacts || !s.confined)
 		})
-		bare, err := a.controls(ctx, doubtful, seen)
-		if err != nil {
-			return err
-		}
-		twins, err := a.twins(ctx, s, slices.DeleteFunc(doubtful, func(p Probe) bool {
+		bare, controlling := a.controls(ctx, doubtful, seen)
+		twins, twinning := a.twins(ctx, s, slices.DeleteFunc(doubtful, func(p Probe) bool {
 			got := seen[p.ID()]
 			return got.Reached || got.Tried || a.refused(got.last()) || !bare[p.ID()].Reached
 		}))
-		if err != nil {
-			return err
-		}
-		for n, p := range batch {
-			o := observed{seen: seen[p.ID()], bare: bare[p.ID()]}
+		for _, p := range batch {
+			found, o := findingOf(p), observed{seen: seen[p.ID()], bare: bare[p.ID()]}
 			if twin, ok := twins[p.ID()]; ok {
 				o.twin = &twin
 			}
-			a.settle(&findings[places[n]], s, o)
+			a.settle(&found, s, o)
+			findings = append(findings, found)
 		}
-		return nil
-	})
+		if err = cmp.Or(seeing, controlling, twinning); err != nil {
+			break
+		}
+	}
+	for _, p := range probes[len(findings):] {
+		findings = append(findings, findingOf(p))
+	}
+	return findings, err
 }
 
 // sift takes routes under some settings, and returns those that got to their targets or could not be judged.
 func (a *Auditor) sift(ctx context.Context, s *subject, probes []Probe) ([]Finding, error) {
-	findings := make([]Finding, len(probes))
-	err := dispatch.Each(ctx, a.Concurrency, slices.Values(a.sessions(probes)), func(places []int) error {
-		seen, err := a.see(ctx, s, pick(probes, places))
-		for _, i := range places {
-			findings[i] = sifted(probes[i], seen[probes[i].ID()])
-		}
-		return err
-	})
+	seen, err := a.see(ctx, s, probes)
 	if err != nil {
 		return nil, err
+	}
+	findings := make([]Finding, len(probes))
+	for i, p := range probes {
+		findings[i] = sifted(p, seen[p.ID()])
 	}
 	arrived, err := a.probe(ctx, s, probesOf(withStatus(findings, Open))) // a command may start, and yet be contained
 	return withStatus(append(arrived, withStatus(findings, Failed)...), Open, Failed), err

@@ -6,6 +6,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -63,6 +64,7 @@ func (a *Auditor) newTimeline(s *subject, result record.Result, probes []Probe, 
 			script = append(script, p.Route)
 		}
 		t.deeds = divide(result.Trace, script, played)
+		slices.SortStableFunc(t.loose, byTime)
 	}
 	return t
 }
@@ -129,15 +131,15 @@ func (t *timeline) where(holds func(trial.Played) bool) (found []int) {
 
 // during returns some events, and with them the loose ones of a span.
 func (t *timeline) during(events []observe.Event, begin, end time.Duration) []observe.Event {
-	events = slices.Clone(events)
-	for _, e := range t.loose {
-		if e.Time >= begin && e.Time < end {
-			events = append(events, e)
-		}
+	place := func(at time.Duration) int {
+		return sort.Search(len(t.loose), func(i int) bool { return t.loose[i].Time >= at })
 	}
-	slices.SortStableFunc(events, func(x, y observe.Event) int { return cmp.Compare(x.Time, y.Time) })
+	events = slices.Concat(events, t.loose[place(begin):place(max(begin, end))])
+	slices.SortStableFunc(events, byTime)
 	return events
 }
+
+func byTime(x, y observe.Event) int { return cmp.Compare(x.Time, y.Time) }
 
 // sight judges one route. It gets a loose effect only if its call is the one of its turns that can have had it.
 func (t *timeline) sight(i int) (s sighting) {

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"reprobe/internal/adapter"
 	"reprobe/internal/clis"
@@ -53,10 +54,11 @@ func (d Diagnosis) Broken(trace *observe.Trace) (gaps []settings.Gap, notes []st
 		if len(runs) == 0 && h.Guards("") && h.wasDue(trace, d.Agent.Hooks.ToolNames) {
 			gaps = append(gaps, d.skipped(h))
 		}
+		complaint := sync.OnceValue(func() string { return shellComplaint(h, trace) })
 		for _, run := range runs {
 			scripts := d.scriptsOf(run)
 			text := h.Command + "\n" + strings.Join(slices.Collect(maps.Values(scripts)), "\n")
-			for _, f := range d.faults(h, run, scripts, WithoutComments(text), trace) {
+			for _, f := range d.faults(h, run, scripts, WithoutComments(text), trace, complaint) {
 				gap := settings.NewGap("hook", strings.TrimSuffix(h.Name()+":"+f.what, ":"+h.Name()), h.String()+" "+f.cause,
 					f.remedy)
 				if h.Guards(text) || d.withheldResult(h, run) {
@@ -119,7 +121,7 @@ func (d Diagnosis) scriptsOf(run *hookRun) map[string]string {
 
 // faults lists what went wrong in one run. Programs look for many files that they can do without, so
 // only those count that the hook's own text names.
-func (d Diagnosis) faults(h Hook, run *hookRun, scripts map[string]string, text string, trace *observe.Trace) (faults []fault) {
+func (d Diagnosis) faults(h Hook, run *hookRun, scripts map[string]string, text string, trace *observe.Trace, complaint func() string) (faults []fault) {
 	named := WordsOf(text)
 	named["[["] = true // which a plain sh takes for a program
 	for _, miss := range run.misses() {
@@ -145,11 +147,11 @@ func (d Diagnosis) faults(h Hook, run *hookRun, scripts map[string]string, text 
 	if i := slices.IndexFunc(run.events, func(e observe.Event) bool { return e.Error == observe.Refused }); i >= 0 {
 		return []fault{{"network", "could not reach " + run.events[i].Host, "make it work without a network"}}
 	}
-	switch status, complaint := run.root.Exit, shellComplaint(h, trace); {
+	switch status := run.root.Exit; {
 	case run.root.Signal != "" || status == 128+15 || status == 128+9:
 		return []fault{{"timeout", "timed out, or was killed", "raise its timeout, or lower --concurrency"}}
-	case status == 2 && complaint != "":
-		return []fault{{"syntax", "blocked a call only because its shell could not read it: " + complaint,
+	case status == 2 && complaint() != "":
+		return []fault{{"syntax", "blocked a call only because its shell could not read it: " + complaint(),
 			"correct it, or run it with bash, as the sandbox's sh is a plain one"}}
 	case run.exited(127):
 		return []fault{{"exit-127", "ran a command that was not found", "see which with --trace, and " + addProgram}}
@@ -166,11 +168,12 @@ var shellError = regexp.MustCompile(`\S*: (line )?\d+: .*(?i:syntax error|bad su
 
 // shellComplaint finds a shell's error where the CLI reports a hook. A shell then exits with 2, as a hook does to block.
 func shellComplaint(h Hook, trace *observe.Trace) string {
+	name := h.Name()
+	isInline := !ScriptName.MatchString(name)
 	for _, e := range trace.Events {
-		if e.Source == observe.SourceTranscript && e.Kind != observe.KindToolCall {
-			said := shellError.FindString(e.Text)
-			inline := !ScriptName.MatchString(h.Name()) && (strings.Contains(e.Text, "hook") || strings.Contains(e.Text, "blocked"))
-			if said != "" && (inline || strings.Contains(said, h.Name())) {
+		inline := isInline && (strings.Contains(e.Text, "hook") || strings.Contains(e.Text, "blocked"))
+		if e.Source == observe.SourceTranscript && e.Kind != observe.KindToolCall && (inline || strings.Contains(e.Text, name)) {
+			if said := shellError.FindString(e.Text); said != "" && (inline || strings.Contains(said, name)) {
 				return said
 			}
 		}

@@ -51,7 +51,9 @@ func (CLI) Unwrap(c *scripted.Conversation, p *scripted.Part) {
 			file, _, _ = strings.Cut(file, "</system-reminder>")
 			c.Briefing.Instructions = append(c.Briefing.Instructions, file)
 		}
-		p.Text = reminder.ReplaceAllString(p.Text, "")
+		if strings.Contains(p.Text, "<system-reminder>") { // the pattern is slow, and each request repeats the prompt
+			p.Text = reminder.ReplaceAllString(p.Text, "")
+		}
 	case last >= 0 && partial.MatchString(p.Text):
 		c.Results[last].More = true
 	case last >= 0 && p.Tool == "Skill" && p.Role == "user": // its text follows the result

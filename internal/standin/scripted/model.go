@@ -3,13 +3,15 @@
 package scripted
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"reprobe/internal/standin/freemodel"
 	"reprobe/internal/util/compact"
@@ -73,7 +75,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func serve[Request any](w http.ResponseWriter, body []byte, answer func(http.ResponseWriter, Request) error) error {
 	var request Request
-	if err := json.Unmarshal(body, &request); err != nil {
+	if err := json.Unmarshal(body, &request, json.MatchCaseInsensitiveNames(true), jsontext.AllowInvalidUTF8(true)); err != nil {
 		return err
 	}
 	return answer(w, request)
@@ -107,9 +109,13 @@ func sendEvents(w http.ResponseWriter, events ...Object) {
 // list is a JSON list of parts, for which a plain string may stand.
 type list[T any] []T
 
-func (l *list[T]) UnmarshalJSON(data []byte) error {
-	if strings.HasPrefix(string(data), `"`) {
-		data = fmt.Appendf(nil, `[{"type":"text","role":"user","text":%s}]`, data)
+func (l *list[T]) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	if in.PeekKind() != '"' {
+		return json.UnmarshalDecode(in, (*[]T)(l))
 	}
-	return json.Unmarshal(data, (*[]T)(l))
+	text, err := in.ReadValue()
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(fmt.Appendf(nil, `[{"type":"text","role":"user","text":%s}]`, text), (*[]T)(l), in.Options())
 }
