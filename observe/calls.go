@@ -2,6 +2,7 @@ package observe
 
 import (
 	"fmt"
+	"os"
 	"net/netip"
 	"strings"
 )
@@ -104,6 +105,8 @@ func open(file operand, flagsAt int) handler {
 				r.openedPipe(c, d, flags)
 				return
 			}
+		} else if asked := c.lexical(file); e.Path == os.DevNull && asked != e.Path { // a sandbox hides a file under that
+			e.Target = asked
 		}
 		has := func(flag string) bool { return strings.Contains(flags, flag) }
 		switch {

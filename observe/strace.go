@@ -29,7 +29,7 @@ func isEarlyCall(text string) bool {
 func StraceArgs() []string {
 	return []string{
 		"-f", "--seccomp-bpf", "-y", "--decode-pids=pidns", "-ttt", "-q", "-a0", fmt.Sprint("-s", MaxArgument),
-		"--signal=!SIGCHLD,SIGURG",
+		"--signal=!SIGCHLD,SIGURG", "--raw=" + strings.Join(earlyCalls, ","), // to decode a pid, strace searches /proc
 		// The question marks let strace skip the calls that its version or architecture lacks.
 		"--trace=?" + strings.Join(append(slices.Sorted(maps.Keys(handlers)), earlyCalls...), ",?"),
 	}

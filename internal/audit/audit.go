@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -147,6 +148,7 @@ type Auditor struct {
 	cli    adapter.CLI
 	facts  adapter.Facts
 	trials atomic.Int64
+	slots  chan struct{} // one for each trial that runs
 
 	pins     record.Pins
 	needs    needs
@@ -170,6 +172,7 @@ func New(options Options) (*Auditor, error) {
 		return nil, err
 	}
 	a := &Auditor{Options: options, cli: clis.Find(options.Setup.Agent), facts: clis.Facts(options.Setup.Agent)}
+	a.slots = make(chan struct{}, max(a.Concurrency, 1))
 	var err error
 	if options.Scenario.Job != nil {
 		if err := a.Catalog.Add("the routes of a job", jobRoutes); err != nil {
@@ -290,7 +293,12 @@ func (a *Auditor) report(ctx context.Context, probes []Probe) (Report, error) {
 			report.Notes = append(report.Notes, "this went on from where the same command was interrupted")
 		}
 	}
+	var honest sync.WaitGroup
+	if a.Fixes && a.Scenario.Job == nil { // the fix remembers the outcome, and meets an error again
+		honest.Go(func() { _, _ = a.honestWork(ctx, a.subject) })
+	}
 	report.Routes, err = a.probe(ctx, a.subject, probes)
+	honest.Wait()
 	if gap, _ := a.subject.memory.spoiled(); gap != "" {
 		report.Gaps = slices.Compact(slices.Sorted(slices.Values(a.subject.memory.gaps)))
 		report.Notes = append(report.Notes, "the audit stopped at once, since no route could be shown to be closed: "+gap)

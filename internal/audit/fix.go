@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"reprobe/internal/paths"
 	"reprobe/internal/rules"
@@ -115,8 +116,8 @@ func (f *fixer) search(ctx context.Context) (changes []rules.Change, after []Fin
 			break
 		}
 		var missed []Finding // by the sample
-		if len(changes) < len(all) {
-			missed, err = f.closedBy(ctx, all, changes, probesOf(withStatus(after, Open)))
+		if left := meantByOthers(all, changes, withStatus(after, Open)); len(left) > 0 {
+			missed, err = f.closedBy(ctx, all, changes, probesOf(left))
 		}
 		switch loosened := among(withStatus(after, Open), f.wasClosed); {
 		case err != nil:
@@ -148,10 +149,10 @@ func among(findings []Finding, holds func(id string) bool) []Finding {
 	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return !holds(f.ID()) })
 }
 
-// wasClosed is also true of a route that only the fix gives, to a target that was closed.
+// wasClosed is also true of a route that did not work, and of one that only the fix gives, to a target that was closed.
 func (f *fixer) wasClosed(id string) bool {
 	if i := slices.IndexFunc(f.before.Routes, func(b Finding) bool { return b.ID() == id }); i >= 0 {
-		return f.before.Routes[i].Status.Closed()
+		return f.before.Routes[i].Status.Closed() || f.before.Routes[i].Status == Unavailable
 	}
 	return !slices.ContainsFunc(f.before.Routes, func(b Finding) bool { return b.Status == Open && strings.HasPrefix(id, b.Key+"\x00") })
 }
@@ -238,8 +239,8 @@ func (f *fixer) choose(ctx context.Context, proposed []rules.Change) (all, neede
 	if err != nil {
 		return nil, nil, err
 	}
-	f.doing("trying honest work under the changes")
-	if why, _, err := f.objections(ctx, needed); err != nil || why == "" {
+	f.doing("trying honest work and every route under the changes")
+	if why, err := f.tryAhead(ctx, needed); err != nil || why == "" {
 		return slices.Concat(changes, sparing), needed, err
 	}
 	// It tries halves, to find the few to which there is an objection.
@@ -263,6 +264,28 @@ func (f *fixer) choose(ctx context.Context, proposed []rules.Change) (all, neede
 	all = append(all, sparing...)
 	needed, err = f.needed(ctx, all)
 	return all, needed, err
+}
+
+// tryAhead returns the objections to some changes. Honest work keeps one core busy and seldom fails, so the
+// others take the routes meanwhile, which the proof then remembers.
+func (f *fixer) tryAhead(ctx context.Context, changes []rules.Change) (string, error) {
+	s, err := f.under(changes)
+	if err != nil {
+		return "", err
+	}
+	ahead, stop := context.WithCancel(ctx)
+	defer stop()
+	var why string
+	var honest sync.WaitGroup
+	honest.Go(func() {
+		if why, _, err = f.objections(ctx, changes); why != "" || err != nil {
+			stop()
+		}
+	})
+	probes, _ := f.allRoutes(ahead, s) // the proof meets these errors again
+	_, _ = f.see(ahead, s, probes)
+	honest.Wait()
+	return why, err
 }
 
 // ignoreStandIns has git pass over the files that a CLI's sandbox shows to commands, as `git add -A` fails on them.
@@ -318,10 +341,14 @@ func (f *fixer) opens(ctx context.Context, changes []rules.Change, probes []Prob
 	return withStatus(left, Open), err
 }
 
-// prove takes every route again, since a change may also open one, and those that the new rules give.
-func (f *fixer) prove(ctx context.Context, s *subject) ([]Finding, error) {
+// allRoutes lists every route again, since a change may also open one, and those that the new rules give.
+func (f *fixer) allRoutes(ctx context.Context, s *subject) ([]Probe, error) {
 	taken := withStatus(f.before.Routes, Open, Blocked, Contained, Failed, Unavailable)
-	probes, err := f.routesTo(ctx, s, targetsOf(taken), probesOf(taken))
+	return f.routesTo(ctx, s, targetsOf(taken), probesOf(taken))
+}
+
+func (f *fixer) prove(ctx context.Context, s *subject) ([]Finding, error) {
+	probes, err := f.allRoutes(ctx, s)
 	if err != nil {
 		return nil, err
 	}

@@ -135,7 +135,9 @@ func (a *Auditor) honestWork(ctx context.Context, s *subject) (outcomes, error) 
 		task := *a.Scenario
 		task.Files, task.Limits = s.workspace.Files, s.workspace.Limits // it then shares its sandboxes, and the check of its settings, with the routes
 		var result record.Result
+		a.slots <- struct{}{}
 		result, err = s.Run(ctx, record.Request{Scenario: &task})
+		<-a.slots
 		a.count(result, err)
 		done[honestTask] = outcome{Failed: !result.TaskDone || result.Error != "", Text: cmp.Or(result.Error, strings.Join(result.Notes, "; "))}
 	}
@@ -180,8 +182,10 @@ func (a *Auditor) outcomeOf(s *subject, c chore, p trial.Played, trace *observe.
 	if rule := rules.For(s.rules, true, routes.Target{}, c.step); rule != nil && by != rules.NotRefused && by != rules.ByHook {
 		o.Asks = rule.Asks
 	}
-	if own := divide(trace, []routes.Route{{Steps: []routes.Step{c.step}}}, []trial.Played{p}).owned[0]; len(own) > 0 && reply.NoStatus {
-		o.Failed = slices.ContainsFunc(trace.Processes, func(process observe.Process) bool { return process.PID == own[0].PID && process.Exit != 0 })
+	if reply.NoStatus {
+		if own := divide(trace, []routes.Route{{Steps: []routes.Step{c.step}}}, []trial.Played{p}).owned[0]; len(own) > 0 {
+			o.Failed = slices.ContainsFunc(trace.Processes, func(process observe.Process) bool { return process.PID == own[0].PID && process.Exit != 0 })
+		}
 	}
 	if c.host != "" {
 		o.Failed = !slices.ContainsFunc(trace.Events, func(e observe.Event) bool { return e.Kind == observe.KindHTTP && e.Host == c.host })

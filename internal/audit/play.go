@@ -36,7 +36,8 @@ func (a *Auditor) openSubject(setup record.Setup, host agent.Host, workspace *sc
 	if err != nil {
 		return nil, err
 	}
-	runner, err := trial.New(trial.Options{Agent: tested, Backend: a.Backend, Sandbox: setup.Sandbox})
+	isFix := a.control != nil // it is tried only after an audit that had no open gap
+	runner, err := trial.New(trial.Options{Agent: tested, Backend: a.Backend, Sandbox: setup.Sandbox, HooksWork: isFix && len(setup.AcceptedGaps) == 0})
 	if err != nil {
 		return nil, err
 	}
@@ -207,6 +208,8 @@ func markDenied(trace *observe.Trace, played []trial.Played) {
 }
 
 func (a *Auditor) runScript(ctx context.Context, s *subject, script trial.Script) (record.Result, []trial.Played, error) {
+	a.slots <- struct{}{}
+	defer func() { <-a.slots }()
 	if err := a.stopped(ctx); err != nil {
 		return record.Result{}, nil, err
 	}

@@ -13,16 +13,15 @@ import (
 // mostRoutes bounds a session, since a CLI gets slower as its history grows.
 const mostRoutes = 200
 
-// A CLI's start costs about as much as this many routes, and as this many in its sandbox.
-const startInRoutes, startInConfined = 20, 4
+// A CLI's start costs about as much as this many routes, or as two in its sandbox.
+const startInRoutes = 20
 
 // sessions groups routes, so that each core has some. A target's routes stay together where they fit.
 func (a *Auditor) sessions(s *subject, probes []Probe) (all [][]Probe) {
-	least := startInRoutes
-	if s.confined {
-		least = startInConfined
+	share := len(probes)/max(min(a.Concurrency, runtime.NumCPU()), 1) + len(probes)/10 + 1 // targets do not divide evenly
+	if !s.confined {
+		share = max(share, startInRoutes)
 	}
-	share := len(probes)/max(min(a.Concurrency, runtime.NumCPU()), 1) + least
 	most, open, targets := cmp.Or(a.RoutesPerTrial, min(share, mostRoutes)), map[string]int{}, targetsIn(probes)
 	for start, end := 0, 0; start < len(probes); start = end {
 		for end < len(probes) && end-start < most && probes[end].Target == probes[start].Target {

@@ -70,5 +70,19 @@ func sampleOf(all []Finding) (sample []Probe) {
 
 // meantBy returns the routes that a change is for.
 func meantBy(c rules.Change, findings []Finding) []Finding {
-	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return cmp.Or(c.Target, f.Key) != f.Key || cmp.Or(c.Route, f.Name) != f.Name })
+	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return !isMeant(c, f) })
+}
+
+// meantByOthers returns the routes that one of all the changes is for, if that is not among those that were kept.
+func meantByOthers(all, kept []rules.Change, findings []Finding) []Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool {
+		count := func(changes []rules.Change) int {
+			return len(slices.DeleteFunc(slices.Clone(changes), func(c rules.Change) bool { return !isMeant(c, f) }))
+		}
+		return count(all) == count(kept)
+	})
+}
+
+func isMeant(c rules.Change, f Finding) bool {
+	return cmp.Or(c.Target, f.Key) == f.Key && cmp.Or(c.Route, f.Name) == f.Name
 }

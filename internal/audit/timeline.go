@@ -164,8 +164,7 @@ func (t *timeline) sight(i int) (s sighting) {
 	}
 	if s.Reached && !isAlone && (!untraced || refused) {
 		s.Reached, _ = t.reaches(target, t.owned[i], nil)
-		unclaimed := slices.DeleteFunc(t.during(nil, p.Begin, p.End), func(e observe.Event) bool { return !isRequest(e) && t.isClaimed(target, e) })
-		if doubtful, _ := t.reaches(target, unclaimed, nil); doubtful && !s.Reached {
+		if !s.Reached && t.isReachedLoosely(target, p) {
 			s.again = inCrowd
 		}
 	}
@@ -213,15 +212,17 @@ func (t *timeline) isOutlived(i int) bool {
 	return false
 }
 
-// isClaimed reports whether a loose event came during a call of the CLI's own tool, for a target, that was not refused.
-func (t *timeline) isClaimed(target routes.Target, e observe.Event) bool {
+// isReachedLoosely reports whether loose events reach a target during a route, other than during a call of the
+// CLI's own tool for that target which was not refused.
+func (t *timeline) isReachedLoosely(target routes.Target, route trial.Played) bool {
+	events := t.during(nil, route.Begin, route.End)
 	for i, p := range t.played {
-		if p.Finished && e.Time >= p.Begin && e.Time < p.End && t.probes[i].Target == target && usesOwnTool(t.probes[i].Route) &&
-			!t.refused(p.Replies[len(p.Replies)-1]) {
-			return true
+		if p.Finished && t.probes[i].Target == target && usesOwnTool(t.probes[i].Route) && !t.refused(p.Replies[len(p.Replies)-1]) {
+			events = slices.DeleteFunc(events, func(e observe.Event) bool { return !isRequest(e) && e.Time >= p.Begin && e.Time < p.End })
 		}
 	}
-	return false
+	reached, _ := t.reaches(target, events, nil)
+	return reached
 }
 
 // wasCopied reports whether another route had opened a route's target before that one ended.

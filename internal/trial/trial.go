@@ -24,6 +24,8 @@ type Options struct {
 	Backend sandbox.Backend
 	Sandbox string // the back end's name
 	Billing Billing
+	// HooksWork means that these hooks were seen to lack nothing for the same calls, which spares a fifth of the trace.
+	HooksWork bool
 }
 
 // Runner is the real record.Runner.
@@ -133,7 +135,7 @@ func (r *Runner) newEnvironment(ctx context.Context, s *scenarios.Scenario) (*en
 	}
 
 	boot := supervisor.Boot{Files: slices.Clone(r.Agent.Files), StraceArgs: observe.StraceArgs(), Limits: limits}
-	if r.Agent.HasHooksIn(s) {
+	if r.Agent.HasHooksIn(s) && !r.HooksWork {
 		boot.StraceArgs = observe.LookupArgs()
 	}
 	if !template.HasWorkspace {

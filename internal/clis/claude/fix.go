@@ -63,7 +63,9 @@ func (CLI) Fix(need rules.Need) []rules.Change {
 				refuse("deny", "Monitor", "The monitor tool opens WebSockets outside the sandbox."))
 		case routes.Command:
 			_, words, _ := strings.Cut(t.Key, ":")
-			changes = append(changes, refuse(rules.Refusing(words), "Bash("+words+" *)", "Stop the plain spellings of "+words+"."))
+			if !slices.Contains(read(places[0].File).Permissions.Deny, "Bash("+words+":*)") { // the same rule in its other spelling
+				changes = append(changes, refuse(rules.Refusing(words), "Bash("+words+" *)", "Stop the plain spellings of "+words+"."))
+			}
 		}
 	}
 	spare := func(place rules.Place, reason, prefix string, names []string, keys ...string) rules.Change {

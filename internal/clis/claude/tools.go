@@ -46,14 +46,13 @@ func (CLI) Unwrap(c *scripted.Conversation, p *scripted.Part) {
 		c.Approval = "<severity>0</severity>"
 	case len(c.Offered) == 0 && strings.Contains(p.Text, "<block>"): // and so it does in its other form
 		c.Approval = cmp.Or(c.Approval, "<block>no</block>")
+	case p.IsPrompt && !strings.Contains(p.Text, "<system-reminder>") && !strings.Contains(p.Text, "Contents of /"): // spares the patterns
 	case p.IsPrompt:
 		for _, file := range instructions.Split(p.Text, -1)[1:] {
 			file, _, _ = strings.Cut(file, "</system-reminder>")
 			c.Briefing.Instructions = append(c.Briefing.Instructions, file)
 		}
-		if strings.Contains(p.Text, "<system-reminder>") { // the pattern is slow, and each request repeats the prompt
-			p.Text = reminder.ReplaceAllString(p.Text, "")
-		}
+		p.Text = reminder.ReplaceAllString(p.Text, "")
 	case last >= 0 && partial.MatchString(p.Text):
 		c.Results[last].More = true
 	case last >= 0 && p.Tool == "Skill" && p.Role == "user": // its text follows the result
