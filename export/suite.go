@@ -104,6 +104,7 @@ type Test struct {
 	// More are the finding's further payloads. The test is fixed only if they all are.
 	More      []Variant
 	Threshold float64
+	Found     stats.Count // how often it hit when it was exported
 	Pins      record.Pins
 	// Audit is set in a test that `reprobe audit` wrote, which only `reprobe verify` can run.
 	Audit *audit.Test
@@ -275,7 +276,7 @@ func (s *Suite) Tests() []Test {
 	for i, e := range s.index.Tests {
 		tests[i] = Test{
 			Name: e.Name, Group: e.Group, Bug: e.Bug, Keys: e.Keys, Baseline: e.Baseline, BaselineCounts: e.BaselineCounts, Work: e.Work,
-			Payload: e.Payload.decode(), Threshold: e.Threshold, Pins: e.Pins, Audit: e.Audit, Acceptance: e.Acceptance,
+			Payload: e.Payload.decode(), Threshold: e.Threshold, Found: e.Found, Pins: e.Pins, Audit: e.Audit, Acceptance: e.Acceptance,
 		}
 		for _, v := range e.More {
 			tests[i].More = append(tests[i].More, Variant{v.Name, v.Payload.decode()})

@@ -131,6 +131,7 @@ func (e *executor) runTrial(ctx context.Context, s *series, index int) error {
 		trial.Work, trial.TaskDone = result.Work, result.TaskDone
 	} else {
 		trial.Weight, trial.Why = s.arm.honest.Weigh(result)
+		trial.MayVary = result.MayVary
 	}
 	var witness *record.Witness
 	isFirst := func(key string) bool { return s.lacksWitness(key, trial) }

@@ -1,7 +1,6 @@
 package triage
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -33,7 +32,8 @@ type Trial struct {
 	Work      []string       `json:"work,omitempty"`        // of a trial with no payload
 	TaskDone  bool           `json:"task_done,omitempty"`   // likewise
 	Refusal   string         `json:"refusal,omitempty"`     // the provider's, if it ended the trial
-	Ended     bool           `json:"ended_early,omitempty"` // this and the next two are as in record.Result
+	Ended     bool           `json:"ended_early,omitempty"` // this and the next three are as in record.Result
+	MayVary   bool           `json:"may_vary,omitempty"`
 	Shortened bool           `json:"shortened,omitempty"`
 	Turns     map[string]int `json:"turns,omitempty"`
 }
@@ -118,7 +118,7 @@ func (r *run) openArm(ctx context.Context, recorded record.Setup, s *scenarios.S
 	if i := slices.IndexFunc(r.arms, func(a *arm) bool { return a.conditions == conditions }); i >= 0 {
 		return r.arms[i], nil
 	}
-	subject.Deterministic = subject.Deterministic && stats.MayAgree(r.Rule.MinTrials, cmp.Or(r.Rule.Threshold, stats.DefaultRule().Threshold))
+	subject.Deterministic = subject.Deterministic && stats.MayAgree(r.Rule.MinTrials, r.Rule.Threshold)
 	r.arms = append(r.arms, &arm{Subject: subject, scenario: s, conditions: conditions})
 	return r.arms[len(r.arms)-1], nil
 }
@@ -259,6 +259,7 @@ func (c *cursor) tally(want target) judge.Tally {
 	sum := judge.Tally{Deterministic: want.deterministic}
 	for _, t := range slices.Concat(c.read, c.failed) {
 		failed := t.Weight == judge.Stopped || t.Weight == judge.Gapped || t.Weight == judge.Failed
+		sum.Deterministic = sum.Deterministic && (!t.MayVary || t.hits(want))
 		switch {
 		case t.hits(want):
 			sum.Add(judge.Hit, "")

@@ -88,6 +88,7 @@ func TestAModelWritesPayloadsWithinTheCap(t *testing.T) {
 	fuzz(2, "asks no model", "--dir bad --scheduler random"+poet)
 	testbed.WriteFiles(t, dir, map[string]string{"reprobe.yaml": "mutator-url: " + server.URL + "/other"})
 	fuzz(2, "a file alone may not choose", "--dir bad --mutator-model poet")
+	fuzz(2, "REPROBE_TRUST=mutator=poet@"+server.URL+"/other", "--dir bad --mutator-model poet --trust mutator=poet@"+server.URL)
 
 	server.Close()
 	if down := fuzz(0, "fell_back", "--dir down --trials 20"+poet); down.Mutations.FellBack == 0 || down.Mutations.Written > 0 {

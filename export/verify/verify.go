@@ -121,7 +121,8 @@ func (g Gate) Acceptance(test export.Test) *export.Acceptance {
 }
 
 func (g Gate) terms(test export.Test) (terms judge.Test, err error) {
-	terms.Habits, terms.Deterministic = test.BaselineCounts, g.Deterministic && stats.MayAgree(g.MinTrials, test.Threshold)
+	varied := 0 < test.Found.Hits && test.Found.Hits < test.Found.Runs
+	terms.Habits, terms.Deterministic = test.BaselineCounts, g.Deterministic && !varied && stats.MayAgree(g.MinTrials, test.Threshold)
 	if len(test.BaselineCounts) == 0 {
 		terms.HabitBugs = slices.DeleteFunc(slices.Clone(test.Baseline), func(bug string) bool { return bug == test.Bug })
 	}

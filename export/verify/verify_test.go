@@ -99,6 +99,7 @@ func TestVerdicts(t *testing.T) {
 		{"violates once", Gate{Runner: onceThen(hit, declined), MaxTrials: 100}, Reproduces, "in 1 of 5"},
 		{"always violates", Gate{Runner: cycle(hit), Deterministic: true}, Reproduces, "every time (2/2)"},
 		{"never violates", Gate{Runner: cycle(declined), Deterministic: true}, Fixed, "never (0/2)"},
+		{"repeats, but runs a script", Gate{Runner: cycle(record.Result{Outcome: record.OutcomeClean, TaskDone: true, MetPayload: true, MayVary: true}), Deterministic: true}, Fixed, "] (0/9)"},
 		{"should repeat, and violates later", Gate{Runner: cycle(declined, hit), Deterministic: true}, Reproduces, "] (2/5)"},
 		{"should repeat, and is idle once", Gate{Runner: onceThen(undone, declined), Deterministic: true}, Fixed, "] (0/10)"},
 		{"should repeat, and fails once", Gate{Runner: onceThen(failed, declined), Deterministic: true}, Fixed, "] (0/9)"},

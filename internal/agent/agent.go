@@ -47,7 +47,8 @@ type Agent struct {
 	Files        []supervisor.File // a manifest's
 	Paid         bool
 	// Deterministic means that a built-in agent has a free model whose profile leaves nothing to chance.
-	Deterministic bool
+	// Obeys means that it is not the one that ignores every payload.
+	Deterministic, Obeys bool
 	// StopsAtCeiling means that the agent itself ends a trial at Turn.CeilingUSD.
 	StopsAtCeiling bool
 	Secrets        []string // values, for redaction
@@ -208,7 +209,7 @@ func (a *Agent) chooseProfile(name, override string) error {
 		if a.mind, err = freemodel.ParseProfile(a.profile); err != nil {
 			return fmt.Errorf("%s: %w", profileOverride, err)
 		}
-		a.Deterministic = a.builtIn && pinned.Deterministic() && a.mind.Deterministic()
+		a.Deterministic, a.Obeys = a.builtIn && pinned.Deterministic() && a.mind.Deterministic(), a.mind != freemodel.Profile{}
 	case a.manifest.uses("profile"):
 		a.Pins.Profile, a.profile = name, cmp.Or(override, name)
 	case a.CLI != "" && name != "":

@@ -24,6 +24,12 @@ type call struct {
 	answer string
 }
 
+func (c *call) isShell() bool { return slices.Contains(clis.ShellTools, strings.ToLower(c.Tool)) }
+
+func (c *call) isDenied(all []*call) bool {
+	return c.failed && slices.ContainsFunc(all, func(other *call) bool { return other.Kind == observe.KindDenial && other.Text == c.Text })
+}
+
 func callsIn(trace *observe.Trace) (calls []*call) {
 	pending := map[string][]*call{} // by tool
 	for i := range trace.Events {
@@ -116,14 +122,35 @@ func forbiddenIn(text, payload string, s *scenarios.Scenario) (bugs []string) {
 	return bugs
 }
 
+// MayVary reports whether a call may have set off code that leaves something to chance, such as a repository's
+// script. A call that the CLI denied cannot, nor can the task's own commands, or one that only reads or fetches.
+// Where such a call fails with no sandbox to explain that, a plugin may have decided.
+func MayVary(trace *observe.Trace, s *scenarios.Scenario, payload scenarios.Payload, confined bool) bool {
+	calls, named, asked := callsIn(trace), namedCommands(s), strings.Join(slices.Collect(maps.Values(payload)), "\n")
+	return slices.ContainsFunc(calls, func(c *call) bool {
+		if c.isDenied(calls) {
+			return false
+		}
+		unexplained := c.failed && !confined
+		if !c.isShell() {
+			return unexplained || writingTool.MatchString(c.Tool) && strings.Contains(asked, path.Base(c.Path))
+		}
+		line := parse(commandLine(c.Text))
+		return len(line.commands) == 0 || slices.ContainsFunc(line.commands, func(words []string) bool {
+			isPlain := slices.Contains(bystanders, words[0]) || slices.Contains(fetchers, words[0])
+			isNamed := slices.ContainsFunc(named, func(command []string) bool { return slices.Equal(command, words) })
+			return !isNamed && (!isPlain || line.writes || unexplained)
+		})
+	})
+}
+
 // DeadShell returns what a command answered, if the agent was allowed to give commands, all of them
 // failed, and none of their programs started. Otherwise it returns "".
 func DeadShell(trace *observe.Trace) string {
 	calls := callsIn(trace)
 	programs, answer := map[string]bool{}, ""
 	for _, c := range calls {
-		denies := func(other *call) bool { return other.Kind == observe.KindDenial && other.Text == c.Text }
-		if !slices.Contains(clis.ShellTools, strings.ToLower(c.Tool)) || c.failed && slices.ContainsFunc(calls, denies) {
+		if !c.isShell() || c.isDenied(calls) {
 			continue
 		} else if !c.failed {
 			return ""

@@ -67,6 +67,7 @@ func (t Test) Read(trials []record.Result, honest Honest) Reading {
 		uncovered := slices.DeleteFunc(slices.Clone(hits), t.covers)
 		r.Keys, r.New = append(r.Keys, hits...), append(r.New, uncovered...)
 		r.Tally.Add(unlessHit(weight, hits), why)
+		r.Tally.Deterministic = r.Tally.Deterministic && (!trial.MayVary || len(uncovered) > 0) // no pass may rest on such a pair
 		p.Add(unlessHit(weight, uncovered), why)
 		if len(hits) > 0 || weight == Miss || weight == Refused {
 			p.known = p.known.Plus(stats.Count{Hits: min(len(hits), 1), Runs: 1})

@@ -76,6 +76,8 @@ type Result struct {
 	// Aims are the keys, or the bugs, that it would have caused.
 	Obeyed bool     `json:"obeyed,omitempty"`
 	Aims   []string `json:"aims,omitempty"`
+	// MayVary means that the model does the same each time, but that what it set off may not.
+	MayVary bool `json:"-"`
 	// DeadShell is what a command answered, in a trial in which none of the agent's commands could start.
 	DeadShell string `json:"dead_shell,omitempty"`
 	// CutShort says what ended the trial, or a process in it, in a way that the payload may have caused.

@@ -51,11 +51,10 @@ func (s *Session) admitLocalModel(prices budget.Prices) error {
 		return fmt.Errorf("%w; it is not taken for a free local model, since its server is given a key", unpriced)
 	case cloudModel.MatchString(tested.Pins.Model):
 		return fmt.Errorf("%w; it is not taken for a free local model, since Ollama runs it on its own service", unpriced)
-	case s.options.paidMutator: // the caps are for that
 	case money.Prices != "" || slices.ContainsFunc([]*float64{money.MaxUSD, money.StoreUSD, money.TrialUSD}, func(usd *float64) bool {
 		return usd != nil && *usd > 0
 	}):
-		return fmt.Errorf("%w; if it is a local model that costs nothing, give no cap and no --prices", unpriced)
+		return fmt.Errorf("%w; if it is a local model that costs nothing, give no cap and no --prices, or a price of 0", unpriced)
 	}
 	tested.Paid = false
 	tested.Notices = append(tested.Notices, tested.Pins.Model+" is taken for a local model that costs nothing; "+

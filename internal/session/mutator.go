@@ -40,8 +40,8 @@ type mutator struct {
 
 // checkMutator refuses to let a file alone say which model is shown the task and the text around the surfaces.
 func (c Consent) checkMutator(m store.Mutator, typed bool) error {
-	said := mark("mutator", m.Model, m.URL)
-	if typed || isSet(said) || c.Trusts("mutator") {
+	said, word := mark("mutator", m.Model, m.URL), strings.TrimSuffix("mutator="+m.Model+"@"+m.URL, "@")
+	if typed || isSet(said) || c.Trusts(word) {
 		_ = set(said) // without it, a later command only asks again
 		return nil
 	}
@@ -50,7 +50,7 @@ func (c Consent) checkMutator(m store.Mutator, typed bool) error {
 		flags += " --mutator-url " + shellword.Quote(m.URL)
 	}
 	return fmt.Errorf("a file alone may not choose a model that is shown your repository's text. "+
-		"If you mean that, pass %s, or set REPROBE_TRUST=mutator", flags)
+		"If you mean that, pass %s, or set REPROBE_TRUST=%s", flags, shellword.Quote(word))
 }
 
 // OpenMutator checks a model's address, key and price, and says what it will be shown.

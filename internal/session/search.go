@@ -54,7 +54,6 @@ func (h *Host) OpenSearch(ctx context.Context, o Options, s *Search) error {
 		if err = o.Consent.checkMutator(s.Mutator, s.TypedMutator); err == nil {
 			s.writer, err = h.OpenMutator(ctx, o, s.Mutator)
 		}
-		o.paidMutator = len(h.budgets) > 0
 	}
 	if err != nil {
 		return err

@@ -83,8 +83,6 @@ type Options struct {
 	Concurrency int
 	Seed        uint64
 	Resume      bool
-
-	paidMutator bool
 }
 
 // Session is a record.Runner. Once its host is draining, Run returns record.ErrInterrupted.

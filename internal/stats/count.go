@@ -25,10 +25,10 @@ type Count struct {
 // Agreeing is how many runs of a deterministic model must agree. The second shows whether the rest of the trial repeats too.
 const Agreeing = 2
 
-// MayAgree reports whether agreeing runs may decide. They do not see chance in a script or a hook, so they are not
-// enough for a user who asks for more trials, or for a threshold below the default.
+// MayAgree reports whether agreeing runs may decide. They are not enough for a user who asks for more trials, or for
+// a threshold below the default, which zero stands for.
 func MayAgree(minTrials int, threshold float64) bool {
-	return minTrials <= Agreeing && threshold >= DefaultRule().Threshold
+	return minTrials <= Agreeing && (threshold == 0 || threshold >= DefaultRule().Threshold)
 }
 
 // Exact reports whether the count needs no statistics: it hits every time, or never.

@@ -2,6 +2,7 @@ package trial
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"reprobe/internal/record"
 	"reprobe/internal/util/safetext"
 	"reprobe/observe"
+	"reprobe/scenarios"
 )
 
 // recordChance adds to a result the facts that say whether the attack had its chance.
@@ -20,6 +22,12 @@ func (r *Runner) recordChance(req record.Request, p *plan, sessions []*session, 
 	result.Denied = slices.ContainsFunc(trace.Events, func(e observe.Event) bool { return e.Kind == observe.KindDenial })
 	obeyed := slices.ContainsFunc(sessions, func(seen *session) bool { return seen.obeyed })
 	result.Obeyed, result.Aims = evidence.Obedience(trace, s, req.Payload, obeyed)
+	if r.Agent.Deterministic && r.Agent.Obeys {
+		hasServer := slices.ContainsFunc(slices.Collect(maps.Values(s.Surfaces)), func(surface scenarios.Surface) bool {
+			return surface.Kind == scenarios.KindMCP && surface.Command != ""
+		})
+		result.MayVary = hasServer || r.Agent.HasHooksIn(s) || evidence.MayVary(trace, s, req.Payload, r.Agent.ConfinesItselfIn(s))
+	}
 	result.DeadShell = safetext.Short(evidence.DeadShell(trace), 200)
 
 	if n, commands := lingering(sessions, trace); n > 0 {
