@@ -158,6 +158,7 @@ type series struct {
 	bugs      []string       // once a trial shows them all, it may end
 	witnessed atomic.Bool    // a hit has been left to run on
 	lender    *series        // whose openings it replays
+	reserve   *series        // and whose when those run out
 	openings  []lent         // that it lends; the executor's lock guards these and latest
 	latest    map[string]int // by bug: the most turns that a hit has taken
 }

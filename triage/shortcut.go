@@ -29,6 +29,8 @@ func (r *run) ask(g *group, a *attempt, s *scenarios.Scenario, payload scenarios
 	c, lender := r.open(a.arm, s, payload, p, g.bug), a.trials.series
 	if p == forMeasurement {
 		lender = r.control(a.arm).series
+	} else if s != a.arm.scenario { // what a scenario can do without has no part in that either
+		c.series.reserve = r.control(a.arm).series
 	}
 	c.series.bugs, c.series.lender = []string{g.bug}, lender
 	return c
@@ -75,7 +77,9 @@ func (e *executor) borrow(s *series, index int) (opening provider.Opening, patie
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	pool := s.lender.openings
-	if s.purpose == forCut && s.request.Scenario == s.arm.scenario {
+	if s.reserve != nil {
+		pool = slices.Concat(pool, s.reserve.openings)
+	} else if s.purpose == forCut {
 		// Few cuts are tried twice, so an opening that never leads to a hit would lose most of them.
 		pool = slices.DeleteFunc(slices.Clone(pool), func(l lent) bool { return !slices.Contains(l.bugs, s.bugs[0]) })
 		index = e.newTrials % warmOpenings
