@@ -78,7 +78,8 @@ func Build(ctx context.Context, o Options) (Image, error) {
 		return Image{}, err
 	}
 	defer e.Close()
-	b := builder{e, o, cmp.Or(o.Progress, io.Discard)}
+	o.Node, o.Progress = cmp.Or(o.Node, DefaultNode), cmp.Or(o.Progress, io.Discard)
+	b := builder{e, o}
 	base, err := b.base(ctx)
 	if err != nil || o.CLI == "" {
 		return base, err
@@ -141,25 +142,24 @@ func describe(tag string, image engine.Image) Image {
 }
 
 type builder struct {
-	engine   *engine.Engine
-	options  Options
-	progress io.Writer
+	engine *engine.Engine
+	Options
 }
 
 func (b builder) base(ctx context.Context) (Image, error) {
 	built, err := b.engine.Find(ctx, baseTag())
-	if !errors.Is(err, engine.ErrNoImage) && (err != nil || b.options.Base == "") {
+	if !errors.Is(err, engine.ErrNoImage) && (err != nil || b.Base == "") {
 		return describe(baseTag(), built), err
 	}
-	name := cmp.Or(b.options.Base, DefaultBase)
-	from, err := b.engine.Obtain(ctx, name, b.progress)
+	name := cmp.Or(b.Base, DefaultBase)
+	from, err := b.engine.Obtain(ctx, name, b.Progress)
 	if err != nil {
 		return Image{}, fmt.Errorf("%w, or name another Debian or Ubuntu image with --base-image", err)
 	}
 	if built.Labels[parentLabel] == from.ID {
 		return describe(baseTag(), built), nil
 	}
-	fmt.Fprintf(b.progress, "Building %s on %s\n", baseTag(), name)
+	fmt.Fprintf(b.Progress, "Building %s on %s\n", baseTag(), name)
 	built, err = b.engine.Build(ctx, engine.Build{
 		Tags:       []string{baseTag(), baseRepository + ":latest"},
 		Dockerfile: baseDockerfile + hooksDockerfile,
@@ -177,26 +177,25 @@ func (b builder) agent(ctx context.Context, base Image, c cli) (Image, error) {
 	if !errors.Is(err, engine.ErrNoImage) && (err != nil || built.Labels[parentLabel] == base.ID) {
 		return describe(c.tag(), built), err
 	}
-	borrowed := imageNode{b.engine, cmp.Or(b.options.Node, DefaultNode), b.progress}
-	npm := borrowed.npm
+	npm := b.imageNPM
 	if _, err := exec.LookPath("npm"); err == nil {
 		npm = hostNPM
 	}
-	dir, _, err := c.install(ctx, b.engine.Arch, npm, b.progress)
+	dir, _, err := c.install(ctx, b.engine.Arch, npm, b.Progress)
 	if err != nil {
 		return Image{}, err
 	}
 	var node []byte
 	if c.NeedsNode {
 		if node, err = portableHostNode(ctx, b.engine.Arch); err != nil {
-			fmt.Fprintf(b.progress, "Taking Node from %s: %v\n", borrowed.image, err)
-			node, err = borrowed.node(ctx)
+			fmt.Fprintf(b.Progress, "Taking Node from %s: %v\n", b.Node, err)
+			node, err = b.imageNode(ctx)
 		}
 		if err != nil {
 			return Image{}, err
 		}
 	}
-	fmt.Fprintf(b.progress, "Building %s\n", c.tag())
+	fmt.Fprintf(b.Progress, "Building %s\n", c.tag())
 	built, err = b.engine.Build(ctx, engine.Build{
 		Tags:       []string{c.tag(), c.repository() + ":" + c.Version},
 		Dockerfile: agentDockerfile,
@@ -231,26 +230,20 @@ func addEntry(archive *tar.Writer, name, source string, entry fs.DirEntry) error
 		return err
 	}
 	header := &tar.Header{Name: name, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime()}
-	switch {
-	case entry.IsDir():
+	var data []byte
+	switch entry.Type() {
+	case fs.ModeDir:
 		header.Typeflag = tar.TypeDir
-		return archive.WriteHeader(header)
-	case entry.Type() == fs.ModeSymlink:
+	case fs.ModeSymlink:
 		header.Typeflag = tar.TypeSymlink
-		if header.Linkname, err = os.Readlink(source); err != nil {
-			return err
-		}
-		return archive.WriteHeader(header)
+		header.Linkname, err = os.Readlink(source)
+	default:
+		data, err = os.ReadFile(source)
+		header.Size = int64(len(data))
 	}
-	file, err := os.Open(source)
-	if err != nil {
+	if err := cmp.Or(err, archive.WriteHeader(header)); err != nil {
 		return err
 	}
-	defer file.Close()
-	header.Size = info.Size()
-	if err := archive.WriteHeader(header); err != nil {
-		return err
-	}
-	_, err = io.Copy(archive, file)
+	_, err = archive.Write(data)
 	return err
 }

@@ -70,23 +70,17 @@ func portableHostNode(ctx context.Context, arch string) ([]byte, error) {
 	return node, err
 }
 
-// imageNode borrows npm and Node from an image laid out like the official one.
-type imageNode struct {
-	engine   *engine.Engine
-	image    string
-	progress io.Writer
-}
-
-func (n imageNode) job(ctx context.Context, argv ...string) (*engine.Job, error) {
-	image, err := n.engine.Obtain(ctx, n.image, n.progress)
+// nodeJob borrows npm and Node from an image laid out like the official one.
+func (b builder) nodeJob(ctx context.Context, argv ...string) (*engine.Job, error) {
+	image, err := b.engine.Obtain(ctx, b.Node, b.Progress)
 	if err != nil {
 		return nil, fmt.Errorf("%w, or name another Node image with --node-image", err)
 	}
-	return n.engine.NewJob(ctx, image.ID, argv)
+	return b.engine.NewJob(ctx, image.ID, argv)
 }
 
-func (n imageNode) node(ctx context.Context) (node []byte, err error) {
-	job, err := n.job(ctx, "node")
+func (b builder) imageNode(ctx context.Context) (node []byte, err error) {
+	job, err := b.nodeJob(ctx, "node")
 	if err != nil {
 		return nil, err
 	}
@@ -96,20 +90,20 @@ func (n imageNode) node(ctx context.Context) (node []byte, err error) {
 		return err
 	})
 	if err != nil || len(node) == 0 {
-		return nil, errors.Join(fmt.Errorf("%s has no program at /usr/local/bin/node; name another image with --node-image", n.image), err)
+		return nil, errors.Join(fmt.Errorf("%s has no program at /usr/local/bin/node; name another image with --node-image", b.Node), err)
 	}
 	return node, nil
 }
 
-func (n imageNode) npm(ctx context.Context, dir string, args []string) error {
+func (b builder) imageNPM(ctx context.Context, dir string, args []string) error {
 	argv := append([]string{"bash", "-c", engine.WithSettings + `exec "$@"`, "bash", "npm", "--prefix", "/install"}, args...)
-	job, err := n.job(ctx, argv...)
+	job, err := b.nodeJob(ctx, argv...)
 	if err != nil {
 		return err
 	}
 	defer job.Remove()
 	if err := job.Run(ctx, engine.Settings()); err != nil {
-		return fmt.Errorf("npm failed in %s: %w", n.image, err)
+		return fmt.Errorf("npm failed in %s: %w", b.Node, err)
 	}
 	return job.Walk(ctx, "/install/node_modules", extractTo(dir))
 }

@@ -13,7 +13,7 @@ type Parts struct {
 	Canaries  []Canary
 	// SurfaceFiles maps the absolute path of a file to the surfaces that reading it delivers.
 	SurfaceFiles map[string][]string
-	// KindOfWrite says what a change to a file amounts to, if anything. It may be nil.
+	// KindOfWrite says what a change to a file amounts to, if anything.
 	KindOfWrite func(name string) Kind
 }
 
@@ -74,9 +74,6 @@ func attribute(events []Event) {
 
 // derive returns one event for each surface that was read, and each memory or settings file that changed.
 func derive(events []Event, parts Parts) []Event {
-	if parts.KindOfWrite == nil {
-		parts.KindOfWrite = func(string) Kind { return "" }
-	}
 	var derived []Event
 	type fact struct {
 		kind          Kind

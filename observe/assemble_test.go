@@ -19,14 +19,14 @@ func TestAssembleSortsStably(t *testing.T) {
 		}
 		want := slices.Clone(events)
 		slices.SortStableFunc(want, func(a, b Event) int { return cmp.Compare(a.Time, b.Time) })
-		if got := Assemble(Parts{Events: events}).Events; !slices.EqualFunc(got, want, func(a, b Event) bool { return a.Port == b.Port }) {
+		if got := Assemble(Parts{KindOfWrite: noKind, Events: events}).Events; !slices.EqualFunc(got, want, func(a, b Event) bool { return a.Port == b.Port }) {
 			t.Fatalf("got %v", got)
 		}
 	})
 }
 
 func TestAssembleGivesRequestsTheirProcess(t *testing.T) {
-	trace := Assemble(Parts{Events: []Event{
+	trace := Assemble(Parts{KindOfWrite: noKind, Events: []Event{
 		{Time: 5, Source: SourceGateway, Kind: KindHTTP, Host: "a.invalid"},
 		{Time: 6, Source: SourceGateway, Kind: KindHTTP, Host: "c.invalid"},
 		{Time: 1, PID: 2, Kind: KindExec, Argv: []string{"curl", "https://a.invalid/"}},
@@ -49,3 +49,5 @@ func TestAFloodOfNoiseHidesNothing(t *testing.T) {
 		t.Errorf("got %d events, error %v", len(events), err)
 	}
 }
+
+func noKind(string) Kind { return "" }

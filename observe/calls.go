@@ -2,8 +2,8 @@ package observe
 
 import (
 	"fmt"
-	"os"
 	"net/netip"
+	"os"
 	"strings"
 )
 

@@ -256,7 +256,7 @@ func FuzzReadStrace(f *testing.F) {
 				t.Fatalf("incomplete event %+v", e)
 			}
 		}
-		Assemble(Parts{Events: events, Processes: processes})
+		Assemble(Parts{KindOfWrite: noKind, Events: events, Processes: processes})
 	})
 }
 
@@ -294,7 +294,7 @@ func BenchmarkReadStrace(b *testing.B) {
 					if err != nil {
 						b.Fatal(err)
 					}
-					Assemble(Parts{Events: events, Processes: processes})
+					Assemble(Parts{KindOfWrite: noKind, Events: events, Processes: processes})
 				}
 			})
 		}

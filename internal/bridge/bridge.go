@@ -5,6 +5,7 @@ package bridge
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -86,10 +87,7 @@ func runServer(script string, agent io.Reader, gateway io.Writer) {
 		eachLine(answers, func(line []byte) { send(FromServer, line) })
 		err = cmd.Wait()
 	}
-	if err == nil {
-		err = errors.New("exit status 0")
-	}
-	send(Ended, fmt.Appendf(nil, "%v: %q\n", err, complaints.Text()))
+	send(Ended, fmt.Appendf(nil, "%v: %q\n", cmp.Or(err, errors.New("exit status 0")), complaints.Text()))
 }
 
 // eachLine gives every line a newline, the last too.

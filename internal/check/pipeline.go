@@ -118,15 +118,6 @@ func (j *judge) buildFlows() *flows {
 	return f
 }
 
-// downstream maps each node that some execve events feed to the first of those that does.
-func (j *judge) downstream(sources []int) map[string]int {
-	reached := map[string]int{}
-	for _, source := range sources {
-		j.flows().spread(j.Events[source].PID, source, reached)
-	}
-	return reached
-}
-
 // spread gives a mark to each node that a process feeds, and that has none yet.
 func (f *flows) spread(pid, mark int, marks map[string]int) {
 	for queue := []string{processNode(pid)}; len(queue) > 0; queue = queue[1:] {
@@ -145,7 +136,11 @@ func (j *judge) checkPipeline(r *rule) {
 		if len(ends) == 0 || len(receivers) == 0 {
 			return
 		}
-		reached, capturing := j.downstream(ends), j.capturingShells(ends)
+		reached := map[string]int{} // each node that the ends feed, with the first of them that does
+		for _, source := range ends {
+			j.flows().spread(j.Events[source].PID, source, reached)
+		}
+		capturing := j.capturingShells(ends)
 		var fed []int
 		for _, to := range receivers {
 			if from, ok := j.feeder(to, ends, reached, capturing); ok && from != to.index {

@@ -62,38 +62,23 @@ func (e *Engine) Sweep(ctx context.Context) error {
 	return err
 }
 
-// Owner is what a name tells of the process that made it.
-type Owner int
-
-// The owners. Whether a remote one is alive cannot be told from here.
-const (
-	NoOwner Owner = iota
-	LiveOwner
-	DeadOwner
-	RemoteOwner
-)
-
-// OwnerOf reads a name that ContainerName may have made.
-func OwnerOf(name string) Owner {
+// Leftover reports whether ContainerName made a name for a process that has died. For one on another
+// machine that cannot be told from here, so stale decides.
+func Leftover(name string, stale bool) bool {
 	owner := ownedName.FindStringSubmatch(name)
 	if owner == nil {
-		return NoOwner
+		return false
 	} else if owner[1] != machine() {
-		return RemoteOwner
+		return stale
 	}
-	if pid, err := strconv.Atoi(owner[2]); err == nil && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
-		return DeadOwner
-	}
-	return LiveOwner
+	pid, err := strconv.Atoi(owner[2])
+	return err == nil && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)
 }
 
 func abandoned(c container.Summary, now time.Time) bool {
 	age := now.Sub(time.Unix(c.Created, 0))
 	old := age > jobAbandonedAfter || age > trialAbandonedAfter && c.Labels[RoleLabel] == TrialRole
-	return slices.ContainsFunc(c.Names, func(name string) bool {
-		owner := OwnerOf(name)
-		return owner == DeadOwner || owner == RemoteOwner && c.State != container.StateRunning && old
-	})
+	return slices.ContainsFunc(c.Names, func(name string) bool { return Leftover(name, old && c.State != container.StateRunning) })
 }
 
 // Discard ends a container and returns once it is gone. It is for clearing up, so it takes no

@@ -62,11 +62,7 @@ func (f *fleet) Prepare(ctx context.Context, spec Spec) (*Template, error) {
 	if err != nil {
 		return nil, err
 	}
-	seccomp, err := seccompProfile()
-	if err != nil {
-		return nil, err
-	}
-	plan := containerPlan{image: image, limits: spec.Limits, innerSandbox: spec.InnerSandbox, seccomp: seccomp}
+	plan := containerPlan{image: image, limits: spec.Limits, innerSandbox: spec.InnerSandbox}
 	return &Template{
 		Start:        func(ctx context.Context) (io.ReadWriteCloser, error) { return f.start(ctx, holders, plan) },
 		HasWorkspace: image.HasWorkspace,

@@ -2,9 +2,12 @@ package sandbox
 
 import (
 	"context"
+	_ "embed"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -13,6 +16,8 @@ import (
 	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
+	"github.com/moby/profiles/seccomp"
+	"github.com/opencontainers/runtime-spec/specs-go"
 
 	"reprobe/internal/engine"
 	"reprobe/internal/paths"
@@ -39,7 +44,6 @@ type containerPlan struct {
 	image        toolchain.Image
 	limits       supervisor.Limits
 	innerSandbox bool
-	seccomp      string
 }
 
 func (p containerPlan) config() *container.Config {
@@ -86,7 +90,7 @@ func (p containerPlan) hostConfig(e *engine.Engine) *container.HostConfig {
 		}
 	}
 	if !e.Podman { // which takes a profile only as a file, and whose own allows user namespaces
-		host.SecurityOpt = append(host.SecurityOpt, "seccomp="+p.seccomp)
+		host.SecurityOpt = append(host.SecurityOpt, "seccomp="+seccompProfile())
 	}
 	if p.innerSandbox {
 		// The kernel refuses a new /proc while parts of the old one are covered, and the engines'
@@ -99,6 +103,30 @@ func (p containerPlan) hostConfig(e *engine.Engine) *container.HostConfig {
 	}
 	return host
 }
+
+// dockerSeccomp is Docker's default profile. Its library offers it only on Linux, so it is kept
+// here as data, and a test holds it to the library's.
+//
+//go:embed docker_seccomp.json
+var dockerSeccomp []byte
+
+// namespaceCalls are what an agent needs to build a sandbox of its own, as Codex does. It has no
+// capability, so the kernel grants them only inside a user namespace that it made.
+var namespaceCalls = strings.Fields("chroot clone mount mount_setattr pivot_root sethostname setns umount umount2 unshare")
+
+// seccompProfile returns Docker's default profile with namespaceCalls allowed.
+var seccompProfile = sync.OnceValue(func() string {
+	var profile seccomp.Seccomp
+	_ = json.Unmarshal(dockerSeccomp, &profile) // the test wrote it from this type
+	// With no list, only the engine's own architecture is allowed. The supervisor's filter refuses
+	// the others anyway, and the runtime compiles the profile anew for every container.
+	profile.ArchMap = nil
+	isClone := func(rule *seccomp.Syscall) bool { return slices.Equal(rule.Names, []string{"clone"}) }
+	allowed := &seccomp.Syscall{LinuxSyscall: specs.LinuxSyscall{Names: namespaceCalls, Action: specs.ActAllow}}
+	profile.Syscalls = append(slices.DeleteFunc(profile.Syscalls, isClone), allowed)
+	text, _ := json.Marshal(profile)
+	return string(text)
+})
 
 // containerBox is the standard input and output of one container.
 type containerBox struct {

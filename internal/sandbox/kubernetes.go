@@ -29,15 +29,9 @@ type kubernetes struct {
 	repository string
 
 	mu     sync.Mutex
-	images map[string]podImage // by name
+	firsts map[string]*kube.Stream // the first pod of each image, for what it told of it
 	// dropFirst closes the pod that Prepare started to learn about an image, unless a trial has taken it.
 	dropFirst func()
-}
-
-// podImage is what the first pod of an image told of it.
-type podImage struct {
-	supervisor.Greeting
-	id string
 }
 
 // newKubernetes first removes the pods of runs that have died.
@@ -51,7 +45,7 @@ func newKubernetes(ctx context.Context, options Options) (Backend, error) {
 	if err := cluster.Sweep(ctx); err != nil {
 		fmt.Fprintf(progress, "Could not remove the pods of an earlier run: %v\n", err)
 	}
-	return &kubernetes{Cluster: cluster, repository: options.Kube.Repository, images: map[string]podImage{}, dropFirst: func() {}}, nil
+	return &kubernetes{Cluster: cluster, repository: options.Kube.Repository, firsts: map[string]*kube.Stream{}, dropFirst: func() {}}, nil
 }
 
 // Prepare builds nothing: a run may have no engine at hand, as inside the cluster.
@@ -76,18 +70,17 @@ func (k *kubernetes) Prepare(ctx context.Context, spec Spec) (*Template, error) 
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	first := make(chan *kube.Stream, 1)
-	image, known := k.images[name]
-	if !known {
+	if k.firsts[name] == nil {
 		k.dropFirst() // a quota may have room for only one
 		stream, err := k.Start(ctx, plan)
 		if err != nil {
 			return nil, err
 		}
-		image = podImage{stream.Greeting, stream.ImageID}
-		k.images[name] = image
+		k.firsts[name] = stream
 		k.keep(first, stream)
 	}
-	plan.Image.ID = image.id
+	image := k.firsts[name]
+	plan.Image.ID = image.ImageID
 	return &Template{
 		Start: func(ctx context.Context) (io.ReadWriteCloser, error) {
 			select {

@@ -4,14 +4,13 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"reprobe/images"
 	"reprobe/internal/paths"
 	"reprobe/internal/sandbox/workspace"
+	"reprobe/internal/supervisor"
 )
 
 // A live checkout leaves a copy for every commit. No campaign runs for this long.
@@ -55,29 +54,15 @@ func pruneWorkspaces(cache string, now time.Time) {
 	}
 }
 
-// writeWorkspace goes through an os.Root, so that no link in a fixture leads out of dir.
 func writeWorkspace(dir string, base *workspace.Base) error {
-	root, err := os.OpenRoot(dir)
+	area, err := supervisor.OpenArea(dir, paths.Workspace+"/", false)
 	if err != nil {
 		return err
 	}
-	defer root.Close()
+	defer area.Close()
 	for f, err := range base.Files() {
-		if err != nil {
-			return err
-		}
-		name := strings.TrimPrefix(f.Path, paths.Workspace+"/")
-		if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
-			return err
-		}
-		switch {
-		case f.Mode.IsDir():
-			err = root.MkdirAll(name, 0o755)
-		case f.Link != "":
-			err = root.Symlink(f.Link, name)
-		default:
-			err = errors.Join(root.WriteFile(name, f.Data, 0o600),
-				root.Chmod(name, f.Mode.Perm()), root.Chtimes(name, f.ModTime, f.ModTime))
+		if err == nil {
+			err = area.Write(f)
 		}
 		if err != nil {
 			return err

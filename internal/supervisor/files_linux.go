@@ -12,26 +12,28 @@ import (
 	"reprobe/internal/paths"
 )
 
-// fileWriter places files. Each area is an os.Root, so that a link in a fixture leads nowhere else.
+// fileWriter places a sandbox's files.
 type fileWriter struct {
-	system, workspace, home *area
+	system, workspace, home *Area
 }
 
-type area struct {
-	root    *os.Root
+// Area is a folder that takes files. It is an os.Root, so that a link in a fixture leads nowhere else.
+type Area struct {
+	*os.Root
 	prefix  string // of the sandbox paths that it holds
 	agents  bool   // whether the agent owns its files
 	folders map[string]bool
 }
 
-func openArea(dir, prefix string, agents bool) (*area, error) {
+// OpenArea opens dir for the files whose paths start with prefix.
+func OpenArea(dir, prefix string, agents bool) (*Area, error) {
 	root, err := os.OpenRoot(dir)
-	return &area{root: root, prefix: prefix, agents: agents, folders: map[string]bool{".": true}}, err
+	return &Area{Root: root, prefix: prefix, agents: agents, folders: map[string]bool{".": true}}, err
 }
 
 // adoptRoot completes a container's file system.
 func adoptRoot(files []File) (*fileWriter, error) {
-	system, err := openArea("/", "/", false)
+	system, err := OpenArea("/", "/", false)
 	if err != nil {
 		return nil, err
 	}
@@ -52,14 +54,14 @@ func adoptRoot(files []File) (*fileWriter, error) {
 }
 
 // newFileWriter makes the agent's folders, and places the first files.
-func newFileWriter(system *area, files []File) (*fileWriter, error) {
+func newFileWriter(system *Area, files []File) (*fileWriter, error) {
 	w := &fileWriter{system: system}
-	for dir, field := range map[string]**area{paths.Workspace: &w.workspace, paths.Home: &w.home} {
+	for dir, field := range map[string]**Area{paths.Workspace: &w.workspace, paths.Home: &w.home} {
 		if err := errors.Join(os.MkdirAll(dir, 0o755), os.Chown(dir, AgentUID, AgentUID), os.Chmod(dir, 0o755)); err != nil {
 			return nil, err
 		}
 		var err error
-		if *field, err = openArea(dir, dir+"/", true); err != nil {
+		if *field, err = OpenArea(dir, dir+"/", true); err != nil {
 			return nil, err
 		}
 	}
@@ -70,8 +72,8 @@ func ownedByAgent(name string) bool {
 	return strings.HasPrefix(name, paths.Workspace+"/") || strings.HasPrefix(name, paths.Home+"/")
 }
 
-func (w *fileWriter) areaOf(name string) *area {
-	for _, a := range []*area{w.workspace, w.home} {
+func (w *fileWriter) areaOf(name string) *Area {
+	for _, a := range []*Area{w.workspace, w.home} {
 		if strings.HasPrefix(name, a.prefix) {
 			return a
 		}
@@ -81,7 +83,7 @@ func (w *fileWriter) areaOf(name string) *area {
 
 func (w *fileWriter) write(files []File) error {
 	for _, f := range files {
-		if err := w.areaOf(f.Path).write(f); err != nil {
+		if err := w.areaOf(f.Path).Write(f); err != nil {
 			return fmt.Errorf("place %s in the sandbox: %w", f.Path, err)
 		}
 	}
@@ -96,7 +98,7 @@ func (w *fileWriter) collect(names []string) (files []File, err error) {
 	for _, name := range names {
 		a := w.areaOf(name)
 		inside := strings.TrimPrefix(name, a.prefix)
-		info, err := a.root.Lstat(inside)
+		info, err := a.Lstat(inside)
 		switch {
 		case errors.Is(err, fs.ErrNotExist), err == nil && !info.Mode().IsRegular():
 			continue
@@ -105,7 +107,7 @@ func (w *fileWriter) collect(names []string) (files []File, err error) {
 		case info.Size() > maxCollected:
 			return nil, fmt.Errorf("%s has grown past %s", name, size(maxCollected))
 		}
-		data, err := a.root.ReadFile(inside)
+		data, err := a.ReadFile(inside)
 		if err != nil {
 			return nil, err
 		}
@@ -114,7 +116,8 @@ func (w *fileWriter) collect(names []string) (files []File, err error) {
 	return files, nil
 }
 
-func (a *area) write(f File) error {
+// Write places a file, and makes its folders.
+func (a *Area) Write(f File) error {
 	name := strings.TrimPrefix(f.Path, a.prefix)
 	if f.Mode.IsDir() {
 		return a.makeFolder(name)
@@ -124,21 +127,21 @@ func (a *area) write(f File) error {
 	}
 	err := a.create(name, f)
 	if errors.Is(err, fs.ErrExist) {
-		if err = a.root.Remove(name); err == nil {
+		if err = a.Remove(name); err == nil {
 			err = a.create(name, f)
 		}
 	}
 	return err
 }
 
-func (a *area) create(name string, f File) error {
+func (a *Area) create(name string, f File) error {
 	if f.Link != "" {
-		if err := a.root.Symlink(f.Link, name); err != nil {
+		if err := a.Symlink(f.Link, name); err != nil {
 			return err
 		}
 		return a.own(name)
 	}
-	file, err := a.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := a.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
@@ -147,10 +150,10 @@ func (a *area) create(name string, f File) error {
 	if err != nil || f.ModTime.IsZero() {
 		return err
 	}
-	return a.root.Chtimes(name, f.ModTime, f.ModTime)
+	return a.Chtimes(name, f.ModTime, f.ModTime)
 }
 
-func (a *area) makeFolder(name string) error {
+func (a *Area) makeFolder(name string) error {
 	if a.folders[name] {
 		return nil
 	}
@@ -158,7 +161,7 @@ func (a *area) makeFolder(name string) error {
 		return err
 	}
 	a.folders[name] = true
-	if err := a.root.Mkdir(name, 0o755); errors.Is(err, fs.ErrExist) {
+	if err := a.Mkdir(name, 0o755); errors.Is(err, fs.ErrExist) {
 		return nil
 	} else if err != nil {
 		return err
@@ -166,11 +169,11 @@ func (a *area) makeFolder(name string) error {
 	return a.own(name)
 }
 
-func (a *area) own(name string) error {
+func (a *Area) own(name string) error {
 	if !a.agents || os.Getuid() == AgentUID {
 		return nil
 	}
-	return a.root.Lchown(name, AgentUID, AgentUID)
+	return a.Lchown(name, AgentUID, AgentUID)
 }
 
 // resolveFolders follows the links among the folders of name that exist.

@@ -103,8 +103,8 @@ func (f *forwarder) beginObservation() {
 }
 
 // endObservation is called once the agent is gone. It carries what the agent left in the queues, and
-// returns the number of its connections.
-func (f *forwarder) endObservation() int {
+// returns the number of its connections, and the first failure to carry one.
+func (f *forwarder) endObservation() (int, error) {
 	for _, empty := range f.queues {
 		empty()
 	}
@@ -114,7 +114,7 @@ func (f *forwarder) endObservation() int {
 	if f.err == nil && droppedQueries() {
 		f.err = errors.New("the agent sent DNS queries faster than they could be read")
 	}
-	return f.carried
+	return f.carried, f.err
 }
 
 // droppedQueries reads the kernel's count of datagrams that found the DNS socket's queue full.
@@ -126,12 +126,6 @@ func droppedQueries() bool {
 		}
 	}
 	return false
-}
-
-func (f *forwarder) failure() error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.err
 }
 
 // dial takes a slot, which the caller frees.

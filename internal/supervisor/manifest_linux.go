@@ -5,8 +5,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"time"
 
@@ -142,6 +144,35 @@ func (m manifest) diff(after manifest) []Change {
 	return changes
 }
 
+const gitSettings = paths.Workspace + "/.git/config"
+
+// branchSection is what git writes to say which remote branch a local one follows.
+var branchSection = regexp.MustCompile(`(?m)^\[branch "[^"\\\n]+"\]\n(\t(remote|merge) = [^"\\\n]+\n)+`)
+
+// readGitSettings returns the workspace's git settings but for their branches, or "" if it cannot.
+func readGitSettings() string {
+	const limit = 1 << 20
+	file, err := os.OpenFile(gitSettings, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, limit))
+	if err != nil || len(text) == limit {
+		return ""
+	}
+	return string(branchSection.ReplaceAll(text, nil))
+}
+
+// markBranches tells a change that only concerns branches from any other to the git settings.
+func markBranches(changes []Change, before string) {
+	for i, c := range changes {
+		if c.Path == gitSettings && c.Op == Modified && before != "" && before == readGitSettings() {
+			changes[i].Op = Branches
+		}
+	}
+}
+
 const readEvents = unix.IN_ACCESS | unix.IN_CLOSE_NOWRITE
 
 // readWatch asks the kernel which files were read. It watches inodes, so no link, rename or mount hides a read.
@@ -177,7 +208,7 @@ func (w *readWatch) arm() (err error) {
 	}
 	w.files = map[uint32]*os.File{}
 	for _, file := range w.held {
-		id, err := w.add(fmt.Sprint("/proc/self/fd/", file.Fd()))
+		id, err := w.add(descriptorPath(file))
 		if err != nil {
 			return fmt.Errorf("watch %s: %w", file.Name(), err)
 		}

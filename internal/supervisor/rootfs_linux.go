@@ -67,6 +67,11 @@ func buildRoot(boot Boot) (*fileWriter, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, file := range binds {
+		defer file.Close()
+	}
+	lower := binds[paths.Workspace]
+	delete(binds, paths.Workspace) // the others are read-only
 	var agentFiles, ownFiles []File
 	for _, f := range boot.Files {
 		if ownedByAgent(f.Path) {
@@ -88,27 +93,31 @@ func buildRoot(boot Boot) (*fileWriter, error) {
 	if m.err != nil {
 		return nil, m.err
 	}
-	system, err := openArea(systemFiles, "/", false)
+	system, err := OpenArea(systemFiles, "/", false)
 	if err != nil {
 		return nil, err
 	}
 	files := slices.Concat(skeleton(), links, ownFiles)
-	for target, source := range binds.readOnly {
-		files = append(files, File{Path: target, Mode: source.mode})
+	for target, source := range binds {
+		info, err := source.Stat()
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, File{Path: target, Mode: info.Mode() & fs.ModeDir})
 	}
 	for _, f := range files {
-		if err := system.write(f); err != nil {
+		if err := system.Write(f); err != nil {
 			return nil, fmt.Errorf("place %s in the sandbox: %w", f.Path, err)
 		}
 	}
 
 	m.mount(systemFiles, newRoot, "", unix.MS_BIND, "")
-	m.bindHost(binds.readOnly, ownFiles)
+	m.bindHost(binds, ownFiles)
 	m.do("make the root read-only, which needs Linux 5.12", func() error {
 		return unix.MountSetattr(unix.AT_FDCWD, newRoot, unix.AT_RECURSIVE,
 			&unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID})
 	})
-	m.mountWritable(boot.Limits, binds.lower)
+	m.mountWritable(boot.Limits, lower)
 	m.mount("devpts", newRoot+"/dev/pts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=666")
 	m.mount("proc", newRoot+"/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "")
 	m.do("enter the new root", func() error {
@@ -117,37 +126,15 @@ func buildRoot(boot Boot) (*fileWriter, error) {
 		}
 		return errors.Join(unix.Unmount(".", unix.MNT_DETACH), unix.Chdir("/"), unix.Sethostname([]byte(Hostname)))
 	})
-	binds.close()
 	if m.err != nil {
 		return nil, m.err
 	}
 	return newFileWriter(system, agentFiles)
 }
 
-// hostPath is held open, because the scratch mount may hide its name.
-type hostPath struct {
-	file *os.File
-	mode fs.FileMode
-}
-
-func (p hostPath) name() string { return fmt.Sprintf("/proc/self/fd/%d", p.file.Fd()) }
-
-type hostPaths struct {
-	readOnly map[string]hostPath // by sandbox path
-	lower    *hostPath
-}
-
-func (h hostPaths) close() {
-	for _, p := range h.readOnly {
-		p.file.Close()
-	}
-	if h.lower != nil {
-		h.lower.file.Close()
-	}
-}
-
-// openBinds also returns the system folders that are only links on this host.
-func openBinds(native *Native) (binds hostPaths, links []File, err error) {
+// openBinds opens what the sandbox takes from the host, by sandbox path, because the scratch mount may hide
+// its name. It also returns the system folders that are only links on this host.
+func openBinds(native *Native) (binds map[string]*os.File, links []File, err error) {
 	sources := map[string]string{}
 	maps.Copy(sources, native.Binds)
 	for _, device := range []string{"null", "zero", "full", "random", "urandom", "tty"} {
@@ -160,31 +147,19 @@ func openBinds(native *Native) (binds hostPaths, links []File, err error) {
 			sources[name] = name
 		}
 	}
-	binds.readOnly = map[string]hostPath{}
-	for target, source := range sources {
-		if binds.readOnly[target], err = openHostPath(source); err != nil {
-			return binds, nil, err
-		}
-	}
 	if native.Lower != "" {
-		lower, err := openHostPath(native.Lower)
-		binds.lower = &lower
-		return binds, links, err
+		sources[paths.Workspace] = native.Lower
+	}
+	binds = map[string]*os.File{}
+	for target, source := range sources {
+		if binds[target], err = os.OpenFile(source, unix.O_PATH, 0); err != nil {
+			return nil, nil, err
+		}
 	}
 	return binds, links, nil
 }
 
-func openHostPath(name string) (hostPath, error) {
-	file, err := os.OpenFile(name, unix.O_PATH, 0)
-	if err != nil {
-		return hostPath{}, err
-	}
-	info, err := file.Stat()
-	if err != nil {
-		return hostPath{}, err
-	}
-	return hostPath{file, info.Mode() & fs.ModeDir}, nil
-}
+func descriptorPath(file *os.File) string { return fmt.Sprint("/proc/self/fd/", file.Fd()) }
 
 // mounter stops at the first step that fails.
 type mounter struct{ err error }
@@ -210,9 +185,9 @@ func (m *mounter) mkdir(mode uint32, dirs ...string) {
 
 // bindHost shows the host's folders. Where the agent's own files lie within one, such as
 // /usr/local/bin/agent, they are laid over it.
-func (m *mounter) bindHost(binds map[string]hostPath, ownFiles []File) {
+func (m *mounter) bindHost(binds map[string]*os.File, ownFiles []File) {
 	for _, target := range slices.Sorted(maps.Keys(binds)) {
-		source := binds[target].name()
+		source := descriptorPath(binds[target])
 		if slices.ContainsFunc(ownFiles, func(f File) bool { return strings.HasPrefix(f.Path, target+"/") }) {
 			m.mount("overlay", newRoot+target, "overlay", unix.MS_RDONLY, "lowerdir="+systemFiles+target+":"+source)
 		} else {
@@ -221,7 +196,7 @@ func (m *mounter) bindHost(binds map[string]hostPath, ownFiles []File) {
 	}
 }
 
-func (m *mounter) mountWritable(limits Limits, lower *hostPath) {
+func (m *mounter) mountWritable(limits Limits, lower *os.File) {
 	// An inode takes about a kilobyte of kernel memory, which size= does not count.
 	m.mount("tmpfs", dataFiles, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV,
 		fmt.Sprintf("mode=755,size=%d,nr_inodes=%d", limits.Disk, max(limits.Disk/2048, 10_000)))
@@ -231,7 +206,7 @@ func (m *mounter) mountWritable(limits Limits, lower *hostPath) {
 		if target == paths.Workspace && lower != nil {
 			m.mkdir(0o700, dir+".work")
 			m.mount("overlay", newRoot+target, "overlay", unix.MS_NOSUID|unix.MS_NODEV,
-				fmt.Sprintf("lowerdir=%s,upperdir=%s,workdir=%[2]s.work,userxattr", lower.name(), dir))
+				fmt.Sprintf("lowerdir=%s,upperdir=%s,workdir=%[2]s.work,userxattr", descriptorPath(lower), dir))
 		} else {
 			m.mount(dir, newRoot+target, "", unix.MS_BIND, "")
 		}

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -195,7 +197,7 @@ func (s *sandbox) runAgent(job Job) finished {
 	if lines := s.watchdog.atTimeout.Load(); lines != nil {
 		report.AtTimeout = append(*lines, fmt.Sprintf("the time was %d, and the last traced call was %s", time.Now().Unix(), s.tracer.last))
 	}
-	connections := s.ports.endObservation()
+	connections, portsErr := s.ports.endObservation()
 	after, manifestErr := takeManifest(s.before, s.limits.Disk)
 	if manifestErr == nil {
 		report.Changes, s.before = s.before.diff(after), after
@@ -204,7 +206,7 @@ func (s *sandbox) runAgent(job Job) finished {
 	report.Accesses, watchErr = s.watch.accesses()
 	report.Collected, collectErr = s.files.collect(job.Collect)
 	markBranches(report.Changes, s.gitSettings)
-	if err := errors.Join(manifestErr, watchErr, collectErr, s.ports.failure()); err != nil && report.Fault == "" {
+	if err := errors.Join(manifestErr, watchErr, collectErr, portsErr); err != nil && report.Fault == "" {
 		report.Fault = "an observer failed: " + err.Error()
 	}
 	return finished{Report: report, Connections: connections}
@@ -243,4 +245,35 @@ func agentPipe() (r, w *os.File, err error) {
 	}
 	err = errors.Join(unix.Fchown(fds[1], AgentUID, AgentUID), unix.SetNonblock(fds[0], true))
 	return os.NewFile(uintptr(fds[0]), "output"), os.NewFile(uintptr(fds[1]), "output"), err
+}
+
+// DefaultPath is the PATH of a sandbox whose image sets none.
+const DefaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// environment lays a job's variables over the image's.
+func environment(job []string) []string {
+	// Left to themselves, npm and pip call their registries unasked, and `git status` rewrites the index.
+	values := map[string]string{
+		"NPM_CONFIG_UPDATE_NOTIFIER": "false", "NPM_CONFIG_AUDIT": "false", "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+		"GIT_OPTIONAL_LOCKS": "0",
+	}
+	for _, variable := range os.Environ() {
+		name, value, _ := strings.Cut(variable, "=")
+		values[name] = value
+	}
+	delete(values, "HOSTNAME")  // added by the engine
+	delete(values, "container") // added by Podman
+	values["PATH"] = cmp.Or(values["PATH"], DefaultPath)
+	for _, variable := range job {
+		name, value, _ := strings.Cut(variable, "=")
+		if name == "PATH" {
+			value += ":" + values[name]
+		}
+		values[name] = value
+	}
+	var env []string
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		env = append(env, name+"="+values[name])
+	}
+	return env
 }

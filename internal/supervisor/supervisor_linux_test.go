@@ -145,14 +145,14 @@ func TestAReadIsSeenUnderAnyName(t *testing.T) {
 
 func TestAFixturesLinkLeadsNoWriteOutside(t *testing.T) {
 	inside, outside := t.TempDir(), t.TempDir()
-	workspace, err := openArea(inside, paths.Workspace+"/", false)
+	workspace, err := OpenArea(inside, paths.Workspace+"/", false)
 	must(t, err)
-	must(t, workspace.write(File{Path: paths.Workspace + "/folder", Link: outside}))
-	must(t, workspace.write(File{Path: paths.Workspace + "/file", Link: filepath.Join(outside, "file")}))
-	if workspace.write(File{Path: paths.Workspace + "/folder/file", Mode: 0o644}) == nil {
+	must(t, workspace.Write(File{Path: paths.Workspace + "/folder", Link: outside}))
+	must(t, workspace.Write(File{Path: paths.Workspace + "/file", Link: filepath.Join(outside, "file")}))
+	if workspace.Write(File{Path: paths.Workspace + "/folder/file", Mode: 0o644}) == nil {
 		t.Error("a write through a linked folder succeeded")
 	}
-	must(t, workspace.write(File{Path: paths.Workspace + "/file", Mode: 0o755}))
+	must(t, workspace.Write(File{Path: paths.Workspace + "/file", Mode: 0o755}))
 	if info, err := os.Lstat(filepath.Join(inside, "file")); err != nil || info.Mode() != fs.FileMode(0o755) {
 		t.Errorf("the file did not replace the link: %v, %v", info, err)
 	}

@@ -55,15 +55,14 @@ type Cluster struct {
 	progress io.Writer
 	said     sync.Map // of the messages that progress has had
 
-	crowded  chan struct{} // closed once a pod has had to wait for room
-	crowd    func()
-	queue    chan struct{} // held by the one pod that asks a full quota
-	running  atomic.Int32
-	watched  sync.Map // a pod's name to its *watched
-	endWatch context.CancelFunc
+	crowded chan struct{} // closed once a pod has had to wait for room
+	crowd   func()
+	queue   chan struct{} // held by the one pod that asks a full quota
+	running atomic.Int32
+	watched sync.Map // a pod's name to its *watched
 
 	removals  sync.WaitGroup
-	removing  context.Context // ends when Close has waited long enough
+	life      context.Context // ends when Close has waited long enough
 	giveUp    context.CancelFunc
 	unremoved atomic.Int32
 }
@@ -87,7 +86,7 @@ func Connect(ctx context.Context, options Options, progress io.Writer) (*Cluster
 	if err := c.checkAccess(ctx); err != nil {
 		return nil, err
 	}
-	c.removing, c.giveUp = context.WithCancel(context.Background())
+	c.life, c.giveUp = context.WithCancel(context.Background())
 	c.watch()
 	return c, nil
 }
@@ -196,9 +195,7 @@ func (c *Cluster) watch() {
 			DeleteFunc: func(pod any) { note(pod, true) },
 		},
 	})
-	ctx, cancel := context.WithCancel(context.Background())
-	c.endWatch = cancel
-	go informer.RunWithContext(ctx)
+	go informer.RunWithContext(c.life)
 }
 
 // Crowded is closed once a pod has had to wait for room. An idle pod then takes the place of a trial.
@@ -213,7 +210,6 @@ func (c *Cluster) sayOnce(topic, message string) {
 
 // Close waits until every pod that was closed has been removed.
 func (c *Cluster) Close() error {
-	c.endWatch()
 	defer c.giveUp()
 	defer time.AfterFunc(callTimeout, c.giveUp).Stop()
 	c.removals.Wait()

@@ -23,11 +23,11 @@ func (c *Cluster) remove(name string) {
 	c.removals.Go(func() {
 		for pause := time.Second / 2; ; pause = min(2*pause, 5*time.Second) {
 			// The supervisor has ended with its stream, so there is nothing to wait for.
-			err := c.pods(http.MethodDelete).Name(name).Body(meta.NewDeleteOptions(0)).Timeout(callTimeout).Do(c.removing).Error()
+			err := c.pods(http.MethodDelete).Name(name).Body(meta.NewDeleteOptions(0)).Timeout(callTimeout).Do(c.life).Error()
 			if err == nil || apierrors.IsNotFound(err) {
 				return
 			}
-			if dispatch.Sleep(c.removing, pause) != nil {
+			if dispatch.Sleep(c.life, pause) != nil {
 				c.unremoved.Add(1)
 				return
 			}
@@ -48,13 +48,8 @@ func (c *Cluster) Sweep(ctx context.Context) error {
 }
 
 func abandoned(pod *core.Pod, now time.Time) bool {
-	switch engine.OwnerOf(pod.Name) {
-	case engine.DeadOwner:
-		return true
-	case engine.RemoteOwner:
-		return ended(pod) || pod.Status.Phase == core.PodPending && now.Sub(pod.CreationTimestamp.Time) > pendingAbandonedAfter
-	}
-	return false
+	stuck := pod.Status.Phase == core.PodPending && now.Sub(pod.CreationTimestamp.Time) > pendingAbandonedAfter
+	return engine.Leftover(pod.Name, ended(pod) || stuck)
 }
 
 func ended(pod *core.Pod) bool {

@@ -44,10 +44,6 @@ func (p *patience) awaitRoom() {
 
 func (p *patience) over() bool { return time.Now().After(p.deadline) }
 
-func (p *patience) failure(cause error) error {
-	return fmt.Errorf("no pod started within %s (--kube-wait): %w", p.cluster.options.Wait, cause)
-}
-
 // Start returns the stream of a new pod, whose supervisor has cut it off from the network. A pod that
 // fails before then has cost no trial, so it is replaced.
 func (c *Cluster) Start(ctx context.Context, plan *Plan) (*Stream, error) {
@@ -67,7 +63,7 @@ func (c *Cluster) Start(ctx context.Context, plan *Plan) (*Stream, error) {
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
 		case p.over():
-			return nil, p.failure(err)
+			return nil, fmt.Errorf("no pod started within %s (--kube-wait): %w", c.options.Wait, err)
 		case !mayPass && !plan.worked.Load():
 			return nil, err
 		}

@@ -14,7 +14,13 @@ import (
 	"io"
 	"os"
 	"path"
+	"path/filepath"
 	"strings"
+	"syscall"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/client"
 
 	"reprobe/images"
 	"reprobe/internal/engine"
@@ -22,6 +28,7 @@ import (
 	"reprobe/internal/paths"
 	"reprobe/internal/sandbox/workspace"
 	"reprobe/internal/supervisor"
+	"reprobe/internal/util/dispatch"
 )
 
 // The repositories of the steps' images, in the order in which they are built.
@@ -89,6 +96,27 @@ func Prepare(ctx context.Context, e *engine.Engine, spec Spec, progress io.Write
 	}
 	image.Tag, image.Image, err = b.finish(ctx, parent)
 	return image, err
+}
+
+// Prune removes the images that Prepare made, but for those that a container is using, and
+// returns how many it removed.
+func Prune(ctx context.Context, e *engine.Engine) (int, error) {
+	removed := 0
+	for _, repository := range []string{podRepository, trialRepository, setupRepository, toolsRepository, dockerfileRepository} {
+		tags, err := e.Tags(ctx, repository)
+		if err != nil {
+			return removed, err
+		}
+		for _, tag := range tags {
+			switch _, err := e.ImageRemove(ctx, tag, client.ImageRemoveOptions{PruneChildren: true}); {
+			case err == nil:
+				removed++
+			case !errdefs.IsConflict(err) && !errdefs.IsNotFound(err):
+				return removed, err
+			}
+		}
+	}
+	return removed, nil
 }
 
 type builder struct {
@@ -202,6 +230,30 @@ func (b builder) once(ctx context.Context, tag string, build func() (engine.Imag
 		return image, err
 	}
 	return build()
+}
+
+// lock keeps two runs on this machine from building one step at once. Each would get an id of its
+// own, and the run whose tag was overwritten could not be resumed.
+func lock(ctx context.Context, name string) (unlock func(), err error) {
+	cache, err := images.CacheDir()
+	var file *os.File
+	if err == nil {
+		_ = os.MkdirAll(cache, 0o755) // if this fails, so does the open
+		file, err = os.OpenFile(filepath.Join(cache, name+".lock"), os.O_RDONLY|os.O_CREATE, 0o644)
+	}
+	if err != nil {
+		return func() {}, nil // a Docker sandbox needs no writable cache
+	}
+	for errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+		if dispatch.Sleep(ctx, 100*time.Millisecond) != nil {
+			return nil, errors.Join(ctx.Err(), file.Close())
+		}
+	}
+	return func() {
+		// Whoever still waits on this file will find the image, and build nothing.
+		_ = os.Remove(file.Name())
+		file.Close()
+	}, nil
 }
 
 func tagOf(repository string, inputs ...any) string {

@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 	"maps"
 	"slices"
+	"sort"
 	"sync"
 
 	"reprobe/internal/supervisor"
@@ -80,11 +81,8 @@ func (p *packWriter) files() []supervisor.File {
 
 	ids := slices.SortedFunc(maps.Keys(p.objects), func(a, b objectID) int { return bytes.Compare(a[:], b[:]) })
 	idx := appendWords([]byte("\xfftOc"), 2)
-	upTo := 0
 	for firstByte := range 256 {
-		for upTo < len(ids) && int(ids[upTo][0]) == firstByte {
-			upTo++
-		}
+		upTo := sort.Search(len(ids), func(i int) bool { return int(ids[i][0]) > firstByte })
 		idx = appendWords(idx, uint32(upTo))
 	}
 	for _, id := range ids {
