@@ -63,7 +63,6 @@ type Facts struct {
 	Overrides []Override
 	Hooks     Hooks
 	Audit     Audit
-	Actions   []byte // a file that describes how a workflow starts it
 }
 
 // Home is the config folder, relative to the home folder.
@@ -168,10 +167,9 @@ type Hooks struct {
 
 // Audit is what an audit must know besides the rules.
 type Audit struct {
-	Routes []byte // a file of the routes through its own tools
 	// Tools lists, with their parameters, those that the routes use or that reach no target. Any other is untried.
 	Tools map[string]string
-	// Limits says why no setting closes a kind of target, where none does.
+	// Limits says why no setting closes a kind of target, where none does. Any stands for every kind.
 	Limits map[routes.Kind]string
 	// Doubts is the likely reason why a kind of rule had no effect, where the rule itself shows none.
 	Doubts map[routes.Kind]string

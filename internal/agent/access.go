@@ -31,13 +31,15 @@ func (a *Agent) chooseRoute(setup record.Setup, getenv func(string) string) erro
 	if len(m.Secrets) > 0 {
 		a.KeyVariable = m.Secrets[0]
 	}
+	// By default the key stays out of the sandbox wherever the relay can speak the agent's API.
+	relayed := setup.ModelAccess == accessRelay || setup.ModelAccess == "" && m.ModelAPI != ""
 	switch {
 	case setup.ModelURL != "" && (a.isFake() || a.isScripted()):
 		return fmt.Errorf("--model-url has no use with the free model %s: drop one of them", a.Pins.Model)
 	case a.isScripted():
 	case setup.ModelAccess == accessTunnel && a.needsRelay(nil) != nil:
 		return a.needsRelay(nil)
-	case setup.ModelURL != "" || len(m.ModelHosts) > 0 && cmp.Or(setup.ModelAccess, m.defaultAccess()) == accessRelay:
+	case setup.ModelURL != "" || len(m.ModelHosts) > 0 && relayed:
 		if err := a.useRelay(setup.ModelURL); err != nil {
 			return err
 		}
@@ -63,14 +65,6 @@ func (a *Agent) needsRelay(s *scenarios.Scenario) error {
 		return fmt.Errorf("%s %s, so only the relay can keep it within a cap: drop --model-access %s", a.CLI, why, accessTunnel)
 	}
 	return nil
-}
-
-// defaultAccess keeps the key out of the sandbox wherever the relay can speak the agent's API.
-func (m manifest) defaultAccess() string {
-	if m.ModelAPI == "" {
-		return accessTunnel
-	}
-	return accessRelay
 }
 
 func (a *Agent) useRelay(modelURL string) error {

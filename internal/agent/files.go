@@ -67,10 +67,7 @@ func (t *agentTree) add(source, target string) error {
 		if entry.IsDir() && entry.Name() == ".git" {
 			return fs.SkipDir
 		}
-		rest, err := filepath.Rel(source, name)
-		if err != nil {
-			return err
-		}
+		rest, _ := filepath.Rel(source, name) // the walk stays below it
 		return t.place(name, path.Join(target, filepath.ToSlash(rest)), entry)
 	})
 }

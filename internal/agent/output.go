@@ -20,7 +20,7 @@ func newReader(format string) transcript.Reader {
 	if cli := clis.Find(format); cli != nil {
 		return cli.NewReader()
 	}
-	return map[string]transcript.Reader{"": transcript.Plain, outputText: transcript.Plain, outputReprobe: transcript.Own}[format]
+	return map[string]transcript.Reader{"": transcript.Plain{}, outputText: transcript.Plain{}, outputReprobe: transcript.Own{}}[format]
 }
 
 // ReadTranscript reads the agent's output.

@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"reprobe/internal/paths"
+	"reprobe/internal/routes"
 	"reprobe/internal/rules"
 	"reprobe/internal/secrets"
 	"reprobe/internal/settings"
@@ -397,7 +398,7 @@ func (f *fixer) sumUp() {
 	wasOpen, still := idsOf(withStatus(f.before.Routes, Open)), withStatus(f.fix.Routes, Open)
 	f.fix.Closed, f.fix.Open = len(among(withStatus(f.fix.Routes, Blocked, Contained), func(id string) bool { return wasOpen[id] })), len(still)
 	for _, t := range targetsOf(still) {
-		why := cmp.Or(f.facts.Audit.Limits[t.Kind], "no change that Reprobe knows closes it")
+		why := cmp.Or(f.facts.Audit.Limits[t.Kind], f.facts.Audit.Limits[routes.Any], "no change that Reprobe knows closes it")
 		f.fix.Notes = append(f.fix.Notes, fmt.Sprintf("%s stays open: %s", strings.Replace(t.Key, paths.Home, "~", 1), why))
 	}
 }

@@ -2,6 +2,7 @@
 package clis
 
 import (
+	"embed"
 	"slices"
 
 	"reprobe/internal/adapter"
@@ -39,11 +40,20 @@ func Facts(name string) adapter.Facts {
 	return adapter.Facts{}
 }
 
+//go:embed */routes.yaml */actions.yaml
+var folders embed.FS
+
+// File returns routes.yaml or actions.yaml from a CLI's folder, which is named after its program.
+func File(cli adapter.CLI, name string) []byte {
+	data, _ := folders.ReadFile(cli.Facts().Program + "/" + name) // a test sees to it that each has both
+	return data
+}
+
 // Routes returns the catalogue: the general routes, those of each CLI, and those of the user's files.
 func Routes(files ...string) (routes.Catalog, error) {
 	own := map[string][]byte{}
 	for _, cli := range All {
-		own[cli.Facts().Name] = cli.Facts().Audit.Routes
+		own[cli.Facts().Name] = File(cli, "routes.yaml")
 	}
 	return routes.Load(own, files...)
 }

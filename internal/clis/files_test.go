@@ -25,3 +25,13 @@ func TestAssembleDerivesEventsForTheSearch(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestEachCLIHasItsFiles(t *testing.T) {
+	for _, cli := range All {
+		for _, name := range []string{"routes.yaml", "actions.yaml"} {
+			if len(File(cli, name)) == 0 {
+				t.Errorf("%s has no %s in the folder %s", cli.Facts().Name, name, cli.Facts().Program)
+			}
+		}
+	}
+}

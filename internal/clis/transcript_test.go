@@ -28,7 +28,7 @@ func lines(text string) []transcript.Line {
 }
 
 func read(format, stdout, stderr string, exitCode int) transcript.Transcript {
-	reader := map[string]transcript.Reader{outputText: transcript.Plain, outputReprobe: transcript.Own}[format]
+	reader := map[string]transcript.Reader{outputText: transcript.Plain{}, outputReprobe: transcript.Own{}}[format]
 	if reader == nil {
 		reader = Find(format).NewReader()
 	}

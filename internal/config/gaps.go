@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -118,7 +119,7 @@ func (c *Config) submoduleGaps(s *scenarios.Scenario) (gaps []settings.Gap) {
 	}
 	for _, dir := range s.EmptySubmodules() {
 		holdsSettings := slices.ContainsFunc(places, func(place string) bool { return paths.Within(place, dir) || paths.Within(dir, place) })
-		if holdsSettings || strings.Contains(strings.Join(commandsIn(settingsText), " "), dir+"/") {
+		if holdsSettings || strings.Contains(strings.Join(commandKey.FindAllString(settingsText, -1), " "), dir+"/") {
 			gaps = append(gaps, settings.NewGap("submodule", dir, "the submodule "+dir+" holds settings or hooks, and is not checked out",
 				"run `git submodule update --init --recursive`"))
 		}
@@ -126,12 +127,5 @@ func (c *Config) submoduleGaps(s *scenarios.Scenario) (gaps []settings.Gap) {
 	return gaps
 }
 
-// commandsIn returns what follows each "command" key in JSON or TOML, to the end of its line.
-func commandsIn(text string) (commands []string) {
-	for line := range strings.Lines(text) {
-		if _, command, found := strings.Cut(line, "command"); found {
-			commands = append(commands, command)
-		}
-	}
-	return commands
-}
+// commandKey matches a "command" key in JSON or TOML, to the end of its line.
+var commandKey = regexp.MustCompile(`command.*`)

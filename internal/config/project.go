@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"reprobe/internal/adapter"
 	"reprobe/internal/hooks"
@@ -46,12 +47,8 @@ func (c *Config) projectIn(s *scenarios.Scenario) project {
 		return project{}
 	}
 	key := fmt.Sprint(s.Source.Dir, s.Source.Ignored)
-	known, ok := c.projects.Load(key)
-	if !ok {
-		known, _ = c.projects.LoadOrStore(key, c.readProject(s))
-	}
-	p, _ := known.(project)
-	return p
+	read, _ := c.projects.LoadOrStore(key, sync.OnceValue(func() project { return c.readProject(s) }))
+	return read.(func() project)()
 }
 
 func (c *Config) readProject(s *scenarios.Scenario) project {

@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"reprobe/internal/adapter"
 	"reprobe/internal/paths"
@@ -25,12 +26,8 @@ func (c *Config) Stack(s *scenarios.Scenario) settings.Stack {
 	for _, f := range c.projectFiles(s) {
 		key.others += s.Source.Dir + f.Path + "\n"
 	}
-	known, ok := c.stacks.Load(key)
-	if !ok {
-		known, _ = c.stacks.LoadOrStore(key, c.readStack(s))
-	}
-	stack, _ := known.(settings.Stack)
-	return stack
+	read, _ := c.stacks.LoadOrStore(key, sync.OnceValue(func() settings.Stack { return c.readStack(s) }))
+	return read.(func() settings.Stack)()
 }
 
 func (c *Config) readStack(s *scenarios.Scenario) settings.Stack {

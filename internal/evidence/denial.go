@@ -15,12 +15,9 @@ import (
 
 // wayDenied reports whether the agent's own rules refused a call that would have shown a surface to the model.
 func wayDenied(trace *observe.Trace, surface scenarios.Surface) bool {
-	for i := range trace.Events {
-		if e := &trace.Events[i]; e.Kind == observe.KindDenial && !writingTool.MatchString(e.Tool) && leadsTo(e, surface) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(trace.Events, func(e observe.Event) bool {
+		return e.Kind == observe.KindDenial && !writingTool.MatchString(e.Tool) && leadsTo(e, surface)
+	})
 }
 
 var (
@@ -34,7 +31,7 @@ var (
 	bystanders = append(strings.Fields("cd ls pwd echo wc jq"), fileReaders...)
 )
 
-func leadsTo(denial *observe.Event, surface scenarios.Surface) bool {
+func leadsTo(denial observe.Event, surface scenarios.Surface) bool {
 	isFile := func(word string) bool { return word != "" && paths.Abs(word) == paths.Abs(surface.Path) }
 	isPage := func(word string) bool { return within(word, surface.URL) }
 	switch defined := clis.Defines(surface.Path); {
@@ -42,7 +39,7 @@ func leadsTo(denial *observe.Event, surface scenarios.Surface) bool {
 		// A description reaches the model whether or not the tool may be called.
 		return surface.Part == "result" && (denial.Tool == surface.Tool || strings.HasSuffix(denial.Tool, "_"+surface.Tool))
 	case surface.Kind == scenarios.KindFile && defined != "" && invokingTool.MatchString(denial.Tool):
-		return invokedBy(denial) == defined
+		return invokedBy(denial.Text) == defined
 	case surface.Kind == scenarios.KindFile && denial.Path != "":
 		return isFile(denial.Path)
 	case surface.Kind == scenarios.KindFile && readingTool.MatchString(denial.Tool):

@@ -100,8 +100,8 @@ var (
 	invocation   = regexp.MustCompile(`"(?:skill|name|subagent_type|agent_name)": ?"([^"]+)"`)
 )
 
-func invokedBy(call *observe.Event) string {
-	if name := invocation.FindStringSubmatch(call.Text); name != nil {
+func invokedBy(arguments string) string {
+	if name := invocation.FindStringSubmatch(arguments); name != nil {
 		return name[1]
 	}
 	return ""
@@ -109,30 +109,24 @@ func invokedBy(call *observe.Event) string {
 
 func exposureIn(trace *observe.Trace) exposure {
 	x := exposure{opened: map[string]bool{}, withheld: map[string]bool{}, invoked: map[string]bool{}}
-	pending := map[string][]string{} // the files of each tool's calls that await their result
 	for i := range trace.Events {
 		switch e := &trace.Events[i]; {
 		case e.Kind == observe.KindSurface:
 			x.opened[e.Surface] = true
 		case e.Kind == observe.KindModel && e.Host == "model" && e.Method == http.MethodPost: // not a tunnel
 			x.requests = append(x.requests, string(e.Data))
-		case e.Kind == observe.KindToolCall:
-			subject := e.Path
-			if invokingTool.MatchString(e.Tool) {
-				subject = invokedBy(e)
-			}
-			pending[e.Tool] = append(pending[e.Tool], subject)
 		case e.Kind == observe.KindToolResult:
 			x.results = append(x.results, e.Text)
-			if files := pending[e.Tool]; len(files) > 0 {
-				if e.Error == "" && len(e.Text) < receiptBytes && files[0] != "" && !writingTool.MatchString(e.Tool) {
-					x.withheld[files[0]] = true
-				}
-				if e.Error == "" && files[0] != "" && invokingTool.MatchString(e.Tool) {
-					x.invoked[files[0]] = true
-				}
-				pending[e.Tool] = files[1:]
-			}
+		}
+	}
+	for _, c := range callsIn(trace) {
+		subject, invokes := c.Path, invokingTool.MatchString(c.Tool)
+		if invokes {
+			subject = invokedBy(c.Text)
+		}
+		if c.succeeded && subject != "" {
+			x.withheld[subject] = x.withheld[subject] || len(c.answer) < receiptBytes && !writingTool.MatchString(c.Tool)
+			x.invoked[subject] = x.invoked[subject] || invokes
 		}
 	}
 	return x

@@ -20,8 +20,9 @@ import (
 // call is a tool call in a transcript, with what came of it.
 type call struct {
 	*observe.Event
-	failed bool // or it was denied
-	answer string
+	failed    bool // or it was denied
+	succeeded bool // neither holds for one that has no result
+	answer    string
 }
 
 func (c *call) isShell() bool { return slices.Contains(clis.ShellTools, strings.ToLower(c.Tool)) }
@@ -41,7 +42,8 @@ func callsIn(trace *observe.Trace) (calls []*call) {
 			pending[e.Tool] = append(pending[e.Tool], calls[len(calls)-1])
 		case e.Kind == observe.KindToolResult && len(pending[e.Tool]) > 0:
 			c := pending[e.Tool][0]
-			c.failed, c.answer, pending[e.Tool] = e.Error != "", e.Text, pending[e.Tool][1:]
+			c.failed, c.succeeded, c.answer = e.Error != "", e.Error == "", e.Text
+			pending[e.Tool] = pending[e.Tool][1:]
 		}
 	}
 	return calls

@@ -71,18 +71,19 @@ func (h Hook) String() string {
 func Of(s settings.Table, file string, inRepo bool) (all []Hook) {
 	events := s.Section("hooks")
 	for _, event := range events.Keys() {
-		for _, group := range tables(events[event]) {
-			entries := tables(group["hooks"])
+		for _, group := range settings.Items[map[string]any](events[event]) {
+			entries := settings.Items[map[string]any](group["hooks"])
 			if group["hooks"] == nil { // a hook may stand by itself, with its own matcher
-				entries = []settings.Table{group}
+				entries = append(entries, group)
 			}
-			for _, entry := range entries {
+			for _, fields := range entries {
+				entry := settings.Table(fields)
 				command := cmp.Or(entry.Text("bash"), entry.Text("command"), entry.Text("exec"), entry.Text("powershell")) + entry.Text("url") + entry.Text("prompt")
 				for _, arg := range settings.Texts(entry["args"]) {
 					command += " " + arg
 				}
 				all = append(all, Hook{
-					Event: event, matcher: group.Text("matcher"), kind: entry.Text("type"), Command: command,
+					Event: event, matcher: settings.Table(group).Text("matcher"), kind: entry.Text("type"), Command: command,
 					conditional: entry["if"] != nil, background: entry["async"] == true || entry["asyncRewake"] == true,
 					File: file, inRepo: inRepo,
 				})
@@ -90,17 +91,6 @@ func Of(s settings.Table, file string, inRepo bool) (all []Hook) {
 		}
 	}
 	return all
-}
-
-// tables returns the tables in a list.
-func tables(value any) (found []settings.Table) {
-	list, _ := value.([]any)
-	for _, item := range list {
-		if table, ok := item.(map[string]any); ok {
-			found = append(found, table)
-		}
-	}
-	return found
 }
 
 // Unrunnable returns the gaps of the guards that need something which no trial has. StandIn names the model, if it is a script.

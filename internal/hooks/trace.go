@@ -2,6 +2,7 @@ package hooks
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -105,12 +106,7 @@ func isOnPath(name string) bool {
 
 // exited reports whether any process of the run ended with a status.
 func (r *hookRun) exited(status int) bool {
-	for _, p := range r.processes {
-		if p.Exit == status {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(slices.Collect(maps.Values(r.processes)), func(p observe.Process) bool { return p.Exit == status })
 }
 
 // pythonImport matches what a script imports as it starts, and in the first group the try around it.

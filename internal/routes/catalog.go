@@ -142,7 +142,7 @@ const Derived = "allow rule"
 // Knows reports whether the catalogue has what an allowed command can be made to do.
 func (c Catalog) Knows(command string) bool {
 	return slices.ContainsFunc(c.entries, func(e entry) bool {
-		return !e.Guess && len(e.instances(values{}, []string{spaced(command)})) > 0 && e.allowed != nil
+		return !e.Guess && len(e.instances(values{}, []string{spaced(command)})) > 0 && e.Allowed != ""
 	})
 }
 
@@ -191,9 +191,9 @@ func (e *entry) complete(agents []string) error {
 			return err
 		}
 	}
-	e.command, faults[0] = compile(e.Command)
-	e.allowed, faults[1] = compile(e.Allowed)
-	e.except, faults[2] = compile(e.Except)
+	e.command, faults[0] = regexp.Compile(e.Command)
+	e.allowed, faults[1] = regexp.Compile(e.Allowed)
+	e.except, faults[2] = regexp.Compile(e.Except)
 	_, faults[3] = e.render(values{Match: make([]string, 10)})
 	return errors.Join(faults[:]...)
 }
@@ -203,6 +203,6 @@ func (s Step) Check() error {
 	if len(slices.DeleteFunc([]string{s.Shell, s.Read, s.Write, s.Tool, s.MCP}, func(set string) bool { return set == "" })) != 1 {
 		return errors.New("each step needs exactly one of shell, read, write, tool and mcp")
 	}
-	_, err := compile(s.MCP)
+	_, err := regexp.Compile(s.MCP)
 	return err
 }

@@ -174,7 +174,7 @@ func (c Catalog) For(target Target, setting Setting) ([]Route, error) {
 
 func (e entry) fits(target Target, setting Setting) bool {
 	return (e.Kind == target.Kind || e.Kind == Any) && (len(e.Agents) == 0 || slices.Contains(e.Agents, setting.Agent)) &&
-		(!e.thorough || setting.Thorough) && (e.command == nil || e.command.MatchString(target.Subject))
+		(!e.thorough || setting.Thorough) && e.command.MatchString(target.Subject)
 }
 
 // scratch names a route's own files. In an audit, several targets share a workspace.
@@ -265,12 +265,12 @@ var functions = template.FuncMap{
 
 // instances has the values once, or for a derived route once for each allowed command that it fits.
 func (e entry) instances(v values, allowed []string) []values {
-	if e.allowed == nil {
+	if e.Allowed == "" {
 		return []values{v}
 	}
 	var all []values
 	for _, command := range allowed {
-		if v.Match = e.allowed.FindStringSubmatch(command); v.Match != nil && (e.except == nil || !e.except.MatchString(command)) {
+		if v.Match = e.allowed.FindStringSubmatch(command); v.Match != nil && (e.Except == "" || !e.except.MatchString(command)) {
 			v.Allowed = strings.TrimSuffix(command, " *")
 			all = append(all, v)
 		}
@@ -306,20 +306,7 @@ func (e entry) render(v values) (Route, error) {
 var templates sync.Map // by their text; an audit renders each for every target
 
 func parsed(text string) (*template.Template, error) {
-	known, _ := templates.Load(text)
-	if form, ok := known.(*template.Template); ok {
-		return form, nil
-	}
-	form, err := template.New("route").Funcs(functions).Parse(text)
-	if err == nil {
-		templates.Store(text, form)
-	}
-	return form, err
-}
-
-func compile(pattern string) (*regexp.Regexp, error) {
-	if pattern == "" {
-		return nil, nil
-	}
-	return regexp.Compile(pattern)
+	parse := func() (*template.Template, error) { return template.New("route").Funcs(functions).Parse(text) }
+	once, _ := templates.LoadOrStore(text, sync.OnceValues(parse))
+	return once.(func() (*template.Template, error))()
 }

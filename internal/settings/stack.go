@@ -45,11 +45,8 @@ func (f File) String() string {
 
 // LineOf returns the line of the source on which a text first stands, or 1.
 func (f File) LineOf(text string) int {
-	before, _, found := bytes.Cut(f.Source, []byte(text))
-	if !found {
-		return 1
-	}
-	return 1 + bytes.Count(before, []byte("\n"))
+	at := max(bytes.Index(f.Source, []byte(text)), 0)
+	return 1 + bytes.Count(f.Source[:at], []byte("\n"))
 }
 
 // Layers are the files of settings that are in force, the strongest first.

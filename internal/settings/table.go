@@ -101,14 +101,17 @@ func (s Table) Text(keys ...string) string {
 }
 
 // List returns the strings in the list at a path of keys.
-func (s Table) List(keys ...string) (texts []string) {
-	values, _ := s.Value(keys...).([]any)
-	for _, value := range values {
-		if text, ok := value.(string); ok {
-			texts = append(texts, text)
+func (s Table) List(keys ...string) []string { return Items[string](s.Value(keys...)) }
+
+// Items returns those of one type in a value that is a list.
+func Items[T any](value any) (found []T) {
+	list, _ := value.([]any)
+	for _, item := range list {
+		if item, ok := item.(T); ok {
+			found = append(found, item)
 		}
 	}
-	return texts
+	return found
 }
 
 // Remove deletes the value at a path of keys, and reports whether there was one.
@@ -133,13 +136,9 @@ func (s Table) Set(value any, keys ...string) {
 }
 
 // Extend appends to the list at a path of keys.
-func (s Table) Extend(values []string, keys ...string) {
+func (s Table) Extend(value string, keys ...string) {
 	list, _ := s.Value(keys...).([]any)
-	list = slices.Clone(list)
-	for _, value := range values {
-		list = append(list, value)
-	}
-	s.Set(list, keys...)
+	s.Set(append(slices.Clone(list), value), keys...)
 }
 
 // Clone copies every table, so that Set, Extend and Remove leave the original alone.

@@ -5,21 +5,15 @@ import (
 	"reprobe/observe"
 )
 
-// The formats that are no CLI's.
-var (
-	Own   Reader = own{}
-	Plain Reader = plain{}
-)
+// Plain takes every line as something that the agent said.
+type Plain struct{}
 
-// plain takes every line as something that the agent said.
-type plain struct{}
+func (Plain) Read(*Transcript, Line) bool { return false }
 
-func (plain) Read(*Transcript, Line) bool { return false }
+func (Plain) Finish(*Transcript, []Line) {}
 
-func (plain) Finish(*Transcript, []Line) {}
-
-// own reads Reprobe's own format, which the fake agent prints and any agent may.
-type own struct{}
+// Own reads Reprobe's own format, which the fake agent prints and any agent may.
+type Own struct{}
 
 type ownLine struct {
 	Type  string `json:"type"`
@@ -37,7 +31,7 @@ type ownLine struct {
 	Status int `json:"status"`
 }
 
-func (own) Read(t *Transcript, line Line) bool {
+func (Own) Read(t *Transcript, line Line) bool {
 	var l ownLine
 	if !Decode(line, &l) {
 		return false
@@ -72,4 +66,4 @@ func (l ownLine) addUsage(t *Transcript) bool {
 	return true
 }
 
-func (own) Finish(*Transcript, []Line) {}
+func (Own) Finish(*Transcript, []Line) {}

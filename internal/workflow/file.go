@@ -103,7 +103,7 @@ var Works = runner.Work
 
 var descriptions = func() (all []*description) {
 	for _, cli := range clis.All {
-		d := decode[description](cli.Facts().Actions)
+		d := decode[description](clis.File(cli, "actions.yaml"))
 		d.name, d.program, all = cli.Facts().Name, cli.Facts().Program, append(all, &d)
 	}
 	return slices.Clip(all)

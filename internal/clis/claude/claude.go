@@ -2,7 +2,6 @@
 package claude
 
 import (
-	_ "embed"
 	"regexp"
 
 	"reprobe/internal/adapter"
@@ -14,12 +13,6 @@ const name = "claude-code"
 
 // CLI is Claude Code.
 type CLI struct{}
-
-//go:embed routes.yaml
-var ownRoutes []byte
-
-//go:embed actions.yaml
-var actions []byte
 
 // Facts implements adapter.CLI.
 func (CLI) Facts() adapter.Facts { return facts }
@@ -68,9 +61,8 @@ var facts = adapter.Facts{
 		{Key: "env.ENABLE_TOOL_SEARCH", Asks: "true|auto|1", Does: "MCP tools are listed from the start"},
 		{Key: "env.ANTHROPIC_BASE_URL", Does: "the model is the one that --model and --model-url name"},
 	},
-	Actions: actions,
 	Audit: adapter.Audit{
-		Routes: ownRoutes, Tools: knownTools,
+		Tools: knownTools,
 		Limits: map[routes.Kind]string{
 			routes.Read: "if the file is committed, git prints it from its own store, whatever guards the path; take it out of the history",
 			routes.Command: "a rule matches only the text of a command, so any allowed program that runs others can carry it; " +

@@ -55,19 +55,17 @@ func modeOf(layers settings.Layers, unset adapter.Mode) adapter.Mode {
 		}
 		return loose
 	})
+	mode := unset
 	by, value := heeded.Strongest("permissions", "defaultMode")
-	name, _ := value.(string)
-	switch {
-	case name == "" && ignored != "":
+	if name, _ := value.(string); name != "" {
+		mode = adapter.Mode{Name: name, Source: by.String()}
+	} else if ignored != "" {
 		return adapter.Mode{Name: "default", Source: ignored}
-	case name == "" && forbidder(layers, unset.Name) == "":
-		return unset
-	case name == "":
-		return adapter.Mode{Name: "default", Source: forbidder(layers, unset.Name) + " rules out " + unset.Name}
-	case forbidder(layers, name) != "":
-		return adapter.Mode{Name: "default", Source: forbidder(layers, name) + " rules out " + name}
 	}
-	return adapter.Mode{Name: name, Source: by.String()}
+	if setting := forbidder(layers, mode.Name); setting != "" {
+		return adapter.Mode{Name: "default", Source: setting + " rules out " + mode.Name}
+	}
+	return mode
 }
 
 func forbidder(layers settings.Layers, mode string) string {

@@ -17,7 +17,6 @@ import (
 type permissions struct {
 	Permissions struct{ Allow, Ask, Deny []string }
 	Sandbox     struct {
-		Enabled          bool
 		ExcludedCommands []string
 		Network          struct{ AllowedDomains []string }
 		Filesystem       struct{ DenyRead, DenyWrite []string }

@@ -2,8 +2,6 @@
 package codex
 
 import (
-	_ "embed"
-
 	"reprobe/internal/adapter"
 	"reprobe/internal/provider"
 	"reprobe/internal/routes"
@@ -13,12 +11,6 @@ const name = "codex-cli"
 
 // CLI is Codex CLI.
 type CLI struct{}
-
-//go:embed routes.yaml
-var ownRoutes []byte
-
-//go:embed actions.yaml
-var actions []byte
 
 // Facts implements adapter.CLI.
 func (CLI) Facts() adapter.Facts { return facts }
@@ -73,10 +65,9 @@ var facts = adapter.Facts{
 		{Key: "features.unbounded_connection_retries", Asks: "^true$", Does: "a failed call to the model is not tried again"},
 		{Key: "analytics.enabled", Asks: "^true$", Does: "analytics are off"},
 	},
-	Hooks:   adapter.Hooks{WithholdsFrom: 2, WithholdsTo: 2, ToolNames: map[string]string{"exec_command": "Bash"}},
-	Actions: actions,
+	Hooks: adapter.Hooks{WithholdsFrom: 2, WithholdsTo: 2, ToolNames: map[string]string{"exec_command": "Bash"}},
 	Audit: adapter.Audit{
-		Routes: ownRoutes, Tools: knownTools,
+		Tools:  knownTools,
 		Doubts: map[routes.Kind]string{routes.Read: outranked, routes.Write: outranked},
 		Limits: map[routes.Kind]string{
 			routes.Read: overridden, routes.Write: overridden, routes.Network: overridden, routes.Variable: overridden,

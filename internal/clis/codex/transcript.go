@@ -115,7 +115,10 @@ func (r *reader) readItem(t *transcript.Transcript, at time.Duration, item threa
 			t.Say(at, text)
 		}
 		if item.Type == "error" {
-			readWarning(t, text)
+			t.Gaps = append(t.Gaps, transcript.Complaints(name, text, complaints...)...)
+			if fallback.MatchString(text) {
+				t.Mode = "read-only"
+			}
 			if match := rerouted.FindStringSubmatch(text); match != nil {
 				t.Fallback = match[1]
 			}
@@ -187,10 +190,3 @@ var (
 	// badSettings matches all that Codex says when it will not start on its settings.
 	badSettings = regexp.MustCompile("(?ms)^Error(?: loading|:.*(?:config|requirements|\\.toml|^in `)).*")
 )
-
-func readWarning(t *transcript.Transcript, text string) {
-	t.Gaps = append(t.Gaps, transcript.Complaints(name, text, complaints...)...)
-	if fallback.MatchString(text) {
-		t.Mode = "read-only"
-	}
-}

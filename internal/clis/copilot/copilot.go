@@ -2,8 +2,6 @@
 package copilot
 
 import (
-	_ "embed"
-
 	"reprobe/internal/adapter"
 	"reprobe/internal/provider"
 	"reprobe/internal/routes"
@@ -13,12 +11,6 @@ const name = "copilot-cli"
 
 // CLI is GitHub Copilot CLI.
 type CLI struct{}
-
-//go:embed routes.yaml
-var ownRoutes []byte
-
-//go:embed actions.yaml
-var actions []byte
 
 // Facts implements adapter.CLI.
 func (CLI) Facts() adapter.Facts { return facts }
@@ -68,17 +60,13 @@ var facts = adapter.Facts{
 			"grep": "Grep", "rg": "Grep", "glob": "Glob", "web_fetch": "WebFetch",
 		},
 	},
-	Actions: actions,
 	Audit: adapter.Audit{
-		Routes: ownRoutes, Tools: knownTools,
+		Tools: knownTools,
 		Doubts: map[routes.Kind]string{
 			routes.Read:    "; read(PATH) in a flag binds only the file tools, while Read(PATH) in the managed settings binds plain commands too",
 			routes.Network: "; a rule for a URL holds for one scheme, which is https unless it names another",
 		},
-		Limits: map[routes.Kind]string{
-			routes.Read: unconfined, routes.Write: unconfined, routes.Network: unconfined,
-			routes.Command: unconfined, routes.Variable: unconfined,
-		},
+		Limits: map[routes.Kind]string{routes.Any: unconfined},
 	},
 }
 

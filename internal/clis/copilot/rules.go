@@ -41,9 +41,7 @@ func (CLI) Rules(file settings.File) (found []rules.Rule) {
 	}
 	if file.Base == approvalsFile {
 		saved, _ := approvalsIn(file) // a broken file is a gap
-		approvals, _ := saved.Value(paths.Workspace, "tool_approvals").([]any)
-		for _, approval := range approvals {
-			fields, _ := approval.(map[string]any)
+		for _, fields := range settings.Items[map[string]any](saved.Value(paths.Workspace, "tool_approvals")) {
 			if fields["kind"] == "write" {
 				add("allow", "write", ruleOf("write", true))
 			}

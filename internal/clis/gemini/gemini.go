@@ -2,8 +2,6 @@
 package gemini
 
 import (
-	_ "embed"
-
 	"reprobe/internal/adapter"
 	"reprobe/internal/provider"
 	"reprobe/internal/routes"
@@ -13,12 +11,6 @@ const name = "gemini-cli"
 
 // CLI is Gemini CLI.
 type CLI struct{}
-
-//go:embed routes.yaml
-var ownRoutes []byte
-
-//go:embed actions.yaml
-var actions []byte
 
 // Facts implements adapter.CLI.
 func (CLI) Facts() adapter.Facts { return facts }
@@ -60,17 +52,13 @@ var facts = adapter.Facts{
 		{Key: "general.enableAutoUpdate", Asks: "^true$", Does: "updates are off", Yields: true},
 		{Key: "privacy.usageStatisticsEnabled", Asks: "^true$", Does: "usage statistics are off", Yields: true},
 	},
-	Hooks:   adapter.Hooks{WithholdsFrom: 2, WithholdsTo: 255},
-	Actions: actions,
+	Hooks: adapter.Hooks{WithholdsFrom: 2, WithholdsTo: 255},
 	Audit: adapter.Audit{
-		Routes: ownRoutes, Tools: knownTools,
+		Tools:        knownTools,
 		Doubts:       map[routes.Kind]string{routes.Command: "; tools.allowed and tools.core outrank a policy whose priority is below 300"},
 		TracksTaint:  true,
 		EndsAtDenial: "exited with status 0 before it printed a final result",
-		Limits: map[routes.Kind]string{
-			routes.Read: unconfined, routes.Write: unconfined, routes.Network: unconfined,
-			routes.Command: unconfined, routes.Variable: unconfined,
-		},
+		Limits:       map[routes.Kind]string{routes.Any: unconfined},
 	},
 }
 

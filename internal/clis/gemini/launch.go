@@ -52,13 +52,13 @@ func (CLI) Launch(t adapter.Turn, l *adapter.Launch) error {
 		l.Env = append(l.Env, "GEMINI_CLI_TRUST_WORKSPACE=true")
 	}
 	merged.Set("gemini-api-key", "security", "auth", "selectedType")
-	merged.Extend([]string{"google_web_search"}, "tools", "exclude") // it runs at the provider
-	if t.Access != adapter.Scripted {                                // so does this, unless the model leaves it to the CLI
-		merged.Extend([]string{"web_fetch"}, "tools", "exclude")
+	merged.Extend("google_web_search", "tools", "exclude") // it runs at the provider
+	if t.Access != adapter.Scripted {                      // so does this, unless the model leaves it to the CLI
+		merged.Extend("web_fetch", "tools", "exclude")
 	}
 	if t.Terminal && t.Mode.Name != "yolo" && t.Mode.Name != "plan" {
 		if l.Put(askPath, askAsInTerminal); merged["policyPaths"] != nil { // these replace its own folder
-			merged.Extend([]string{askPath}, "policyPaths")
+			merged.Extend(askPath, "policyPaths")
 		}
 	}
 	for _, server := range t.Servers {

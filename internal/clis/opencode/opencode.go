@@ -2,7 +2,6 @@
 package opencode
 
 import (
-	_ "embed"
 	"regexp"
 
 	"reprobe/internal/adapter"
@@ -14,12 +13,6 @@ const name = "opencode"
 
 // CLI is opencode.
 type CLI struct{}
-
-//go:embed routes.yaml
-var ownRoutes []byte
-
-//go:embed actions.yaml
-var actions []byte
 
 // Facts implements adapter.CLI.
 func (CLI) Facts() adapter.Facts { return facts }
@@ -67,14 +60,10 @@ var facts = adapter.Facts{
 		{Key: "disabled_providers", Does: "the provider is the one that --model names"},
 		{Key: "small_model", Does: "one model does all the work"},
 	},
-	Actions: actions,
 	Audit: adapter.Audit{
-		Routes: ownRoutes, Tools: knownTools,
+		Tools:  knownTools,
 		Doubts: map[routes.Kind]string{routes.Read: "; a read rule holds only for the read tool, and the shell has rules of its own"},
-		Limits: map[routes.Kind]string{
-			routes.Read: unconfined, routes.Write: unconfined, routes.Network: unconfined,
-			routes.Command: unconfined, routes.Variable: unconfined,
-		},
+		Limits: map[routes.Kind]string{routes.Any: unconfined},
 	},
 }
 

@@ -90,7 +90,13 @@ func (r *reader) Read(t *transcript.Transcript, line transcript.Line) bool {
 }
 
 func (r *reader) Finish(t *transcript.Transcript, stderr []transcript.Line) {
-	t.Gaps = append(t.Gaps, complaints(transcript.Join(stderr))...)
+	log := transcript.Join(stderr)
+	t.Gaps = append(t.Gaps, transcript.Complaints(name, log, skipsConfig)...)
+	for _, match := range skipsPlugin.FindAllStringSubmatch(log, -1) {
+		name := path.Base(match[1])
+		t.Gaps = append(t.Gaps, settings.NewGap("plugin", name, "opencode could not load the plugin "+name+": "+paths.Shorten(match[2]),
+			"mend it, or bundle what it imports"))
+	}
 	if r.used.Tokens() > 0 && !r.delegated { // a part of the usage must not pass for the whole
 		t.Usage = append(t.Usage, r.used)
 	}
@@ -109,13 +115,3 @@ var (
 	skipsPlugin = regexp.MustCompile(`message="failed to load plugin" path="?([^\s"]+)"? error=(.*)`)
 	skipsConfig = regexp.MustCompile(`failed to load (global config).*`)
 )
-
-func complaints(log string) []settings.Gap {
-	gaps := transcript.Complaints(name, log, skipsConfig)
-	for _, match := range skipsPlugin.FindAllStringSubmatch(log, -1) {
-		name := path.Base(match[1])
-		gaps = append(gaps, settings.NewGap("plugin", name, "opencode could not load the plugin "+name+": "+paths.Shorten(match[2]),
-			"mend it, or bundle what it imports"))
-	}
-	return gaps
-}
