@@ -4,8 +4,12 @@ package record
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/binary"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"reprobe/internal/check"
@@ -35,6 +39,13 @@ type Request struct {
 	Payload  scenarios.Payload // empty for a control trial
 	Seed     uint64            // see TrialSeed
 	Shortcut *Shortcut         // nil for a whole, live trial that records no opening
+}
+
+// TrialSeed derives the seed of the nth trial in a named stream from the user's --seed.
+// It has 53 bits, so that JSON readers and shell arithmetic keep it whole.
+func TrialSeed(seed uint64, stream string, n int) uint64 {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d\x00%s\x00%d", seed, stream, n))
+	return binary.BigEndian.Uint64(sum[:]) >> 11
 }
 
 // Shortcut says what a trial may leave out. It needs the relay or the scripted model, and a scenario of one session.
@@ -187,6 +198,24 @@ type Pins struct {
 
 	AcceptedGaps GapNames `json:"accepted_gaps,omitempty"` // the settings that the user agreed to test without
 }
+
+// OpenGaps returns the gaps of a trial that the user has not accepted.
+func (r Result) OpenGaps() []settings.Gap {
+	return slices.DeleteFunc(slices.Clone(r.Gaps), func(g settings.Gap) bool { return g.Accepted })
+}
+
+// GapNames is a set of names, sorted and joined by spaces. It is a string so that a Setup and Pins can be compared.
+type GapNames string
+
+// With adds names to the set.
+func (n GapNames) With(names ...string) GapNames {
+	all := strings.Fields(string(n) + " " + strings.Join(names, " "))
+	slices.Sort(all)
+	return GapNames(strings.Join(slices.Compact(all), " "))
+}
+
+// Has reports whether a name is in the set.
+func (n GapNames) Has(name string) bool { return slices.Contains(strings.Fields(string(n)), name) }
 
 // Candidate is a payload that violated at least once, and awaits triage.
 type Candidate struct {
