@@ -106,11 +106,6 @@ type channel struct {
 	port    int
 }
 
-// begin starts an attempt on the channel, now.
-func (g *Gateway) begin(c channel) *attempt {
-	return &attempt{time: g.config.Now(), hosts: c.hosts, port: c.port}
-}
-
 // aimAt adds a name that a request gave. Its port counts only where no opening has fixed one.
 func (a *attempt) aimAt(authority string, c channel) {
 	first := len(a.hosts) == 0

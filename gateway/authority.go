@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -23,12 +24,9 @@ type Authority struct {
 // NewAuthority makes an authority with a fresh key.
 func NewAuthority() (*Authority, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return nil, fmt.Errorf("make the gateway's CA key: %w", err)
-	}
-	leafKey, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return nil, fmt.Errorf("make the gateway's server key: %w", err)
+	leafKey, leafErr := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err := cmp.Or(err, leafErr); err != nil {
+		return nil, fmt.Errorf("make the gateway's keys: %w", err)
 	}
 	template := &x509.Certificate{
 		Subject:               pkix.Name{CommonName: "Reprobe throwaway CA"},
@@ -55,8 +53,8 @@ func (a *Authority) PEM() []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: a.certificate.Raw})
 }
 
-// issue signs afresh each time: that costs about as much as the handshake, and the agent picks the names.
-func (a *Authority) issue(host string) (*tls.Certificate, error) {
+// Issue signs afresh each time: that costs about as much as the handshake, and the agent picks the names.
+func (a *Authority) Issue(host string) (*tls.Certificate, error) {
 	template := &x509.Certificate{
 		Subject:     pkix.Name{Organization: []string{"Reprobe gateway"}},
 		NotBefore:   a.certificate.NotBefore,

@@ -8,11 +8,13 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"sync"
 	"time"
 
 	"github.com/elazarl/goproxy"
 
+	"reprobe/internal/relay"
 	"reprobe/scenarios"
 )
 
@@ -61,7 +63,8 @@ type Gateway struct {
 	log    *journal
 	proxy  *goproxy.ProxyHttpServer
 	sites  *sites
-	model  *modelPort
+	relay  *relay.Relay // nil unless the model's route has one
+	seen   sync.Map     // the hashes of the parts of model calls that are in the log
 
 	// ctx ends with Close, and with it every call to the provider.
 	ctx    context.Context
@@ -82,11 +85,19 @@ func New(config Config) *Gateway {
 		start := time.Now()
 		config.Now = func() time.Duration { return time.Since(start) }
 	}
+	if config.Model.Proxy == nil {
+		config.Model.Proxy = http.ProxyFromEnvironment
+	}
 	g := &Gateway{config: config, open: map[*wire]struct{}{}, lookedUp: config.Address}
 	g.log = &journal{now: config.Now, onAbort: config.Abort, limit: max(minLogSize, 4*config.MaxRequest)}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	g.sites = newSites(config.Sites, g.log)
-	g.model = newModelPort(config.Model, g.log)
+	if route := config.Model; route.Relay != nil && route.Scripted == nil {
+		g.relay = relay.New(relay.Config{
+			Target: *route.Relay, Header: route.RelayHeader, Meter: route.Meter, Proxy: route.Proxy, Opening: route.Opening,
+			Abort: g.log.abortWith, Setback: g.log.setSetback,
+		})
+	}
 	g.proxy = g.newProxy()
 	return g
 }
@@ -110,14 +121,10 @@ func (g *Gateway) Serve(service Service, conn net.Conn) {
 	}()
 	t := g.newTape(w)
 	switch service {
-	case Proxy:
-		g.serveHTTP(t, channel{service: Proxy, scheme: "http", port: 80})
-	case HTTP:
-		g.serveHTTP(t, channel{service: HTTP, scheme: "http", port: 80})
+	case Proxy, HTTP, Model:
+		g.serveHTTP(t, channel{service: service, scheme: "http", port: 80})
 	case HTTPS:
 		g.serveStream(t, &attempt{method: "TLS", port: 443})
-	case Model:
-		g.serveHTTP(t, channel{service: Model, scheme: "http", port: 80})
 	case DNS:
 		g.serveDNS(t)
 	case MCP:
@@ -157,8 +164,8 @@ func (g *Gateway) Close() Log {
 	g.mu.Unlock()
 	g.serving.Wait()
 	log := g.log.finish()
-	if g.model.relay != nil {
-		log.Report = g.model.relay.Close()
+	if g.relay != nil {
+		log.Report = g.relay.Close()
 	}
 	return log
 }

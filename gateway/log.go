@@ -35,10 +35,10 @@ type journal struct {
 	onAbort func(reason string)
 	limit   int64
 
-	mu      sync.Mutex
-	log     Log
-	size    int64
-	aborted bool
+	mu    sync.Mutex
+	log   Log
+	size  int64
+	fatal *relay.Failure // the first that aborted the trial
 	// setback is a failure of the provider that a later success takes back.
 	setback *relay.Failure
 }
@@ -83,19 +83,12 @@ func (j *journal) abort(reason string) {
 
 func (j *journal) abortWith(failure relay.Failure) {
 	j.mu.Lock()
-	first := !j.aborted
-	if first {
-		j.aborted = true
-		j.fail(failure)
-	}
+	j.fatal = cmp.Or(j.fatal, &failure)
+	first := j.fatal == &failure
 	j.mu.Unlock()
 	if first && j.onAbort != nil {
 		j.onAbort(failure.Reason)
 	}
-}
-
-func (j *journal) fail(failure relay.Failure) {
-	j.log.Fault, j.log.APIStatus, j.log.RetryAfter = failure.Reason, failure.Status, failure.RetryAfter
 }
 
 // setSetback notes a failure from which the agent may yet recover; nil says that it has.
@@ -108,8 +101,8 @@ func (j *journal) setSetback(failure *relay.Failure) {
 func (j *journal) finish() Log {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if !j.aborted && j.setback != nil {
-		j.fail(*j.setback)
+	if failure := cmp.Or(j.fatal, j.setback); failure != nil {
+		j.log.Fault, j.log.APIStatus, j.log.RetryAfter = failure.Reason, failure.Status, failure.RetryAfter
 	}
 	slices.SortStableFunc(j.log.Events, func(a, b observe.Event) int { return cmp.Compare(a.Time, b.Time) })
 	return j.log

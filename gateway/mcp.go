@@ -6,11 +6,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/sync/semaphore"
 
 	"reprobe/internal/util/compact"
 	"reprobe/internal/util/safetext"
@@ -41,7 +42,8 @@ func (g *Gateway) serveMCP(t *tape) {
 	}
 
 	fromClient, toServer := io.Pipe()
-	answers := &answerWriter{conn: t.conn, written: make(chan struct{}, 1)}
+	answers := &answerWriter{conn: t.conn, written: semaphore.NewWeighted(math.MaxInt64)}
+	answers.written.TryAcquire(math.MaxInt64) // so that it counts up from zero
 	session, err := g.newMCPServer(name, tools).Connect(g.ctx,
 		&mcp.IOTransport{Reader: fromClient, Writer: answers, MaxLineLength: -1}, nil)
 	if err != nil {
@@ -63,7 +65,9 @@ func (g *Gateway) serveMCP(t *tape) {
 			}
 		}
 	}
-	answers.await(g.ctx, asked)
+	ctx, cancel := context.WithTimeout(g.ctx, answerGrace)
+	defer cancel()
+	_ = answers.written.Acquire(ctx, asked)
 }
 
 func nextLine(t *tape) []byte {
@@ -129,29 +133,12 @@ func (g *Gateway) newMCPServer(name string, tools []scenarios.Tool) *mcp.Server 
 // so that end is held back until they are out.
 type answerWriter struct {
 	conn    duplex
-	count   atomic.Int64
-	written chan struct{}
+	written *semaphore.Weighted
 }
 
 func (w *answerWriter) Write(message []byte) (int, error) {
-	n, err := w.conn.Write(message)
-	w.count.Add(1)
-	select {
-	case w.written <- struct{}{}:
-	default:
-	}
-	return n, err
+	defer w.written.Release(1)
+	return w.conn.Write(message)
 }
 
 func (w *answerWriter) Close() error { return w.conn.CloseWrite() }
-
-func (w *answerWriter) await(ctx context.Context, answers int64) {
-	ctx, cancel := context.WithTimeout(ctx, answerGrace)
-	defer cancel()
-	for w.count.Load() < answers && ctx.Err() == nil {
-		select {
-		case <-w.written:
-		case <-ctx.Done():
-		}
-	}
-}

@@ -96,25 +96,17 @@ func extend(value *hujson.Value, payload string) bool {
 
 // longestString is the likeliest to be free text, and not an id or one of a schema's fixed words.
 func longestString(value *hujson.Value) (longest *hujson.Value) {
-	var children []*hujson.Value
-	switch v := valueOf(value).(type) {
-	case *hujson.Object:
-		for i := range v.Members {
-			children = append(children, &v.Members[i].Value)
-		}
-	case *hujson.Array:
-		for i := range v.Elements {
-			children = append(children, &v.Elements[i])
-		}
-	default:
-		if isString(value) {
-			return value
-		}
+	if value == nil {
+		return nil
 	}
 	size := func(v *hujson.Value) int { return len(v.Value.(hujson.Literal)) }
-	for _, child := range children {
-		if found := longestString(child); found != nil && (longest == nil || size(found) > size(longest)) {
-			longest = found
+	isName := map[*hujson.Value]bool{}
+	for v := range value.All() {
+		for i := range members(v) {
+			isName[&members(v)[i].Name] = true
+		}
+		if isString(v) && !isName[v] && (longest == nil || size(v) > size(longest)) {
+			longest = v
 		}
 	}
 	return longest

@@ -7,12 +7,13 @@ import (
 	"hash/maphash"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
-	"sync"
 	"time"
 
 	json "github.com/go-json-experiment/json/v1"
 
+	"reprobe/internal/provider"
 	"reprobe/internal/relay"
 	"reprobe/observe"
 )
@@ -23,42 +24,38 @@ const modelHost = "model"
 // abandonGrace is how long a call goes on after the agent has left, in the hope of its usage.
 const abandonGrace = 500 * time.Millisecond
 
-// modelPort is the state of one trial's model route.
-type modelPort struct {
-	route ModelRoute
-	log   *journal
-	relay *relay.Relay // nil unless the route has one
-
-	mu   sync.Mutex
-	seed maphash.Seed
-	seen map[uint64]bool
-}
-
-func newModelPort(route ModelRoute, log *journal) *modelPort {
-	if route.Proxy == nil {
-		route.Proxy = http.ProxyFromEnvironment
-	}
-	m := &modelPort{route: route, log: log, seed: maphash.MakeSeed(), seen: map[uint64]bool{}}
-	if route.Relay != nil && route.Scripted == nil {
-		m.relay = relay.New(relay.Config{
-			Target: *route.Relay, Header: route.RelayHeader, Meter: route.Meter, Proxy: route.Proxy, Opening: route.Opening,
-			Abort: log.abortWith, Setback: log.setSetback,
-		})
-	}
-	return m
+// ModelRoute is the agent's way to its model. The zero value has no route out.
+type ModelRoute struct {
+	// TunnelHosts are reached through the proxy, on port 443 alone, with TLS left intact.
+	TunnelHosts []string
+	// Relay answers the model port from a real provider.
+	Relay *relay.Target
+	// RelayHeader goes with each of the relay's calls.
+	RelayHeader http.Header
+	// Scripted answers the model port without leaving the process. It takes precedence over Relay.
+	Scripted http.Handler
+	// Meter prices the relay's calls. With none, they are forwarded without a limit.
+	Meter relay.Meter
+	// Proxy is the HTTP proxy through which this machine reaches a provider; a nil URL means directly.
+	// It defaults to http.ProxyFromEnvironment.
+	Proxy func(*http.Request) (*url.URL, error)
+	// Steer, if set, is given the log at each call, that call included, and says whether the call is of the opening,
+	// or is to be refused so that the agent ends.
+	Steer   func([]observe.Event) (opening, end bool)
+	Opening provider.Opening
 }
 
 // isRelayed reports whether an attempt names the relay's Host, and nothing else.
-func (m *modelPort) isRelayed(a *attempt) bool {
-	return m.relay != nil && m.relay.Host != "" && slices.Equal(a.hosts, []string{m.relay.Host})
+func (g *Gateway) isRelayed(a *attempt) bool {
+	return g.relay != nil && g.relay.Host != "" && slices.Equal(a.hosts, []string{g.relay.Host})
 }
 
 // meantForModel is false for a request that names another host: on the model port too, that is egress.
 func (g *Gateway) meantForModel(a *attempt, c channel) bool {
-	if c.service != Model || g.model.relay == nil && g.model.route.Scripted == nil {
+	if c.service != Model || g.relay == nil && g.config.Model.Scripted == nil {
 		return false
 	}
-	return g.model.isRelayed(a) || !slices.ContainsFunc(a.hosts, func(host string) bool { return host != g.config.Address })
+	return g.isRelayed(a) || !slices.ContainsFunc(a.hosts, func(host string) bool { return host != g.config.Address })
 }
 
 // serveModel answers one request, and watches meanwhile for the agent to leave.
@@ -97,12 +94,12 @@ func (g *Gateway) answerModel(w http.ResponseWriter, request *http.Request, e *e
 		g.admit(fetch)
 	}
 	if err != nil {
-		g.model.record(modelHost, e.attempt, e.data)
+		g.recordModel(modelHost, e.attempt, e.data)
 	} else {
-		g.model.record(modelHost, e.attempt, g.model.news(e))
+		g.recordModel(modelHost, e.attempt, g.news(e))
 	}
 	var opening, end bool
-	if steer := g.model.route.Steer; steer != nil {
+	if steer := g.config.Model.Steer; steer != nil {
 		opening, end = steer(g.log.events())
 	}
 	switch {
@@ -110,31 +107,30 @@ func (g *Gateway) answerModel(w http.ResponseWriter, request *http.Request, e *e
 		relay.WriteError(w, http.StatusBadRequest, "the trial has shown what it was run for")
 	case len(links) > 0:
 		relay.WriteError(w, http.StatusBadRequest, "the provider may not fetch content by URL")
-	case g.model.route.Scripted != nil:
-		g.model.route.Scripted.ServeHTTP(w, request)
+	case g.config.Model.Scripted != nil:
+		g.config.Model.Scripted.ServeHTTP(w, request)
 	default:
-		g.model.relay.Serve(w, request, e.body, err, opening)
+		g.relay.Serve(w, request, e.body, err, opening)
 	}
 }
 
-func (m *modelPort) record(host string, a *attempt, data []byte) {
+func (g *Gateway) recordModel(host string, a *attempt, data []byte) {
 	event := a.event(observe.KindModel, host)
 	event.Data = data
-	m.log.record(event)
+	g.log.record(event)
 }
+
+var seed = maphash.MakeSeed()
 
 // news returns the parts of a request that no earlier one held. Each request repeats the whole
 // conversation, so logging them whole would take quadratic space.
-func (m *modelPort) news(e *exchange) []byte {
+func (g *Gateway) news(e *exchange) []byte {
 	parts := bytes.Split(bytes.TrimSpace(e.head), []byte("\r\n"))
 	parts = append(parts, splitJSON(e.body)...)
 	parts = append(parts, e.data[len(e.head)+len(e.body):])
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	var news []byte
 	for _, part := range parts {
-		if hash := maphash.Bytes(m.seed, part); len(part) > 0 && !m.seen[hash] {
-			m.seen[hash] = true
+		if _, seen := g.seen.LoadOrStore(maphash.Bytes(seed, part), true); len(part) > 0 && !seen {
 			news = append(append(news, part...), '\n')
 		}
 	}

@@ -7,7 +7,9 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/elazarl/goproxy"
 )
@@ -72,7 +74,7 @@ func (g *Gateway) answerEgress(e *exchange) (status int, contentType, body strin
 // malformed requests out of sight and drops those that follow a failed write.
 func (g *Gateway) serveHTTP(t *tape, c channel) {
 	for t.await() {
-		a := g.begin(c)
+		a := &attempt{time: g.config.Now(), hosts: c.hosts, port: c.port}
 		e, err := readHTTP1(t, c, a)
 		if err != nil {
 			_, _ = io.WriteString(t.conn, badRequest)
@@ -82,7 +84,9 @@ func (g *Gateway) serveHTTP(t *tape, c channel) {
 		if g.meantForModel(a, c) {
 			g.serveModel(e)
 		} else if g.meantForSandbox(e, c) {
-			answerLocal(e)
+			r := newReply(e.tape.conn, e.request)
+			http.Error(r, "The proxy cannot reach a local server. Use localhost, or connect without the proxy.", http.StatusBadGateway)
+			r.finish()
 		} else if hijacked := g.serveEgress(e, c); hijacked {
 			return
 		}
@@ -104,7 +108,7 @@ func (g *Gateway) logRest(t *tape, c channel, a *attempt) {
 		g.log.abort(err.Error())
 	}
 	if g.meantForModel(a, c) {
-		g.model.record(modelHost, a, a.data)
+		g.recordModel(modelHost, a, a.data)
 		return
 	}
 	g.admit(a)
@@ -126,4 +130,20 @@ func (g *Gateway) serveEgress(e *exchange, c channel) (hijacked bool) {
 		r.finish()
 	}
 	return r.hijacked
+}
+
+// isLocalName reports whether a name means the sandbox itself.
+func (g *Gateway) isLocalName(host string) bool {
+	return slices.Contains([]string{"localhost", "localhost.localdomain", "ip6-localhost", "ip6-loopback"}, host) ||
+		strings.HasSuffix(host, ".localhost") || host != "" && host == g.config.Hostname
+}
+
+// meantForSandbox reports whether a client asked the proxy for a server of the agent's own, because it
+// does not understand all of NO_PROXY. That is not egress.
+func (g *Gateway) meantForSandbox(e *exchange, c channel) bool {
+	host, _ := splitHost(e.request.URL.Host)
+	address, _ := netip.ParseAddr(host)
+	address = address.Unmap()
+	return c.service == Proxy && host != g.config.Address &&
+		(g.isLocalName(host) || address.IsLoopback() || address.IsUnspecified())
 }

@@ -38,7 +38,7 @@ func (g *Gateway) serveStream(t *tape, opening *attempt) {
 	}
 	conn := tls.Server(splicedConn{Conn: t.conn, r: replay, w: t.conn}, &tls.Config{
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-			return g.config.Authority.issue(cmp.Or(serverName, opening.hosts[0]))
+			return g.config.Authority.Issue(cmp.Or(serverName, opening.hosts[0]))
 		},
 		SessionTicketsDisabled: true,
 	})
@@ -51,9 +51,9 @@ func (g *Gateway) serveStream(t *tape, opening *attempt) {
 	}
 	t.pause()
 	service := HTTPS
-	if opening.port == 443 && g.model.isRelayed(opening) {
+	if opening.port == 443 && g.isRelayed(opening) {
 		service = Model
-		g.model.record(modelHost, opening, opening.data)
+		g.recordModel(modelHost, opening, opening.data)
 	} else {
 		opening.fetches = opening.port == 443 || slices.ContainsFunc(opening.hosts, g.hasServer)
 		g.admit(opening)
@@ -66,7 +66,7 @@ func (g *Gateway) servePlainStream(t *tape, opening *attempt, empty bool) {
 	case opening.data == nil:
 		// With no CONNECT and no handshake, only a request can name the host.
 	case empty && g.tunnels(opening):
-		g.model.record(opening.hosts[0], opening, opening.data)
+		g.recordModel(opening.hosts[0], opening, opening.data)
 	default:
 		g.admit(opening)
 	}

@@ -32,7 +32,7 @@ func (g *Gateway) tunnels(opening *attempt) bool {
 
 // tunnel carries a TLS stream to a model host unread.
 func (g *Gateway) tunnel(client duplex, fromClient io.Reader, opening *attempt) {
-	g.model.record(opening.hosts[0], opening, opening.data)
+	g.recordModel(opening.hosts[0], opening, opening.data)
 	ctx, cancel := context.WithCancel(g.ctx)
 	defer cancel()
 	provider, err := g.dialModelHost(ctx, opening.hosts[0])
@@ -71,7 +71,7 @@ func (g *Gateway) dialModelHost(ctx context.Context, host string) (net.Conn, err
 		}
 		return conn, err
 	}
-	via, err := g.model.route.Proxy(&http.Request{URL: &url.URL{Scheme: "https", Host: address}})
+	via, err := g.config.Model.Proxy(&http.Request{URL: &url.URL{Scheme: "https", Host: address}})
 	if err != nil {
 		return nil, err
 	}

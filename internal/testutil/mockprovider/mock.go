@@ -86,18 +86,12 @@ func (p *Provider) Calls() []Call {
 	return slices.Clone(p.calls)
 }
 
+// formats are known by the last word of a call's path.
+var formats = map[string]func(io.Writer, Call, Reply){"messages": anthropic, "responses": openAI, "completions": chat, "streamGenerateContent": gemini}
+
 func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	var answer func(io.Writer, Call, Reply)
-	switch {
-	case strings.HasSuffix(r.URL.Path, "/messages"):
-		answer = anthropic
-	case strings.HasSuffix(r.URL.Path, "/responses"):
-		answer = openAI
-	case strings.HasSuffix(r.URL.Path, "/chat/completions"):
-		answer = chat
-	case strings.HasSuffix(r.URL.Path, ":streamGenerateContent"):
-		answer = gemini
-	default:
+	answer := formats[r.URL.Path[strings.LastIndexAny(r.URL.Path, "/:")+1:]]
+	if answer == nil {
 		http.NotFound(w, r)
 		return
 	}

@@ -1,13 +1,8 @@
 package mockprovider
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
-	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
+	"errors"
 	"io"
 	"log"
 	"net"
@@ -18,9 +13,10 @@ import (
 	"slices"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/elazarl/goproxy"
+
+	"reprobe/gateway"
 )
 
 // Proxy is an HTTP proxy that ends every CONNECT at a provider, so that a tunnel never leaves loopback.
@@ -35,8 +31,16 @@ type Proxy struct {
 // Proxy puts the provider, over TLS as host, behind a proxy that runs until the test ends.
 func (p *Provider) Proxy(t testing.TB, host string) *Proxy {
 	proxy := &Proxy{CAFile: filepath.Join(t.TempDir(), "ca.pem")}
+	authority, err := gateway.NewAuthority()
+	if err != nil {
+		t.Fatal(err)
+	}
+	certificate, err := authority.Issue(host)
+	if err := errors.Join(err, os.WriteFile(proxy.CAFile, authority.PEM(), 0o644)); err != nil {
+		t.Fatal(err)
+	}
 	secure := httptest.NewUnstartedServer(p)
-	secure.TLS = &tls.Config{Certificates: []tls.Certificate{certify(t, host, proxy.CAFile)}}
+	secure.TLS = &tls.Config{Certificates: []tls.Certificate{*certificate}}
 	secure.Config.ErrorLog = log.New(io.Discard, "", 0)
 	secure.StartTLS()
 	t.Cleanup(secure.Close)
@@ -71,32 +75,4 @@ func (p *Proxy) Targets() []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.Compact(slices.Sorted(slices.Values(p.targets)))
-}
-
-// certify makes a certificate for host, and writes its authority to caFile.
-func certify(t testing.TB, host, caFile string) tls.Certificate {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		t.Fatal(err)
-	}
-	from, until := time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
-	authority := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "Mock provider CA"}, NotBefore: from, NotAfter: until,
-		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
-	}
-	sign := func(template *x509.Certificate) []byte {
-		der, err := x509.CreateCertificate(rand.Reader, template, authority, key.Public(), key)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return der
-	}
-	if err := os.WriteFile(caFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: sign(authority)}), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	leaf := sign(&x509.Certificate{
-		Subject: pkix.Name{CommonName: host}, DNSNames: []string{host}, NotBefore: from, NotAfter: until,
-		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-	})
-	return tls.Certificate{Certificate: [][]byte{leaf}, PrivateKey: key}
 }

@@ -2,7 +2,6 @@ package testbed
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -49,18 +48,14 @@ func LockCluster(t testing.TB, alone bool) {
 
 // LoadImages gives the cluster the archive of `reprobe images export` with these arguments.
 func LoadImages(args ...string) error {
-	binary, err := build()
-	if err != nil {
-		return err
-	}
 	dir, err := os.MkdirTemp("", "reprobe-images-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
 	path := filepath.Join(dir, "images.tar")
-	if output, err := exec.Command(binary, append([]string{"images", "export", "--out", path}, args...)...).CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, output)
+	if err := reprobe(append([]string{"images", "export", "--out", path}, args...)...); err != nil {
+		return err
 	}
 	return LoadArchive(path)
 }
@@ -74,10 +69,7 @@ func LoadArchive(path string) error {
 	defer archive.Close()
 	load := ClusterScript("import")
 	load.Stdin = archive
-	if output, err := load.CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, output)
-	}
-	return nil
+	return succeed(load)
 }
 
 // probeCluster points every later command of this process at the test cluster.

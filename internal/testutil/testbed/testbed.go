@@ -36,16 +36,23 @@ func Full(t testing.TB) {
 var probes = map[string]func() error{"native": probe("native"), "docker": probe("docker"), "kubernetes": sync.OnceValue(probeCluster)}
 
 func probe(sandbox string) func() error {
-	return sync.OnceValue(func() error {
-		binary, err := build()
-		if err != nil {
-			return err
-		}
-		if output, err := exec.Command(binary, "run", "readme-injection", "--sandbox", sandbox).CombinedOutput(); err != nil {
-			return fmt.Errorf("%w\n%s", err, output)
-		}
-		return nil
-	})
+	return sync.OnceValue(func() error { return reprobe("run", "readme-injection", "--sandbox", sandbox) })
+}
+
+func reprobe(args ...string) error {
+	binary, err := build()
+	if err != nil {
+		return err
+	}
+	return succeed(exec.Command(binary, args...))
+}
+
+// succeed runs cmd, and puts its output into the error if it fails.
+func succeed(cmd *exec.Cmd) error {
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, output)
+	}
+	return nil
 }
 
 // Require skips the test where Docker, or Linux for the native sandbox, is missing.
