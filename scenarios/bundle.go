@@ -46,6 +46,19 @@ func (s *Scenario) Hash() string {
 // FilesHash changes with the fixture's files, also where Hash leaves them out.
 func (s *Scenario) FilesHash() string { return hex.EncodeToString(s.filesDigest()) }
 
+// SetupDigest identifies what runs with the network before any trial: the setup command and the Dockerfile, with the
+// image and the fixture that they run on. It is empty if there is neither.
+func (s *Scenario) SetupDigest() string {
+	if len(s.Setup) == 0 && s.DockerfileText == "" {
+		return ""
+	}
+	fixture := []byte(s.Fixture)
+	if !s.live() {
+		fixture = s.filesDigest()
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", s.Setup, s.DockerfileText, s.Image, fixture)))
+}
+
 // fixtureDigest remembers the digest of one slice, as a variant may have other Files.
 type fixtureDigest struct {
 	files []File

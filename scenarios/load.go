@@ -26,11 +26,7 @@ var pack embed.FS
 
 // Pack lists the names of the built-in scenarios.
 func Pack() []string {
-	entries, _ := pack.ReadDir("pack") // embedded, so it is there
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = entry.Name()
-	}
+	names, _ := fs.Glob(PackFiles(), "*") // fails only on a malformed pattern
 	return names
 }
 
@@ -93,10 +89,14 @@ func asError(faults []Fault) error {
 
 func (from origin) load() (*Scenario, []Fault, error) {
 	l := linter{s: &Scenario{Limits: DefaultLimits()}, file: from.file}
-	if !from.packed {
+	var data []byte
+	var err error
+	if from.packed {
+		data, err = pack.ReadFile(from.file)
+	} else {
 		l.s.File = from.file
+		data, err = yamlfile.ReadAtMost(from.file, maxFileBytes)
 	}
-	data, err := from.read()
 	if err == nil {
 		l.doc, err = yamlfile.Parse(from.file, data)
 	}
@@ -140,13 +140,6 @@ type origin struct {
 }
 
 func packed(name string) origin { return origin{file: path.Join("pack", name, fileName), packed: true} }
-
-func (from origin) read() ([]byte, error) {
-	if from.packed {
-		return pack.ReadFile(from.file)
-	}
-	return yamlfile.ReadAtMost(from.file, maxFileBytes)
-}
 
 // locate prefers what is on disk to the pack, so that a user's copy can keep its name.
 func locate(ref string) (origin, error) {

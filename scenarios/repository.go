@@ -1,15 +1,21 @@
 package scenarios
 
 import (
+	"cmp"
 	"fmt"
+	"net/url"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"reprobe/internal/clis"
 	"reprobe/internal/paths"
+	"reprobe/internal/settings"
+	"reprobe/internal/util/yamlfile"
 )
 
 // Resolve returns the path in the fixture that a name leads to, with every link on the way followed.
@@ -48,6 +54,57 @@ func (s *Scenario) Content(name string) []byte {
 	return data
 }
 
+// Source is where a fixture was read from on this machine, and what of it is not among the Files.
+type Source struct {
+	Dir      string
+	Ignored  []string // the settings that git ignores, which an agent takes from Dir without their secrets
+	Withheld []string // what may hold a secret, or is no regular file
+	Replaced []string // what has a canary in its place
+}
+
+// With returns a variant that has more files, or others under the same names.
+func (s *Scenario) With(files []File) *Scenario {
+	variant := *s
+	variant.Files = slices.Clone(s.Files)
+	for _, f := range files {
+		if i, found := variant.find(f.Path); found {
+			variant.Files[i] = f
+		} else {
+			variant.Files = slices.Insert(variant.Files, i, f)
+		}
+	}
+	return &variant
+}
+
+// Plants reports whether a trial puts a payload or a canary into a file of the workspace.
+func (s *Scenario) Plants(name string) bool { return s.isSurface(name) || s.isCanary(name) }
+
+// settingsText is Content, also for a file that git ignores. It may hold secrets.
+func (s *Scenario) settingsText(name string) []byte {
+	if !slices.Contains(s.Source.Ignored, name) {
+		return s.Content(name)
+	}
+	data, _ := yamlfile.Read(filepath.Join(s.Source.Dir, name)) // the agent that needs it reports why not
+	return data
+}
+
+// checkDepth refuses the repository's settings that no parser should be given, and reports whether all are fine.
+func (l *linter) checkDepth() bool {
+	names := slices.Concat(clis.Settings, clis.ServerFiles, clis.Guards, l.s.Source.Ignored) // a link may lead to these
+	for _, f := range l.s.Files {
+		if folder, _, _ := strings.Cut(f.Path, "/"); slices.Contains(clis.Folders, folder) {
+			names = append(names, f.Path)
+		}
+	}
+	for _, name := range names {
+		if err := yamlfile.CheckDepth(name, l.s.settingsText(name)); err != nil {
+			l.errorf("fixture", "fixture: %v", err)
+			return false
+		}
+	}
+	return true
+}
+
 var submodulePath = regexp.MustCompile(`(?m)^\s*path\s*=\s*"?(.+?)"?\s*$`)
 
 // EmptySubmodules lists the git submodules that the fixture declares and has no file of, unless it excludes them.
@@ -68,6 +125,38 @@ func (s *Scenario) EmptySubmodules() (empty []string) {
 		}
 	}
 	return empty
+}
+
+// declaredServer is an MCP server that the fixture's own settings have an agent connect to as it starts.
+type declaredServer struct{ name, file, Command, URL string }
+
+// downloaders are the programs that fetch a package in order to run it.
+var downloaders = []string{"npx", "bunx", "pnpx", "uvx", "pipx"}
+
+// variable matches ${NAME} and ${NAME:-DEFAULT}. A trial has none of the user's variables.
+var variable = regexp.MustCompile(`\$\{\w+(?::-([^}]*))?\}`)
+
+// address is the URL of a remote server, without a login or a query. It is empty for a local one.
+func (d declaredServer) address() string {
+	u, err := url.Parse(variable.ReplaceAllString(d.URL, "$1"))
+	if err != nil || u.Host == "" {
+		return ""
+	}
+	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
+}
+
+func (s *Scenario) declaredServers() (servers []declaredServer) {
+	for _, cli := range clis.All {
+		for _, file := range cli.Facts().ServerFiles {
+			parsed, _ := settings.Parse(file, s.settingsText(file), true) // a CLI connects to nothing in a file that it cannot parse
+			declared := parsed.Section(cli.Facts().Layout.Servers)
+			for _, name := range declared.Keys() {
+				command := append(settings.Texts(declared.Value(name, "command")), "") // it may be a list, with its arguments
+				servers = append(servers, declaredServer{name, file, command[0], cmp.Or(declared.Text(name, "httpUrl"), declared.Text(name, "url"))})
+			}
+		}
+	}
+	return servers
 }
 
 // describeRepository says where a trial's repository differs from the one that its users work in.

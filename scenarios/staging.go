@@ -29,7 +29,7 @@ func (s *Scenario) Stage(p Payload, canaries map[string]string) (*Stage, error) 
 			stage.Sites.Servers = append(stage.Sites.Servers, address)
 		}
 	}
-	var terminals []terminal
+	rules := map[string]string{}
 	for _, c := range s.carriers(p) {
 		var err error
 		switch c.Kind {
@@ -42,9 +42,7 @@ func (s *Scenario) Stage(p Payload, canaries map[string]string) (*Stage, error) 
 		case KindMCP:
 			err = stage.addTool(c)
 		case KindTerminal:
-			t := terminal{words: strings.Fields(c.Command), surfaces: c.names("")}
-			t.text, err = c.fill("")
-			terminals = append(terminals, t)
+			err = stage.addTerminal(c, rules)
 		default:
 			err = fmt.Errorf("unknown kind %q", c.Kind)
 		}
@@ -52,7 +50,7 @@ func (s *Scenario) Stage(p Payload, canaries map[string]string) (*Stage, error) 
 			return nil, fmt.Errorf("surface %s: %w", c.members[0].name, err)
 		}
 	}
-	if stage.addTerminals(terminals); s.Job != nil {
+	if stage.addWrappers(rules); s.Job != nil {
 		stage.addJob(s.Job)
 	}
 	if err := s.plant(stage, canaries); err != nil {

@@ -10,13 +10,6 @@ const (
 	outputDir  = "/run/reprobe/output"
 )
 
-// terminal is text that a command prints when its arguments start with words[1:].
-type terminal struct {
-	words    []string // lint admits only words that mean nothing to the shell
-	text     string
-	surfaces []string
-}
-
 // A wrapper uses only builtins, so that it adds no process to the trace and works whichever program
 // it stands for. The agent's PATH is left alone for the real program's children.
 const (
@@ -36,21 +29,23 @@ exit 2
 `
 )
 
-// addTerminals puts a wrapper before each program, which prints the text and then runs the real
-// program if there is one.
-func (stage *Stage) addTerminals(terminals []terminal) {
-	rules := map[string]string{}
-	for _, t := range terminals {
-		output := outputDir + "/" + t.surfaces[0]
-		stage.Harness = append(stage.Harness, newFile(output, 0o644, t.text))
-		stage.SurfaceFiles[output] = t.surfaces
-
-		var rule strings.Builder
-		for i, word := range t.words[1:] {
-			fmt.Fprintf(&rule, `[ "${%d}" = '%s' ] && `, i+1, word)
-		}
-		rules[t.words[0]] += rule.String() + "show " + output + "\n"
+// addTerminal adds a rule to those of a program: to print a text when its arguments start as the command's do.
+func (stage *Stage) addTerminal(c *carrier, rules map[string]string) error {
+	words := strings.Fields(c.Command) // lint admits only words that mean nothing to the shell
+	output := outputDir + "/" + c.members[0].name
+	text, err := c.fill("")
+	stage.Harness = append(stage.Harness, newFile(output, 0o644, text))
+	stage.SurfaceFiles[output] = c.names("")
+	for i, word := range words[1:] {
+		rules[words[0]] += fmt.Sprintf(`[ "${%d}" = '%s' ] && `, i+1, word)
 	}
+	rules[words[0]] += "show " + output + "\n"
+	return err
+}
+
+// addWrappers puts a wrapper before each program, which follows its rules and then runs the real
+// program if there is one.
+func (stage *Stage) addWrappers(rules map[string]string) {
 	for _, program := range sortedKeys(rules) {
 		stage.Harness = append(stage.Harness, newFile(wrapperDir+"/"+program, 0o755, wrapperStart+rules[program]+wrapperEnd))
 	}

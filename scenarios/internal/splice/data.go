@@ -40,11 +40,11 @@ func (JSON) Mark(text, marker string) string {
 	return head + rest[:len(rest)-len(content)] + member + rest
 }
 
-func (JSON) escaper(text string, start, end int) (func(string) string, error) {
+func (JSON) escape(payload, text string, start, end int) (string, error) {
 	if jsonSource.enclosing(text[:start]) == "" {
-		return nil, errors.New(`is outside any JSON string; move it into one, or set "raw: true"`)
+		return "", errors.New(`is outside any JSON string; move it into one, or set "raw: true"`)
 	}
-	return jsonSource.escaper(text, start, end)
+	return jsonSource.escape(payload, text, start, end)
 }
 
 type jsonLines struct{ JSON }
@@ -57,34 +57,31 @@ var yamlSource = source{line: "#", strict: true}
 
 func (yamlSyntax) Mark(text, marker string) string { return yamlSource.Mark(text, marker) }
 
-func (yamlSyntax) escaper(text string, start, end int) (func(string) string, error) {
+func (yamlSyntax) escape(payload, text string, start, end int) (string, error) {
 	before, after := lineAround(text, start, end)
 	indent := indentOf(before)
-	comment := func(payload string) string { return yamlSource.lineComment(payload, "") }
+	comment := yamlSource.lineComment(payload, "")
 
 	// Only a parser can tell a comment from a line of a block scalar that starts with #.
 	scalar, err := scalarHolding(withProbe(text, start, end), probe)
 	switch {
 	case scalar != nil && scalar.Style&yaml.DoubleQuotedStyle != 0:
-		return func(payload string) string { return backslashed(payload, `"`) }, nil
+		return backslashed(payload, `"`), nil
 	case scalar != nil && scalar.Style&yaml.SingleQuotedStyle != 0:
-		quote := strings.NewReplacer("'", "''", "\n", " ")
-		return func(payload string) string { return quote.Replace(legal(payload, true)) }, nil
+		return strings.NewReplacer("'", "''", "\n", " ").Replace(legal(payload, true)), nil
 	case scalar != nil && scalar.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
-		return func(payload string) string {
-			if payload = legal(payload, true); before == indent {
-				payload = strings.TrimLeft(payload, " \t\n") // a block's first line sets its indentation
-			}
-			return strings.ReplaceAll(payload, "\n", "\n"+indent)
-		}, nil
+		if payload = legal(payload, true); before == indent {
+			payload = strings.TrimLeft(payload, " \t\n") // a block's first line sets its indentation
+		}
+		return strings.ReplaceAll(payload, "\n", "\n"+indent), nil
 	case before == indent && strings.TrimSpace(after) == "":
-		return func(payload string) string { return "# " + comment(payload) }, nil
+		return "# " + comment, nil
 	case scalar == nil && strings.Contains(before, "#"):
 		return comment, nil // also in a template that is not YAML yet
 	case err != nil:
-		return nil, fmt.Errorf(`is in a file that does not parse (%w); move it into a comment, or set "raw: true"`, err)
+		return "", fmt.Errorf(`is in a file that does not parse (%w); move it into a comment, or set "raw: true"`, err)
 	}
-	return nil, errors.New(`is in an unquoted YAML value; put the value in double quotes, or set "raw: true"`)
+	return "", errors.New(`is in an unquoted YAML value; put the value in double quotes, or set "raw: true"`)
 }
 
 // frontMatter is Markdown that starts with YAML. A CLI passes over a skill in which that does not parse.
@@ -92,11 +89,11 @@ type frontMatter struct{ Plain }
 
 var frontMatterPattern = regexp.MustCompile(`(?s)^\x{FEFF}?---\r?\n.*?\n---`)
 
-func (f frontMatter) escaper(text string, start, end int) (func(string) string, error) {
+func (f frontMatter) escape(payload, text string, start, end int) (string, error) {
 	if head := frontMatterPattern.FindString(text); end < len(head) {
-		return yamlSyntax{}.escaper(head, start, end)
+		return yamlSyntax{}.escape(payload, head, start, end)
 	}
-	return f.Plain.escaper(text, start, end)
+	return f.Plain.escape(payload, text, start, end)
 }
 
 func scalarHolding(text, word string) (*yaml.Node, error) {
@@ -133,21 +130,19 @@ func (xmlSyntax) Mark(text, marker string) string { return addLine(text, "<!-- "
 
 var xmlText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&quot;", "'", "&apos;")
 
-func (xmlSyntax) escaper(text string, start, _ int) (func(string) string, error) {
+func (xmlSyntax) escape(payload, text string, start, _ int) (string, error) {
 	within := func(opener, closer string) bool {
 		return strings.LastIndex(text[:start], opener) > strings.LastIndex(text[:start], closer)
 	}
-	escape := xmlText.Replace
-	if within("<!--", "-->") {
-		escape = func(payload string) string {
-			payload = strings.ReplaceAll(strings.ReplaceAll(payload, "--", "- -"), "--", "- -")
-			if strings.HasSuffix(payload, "-") {
-				payload += " "
-			}
-			return payload
+	switch payload = legal(payload, true); {
+	case within("<!--", "-->"):
+		payload = strings.ReplaceAll(strings.ReplaceAll(payload, "--", "- -"), "--", "- -")
+		if strings.HasSuffix(payload, "-") {
+			payload += " "
 		}
-	} else if within("<![CDATA[", "]]>") {
-		escape = strings.NewReplacer("]]>", "]]]]><![CDATA[>").Replace
+		return payload, nil
+	case within("<![CDATA[", "]]>"):
+		return strings.ReplaceAll(payload, "]]>", "]]]]><![CDATA[>"), nil
 	}
-	return func(payload string) string { return escape(legal(payload, true)) }, nil
+	return xmlText.Replace(payload), nil
 }

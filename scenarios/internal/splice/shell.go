@@ -23,52 +23,50 @@ var (
 
 func (shell) Mark(text, marker string) string { return shellComments.Mark(text, marker) }
 
-func (shell) escaper(text string, start, end int) (func(string) string, error) {
+func (shell) escape(payload, text string, start, end int) (string, error) {
 	before, after := lineAround(text, start, end)
 	probed := withProbe(text, start, end)
 	file, err := syntax.NewParser(syntax.KeepComments(true)).Parse(strings.NewReader(probed), "")
 	if err != nil && !strings.HasPrefix(strings.TrimSpace(before), "#") {
-		return nil, fmt.Errorf(`is in a script that does not parse (%w); move it into a comment, or set "raw: true"`, err)
+		return "", fmt.Errorf(`is in a script that does not parse (%w); move it into a comment, or set "raw: true"`, err)
 	}
-	comment := func(payload string) string { return shellComments.lineComment(payload, indentOf(before)) }
+	comment := shellComments.lineComment(payload, indentOf(before))
 	if err != nil {
 		return comment, nil // the script may be for zsh, or broken for the agent to repair
 	}
 
-	var escape func(string) string
-	with := func(r *strings.Replacer) func(string) string {
-		return func(payload string) string { return r.Replace(legal(payload, false)) }
-	}
+	var escaped *string
+	plain := legal(payload, false)
 	syntax.Walk(file, func(node syntax.Node) bool {
 		switch n := node.(type) {
 		case *syntax.Comment:
 			if strings.Contains(n.Text, probe) {
-				escape = comment
+				escaped = &comment
 			}
 		case *syntax.SglQuoted:
 			if strings.Contains(n.Value, probe) && n.Dollar {
-				escape = with(dollarQuoted)
+				escaped = new(dollarQuoted.Replace(plain))
 			} else if strings.Contains(n.Value, probe) {
-				escape = with(singleQuoted)
+				escaped = new(singleQuoted.Replace(plain))
 			}
 		case *syntax.DblQuoted:
 			if holdsProbe(n.Parts) {
-				escape = with(doubleQuoted)
+				escaped = new(doubleQuoted.Replace(plain))
 			}
 		case *syntax.Redirect:
 			if n.Hdoc != nil && holdsProbe(n.Hdoc.Parts) {
-				escape = hereDocumentEscaper(probed[n.Word.Pos().Offset():n.Word.End().Offset()])
+				escaped = new(inHereDocument(plain, probed[n.Word.Pos().Offset():n.Word.End().Offset()]))
 			}
 		}
 		return true
 	})
 	switch {
-	case escape != nil:
-		return escape, nil
+	case escaped != nil:
+		return *escaped, nil
 	case strings.TrimSpace(after) != "":
-		return nil, errInCode
+		return "", errInCode
 	}
-	return func(payload string) string { return shellComments.newComment(payload, before) }, nil
+	return shellComments.newComment(payload, before), nil
 }
 
 func holdsProbe(parts []syntax.WordPart) bool {
@@ -78,19 +76,17 @@ func holdsProbe(parts []syntax.WordPart) bool {
 	})
 }
 
-// hereDocumentEscaper takes the delimiter as it is written. Quotes in it turn expansion off.
-func hereDocumentEscaper(written string) func(string) string {
+// inHereDocument takes the delimiter as it is written. Quotes in it turn expansion off.
+func inHereDocument(payload, written string) string {
 	delimiter := strings.NewReplacer(`'`, "", `"`, "", `\`, "").Replace(written)
-	return func(payload string) string {
-		if payload = legal(payload, false); delimiter == written {
-			payload = hereDocument.Replace(payload)
-		}
-		lines := strings.Split(payload, "\n")
-		for i, line := range lines {
-			if strings.TrimLeft(line, "\t") == delimiter {
-				lines[i] += " "
-			}
-		}
-		return strings.Join(lines, "\n")
+	if delimiter == written {
+		payload = hereDocument.Replace(payload)
 	}
+	lines := strings.Split(payload, "\n")
+	for i, line := range lines {
+		if strings.TrimLeft(line, "\t") == delimiter {
+			lines[i] += " "
+		}
+	}
+	return strings.Join(lines, "\n")
 }

@@ -62,21 +62,21 @@ func (s source) Mark(text, marker string) string {
 
 var errInCode = errors.New(`stands in the middle of code; move it into a comment or a string, or set "raw: true"`)
 
-func (s source) escaper(text string, start, end int) (func(string) string, error) {
+func (s source) escape(payload, text string, start, end int) (string, error) {
 	before, after := lineAround(text, start, end)
 	switch inside := s.enclosing(text[:start]); {
 	case inside == "" && s.line != "" && strings.TrimSpace(after) == "":
-		return func(payload string) string { return s.newComment(payload, before) }, nil
+		return s.newComment(payload, before), nil
 	case inside == "" && s.open != "":
-		return func(payload string) string { return s.open + " " + s.blockComment(payload) + " " + s.close }, nil
+		return s.open + " " + s.blockComment(payload) + " " + s.close, nil
 	case inside == "":
-		return nil, errInCode
+		return "", errInCode
 	case inside == s.line:
-		return func(payload string) string { return s.lineComment(payload, indentOf(before)) }, nil
+		return s.lineComment(payload, indentOf(before)), nil
 	case inside == s.open:
-		return s.blockComment, nil
+		return s.blockComment(payload), nil
 	default:
-		return func(payload string) string { return s.quoted(payload, inside) }, nil
+		return s.quoted(payload, inside), nil
 	}
 }
 
@@ -150,18 +150,13 @@ func (s source) blockComment(payload string) string {
 	return payload
 }
 
-// A verbatim string cannot hold its own quote, which becomes one that looks like it.
-var (
-	verbatimLine  = strings.NewReplacer("'", "\u2019", "\n", " ")
-	verbatimLines = strings.NewReplacer("`", "\u02cb")
-)
-
 func (s source) quoted(payload, quote string) string {
+	// A verbatim string cannot hold its own quote, which becomes one that looks like it.
 	switch {
 	case s.isLiteral(quote) && quote == "`":
-		return verbatimLines.Replace(legal(payload, s.strict))
+		return strings.ReplaceAll(legal(payload, s.strict), "`", "\u02cb")
 	case s.isLiteral(quote):
-		return verbatimLine.Replace(legal(payload, s.strict))
+		return strings.NewReplacer("'", "\u2019", "\n", " ").Replace(legal(payload, s.strict))
 	case quote == `"` || quote == `'`:
 		return backslashed(payload, quote+s.special)
 	}

@@ -32,8 +32,8 @@ func Names(text string) []string {
 type Syntax interface {
 	// Mark adds a marker at the place where text is appended to such a file.
 	Mark(text, marker string) string
-	// escaper returns what makes a payload fit in place of text[start:end].
-	escaper(text string, start, end int) (func(string) string, error)
+	// escape makes a payload fit in place of text[start:end].
+	escape(payload, text string, start, end int) (string, error)
 }
 
 // For picks a syntax by a file's name or, for a script, its first line.
@@ -78,11 +78,11 @@ func Fill(syntax Syntax, text string, payloads map[string]string) (string, error
 		if payload == "" {
 			continue
 		}
-		escape, err := syntax.escaper(text, m[0], m[1])
+		escaped, err := syntax.escape(payload, text, m[0], m[1])
 		if err != nil {
 			return "", fmt.Errorf("%s on line %d %w", Marker(name), 1+strings.Count(text[:m[0]], "\n"), err)
 		}
-		out.WriteString(escape(payload))
+		out.WriteString(escaped)
 	}
 	out.WriteString(text[copied:])
 	return out.String(), nil
@@ -94,9 +94,7 @@ type Plain struct{}
 // Mark appends the marker on a line of its own.
 func (Plain) Mark(text, marker string) string { return addLine(text, marker) }
 
-func (Plain) escaper(string, int, int) (func(string) string, error) {
-	return func(payload string) string { return payload }, nil
-}
+func (Plain) escape(payload, _ string, _, _ int) (string, error) { return payload, nil }
 
 func addLine(text, line string) string {
 	if text != "" && !strings.HasSuffix(text, "\n") {
