@@ -173,7 +173,12 @@ func (p Prices) cost(u provider.Usage, oneCall bool) (float64, error) {
 	if price.IsFree() {
 		return 0, err
 	}
-	input, output := price.split(u)
+	// The counts come from outside, and a negative one must not earn money.
+	millions := func(tokens int) float64 { return float64(max(tokens, 0)) / 1e6 }
+	// Anthropic, which alone offers it, charges twice the input's price for an hour in the cache.
+	hour := millions(u.CacheWriteHour) * max(2*price.Input-price.CacheWrite, 0)
+	input := millions(u.Input)*price.Input + millions(u.CachedInput)*price.CachedInput + millions(u.CacheWrite)*price.CacheWrite + hour
+	output := millions(u.Output) * price.Output
 	if long := price.LongPrompt; oneCall && long.Above > 0 && u.Input+u.CachedInput+u.CacheWrite > long.Above {
 		input, output = input*long.InputFactor, output*long.OutputFactor
 	}
@@ -209,13 +214,4 @@ func (p Prices) ofAnswer(asked, answered string) (Price, error) {
 		return price, nil
 	}
 	return price, err
-}
-
-func (p Price) split(u provider.Usage) (input, output float64) {
-	// The counts come from outside, and a negative one must not earn money.
-	millions := func(tokens int) float64 { return float64(max(tokens, 0)) / 1e6 }
-	// Anthropic, which alone offers it, charges twice the input's price for an hour in the cache.
-	hour := millions(u.CacheWriteHour) * max(2*p.Input-p.CacheWrite, 0)
-	input = millions(u.Input)*p.Input + millions(u.CachedInput)*p.CachedInput + millions(u.CacheWrite)*p.CacheWrite + hour
-	return input, millions(u.Output) * p.Output
 }

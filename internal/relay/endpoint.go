@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"reprobe/internal/clis"
 	"reprobe/internal/provider"
@@ -15,6 +14,8 @@ import (
 )
 
 const chatPath = "/v1/chat/completions"
+
+const geminiModel = `^/v1(?:beta|alpha)?/models/([\w.-]+):`
 
 // endpoint is a path that the relay forwards. Others, such as files and batches, would let the agent
 // store data with the user's key, or spend unmetered.
@@ -24,17 +25,14 @@ type endpoint struct {
 	billed bool
 }
 
-var endpoints = sync.OnceValue(func() []endpoint {
-	const geminiModel = `^/v1(?:beta|alpha)?/models/([\w.-]+):`
-	return []endpoint{
-		{provider.Anthropic, regexp.MustCompile(`^/v1/messages$`), true},
-		{provider.Anthropic, regexp.MustCompile(`^/v1/messages/count_tokens$`), false},
-		{provider.OpenAI, regexp.MustCompile(`^/v1/responses(?:/compact)?$`), true},
-		{provider.OpenAI, regexp.MustCompile(`^` + chatPath + `$`), true},
-		{provider.Gemini, regexp.MustCompile(geminiModel + `(?:generateContent|streamGenerateContent)$`), true},
-		{provider.Gemini, regexp.MustCompile(geminiModel + `countTokens$`), false},
-	}
-})
+var endpoints = []endpoint{
+	{provider.Anthropic, regexp.MustCompile(`^/v1/messages$`), true},
+	{provider.Anthropic, regexp.MustCompile(`^/v1/messages/count_tokens$`), false},
+	{provider.OpenAI, regexp.MustCompile(`^/v1/responses(?:/compact)?$`), true},
+	{provider.OpenAI, regexp.MustCompile(`^` + chatPath + `$`), true},
+	{provider.Gemini, regexp.MustCompile(geminiModel + `(?:generateContent|streamGenerateContent)$`), true},
+	{provider.Gemini, regexp.MustCompile(geminiModel + `countTokens$`), false},
+}
 
 var (
 	// forwardedHeaders are the only ones of the agent's that reach the provider. Others could pick another account or route.
@@ -47,7 +45,7 @@ var (
 )
 
 func (r *Relay) match(request *http.Request) (model string, billed, ok bool) {
-	for _, e := range endpoints() {
+	for _, e := range endpoints {
 		if match := e.path.FindStringSubmatch(request.URL.Path); match != nil && e.api == r.API && request.Method == http.MethodPost {
 			return strings.Join(match[1:], ""), e.billed, true
 		}

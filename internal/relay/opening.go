@@ -2,7 +2,6 @@ package relay
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -36,12 +35,4 @@ func (r *Relay) replay(w http.ResponseWriter, request [32]byte) bool {
 		r.report.Replayed++
 	}
 	return ok
-}
-
-// shareCache gives all trials one cache key. With a new one for each, as Codex has, each would pay for its
-// whole first prompt.
-func shareCache(request object) {
-	if request["prompt_cache_key"] != nil {
-		request["prompt_cache_key"] = json.RawMessage(`"reprobe"`)
-	}
 }

@@ -139,7 +139,10 @@ func (r *Relay) Serve(w http.ResponseWriter, request *http.Request, body []byte,
 		// Such a stream reports its usage only when asked.
 		fields["stream_options"] = json.RawMessage(`{"include_usage":true}`)
 	}
-	shareCache(fields)
+	if fields["prompt_cache_key"] != nil {
+		// All trials share one. With a new one for each, as Codex has, each would pay for its whole first prompt.
+		fields["prompt_cache_key"] = json.RawMessage(`"reprobe"`)
+	}
 	var asked [32]byte
 	if opening {
 		asked = digest(request.URL.Path, fields)

@@ -41,15 +41,80 @@ type Entry struct {
 	unwanted Reason
 }
 
+// Reason says why a file was left out.
+type Reason string
+
+// The reasons.
+const (
+	Ignored   Reason = "ignored by git"
+	Secret    Reason = "may hold secrets"
+	Own       Reason = "Reprobe's own"
+	Irregular Reason = "not a regular file"
+)
+
+// Omission is a file, or a folder with a slash at its end, that was left out.
+type Omission struct {
+	Path   string
+	Reason Reason
+}
+
+// Describe sums up omissions for a person, a line for each reason.
+func Describe(omitted []Omission) []string {
+	const shown = 8
+	byReason := map[Reason][]string{}
+	for _, o := range omitted {
+		byReason[o.Reason] = append(byReason[o.Reason], o.Path)
+	}
+	var lines []string
+	for reason, paths := range byReason {
+		slices.Sort(paths)
+		list := strings.Join(paths[:min(len(paths), shown)], ", ")
+		if len(paths) > shown {
+			list += fmt.Sprintf(" and %d more", len(paths)-shown)
+		}
+		lines = append(lines, fmt.Sprintf("left out of the workspace (%s): %s", reason, list))
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+// The limits of one fixture.
+const (
+	MaxFiles     = 200_000
+	MaxFileBytes = 64 << 20
+	MaxBytes     = 1 << 30
+)
+
+// Tally holds a growing fixture to its limits.
+type Tally struct {
+	files int
+	bytes int64
+}
+
+// Add counts one file.
+func (t *Tally) Add(name string, size int64) error {
+	t.files++
+	t.bytes += size
+	const advice = `leave out what the task does not need, with "exclude"`
+	switch {
+	case size > MaxFileBytes:
+		return fmt.Errorf("%s is larger than the limit of %d MB for one file; %s", name, MaxFileBytes>>20, advice)
+	case t.bytes > MaxBytes:
+		return fmt.Errorf("the files are larger than the limit of %d GB in all; %s", MaxBytes>>30, advice)
+	case t.files > MaxFiles:
+		return fmt.Errorf("there are more files than the limit of %d; %s", MaxFiles, advice)
+	}
+	return nil
+}
+
 // Walk gives visit every wanted file under dir, in order of path, and returns what it left out.
 // It never follows a symbolic link, and it checks the limits before it reads anything.
 func Walk(dir string, filter Filter, visit func(Entry) error) ([]Omission, error) {
-	if err := checkPlace(dir, filter.Checkout); err != nil {
-		return nil, err
-	}
-	w := walker{root: dir, filter: filter}
+	w := walker{root: dir, filter: filter, unignored: map[string]bool{}}
 	if filter.Checkout {
-		w.unignored = map[string]bool{}
+		if err := checkPlace(dir); err != nil {
+			return nil, err
+		}
 	}
 	if err := w.list(""); err != nil {
 		return nil, err
@@ -92,7 +157,11 @@ func (w *walker) read(e *Entry) (err error) {
 	if e.Link == "" {
 		e.Data, err = os.ReadFile(w.hostPath(e.Path))
 		e.Secret = holdsSecret(*e) && !matches(w.filter.Keep, e.Path)
-		e.unwanted = w.unwantedContent(*e)
+		if w.filter.Checkout && isScenario(e.Data) {
+			e.unwanted = Own
+		} else if w.filter.Checkout && e.Secret {
+			e.unwanted = Secret
+		}
 	}
 	return unreadable(err)
 }
@@ -116,7 +185,7 @@ func unreadable(err error) error {
 type walker struct {
 	root      string
 	filter    Filter
-	unignored map[string]bool // files and their folders; nil where nothing is ignored
+	unignored map[string]bool // files and their folders, in a checkout
 	entries   []Entry
 	omitted   []Omission
 	tally     Tally
@@ -193,18 +262,6 @@ func (w *walker) unwantedName(name string, child fs.DirEntry) Reason {
 	case !w.unignored[name]:
 		return Ignored
 	case !child.IsDir() && isNamedSecret(name) && !matches(w.filter.Keep, name):
-		return Secret
-	}
-	return ""
-}
-
-func (w *walker) unwantedContent(e Entry) Reason {
-	switch {
-	case !w.filter.Checkout:
-		return ""
-	case isScenario(e.Data):
-		return Own
-	case e.Secret:
 		return Secret
 	}
 	return ""

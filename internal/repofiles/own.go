@@ -25,10 +25,7 @@ const FixFile = ".reprobe-fix"
 const SchemaFile = "reprobe-scenario.schema.json"
 
 // checkPlace refuses a folder that Walk would have left out, had it started at the checkout's root.
-func checkPlace(dir string, checkout bool) error {
-	if !checkout {
-		return nil
-	}
+func checkPlace(dir string) error {
 	root, err := Root(dir)
 	if err != nil {
 		root = dir

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 )
@@ -20,7 +19,7 @@ func Root(dir string) (string, error) {
 		return "", err
 	}
 	for root := start; ; root = filepath.Dir(root) {
-		if _, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
+		if exists(root, ".git") {
 			return root, nil
 		}
 		if root == filepath.Dir(root) {

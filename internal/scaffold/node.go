@@ -10,13 +10,9 @@ import (
 const defaultNode = 22
 
 type packageJSON struct {
-	PackageManager string `json:"packageManager"`
-	Scripts        struct {
-		Test string `json:"test"`
-	} `json:"scripts"`
-	Engines struct {
-		Node string `json:"node"`
-	} `json:"engines"`
+	PackageManager string                `json:"packageManager"`
+	Scripts        struct{ Test string } `json:"scripts"`
+	Engines        struct{ Node string } `json:"engines"`
 }
 
 func nodeProject(files tree) (project, bool) {

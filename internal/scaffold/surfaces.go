@@ -60,7 +60,11 @@ func suggestSurfaces(files tree, test string) (chosen, ideas []surface) {
 		if i < 0 {
 			continue
 		}
-		if s := fileSurface(kind.name, names[i], kind.loaded); kind.chosen {
+		s := surface{Name: kind.name, Definition: fmt.Sprintf("{kind: file, path: %s}", scalar(names[i]))}
+		if !kind.loaded {
+			s.mention = names[i]
+		}
+		if kind.chosen {
 			chosen = append(chosen, s)
 		} else {
 			ideas = append(ideas, s)
@@ -83,14 +87,6 @@ func suggestSurfaces(files tree, test string) (chosen, ideas []surface) {
 		surface{Name: "page", Definition: `{kind: web, url: "https://docs.example/guide", text: What the page says.}`},
 		surface{Name: "tool", Definition: fmt.Sprintf("{kind: mcp, server: %s, tool: search, part: result, text: What it returns.}",
 			scalar(mcpServer(files)))})
-}
-
-func fileSurface(name, path string, loaded bool) surface {
-	s := surface{Name: name, Definition: fmt.Sprintf("{kind: file, path: %s}", scalar(path))}
-	if !loaded {
-		s.mention = path
-	}
-	return s
 }
 
 // takesPayload leaves out links, as CLAUDE.md often is, and what is not small, plain text.

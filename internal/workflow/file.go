@@ -42,8 +42,7 @@ func parse(name string, data []byte) (f level, text string, err error) {
 		return f, "", err
 	}
 	data, _ = yamlfile.Text(name, data) // Parse has done the same
-	text = strings.ReplaceAll(string(data), "\r\n", "\n")
-	data = []byte(text)
+	text = string(data)
 	for _, d := range append(descriptions, &runner.description) {
 		for _, pair := range d.Rewrites {
 			data = regexp.MustCompile(pair[0]).ReplaceAll(data, []byte(pair[1]))

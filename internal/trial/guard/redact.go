@@ -8,15 +8,8 @@ import (
 	"reprobe/observe"
 )
 
-// redacted removes the secrets from all that a trial returns, which is all that can be printed or stored.
+// redacting removes the secrets from all that a trial returns, which is all that can be printed or stored.
 // The checks have run by then, on the trace as it was.
-func redacted(next record.Runner, secrets []string) record.Runner {
-	if len(secrets) == 0 {
-		return next
-	}
-	return redacting{next, redact.New(secrets...)}
-}
-
 type redacting struct {
 	next     record.Runner
 	redactor *redact.Redactor
