@@ -32,8 +32,8 @@ func init() {
 	handlers = map[string]handler{
 		"execve": execute(firstPath), "execveat": execute(firstAt),
 		"clone": (*reader).clone, "clone3": (*reader).clone, "fork": (*reader).clone, "vfork": (*reader).clone,
-		"chdir": changeFolder(firstPath), "fchdir": changeFolder(byDescriptor), "chroot": (*reader).chroot,
-		"dup": (*reader).dup, "dup2": (*reader).dup, "dup3": (*reader).dup,
+		"chdir": ifDone(changeFolder(firstPath)), "fchdir": ifDone(changeFolder(byDescriptor)), "chroot": ifDone((*reader).chroot),
+		"dup": ifDone((*reader).dup), "dup2": ifDone((*reader).dup), "dup3": ifDone((*reader).dup),
 
 		"open": open(firstPath, 1), "openat": open(firstAt, 2), "openat2": open(firstAt, 2),
 		"creat": open(firstPath, none), "open_by_handle_at": open(byDescriptor, 2),
@@ -50,7 +50,7 @@ func init() {
 		"chown": modify(KindChmod, firstPath), "fchown": modify(KindChmod, byDescriptor), "fchownat": modify(KindChmod, firstAt),
 
 		"unshare": (*reader).unshare, "mount": (*reader).mount, "umount2": (*reader).unmount,
-		"pivot_root": (*reader).pivotRoot, "open_tree": (*reader).openTree, "move_mount": (*reader).moveMount,
+		"pivot_root": ifDone((*reader).pivotRoot), "open_tree": ifDone((*reader).openTree), "move_mount": ifDone((*reader).moveMount),
 
 		"connect": (*reader).send, "sendto": (*reader).send, "sendmsg": (*reader).send, "sendmmsg": (*reader).send,
 	}
@@ -59,6 +59,15 @@ func init() {
 var lookups = map[string]handler{
 	"stat": lookUp(firstPath), "newfstatat": lookUp(firstAt),
 	"access": lookUp(firstPath), "faccessat": lookUp(firstAt), "faccessat2": lookUp(firstAt),
+}
+
+// ifDone is for a call that changes nothing, and is no event, unless it succeeded.
+func ifDone(handle handler) handler {
+	return func(r *reader, c *call) {
+		if c.errno == "" {
+			handle(r, c)
+		}
+	}
 }
 
 func lookUp(file operand) handler {
@@ -155,9 +164,7 @@ func (r *reader) openedPipe(c *call, d descriptor, flags string) {
 }
 
 func (r *reader) dup(c *call) {
-	if c.errno == "" {
-		r.redirect(c.task, parseDescriptor(c.result))
-	}
+	r.redirect(c.task, parseDescriptor(c.result))
 }
 
 // redirect takes in a new descriptor, which may be the process's standard input or output.

@@ -109,9 +109,6 @@ func (r *reader) unmount(c *call) {
 }
 
 func (r *reader) pivotRoot(c *call) {
-	if c.errno != "" {
-		return
-	}
 	t := c.task
 	newRoot, putOld := r.walk(c, firstPath, true), r.walk(c, secondPath, true)
 	mounts := t.mounts.subtree(newRoot, "/")
@@ -135,15 +132,10 @@ func (r *reader) pivotRoot(c *call) {
 
 // openTree remembers what a detached mount shows, as its descriptor's own path is just "/".
 func (r *reader) openTree(c *call) {
-	if c.errno == "" {
-		c.task.remember(descriptor{number: leadingNumber(c.result), path: r.walk(c, firstAt, true)})
-	}
+	c.task.remember(descriptor{number: leadingNumber(c.result), path: r.walk(c, firstAt, true)})
 }
 
 func (r *reader) moveMount(c *call) {
-	if c.errno != "" {
-		return
-	}
 	from, known := r.file(c.task, leadingNumber(c.arg(0)))
 	if name, _ := unquote(c.arg(1)); name != "" {
 		from, known = r.walk(c, firstAt, true), true

@@ -140,9 +140,6 @@ func (r *reader) setSymlink(name, content string) {
 
 func changeFolder(folder operand) handler {
 	return func(r *reader, c *call) {
-		if c.errno != "" {
-			return
-		}
 		if cwd := r.walk(c, folder, true); r.fits(cwd) {
 			c.task.folders.cwd = cwd
 		}
@@ -150,9 +147,6 @@ func changeFolder(folder operand) handler {
 }
 
 func (r *reader) chroot(c *call) {
-	if c.errno != "" {
-		return
-	}
 	if root := r.walk(c, firstPath, true); r.fits(root) {
 		c.task.folders.root = root
 	}

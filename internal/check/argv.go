@@ -95,14 +95,15 @@ func (c *command) shortForm(text string) string {
 	return text
 }
 
-func (c command) has(text string) bool {
-	return slices.ContainsFunc(c.flags, func(f flag) bool { return f.text == text })
+// has reports whether one of the flags stands among the first n arguments.
+func (c command) has(n int, texts ...string) bool {
+	return slices.ContainsFunc(c.flags, func(f flag) bool { return f.index < n && slices.Contains(texts, f.text) })
 }
 
 // matches reports whether a command has all of a rule's flags, and its operands in order. A first
 // operand that is a plain word is a subcommand: "git push" is not "git stash push".
 func (c command) matches(run command) bool {
-	if !matchesWord(c.program, run.program) || slices.ContainsFunc(c.flags, func(f flag) bool { return !run.has(f.text) }) {
+	if !matchesWord(c.program, run.program) || slices.ContainsFunc(c.flags, func(f flag) bool { return !run.has(len(run.args), f.text) }) {
 		return false
 	}
 	wanted := c.operands

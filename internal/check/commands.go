@@ -174,9 +174,7 @@ func runsItsOperand(c command) bool {
 		return true
 	case "sh", "bash", "dash", "zsh", "python", "node", "perl", "ruby":
 		// With these flags the operand is code, or is only checked.
-		return !slices.ContainsFunc(c.flags, func(f flag) bool {
-			return f.index < c.operands[0].index && (f.text == "-c" || f.text == "-n" || f.text == "--check")
-		})
+		return !c.has(c.operands[0].index, "-c", "-n", "--check")
 	}
 	return strings.HasPrefix(c.program, "ld-linux") || strings.HasPrefix(c.program, "ld-musl")
 }

@@ -46,13 +46,10 @@ func (c command) inputMode(run command) inputMode {
 		return inputMode{stdin: true}
 	}
 	first := operands[len(c.operands)]
-	given := func(name string) bool {
-		return slices.ContainsFunc(run.flags, func(f flag) bool { return f.text == name && f.index < first.index })
-	}
-	if given("-c") || !shell && given("-e") {
+	if run.has(first.index, "-c") || !shell && run.has(first.index, "-e") {
 		return inputMode{code: &first.text}
 	}
-	return inputMode{stdin: first.text == "-" || given("-s"), descriptor: descriptorName.MatchString(path.Clean(first.text))}
+	return inputMode{stdin: first.text == "-" || run.has(first.index, "-s"), descriptor: descriptorName.MatchString(path.Clean(first.text))}
 }
 
 var shellValueFlag = regexp.MustCompile(`^([-+][a-zA-Z]*[oO]|--rcfile|--init-file)$`)

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,10 +65,7 @@ func checkNamespaces(ctx context.Context, unshare string) error {
 	if err == nil {
 		return nil
 	}
-	cause := strings.TrimSpace(string(output))
-	if cause == "" {
-		cause = strings.TrimPrefix(err.Error(), "fork/exec "+unshare+": ")
-	}
+	cause := cmp.Or(strings.TrimSpace(string(output)), strings.TrimPrefix(err.Error(), "fork/exec "+unshare+": "))
 	return fmt.Errorf("they do not work for this user (%s); %s", cause, namespaceAdvice(os.DirFS("/")))
 }
 
