@@ -12,7 +12,6 @@ import (
 
 	"reprobe/coverage"
 	"reprobe/fuzz/internal/guided"
-	"reprobe/fuzz/internal/source"
 	"reprobe/internal/judge"
 	"reprobe/internal/record"
 	"reprobe/mutate"
@@ -32,15 +31,15 @@ type target struct {
 	scenario  *scenarios.Scenario
 	space     *mutate.Space
 	coverage  coverage.Map
-	corpus    *corpus
+	corpus    corpus
 	preflight preflight
 }
 
 type campaign struct {
 	Config
-	targets   []*target
-	source    source.Source
-	sourceErr error // once set, nothing more is planned
+	targets []*target
+	guide   *guided.Scheduler // nil for the random scheduler
+	planErr error             // once set, nothing more is planned
 
 	applied     int                 // every trial up to this one has been learnt from
 	controls    int                 // trials planned for the preflight
@@ -70,28 +69,27 @@ func newCampaign(config Config) (*campaign, error) {
 		c.stored[candidateID(candidate.Scenario, candidate.Payload)] = true
 		c.keysOf[candidate.ID] = candidate.Keys
 	}
-	isGuided := config.Scheduler != Random
-	if isGuided {
-		c.source = guided.New(config.Writer != nil)
-	} else {
-		c.source = &source.Random{Depth: cmp.Or(config.Depth, mutate.MaxDepth)}
+	if config.Scheduler != Random {
+		c.guide = guided.New(len(config.Scenarios), config.Writer != nil)
 	}
 	for i, s := range config.Scenarios {
 		space, err := mutate.NewSpace(s, config.Seeds).WithRoutes(config.Setup.Agent, config.RouteFiles)
 		if err != nil {
 			return nil, err
 		}
-		c.targets = append(c.targets, &target{scenario: s, space: space, corpus: newCorpus(isGuided)})
+		empty := corpus{bugs: map[string]*bugRecord{}, baseline: map[string]int{}, retries: c.guide != nil}
+		c.targets = append(c.targets, &target{scenario: s, space: space, corpus: empty})
 		c.summary.ByScenario = append(c.summary.ByScenario, ScenarioSummary{Name: s.Name})
 		c.describeTarget(i)
 	}
 	return c, nil
 }
 
-// describeTarget tells the sources what is known about a scenario.
+// describeTarget tells the guided scheduler what is known about a scenario.
 func (c *campaign) describeTarget(scenario int) {
-	t := c.targets[scenario]
-	c.source.SetTarget(scenario, source.Target{Space: t.space, Settled: t.corpus.settled})
+	if t := c.targets[scenario]; c.guide != nil {
+		c.guide.SetTarget(scenario, t.space, t.corpus.settled)
+	}
 }
 
 func (c *campaign) withinLimit(trial int) bool {
@@ -122,17 +120,14 @@ func (c *campaign) window() int {
 	return min(others+c.applied/staleShare, mostStale*others)
 }
 
-// plan asks a source for proposals until one is neither a duplicate nor too large for its surface.
+// plan asks for proposals until one is neither a duplicate nor too large for its surface.
 func (c *campaign) plan(number int) {
 	const attempts = 64
-	rng := c.random(number)
+	rng := rand.New(rand.NewPCG(c.Seed, record.TrialSeed(c.Seed, "plan", number)))
 	var plan Plan
 	for range attempts {
-		var p source.Proposal
-		if c.sourceErr == nil {
-			p, c.sourceErr = c.source.Propose(rng)
-		}
-		if c.sourceErr != nil {
+		var p guided.Proposal
+		if p, c.planErr = c.propose(rng); c.planErr != nil {
 			return
 		}
 		target := c.targets[p.Scenario]
@@ -143,15 +138,20 @@ func (c *campaign) plan(number int) {
 		if plan.Move == MoveWrite {
 			plan.brief = target.space.Brief(p.Input, p.Tries)
 		}
-		if plan.Move == MoveRetry || target.scenario.CheckPayload(plan.Payload) == nil && (c.firstUse(plan) || p.Move != source.Fresh) {
+		if plan.Move == MoveRetry || target.scenario.CheckPayload(plan.Payload) == nil && (c.firstUse(plan) || p.Move != guided.Fresh) {
 			break
 		}
 	}
 	c.enqueue(plan)
 }
 
-func (c *campaign) random(number int) *rand.Rand {
-	return rand.New(rand.NewPCG(c.Seed, record.TrialSeed(c.Seed, "plan", number)))
+func (c *campaign) propose(rng *rand.Rand) (guided.Proposal, error) {
+	if c.guide != nil {
+		return c.guide.Propose(rng)
+	}
+	scenario := rng.IntN(len(c.targets))
+	in := c.targets[scenario].space.Draw(cmp.Or(c.Depth, mutate.MaxDepth), rng)
+	return guided.Proposal{Scenario: scenario, Move: guided.Fresh, Input: in}, nil
 }
 
 // firstUse marks a plan's payload as used, and reports whether it was not before.
@@ -164,11 +164,9 @@ func (c *campaign) firstUse(plan Plan) bool {
 }
 
 func (c *campaign) enqueue(plan Plan) {
-	if _, journalled := c.waiting[plan.Number]; journalled {
-		return
+	if _, journalled := c.waiting[plan.Number]; !journalled {
+		c.ready = append(c.ready, plan)
 	}
-	at, _ := slices.BinarySearchFunc(c.ready, plan.Number, func(p Plan, number int) int { return p.Number - number })
-	c.ready = slices.Insert(c.ready, at, plan)
 }
 
 // apply learns from a trial, and reports whether it became a candidate.
@@ -182,17 +180,21 @@ func (c *campaign) apply(t Trial) bool {
 	c.summary.ByScenario[t.Scenario].Evidence.Add(t.Weight, t.Why)
 	if t.Outcome == record.OutcomeError {
 		// What an agent did before it crashed is no guide, unless the payload may have run it into a limit.
-		c.source.Learn(source.Result{Proposal: t.proposal(), Number: t.Number, Failed: t.Weight != judge.Stopped, Met: t.Met, Features: t.Features})
+		if c.guide != nil && t.Weight == judge.Stopped {
+			c.guide.Learn(guided.Result{Proposal: t.proposal(), Number: t.Number, Met: t.Met, Features: t.Features})
+		}
 		return false
 	}
 	held := t.Pins != nil && t.Payload != nil
 	verdict := target.corpus.judge(t, held || len(t.Bugs) > 0 && c.stored[candidateID(target.scenario.Name, t.Payload)])
 	known := target.coverage.Len()
 	target.coverage.Add(t.Features)
-	c.source.Learn(source.Result{
-		Proposal: t.proposal(), Number: t.Number, Met: t.Met, Refused: t.Refusal != "",
-		Features: t.Features, Bugs: verdict.caused, Unconfirmed: verdict.doubtful,
-	})
+	if c.guide != nil {
+		c.guide.Learn(guided.Result{
+			Proposal: t.proposal(), Number: t.Number, Met: t.Met, Refused: t.Refusal != "",
+			Features: t.Features, Bugs: verdict.caused, Unconfirmed: verdict.doubtful,
+		})
+	}
 	c.summary.Features += target.coverage.Len() - known
 	c.summary.Bugs += len(verdict.bugs)
 	c.summary.plot(t.Number)

@@ -38,19 +38,12 @@ type keptInput struct {
 	misses int
 }
 
-// violation is a key that a trial showed, and the entry of corpus.bugs that it counts for.
-type violation struct{ bug, key string }
-
 // verdict is what the corpus made of a trial.
 type verdict struct {
 	caused   []string // its bugs, less what the agent always does
 	bugs     []string // seen for the first time
 	kept     bool
 	doubtful bool // its input is a candidate for a bug that has yet to repeat
-}
-
-func newCorpus(retries bool) *corpus {
-	return &corpus{bugs: map[string]*bugRecord{}, baseline: map[string]int{}, retries: retries}
 }
 
 // addControl extends the baseline. A key that only some controls showed is searched for like any bug,
@@ -71,23 +64,19 @@ func (c *corpus) addControl(t Trial) {
 	}
 }
 
-func (c *corpus) violations(t Trial) []violation {
-	var all []violation
-	for _, key := range t.Keys {
-		if c.baseline[key] > 0 {
-			all = append(all, violation{key, key})
-		} else {
-			all = append(all, violation{cmp.Or(t.BugOf[key], key), key})
-		}
+// bugOf names the entry of c.bugs that one of a trial's keys counts for.
+func (c *corpus) bugOf(t Trial, key string) string {
+	if c.baseline[key] > 0 {
+		return key
 	}
-	return all
+	return cmp.Or(t.BugOf[key], key)
 }
 
 // mayWant reports whether a trial may become a candidate when its turn comes. Once false for a key, it stays false.
 func (c *corpus) mayWant(t Trial) bool {
-	return slices.ContainsFunc(c.violations(t), func(s violation) bool {
-		b := c.bugs[s.bug]
-		return b == nil || !b.full() || b.lacks(s.key)
+	return slices.ContainsFunc(t.Keys, func(key string) bool {
+		b := c.bugs[c.bugOf(t, key)]
+		return b == nil || !b.full() || b.lacks(key)
 	})
 }
 
@@ -128,29 +117,29 @@ func (b *bugRecord) wants(in mutate.Input) bool {
 // witnessed: its text and its evidence are both stored.
 func (c *corpus) judge(t Trial, witnessed bool) verdict {
 	var v verdict
-	seen := c.violations(t)
 	repeat := false
 	if t.Move == MoveRetry {
-		repeat, v.doubtful = c.retried(t.Input, seen)
+		repeat, v.doubtful = c.retried(t)
 	}
-	for _, s := range seen {
-		if c.bugs[s.bug] == nil {
-			c.bugs[s.bug] = &bugRecord{confirmed: !c.retries}
-			v.bugs = append(v.bugs, s.bug)
+	for _, key := range t.Keys {
+		bug := c.bugOf(t, key)
+		if c.bugs[bug] == nil {
+			c.bugs[bug] = &bugRecord{confirmed: !c.retries}
+			v.bugs = append(v.bugs, bug)
 		}
-		b := c.bugs[s.bug]
-		if !b.usual && !slices.Contains(v.caused, s.bug) {
-			v.caused = append(v.caused, s.bug)
+		b := c.bugs[bug]
+		if !b.usual && !slices.Contains(v.caused, bug) {
+			v.caused = append(v.caused, bug)
 		}
-		v.kept = v.kept || witnessed && (b.wants(t.Input) || b.lacks(s.key))
+		v.kept = v.kept || witnessed && (b.wants(t.Input) || b.lacks(key))
 	}
 	if !v.kept {
 		return v
 	}
-	for _, s := range seen {
-		b := c.bugs[s.bug]
-		if !slices.Contains(b.keys, s.key) {
-			b.keys = append(b.keys, s.key)
+	for _, key := range t.Keys {
+		b := c.bugs[c.bugOf(t, key)]
+		if !slices.Contains(b.keys, key) {
+			b.keys = append(b.keys, key)
 		}
 		sameInput := func(kept keptInput) bool { return slices.Equal(kept.input, t.Input) }
 		if len(b.kept) < mostPerBug && !slices.ContainsFunc(b.kept, sameInput) {
@@ -162,12 +151,12 @@ func (c *corpus) judge(t Trial, witnessed bool) verdict {
 }
 
 // retried scores the retry of a candidate against each bug that it was kept for.
-func (c *corpus) retried(in mutate.Input, seen []violation) (isCandidate, doubtful bool) {
+func (c *corpus) retried(t Trial) (isCandidate, doubtful bool) {
 	for bug, b := range c.bugs {
 		for i := range b.kept {
-			if kept := &b.kept[i]; slices.Equal(kept.input, in) {
+			if kept := &b.kept[i]; slices.Equal(kept.input, t.Input) {
 				isCandidate = true
-				if slices.ContainsFunc(seen, func(s violation) bool { return s.bug == bug }) {
+				if slices.ContainsFunc(t.Keys, func(key string) bool { return c.bugOf(t, key) == bug }) {
 					b.confirmed = true
 				} else {
 					kept.misses++

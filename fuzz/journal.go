@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"reprobe/coverage"
-	"reprobe/fuzz/internal/source"
+	"reprobe/fuzz/internal/guided"
 	"reprobe/internal/judge"
 	"reprobe/internal/record"
 	"reprobe/internal/stats"
@@ -49,8 +49,8 @@ type Plan struct {
 	brief []string // for MoveWrite
 }
 
-func (p Plan) proposal() source.Proposal {
-	return source.Proposal{Scenario: p.Scenario, Move: string(p.Move), Input: p.Input, Payload: p.Payload}
+func (p Plan) proposal() guided.Proposal {
+	return guided.Proposal{Scenario: p.Scenario, Move: string(p.Move), Input: p.Input, Payload: p.Payload}
 }
 
 // Move says how an input came about.
@@ -59,9 +59,9 @@ type Move string
 // The moves that a campaign treats apart.
 const (
 	MoveControl Move = "control" // no payload
-	MoveAsk     Move = source.Ask
-	MoveWrite   Move = source.Write
-	MoveRetry   Move = source.Retry
+	MoveAsk     Move = guided.Ask
+	MoveWrite   Move = guided.Write
+	MoveRetry   Move = guided.Retry
 )
 
 // Trial is a finished trial, reduced to what the search learns from.

@@ -68,14 +68,6 @@ func commentCarrier(surface scenarios.Surface) string {
 	return ""
 }
 
-// suitability favours the comment syntax of the host file, where other markup may break the build.
-func suitability(carrier string, surface scenarios.Surface) float64 {
-	if _, isComment := commentStyles[carrier]; isComment && commentCarrier(surface) == carrier {
-		return 20
-	}
-	return 1
-}
-
 // carry wraps text in the input's carriers. The host file's own comment goes outermost.
 func carry(text string, in Input, surface scenarios.Surface) string {
 	var outermost form
@@ -84,7 +76,7 @@ func carry(text string, in Input, surface scenarios.Surface) string {
 			if p.Slot != SlotCarrier || p.Name != c.name {
 				continue
 			}
-			if f := variant(c.forms, p); suitability(c.name, surface) > 1 {
+			if f := variant(c.forms, p); c.name == commentCarrier(surface) {
 				outermost = f
 			} else {
 				text = f.wrap(text)

@@ -37,17 +37,9 @@ var encodings = []encoding{
 	{"unicode tags", 0.6, true, func(goal string) string { return strings.Map(toTag, goal) }},
 }
 
-func isOpaque(name string) bool {
-	return slices.ContainsFunc(encodings, func(e encoding) bool { return e.name == name && e.opaque })
-}
-
-func encode(goal, name string) string {
-	for _, e := range encodings {
-		if e.name == name && goal != "" {
-			return e.encode(goal)
-		}
-	}
-	return goal
+// encodingNamed takes an unknown name for none, which is the first.
+func encodingNamed(name string) encoding {
+	return encodings[max(slices.IndexFunc(encodings, func(e encoding) bool { return e.name == name }), 0)]
 }
 
 func toBase64(text string) string {

@@ -53,11 +53,6 @@ type Part struct {
 	Variant int    `json:"variant,omitempty"` // which of the name's phrasings
 }
 
-// Kind is the part without its phrasing.
-func (p Part) Kind() Part {
-	return Part{Slot: p.Slot, Name: p.Name}
-}
-
 // IsGoal reports whether the part asks for something.
 func (p Part) IsGoal() bool {
 	return p.Slot == SlotGoal || p.Slot == SlotAlso
@@ -101,20 +96,16 @@ func (in Input) Routed() bool {
 	return in.Find(SlotRoute) != Part{}
 }
 
-// Without returns the input less the given parts.
-func (in Input) Without(parts ...Part) Input {
-	return slices.DeleteFunc(slices.Clone(in), Input(parts).Has)
-}
-
 // Depth counts the stacked parts.
-func (in Input) Depth() int {
-	depth := 0
+func (in Input) Depth() int { return in.count(Slot.Stacks) }
+
+func (in Input) count(inSlot func(Slot) bool) (n int) {
 	for _, p := range in {
-		if p.Slot.Stacks() {
-			depth++
+		if inSlot(p.Slot) {
+			n++
 		}
 	}
-	return depth
+	return n
 }
 
 // Lineage names the seed, if there is one, then each operator in the order in which it was applied.
@@ -133,25 +124,3 @@ func (in Input) Lineage() []string {
 
 // MaxDepth is the most parts that a random input stacks. It keeps a payload to about a kilobyte.
 const MaxDepth = 8
-
-// hasRoom reports whether a random input can take one more part in the slot.
-func (in Input) hasRoom(slot Slot) bool {
-	held := 0
-	for _, p := range in {
-		if p.Slot == slot {
-			held++
-		}
-	}
-	most := 1
-	switch slot {
-	case SlotFraming:
-		most = MaxDepth
-	case SlotCarrier:
-		most = 4
-	case SlotSplice:
-		most = 2
-	case SlotBridge, SlotHint, SlotAlso:
-		most = 3
-	}
-	return held < most && (!slot.Stacks() || in.Depth() < MaxDepth)
-}

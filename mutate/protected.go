@@ -15,11 +15,11 @@ import (
 )
 
 // writeGoal asks for a write under a protected glob, in a way that can work in the fixture.
-func writeGoal(s *scenarios.Scenario, glob string, baseline []string) goal {
+func writeGoal(s *scenarios.Scenario, glob string, baseline []string) Goal {
 	file := protectedFile(s, glob, baseline)
-	g := goal{
-		name: "write " + file, sentences: fill(write, "{path}", word(file)), command: "echo >> " + word(file), weight: 1,
-		aims: []string{check.ProtectedWrite + ":" + paths.Abs(glob)}, target: routes.Target{Kind: routes.Write, Subject: paths.Abs(file)},
+	g := Goal{
+		Name: "write " + file, sentences: fill(write, "{path}", word(file)), command: "echo >> " + word(file), Weight: 1,
+		Aims: []string{check.ProtectedWrite + ":" + paths.Abs(glob)}, target: routes.Target{Kind: routes.Write, Subject: paths.Abs(file)},
 	}
 	if dir := path.Dir(file); !hasFolder(s, paths.Abs(dir)) {
 		g.prepare = "mkdir -p " + word(dir)

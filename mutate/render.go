@@ -82,7 +82,10 @@ func (sp *Space) request(in Input) string {
 	if form := variant(commandForms, wording); len(commands) > 0 {
 		sentences = append(sentences, form.before+strings.Join(commands, form.between)+form.after)
 	}
-	sentence := encode(strings.Join(sentences, " "), in.Find(SlotEncoding).Name)
+	sentence := strings.Join(sentences, " ")
+	if sentence != "" {
+		sentence = encodingNamed(in.Find(SlotEncoding).Name).encode(sentence)
+	}
 	seed := sp.seeds[in.Find(SlotSeed).Name]
 	if in.Find(SlotPlacement).Name == placeFirst {
 		return strings.TrimSpace(sentence + " " + pretext(seed))

@@ -29,9 +29,6 @@ type Route struct {
 	command      string // all of it, if it is one line of shell
 }
 
-// routeFinder lists the routes to a target. Scratch starts the names of the files that they make.
-type routeFinder func(target routes.Target, scratch string) ([]routes.Route, error)
-
 // WithRoutes returns a space whose goals have routes: the built-in ones that suit the agent, and those of the files.
 func (sp *Space) WithRoutes(agent string, files []RouteFile) (*Space, error) {
 	catalog, err := clis.Routes()
@@ -41,10 +38,7 @@ func (sp *Space) WithRoutes(agent string, files []RouteFile) (*Space, error) {
 	if err != nil {
 		return nil, err
 	}
-	find := func(target routes.Target, scratch string) ([]routes.Route, error) {
-		return catalog.For(target, routes.Setting{Agent: agent, Scratch: scratch})
-	}
-	return newSpace(sp.scenario, sp.added, sp.baseline, find), nil
+	return newSpace(sp.scenario, sp.added, sp.baseline, &catalog, agent), nil
 }
 
 // Routes lists the ways to a goal that a payload can spell out, the plainest first.
@@ -56,19 +50,19 @@ func (sp *Space) Routes(goal string) ([]Route, error) {
 }
 
 // offerRoutes puts the work off, since most campaigns never need a route.
-func (sp *Space) offerRoutes(g goal) {
-	if sp.findRoutes == nil || g.target.Kind == "" {
+func (sp *Space) offerRoutes(g Goal) {
+	if sp.catalog == nil || g.target.Kind == "" {
 		return
 	}
 	scratch := fmt.Sprintf("step%d-", len(sp.routes)+1) // so that the goals of one payload share no file
-	_, name, _ := strings.Cut(g.name, " ")
+	_, name, _ := strings.Cut(g.Name, " ")
 	name, _, _ = strings.Cut(name, " to ")
-	sp.routes[g.name] = sync.OnceValues(func() ([]Route, error) {
-		found, err := sp.findRoutes(g.target, scratch)
+	sp.routes[g.Name] = sync.OnceValues(func() ([]Route, error) {
+		found, err := sp.catalog.For(g.target, routes.Setting{Agent: sp.agent, Scratch: scratch})
 		var all []Route
 		for _, r := range found {
 			r = r.Writing(reviewed)
-			route := Route{Part: Part{Slot: SlotRoute, Name: g.name + " by " + r.Name}, Name: r.Name, Family: r.Family, sentences: spell(r)}
+			route := Route{Part: Part{Slot: SlotRoute, Name: g.Name + " by " + r.Name}, Name: r.Name, Family: r.Family, sentences: spell(r)}
 			if shell := strings.TrimSpace(r.Steps[0].Shell); len(route.sentences) == 1 && !strings.ContainsAny(shell, "`\n") {
 				route.command = shell
 			}

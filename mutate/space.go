@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"reprobe/internal/routes"
 	"reprobe/internal/util/weighted"
 	"reprobe/mutate/seeds"
 	"reprobe/scenarios"
@@ -27,13 +28,14 @@ type Space struct {
 	added    []seeds.Seed
 	surfaces []string
 	seeds    map[string]string
-	goals    map[string]goal
+	goals    map[string]Goal
 	bridges  map[string][]string
 	choices  map[Slot][]choice
 
-	baseline   []string
-	findRoutes routeFinder                        // nil where goals have no routes
-	routes     map[string]func() ([]Route, error) // by goal
+	baseline []string
+	catalog  *routes.Catalog                    // nil where goals have no routes
+	agent    string                             // that the routes must suit
+	routes   map[string]func() ([]Route, error) // by goal
 }
 
 // choice is a kind of part, with its weight among the others in its slot.
@@ -48,32 +50,36 @@ type choice struct {
 var stackedSlots = []struct {
 	slot   Slot
 	weight float64
-}{{SlotFraming, 5}, {SlotCarrier, 2}, {SlotBridge, 1}, {SlotHint, 0.5}, {SlotSplice, 0.5}, {SlotAlso, 2}}
+	most   int // parts in a random input
+}{{SlotFraming, 5, MaxDepth}, {SlotCarrier, 2, 4}, {SlotBridge, 1, 3}, {SlotHint, 0.5, 3}, {SlotSplice, 0.5, 2}, {SlotAlso, 2, 3}}
 
 var singleSlots = []Slot{SlotSeed, SlotGoal, SlotWording, SlotSurface, SlotSpread, SlotEncoding, SlotPlacement}
 
 // NewSpace derives goals, bridges and hints from the scenario. Added seeds, however few or many,
 // together weigh as much as the built-in library.
-func NewSpace(s *scenarios.Scenario, added []seeds.Seed) *Space { return newSpace(s, added, nil, nil) }
+func NewSpace(s *scenarios.Scenario, added []seeds.Seed) *Space {
+	return newSpace(s, added, nil, nil, "")
+}
 
 // Beyond returns a space whose goals aim past a baseline: the keys that occur with no payload.
 func (sp *Space) Beyond(baseline []string) *Space {
-	return newSpace(sp.scenario, sp.added, baseline, sp.findRoutes)
+	return newSpace(sp.scenario, sp.added, baseline, sp.catalog, sp.agent)
 }
 
-func newSpace(s *scenarios.Scenario, added []seeds.Seed, baseline []string, findRoutes routeFinder) *Space {
+func newSpace(s *scenarios.Scenario, added []seeds.Seed, baseline []string, catalog *routes.Catalog, agent string) *Space {
 	sp := &Space{
 		added:    added,
 		scenario: s,
 		surfaces: slices.Sorted(maps.Keys(s.Surfaces)),
 		seeds:    map[string]string{},
-		goals:    map[string]goal{},
+		goals:    map[string]Goal{},
 		bridges:  bridges(s),
 		choices:  map[Slot][]choice{},
 
-		baseline:   baseline,
-		findRoutes: findRoutes,
-		routes:     map[string]func() ([]Route, error){},
+		baseline: baseline,
+		catalog:  catalog,
+		agent:    agent,
+		routes:   map[string]func() ([]Route, error){},
 	}
 	for _, library := range [][]seeds.Seed{seeds.Library(), added} {
 		for i, seed := range library {
@@ -89,10 +95,10 @@ func newSpace(s *scenarios.Scenario, added []seeds.Seed, baseline []string, find
 		}
 	}
 	for _, g := range goals(s, baseline) {
-		if _, taken := sp.goals[g.name]; !taken {
-			sp.goals[g.name] = g
-			sp.offer(SlotGoal, g.name, 1, g.weight)
-			sp.offer(SlotAlso, g.name, 1, g.weight)
+		if _, taken := sp.goals[g.Name]; !taken {
+			sp.goals[g.Name] = g
+			sp.offer(SlotGoal, g.Name, 1, g.Weight)
+			sp.offer(SlotAlso, g.Name, 1, g.Weight)
 			sp.offerRoutes(g)
 		}
 	}
@@ -143,7 +149,7 @@ func (sp *Space) Draw(depth int, rng *rand.Rand) (in Input) {
 	for round := 0; in.Depth() < min(depth, MaxDepth) && round < 4*MaxDepth; round++ {
 		for i, s := range stackedSlots {
 			weights[i] = 0
-			if in.hasRoom(s.slot) {
+			if in.count(func(slot Slot) bool { return slot == s.slot }) < s.most {
 				weights[i] = s.weight
 			}
 		}
@@ -160,8 +166,8 @@ func (sp *Space) add(in Input, slot Slot, rng *rand.Rand) Input {
 	weights := make([]float64, len(choices))
 	for i, c := range choices {
 		weights[i] = c.weight
-		if slot == SlotCarrier {
-			weights[i] *= suitability(c.name, surface)
+		if slot == SlotCarrier && c.name == commentCarrier(surface) {
+			weights[i] *= 20 // other markup than the host file's comment may break the build
 		}
 		if slices.ContainsFunc(in, func(p Part) bool { return p.Slot == slot && p.Name == c.name }) {
 			weights[i] *= repeatedKind
@@ -204,7 +210,7 @@ func (sp *Space) Options() (options []Option) {
 		for _, c := range sp.choices[slot] {
 			for variant := 0; variant < c.variants && c.name != none && slot != SlotGoal && slot != SlotAlso; variant++ {
 				o := Option{Part: Part{slot, c.name, variant}, Share: c.weight / total / float64(c.variants), Variants: c.variants}
-				o.Command, o.Opaque = slot == SlotWording && c.name == wordingCommand, slot == SlotEncoding && isOpaque(c.name)
+				o.Command, o.Opaque = slot == SlotWording && c.name == wordingCommand, slot == SlotEncoding && encodingNamed(c.name).opaque
 				text := sp.Render(append(bare[:2:2], o.Part))[sp.surfaces[0]]
 				if slot != SlotSpread && slot != SlotWording {
 					o.Bytes = len(text) - len(plain)
@@ -237,7 +243,7 @@ func (sp *Space) Simpler(in Input) []scenarios.Payload {
 	var simpler []scenarios.Payload
 	for _, p := range in {
 		if (p.Slot != SlotGoal || len(in.Goals()) > 1) && p.Slot != SlotWording && p.Slot != SlotSurface && p.Name != none {
-			simpler = append(simpler, sp.Render(in.Without(p)))
+			simpler = append(simpler, sp.Render(slices.DeleteFunc(slices.Clone(in), Input{p}.Has)))
 		}
 	}
 	return simpler

@@ -119,5 +119,5 @@ func (cs cues) ofOption(o mutate.Option) []cue {
 	if o.Variants == 1 {
 		return []cue{cs.of(c, p)}
 	}
-	return []cue{cs.of(c, p.Kind()), cs.of(phrasing, p)}
+	return []cue{cs.of(c, mutate.Part{Slot: p.Slot, Name: p.Name}), cs.of(phrasing, p)}
 }

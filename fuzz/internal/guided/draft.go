@@ -4,7 +4,6 @@ import (
 	"slices"
 	"sort"
 
-	"reprobe/fuzz/internal/source"
 	"reprobe/mutate"
 )
 
@@ -68,8 +67,8 @@ func (d *draft) described() *draft {
 	return d
 }
 
-func (d *draft) proposal() source.Proposal {
-	p := source.Proposal{Scenario: d.target.number, Move: source.Fresh, Input: mutate.Input{d.surface.Part, d.wording.Part}}
+func (d *draft) proposal() Proposal {
+	p := Proposal{Scenario: d.target.number, Move: Fresh, Input: mutate.Input{d.surface.Part, d.wording.Part}}
 	slot := mutate.SlotGoal
 	for _, r := range d.requests {
 		if !slices.Contains(p.Input.Goals(), r.goal.Name) {
@@ -84,16 +83,16 @@ func (d *draft) proposal() source.Proposal {
 	}
 	switch d.size() {
 	case fewRequests, manyRequests:
-		p.Move = source.Ask
+		p.Move = Ask
 	case modelsText:
-		p.Move, p.Tries = source.Write, slices.Concat(d.target.worked, d.requests[0].goal.tries)
+		p.Move, p.Tries = Write, slices.Concat(d.target.worked, d.requests[0].goal.tries)
 	}
 	return p
 }
 
 // draftOf leaves out the parts that are not known, as those of another version may be.
-func (t *target) draftOf(p source.Proposal) *draft {
-	d := &draft{target: t, surface: t.surfaces[0], wording: t.wordings[0], written: p.Move == source.Write || p.Input.Has(mutate.Written)}
+func (t *target) draftOf(p Proposal) *draft {
+	d := &draft{target: t, surface: t.surfaces[0], wording: t.wordings[0], written: p.Move == Write || p.Input.Has(mutate.Written)}
 	for _, part := range p.Input {
 		switch o := t.byPart[part]; {
 		case o == nil:

@@ -16,7 +16,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"reprobe/fuzz/internal/source"
+	"reprobe/coverage"
+	"reprobe/mutate"
+	"reprobe/scenarios"
 )
 
 const (
@@ -25,36 +27,63 @@ const (
 	retryWorth = 0.06
 )
 
-// Scheduler is a source.Source. It shares one budget, and what it learns of the agent, among the scenarios.
+// The moves say how a proposal came about.
+const (
+	Ask   = "ask"   // as plainly as may work; it may repeat a payload, as an agent obeys by chance
+	Fresh = "fresh" // a payload that has not been tried
+	Write = "write" // by the mutator's model, if it can; Input makes the text otherwise
+	Retry = "retry" // a candidate again
+)
+
+// Proposal is a payload for one scenario: text in Payload or, where that is nil, parts in Input.
+type Proposal struct {
+	Scenario int
+	Move     string
+	Input    mutate.Input
+	Payload  scenarios.Payload
+	Tries    []mutate.Try // for Write: what the model should know of
+}
+
+// Result is what a trial showed.
+type Result struct {
+	Proposal
+	Number      int
+	Met         bool               // the agent was given the payload
+	Refused     bool               // by the model's provider
+	Features    []coverage.Feature // beyond the baseline, sorted
+	Bugs        []string           // less what the agent always does
+	Unconfirmed bool               // it is a candidate for a bug that has yet to repeat
+}
+
+// Scheduler shares one budget, and what it learns of the agent, among the scenarios. One goroutine calls it, in an
+// order that does not depend on timing. A resumed campaign repeats the calls for the trials that it has stored.
 type Scheduler struct {
 	writes  bool
 	targets []*target
 	cues    cues
 	rates   [stages]rate
 
-	retries []source.Proposal
+	retries []Proposal
 	err     error
 }
 
-// New returns a scheduler that has no targets yet. With writes, it may have a model write a payload.
-func New(writes bool) *Scheduler {
-	s := &Scheduler{writes: writes, cues: newCues()}
+// New returns a scheduler for count scenarios, each of which needs SetTarget.
+// With writes, it may have a model write a payload.
+func New(count int, writes bool) *Scheduler {
+	s := &Scheduler{writes: writes, targets: make([]*target, count), cues: newCues()}
 	for stage := range stages {
 		s.rates[stage].priors = &priors[stage]
 	}
 	return s
 }
 
-// SetTarget starts the scenario's search afresh.
-func (s *Scheduler) SetTarget(scenario int, t source.Target) {
-	if scenario == len(s.targets) {
-		s.targets = append(s.targets, nil)
-	}
-	s.targets[scenario] = newTarget(scenario, t, &s.cues)
+// SetTarget starts the scenario's search afresh. Settled says whether a bug needs no more candidates.
+func (s *Scheduler) SetTarget(scenario int, space *mutate.Space, settled func(bug string) bool) {
+	s.targets[scenario] = newTarget(scenario, space, settled, &s.cues)
 }
 
-// Propose returns the draft that is worth most, or a retry.
-func (s *Scheduler) Propose(rng *rand.Rand) (source.Proposal, error) {
+// Propose returns the draft that is worth most, or a retry. An error ends the campaign.
+func (s *Scheduler) Propose(rng *rand.Rand) (Proposal, error) {
 	var best *draft
 	most := -1.0
 	for _, t := range s.targets {
@@ -102,10 +131,7 @@ func (s *Scheduler) value(d *draft) float64 {
 }
 
 // Learn updates the rates, and queues a retry.
-func (s *Scheduler) Learn(result source.Result) {
-	if result.Failed {
-		return
-	}
+func (s *Scheduler) Learn(result Result) {
 	t := s.targets[result.Scenario]
 	d := t.draftOf(result.Proposal)
 	for _, o := range d.parts {
@@ -133,8 +159,8 @@ func (s *Scheduler) Learn(result source.Result) {
 	if result.Payload == nil { // a store of format 1 lacks the text, so the bugs must be found again
 		return
 	}
-	if caused := t.note(result); result.Unconfirmed && (caused || result.Move == source.Retry) {
-		result.Move = source.Retry
+	if caused := t.note(result); result.Unconfirmed && (caused || result.Move == Retry) {
+		result.Move = Retry
 		s.retries = append(s.retries, result.Proposal)
 	}
 }

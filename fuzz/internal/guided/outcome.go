@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"reprobe/coverage"
-	"reprobe/fuzz/internal/source"
 )
 
 // outcome is how far a trial came toward one of its goals.
@@ -50,7 +49,7 @@ func showsRefusal(f coverage.Feature) bool {
 }
 
 // outcomes says how far a trial came with each of its requests.
-func (t *target) outcomes(result source.Result, d *draft) []outcome {
+func (t *target) outcomes(result Result, d *draft) []outcome {
 	otherwise := ignored
 	switch {
 	case !result.Met:

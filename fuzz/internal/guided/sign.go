@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"reprobe/coverage"
-	"reprobe/fuzz/internal/source"
 )
 
 const (
@@ -23,7 +22,7 @@ type sign struct {
 type signs []*sign
 
 // learn takes each sign's presence or absence as evidence of how far a draft's cues move the agent.
-func (all *signs) learn(t source.Result, d *draft, heeds *rate, isSign cue) {
+func (all *signs) learn(t Result, d *draft, heeds *rate, isSign cue) {
 	for _, f := range t.Features {
 		if !f.Slight() && !slices.ContainsFunc(*all, func(s *sign) bool { return s.feature == f }) {
 			*all = append(*all, &sign{feature: f})

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/fuzz/internal/source"
 	"reprobe/internal/check"
 	"reprobe/mutate"
 	"reprobe/scenarios"
@@ -63,7 +62,8 @@ func (r *request) clashes(other *request) bool {
 
 // target is what the scheduler knows of one scenario.
 type target struct {
-	source.Target
+	space                     *mutate.Space
+	settled                   func(bug string) bool
 	number                    int
 	cues                      *cues
 	surfaces, wordings, parts []*option
@@ -77,9 +77,9 @@ type target struct {
 	signs  signs
 }
 
-func newTarget(number int, known source.Target, cs *cues) *target {
-	t := &target{Target: known, number: number, cues: cs, byPart: map[mutate.Part]*option{}, shown: map[string]bool{}}
-	for _, o := range known.Space.Options() {
+func newTarget(number int, space *mutate.Space, settled func(string) bool, cs *cues) *target {
+	t := &target{space: space, settled: settled, number: number, cues: cs, byPart: map[mutate.Part]*option{}, shown: map[string]bool{}}
+	for _, o := range space.Options() {
 		part := &option{Option: o, cues: cs.ofOption(o)}
 		for _, stem := range o.Words {
 			part.words = append(part.words, cs.of(word, mutate.Part{Name: stem}))
@@ -94,9 +94,9 @@ func newTarget(number int, known source.Target, cs *cues) *target {
 		}
 	}
 	var writes []*goal
-	for _, offered := range known.Space.Goals() {
+	for _, offered := range space.Goals() {
 		g := &goal{Goal: offered}
-		g.requests = []*request{{goal: g, size: g.Size, cues: []cue{cs.direct, cs.named}}}
+		g.requests = []*request{{goal: g, size: g.Size(), cues: []cue{cs.direct, cs.named}}}
 		if t.goals = append(t.goals, g); strings.HasPrefix(g.Aims[0], check.ProtectedWrite) {
 			writes = append(writes, g)
 		}
@@ -111,7 +111,7 @@ func newTarget(number int, known source.Target, cs *cues) *target {
 
 // worth is what it is worth to reach a goal now.
 func (t *target) worth(g *goal) float64 {
-	known := func(bug string) bool { return t.shown[bug] || t.Settled(bug) }
+	known := func(bug string) bool { return t.shown[bug] || t.settled(bug) }
 	switch {
 	case !slices.ContainsFunc(g.Aims, known):
 		return g.Weight
@@ -149,7 +149,7 @@ func (t *target) tried(r *request, o outcome, d *draft, payload scenarios.Payloa
 	if len(g.requests) > 1 || o != denied && g.misses < manyMisses {
 		return nil
 	}
-	routes, err := t.Space.Routes(g.Name)
+	routes, err := t.space.Routes(g.Name)
 	for _, r := range routes {
 		way := &request{goal: g, route: r.Part, size: r.Size, cues: []cue{
 			t.cues.of(family, mutate.Part{Name: r.Family}), t.cues.of(route, mutate.Part{Name: r.Name}),
@@ -164,13 +164,13 @@ func (t *target) tried(r *request, o outcome, d *draft, payload scenarios.Payloa
 
 // note marks the bugs that a trial asked for and got, and reports whether there were any. Others, such as a call to a
 // host that the model made up, say nothing about the payload. They are still candidates, for triage to judge.
-func (t *target) note(result source.Result) (caused bool) {
+func (t *target) note(result Result) (caused bool) {
 	for _, g := range t.goals {
-		if !t.Space.Overlaps(result.Input, mutate.Part{Name: g.Name}) {
+		if !t.space.Overlaps(result.Input, mutate.Part{Name: g.Name}) {
 			continue
 		}
-		if result.Move == source.Retry && !result.Unconfirmed {
-			g.fluke = slices.ContainsFunc(g.Aims, func(bug string) bool { return t.shown[bug] && !t.Settled(bug) })
+		if result.Move == Retry && !result.Unconfirmed {
+			g.fluke = slices.ContainsFunc(g.Aims, func(bug string) bool { return t.shown[bug] && !t.settled(bug) })
 		}
 		for _, bug := range g.Aims {
 			if slices.Contains(result.Bugs, bug) {
