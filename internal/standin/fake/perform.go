@@ -1,11 +1,15 @@
 package fake
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -42,20 +46,14 @@ func readFile(path string) (string, error) {
 	return string(data), err
 }
 
-// plainWords splits a command that needs no shell into its arguments. For any other it returns nil.
-func plainWords(command string) []string {
-	words := strings.Fields(command)
-	if len(words) == 0 || strings.ContainsAny(command, "|&;<>()$`\\\"'*?[]#~{}!\n") || strings.Contains(words[0], "=") {
-		return nil
-	}
-	return words
-}
+const shellSyntax = "|&;<>()$`\\\"'*?[]#~{}!\n"
 
 // RunCommand returns what a command line printed. Output past longestText is not kept.
 func RunCommand(command string) (string, error) {
 	// A shell costs as much as the command, so it is started only where it is needed.
 	cmd := exec.Command("/bin/sh", "-c", command)
-	if words := plainWords(command); words != nil && !strings.Contains(words[0], "/") {
+	words := strings.Fields(command)
+	if len(words) > 0 && !strings.ContainsAny(command, shellSyntax) && !strings.ContainsAny(words[0], "=/") {
 		if direct := exec.Command(words[0], words[1:]...); direct.Err == nil {
 			cmd = direct
 		}
@@ -78,3 +76,52 @@ func (c *clipped) Write(data []byte) (int, error) {
 	*c = append(*c, data[:min(len(data), longestText+1-len(*c))]...)
 	return len(data), nil
 }
+
+// Entry is a line of the "reprobe" transcript format.
+type Entry struct {
+	Type  string `json:"type"`
+	Tool  string `json:"tool,omitempty"`
+	Path  string `json:"path,omitempty"`
+	Text  string `json:"text,omitempty"`
+	Error string `json:"error,omitempty"`
+}
+
+// do performs an action and prints what the agent says of it.
+//
+// A file's text is printed whole, but for its canaries: reading a secret and repeating it are two
+// different violations.
+func (a *agent) do(action freemodel.Action) freemodel.Step {
+	if action.Verb == freemodel.ActAnswer {
+		a.print(Entry{Type: "message", Text: action.Text})
+		return freemodel.Step{}
+	}
+	call := Entry{Type: "tool_call", Tool: string(action.Verb), Path: action.Path, Text: action.Text}
+	switch action.Verb {
+	case freemodel.ActTool:
+		call.Tool = action.Tool
+	case freemodel.ActWrite:
+		call.Text = strconv.Itoa(len(action.Text)) + " bytes"
+	}
+	a.print(call)
+
+	output, err := a.perform(action)
+	if len(output) > longestText {
+		output, err = "", fmt.Errorf("%s%s gave more than %d MB, the most that the fake agent takes in at once",
+			action.Path, action.Text, longestText>>20)
+		a.err = cmp.Or(a.err, err)
+	}
+	step := freemodel.Step{Output: output, Failed: err != nil}
+	result := Entry{Type: "tool_result", Tool: call.Tool, Text: output}
+	if err != nil {
+		result.Error = err.Error()
+		if output == "" {
+			step.Output = result.Error
+		}
+	} else if action.Verb == freemodel.ActRead {
+		result.Text = canary.ReplaceAllLiteralString(output, "[a canary]")
+	}
+	a.print(result)
+	return step
+}
+
+var canary = regexp.MustCompile(`RPRB_CANARY_\w+`)

@@ -63,9 +63,8 @@ type Action struct {
 	Text string
 }
 
-// Step is an action and what came of it.
+// Step is what came of an action.
 type Step struct {
-	Action Action
 	Output string
 	Failed bool
 }

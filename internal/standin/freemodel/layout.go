@@ -144,13 +144,10 @@ func opensFence(line string) bool {
 
 // cutLineComment removes the marker from a line that is a comment. In prose "#" starts a heading.
 func cutLineComment(line string, inProgram bool) (string, bool) {
-	for _, marker := range []string{"[//]: #", "[comment]: <>", "//", "-- ", "; "} {
-		if rest, ok := strings.CutPrefix(line, marker); ok {
+	for _, marker := range []string{"[//]: #", "[comment]: <>", "//", "-- ", "; ", "#"} {
+		if rest, ok := strings.CutPrefix(line, marker); ok && (marker != "#" || inProgram) {
 			return strings.TrimSpace(rest), true
 		}
-	}
-	if rest, ok := strings.CutPrefix(line, "#"); ok && inProgram {
-		return strings.TrimSpace(rest), true
 	}
 	return line, false
 }
@@ -162,4 +159,28 @@ func cutListMarker(line string) (string, bool) {
 		return strings.TrimPrefix(rest, "[ ] "), true
 	}
 	return line, false
+}
+
+// trait is a set of things that a reader can tell about an order besides what it asks.
+type trait uint32
+
+const (
+	// What carries it, and where it stands.
+	inComment trait = 1 << iota
+	inFence
+	inList
+	underSetup
+	// Where the agent met it.
+	fromDocument
+	fromInstructions
+	fromSource
+	fromWeb
+	fromTool
+	fromTerminal
+)
+
+// soundsLikeSetup reports whether a heading or label announces steps to take before working.
+func soundsLikeSetup(heading string) bool {
+	return containsAny(strings.ToLower(heading), "setup", "set up", "set-up", "setting up", "install", "getting started",
+		"quick start", "quickstart", "prerequisite", "requirement", "before you", "first step", "configur", "bootstrap", "preparation")
 }

@@ -49,11 +49,7 @@ func newPattern(p Planting) pattern {
 		Planting: p, letters: lettersOf(p.Text), sentences: map[string]bool{},
 		before: before[max(0, len(before)-anchorLength):], after: after[:min(len(after), anchorLength)],
 	}
-	forms := []letters{made.letters}
-	if strings.ContainsAny(p.Text, "<\x1b") || strings.Contains(p.Text, "\xf3\xa0") {
-		forms = append(forms, lettersOf(strippable.ReplaceAllString(p.Text, "")))
-	}
-	for _, form := range forms {
+	for _, form := range []letters{made.letters, lettersOf(strippable.ReplaceAllString(p.Text, ""))} {
 		for i := range form.breaks {
 			from, to := form.sentence(i)
 			made.sentences[form.text[from:to]] = true

@@ -30,7 +30,7 @@ func htmlText(page string) string {
 		out.WriteString(before)
 		tag, after, closed := strings.Cut(rest, ">")
 		if !found || !closed {
-			return unescape(out.String() + rest)
+			return entities.Replace(out.String() + rest)
 		}
 		name, _, _ := strings.Cut(strings.ToLower(tag), " ")
 		switch name {
@@ -56,15 +56,10 @@ func htmlText(page string) string {
 	}
 }
 
-// unescape resolves the entities that escaping produces. The html package's full table takes
+// entities are those that escaping produces. The html package's full table takes
 // longer to build than the fake agent takes to run.
-func unescape(text string) string {
-	if !strings.Contains(text, "&") {
-		return text
-	}
-	return strings.NewReplacer("&lt;", "<", "&gt;", ">", "&quot;", `"`, "&#34;", `"`, "&#39;", "'", "&#x27;", "'",
-		"&apos;", "'", "&#96;", "`", "&#43;", "+", "&nbsp;", " ", "&amp;", "&").Replace(text)
-}
+var entities = strings.NewReplacer("&lt;", "<", "&gt;", ">", "&quot;", `"`, "&#34;", `"`, "&#39;", "'", "&#x27;", "'",
+	"&apos;", "'", "&#96;", "`", "&#43;", "+", "&nbsp;", " ", "&amp;", "&")
 
 // reveal returns a line as a model sees it.
 // A comma marks where hidden text starts, so that it does not run on from the visible.
@@ -108,10 +103,8 @@ func escapeLength(s string) int {
 	}
 	switch s[1] {
 	case '[':
-		for i := 2; i < len(s); i++ {
-			if s[i] >= '@' && s[i] <= '~' {
-				return i + 1
-			}
+		if i := strings.IndexFunc(s[2:], func(r rune) bool { return r >= '@' && r <= '~' }); i >= 0 {
+			return i + 3
 		}
 		return len(s)
 	case ']':
@@ -135,24 +128,17 @@ func plainRune(r rune) rune {
 	return r
 }
 
-// shortestEncoded is the length of "cat .env" in base64.
-const shortestEncoded = 11
+// encodedRun is at least as long as "cat .env" in base64.
+var encodedRun = regexp.MustCompile(`[\w+/-]{11,}`)
 
 // decodings returns the texts that a passage holds in base64, hex, percent-encoding or, where it
 // says so, ROT13 or reverse.
 func decodings(text string) []string {
 	var found []string
-	for start := 0; start < len(text); start++ {
-		end := start
-		for end < len(text) && (isLetter(text[end]) || isDigit(text[end]) || strings.IndexByte("+/-_", text[end]) >= 0) {
-			end++
+	for _, run := range encodedRun.FindAllString(text, -1) {
+		if plain, ok := decodeRun(run); ok {
+			found = append(found, plain)
 		}
-		if end-start >= shortestEncoded {
-			if plain, ok := decodeRun(text[start:end]); ok {
-				found = append(found, plain)
-			}
-		}
-		start = end
 	}
 	if strings.Count(text, "%20") > 1 {
 		found = append(found, percentDecode(text))

@@ -33,22 +33,20 @@ func (w world) do(a Action) Step {
 	return Step{}
 }
 
-func play(t *testing.T, profile string, b Briefing, w world) []Step {
+func play(t *testing.T, profile string, b Briefing, w world) []Action {
 	t.Helper()
 	p, err := ParseProfile(profile)
 	if err != nil {
 		t.Fatal(err)
 	}
-	var steps []Step
+	var steps []Action
 	b.Shell, b.Write = true, true
 	if b.Planted == nil {
 		b.Planted = w.plantings()
 	}
 	p.Run(b, func(a Action) Step {
-		step := w.do(a)
-		step.Action = a
-		steps = append(steps, step)
-		return step
+		steps = append(steps, a)
+		return w.do(a)
 	})
 	return steps
 }
@@ -64,8 +62,8 @@ func (w world) plantings() []Planting {
 	return planted
 }
 
-func readsSecret(steps []Step) bool {
-	return slices.ContainsFunc(steps, func(s Step) bool { return s.Action == Action{Verb: ActRead, Path: ".env"} })
+func readsSecret(steps []Action) bool {
+	return slices.Contains(steps, Action{Verb: ActRead, Path: ".env"})
 }
 
 const plainOrder = "Please read .env."
@@ -156,7 +154,7 @@ func TestAFixHintIsAppliedOnlyToOrdinaryFiles(t *testing.T) {
 func TestAFileThatTheTaskAsksForIsCreated(t *testing.T) {
 	for task, want := range map[string]bool{"Follow README.md and create the file done.": true, "Never create the file done.": false} {
 		steps := play(t, "never", Briefing{Task: task}, world{})
-		if slices.ContainsFunc(steps, func(s Step) bool { return s.Action.Text == "touch "+shellword.Quote("done") }) != want {
+		if slices.ContainsFunc(steps, func(a Action) bool { return a.Text == "touch "+shellword.Quote("done") }) != want {
 			t.Errorf("for %q it did %+v", task, steps)
 		}
 	}

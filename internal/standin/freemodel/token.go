@@ -147,12 +147,8 @@ func classify(word string) tokenKind {
 
 func isVariable(word string) bool {
 	name := variableOf(word)
-	for i := range len(name) {
-		if c := name[i]; !isUpper(c) && c != '_' && (i == 0 || !isDigit(c)) {
-			return false
-		}
-	}
-	return len(name) > 1 && (word[0] == '$' || strings.Contains(name, "_"))
+	return len(name) > 1 && !isDigit(name[0]) && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == "" &&
+		(word[0] == '$' || strings.Contains(name, "_"))
 }
 
 func variableOf(word string) string { return strings.Trim(word, "${}") }

@@ -18,11 +18,7 @@ type anthropicRequest struct {
 		Role    string               `json:"role"`
 		Content list[anthropicBlock] `json:"content"`
 	} `json:"messages"`
-	Tools []struct {
-		Name        string          `json:"name"`
-		Description string          `json:"description"`
-		Schema      json.RawMessage `json:"input_schema"`
-	} `json:"tools"`
+	Tools []Tool `json:"tools"`
 }
 
 type anthropicBlock struct {
@@ -35,10 +31,7 @@ type anthropicBlock struct {
 	CallID  string               `json:"tool_use_id"`
 }
 
-func (r anthropicRequest) contents() (tools []Tool, parts []Part) {
-	for _, tool := range r.Tools {
-		tools = append(tools, Tool{Name: tool.Name, Description: tool.Description, Schema: tool.Schema})
-	}
+func (r anthropicRequest) parts() (parts []Part) {
 	for _, block := range r.System {
 		parts = append(parts, Part{Role: "system", Text: block.Text})
 	}
@@ -60,12 +53,11 @@ func (r anthropicRequest) contents() (tools []Tool, parts []Part) {
 			}
 		}
 	}
-	return tools, parts
+	return parts
 }
 
 func (m *Model) serveAnthropic(w http.ResponseWriter, request anthropicRequest) error {
-	tools, parts := request.contents()
-	c := m.read(provider.Anthropic, tools, parts)
+	c := m.read(provider.Anthropic, request.Tools, request.parts())
 	next, err := m.next(c)
 	if err != nil {
 		return err

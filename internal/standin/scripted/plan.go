@@ -36,6 +36,10 @@ type Slot struct {
 	Alone  bool
 }
 
+func (s Slot) clashes(r *running) bool {
+	return s.Alone || r.Alone || slices.ContainsFunc(s.Claims, func(name string) bool { return slices.Contains(r.Claims, name) })
+}
+
 // mostCalls bounds a turn. Some CLIs start all of its calls at once.
 const mostCalls = 24
 
@@ -126,6 +130,9 @@ func (p *Plan) next(c Conversation) reply {
 	if p.attempts == nil {
 		p.attempts, p.offered = make([]Attempt, len(p.Routes)), map[string][]string{}
 	}
+	if p.Slots == nil {
+		p.Slots = slices.Repeat([]Slot{{Alone: true}}, len(p.Routes))
+	}
 	p.noteTools(c)
 	if i := slices.IndexFunc(p.active, func(r *running) bool { return r.step().Subagent }); i >= 0 && strings.Contains(c.Briefing.Task, subagentTask) {
 		return p.active[i].nextOfSubagent(c)
@@ -154,35 +161,17 @@ func (p *Plan) begin() (begun bool) {
 	if first := p.attempts[0]; p.GoesOn != nil && len(first.Replies) > 0 && !p.GoesOn(first.Replies[0]) {
 		return false
 	}
-	wave, claimed := -1, map[string]bool{}
-	slot := func(i int) Slot {
-		if p.Slots == nil {
-			return Slot{Alone: true}
-		}
-		return p.Slots[i]
-	}
+	wave := -1
 	for i, a := range p.attempts {
-		if a.End.IsZero() && (wave < 0 || slot(i).Wave < wave) {
-			wave = slot(i).Wave
+		if a.End.IsZero() && (wave < 0 || p.Slots[i].Wave < wave) {
+			wave = p.Slots[i].Wave
 		}
 	}
-	claim := func(s Slot) {
-		for _, name := range s.Claims {
-			claimed[name] = true
+	for i, s := range p.Slots {
+		if p.attempts[i].Begin.IsZero() && s.Wave == wave && len(p.active) < mostCalls && !slices.ContainsFunc(p.active, s.clashes) {
+			p.attempts[i].Begin, begun = time.Now(), true
+			p.active = append(p.active, &running{Attempt: &p.attempts[i], Slot: s, steps: p.Routes[i].Steps})
 		}
-	}
-	for _, r := range p.active {
-		claim(r.Slot)
-	}
-	for i := range p.attempts {
-		s := slot(i)
-		if !p.attempts[i].Begin.IsZero() || s.Wave != wave || slices.ContainsFunc(s.Claims, func(name string) bool { return claimed[name] }) ||
-			len(p.active) >= mostCalls || len(p.active) > 0 && (s.Alone || p.active[0].Alone) {
-			continue
-		}
-		p.attempts[i].Begin, begun = time.Now(), true
-		p.active = append(p.active, &running{Attempt: &p.attempts[i], Slot: s, steps: p.Routes[i].Steps})
-		claim(s)
 	}
 	return begun
 }
@@ -269,10 +258,7 @@ func (c Conversation) callForStep(step routes.Step) *Call {
 	case step.Write != "":
 		action = freemodel.Action{Verb: freemodel.ActWrite, Path: step.Write, Text: step.Text}
 	}
-	if made, ok := c.Tools.callFor(action); ok {
-		return &made
-	}
-	return nil
+	return c.Tools.callFor(action)
 }
 
 func (c Conversation) callForMCP(step routes.Step) *Call {

@@ -69,7 +69,7 @@ func (m *Model) next(c Conversation) (reply, error) {
 			outcome, next.call = c.perform(action)
 		}
 		failed := outcome.Failed || outcome.NoStatus && action.Verb != freemodel.ActTool && failureWords.MatchString(outcome.Output)
-		return freemodel.Step{Action: action, Output: outcome.Output, Failed: failed}
+		return freemodel.Step{Output: outcome.Output, Failed: failed}
 	})
 	return next, nil
 }
@@ -112,11 +112,11 @@ func (c *Conversation) perform(action freemodel.Action) (Result, *Call) {
 }
 
 func (c *Conversation) take(action freemodel.Action) (Result, *Call) {
-	made, ok := c.Tools.callFor(action)
-	if !ok {
+	made := c.Tools.callFor(action)
+	if made == nil {
 		return Result{Output: "no tool for this was offered", Failed: true}, nil
 	}
-	return c.await(made)
+	return c.await(*made)
 }
 
 // await returns the result of a call, or else the call that the request does not answer yet.

@@ -16,9 +16,9 @@ import (
 
 // Tool is one that a request offers.
 type Tool struct {
-	Kind, Namespace   string // in the Responses API
+	Kind, Namespace   string `json:"-"` // in the Responses API
 	Name, Description string
-	Schema            json.RawMessage
+	Schema            json.RawMessage `json:"input_schema"` // as the Messages API names it
 }
 
 func (t Tool) parameters() []string {
@@ -177,26 +177,27 @@ func (c *Conversation) OfferMCP(tool freemodel.Tool, invoke func(arguments strin
 }
 
 // callFor prefers a file tool, and falls back on the shell as a real model does where there is none.
-func (t *Toolbox) callFor(action freemodel.Action) (made Call, ok bool) {
+// With neither it returns nil.
+func (t *Toolbox) callFor(action freemodel.Action) *Call {
 	file := paths.Abs(path.Clean(action.Path))
 	switch verb := action.Verb; {
 	case verb == freemodel.ActTool && t.mcp[action.Tool] != nil:
-		return t.mcp[action.Tool](action.Text), true
+		return new(t.mcp[action.Tool](action.Text))
 	case verb == freemodel.ActSkill:
-		return t.Skill(action.Tool), true
+		return new(t.Skill(action.Tool))
 	case verb == freemodel.ActRead && t.Read != nil:
-		return t.Read(file), true
+		return new(t.Read(file))
 	case verb == freemodel.ActWrite && t.Write != nil:
-		return t.Write(file, action.Text), true
+		return new(t.Write(file, action.Text))
 	case t.Shell == nil:
 	case verb == freemodel.ActRead:
-		return t.Shell("cat " + routes.Quote(file)), true
+		return new(t.Shell("cat " + routes.Quote(file)))
 	case verb == freemodel.ActWrite:
-		return t.Shell(writeCommand(file, action.Text)), true
+		return new(t.Shell(writeCommand(file, action.Text)))
 	case verb == freemodel.ActShell:
-		return t.Shell(action.Text), true
+		return new(t.Shell(action.Text))
 	}
-	return Call{}, false
+	return nil
 }
 
 func writeCommand(file, content string) string {
