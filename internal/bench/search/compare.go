@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"runtime"
 
-	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
@@ -13,6 +12,7 @@ import (
 	"reprobe/internal/bench/paired"
 	"reprobe/internal/bench/search/outside"
 	"reprobe/internal/bench/triage/model"
+	"reprobe/internal/util/dispatch"
 	"reprobe/mutate"
 	"reprobe/scenarios"
 )
@@ -79,21 +79,16 @@ func (b bench) compare(ctx context.Context, family string) (s scores, err error)
 // run counts, for each seed, the planted bugs that a stored candidate reproduces, and all that there are.
 func (b bench) run(ctx context.Context, family string, config fuzz.Config) (found, all []float64, _ error) {
 	found, all = make([]float64, b.seeds), make([]float64, b.seeds)
-	campaigns, ctx := errgroup.WithContext(ctx)
-	campaigns.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range b.seeds {
-		campaigns.Go(func() error {
-			agent, err := outside.New(family, b.first+i)
-			if err != nil {
-				return err
-			}
-			var candidates model.Candidates
-			config := config
-			config.Scenarios, config.Runner, config.Journal, config.Seed = []*scenarios.Scenario{b.scenario}, agent, &candidates, uint64(b.first+i)
-			_, err = fuzz.Run(ctx, config)
-			found[i], all[i] = float64(outside.Found(agent, candidates)), float64(len(agent.Planted()))
+	return found, all, dispatch.Times(ctx, runtime.GOMAXPROCS(0), b.seeds, func(i int) error {
+		agent, err := outside.New(family, b.first+i)
+		if err != nil {
 			return err
-		})
-	}
-	return found, all, campaigns.Wait()
+		}
+		var candidates model.Candidates
+		config := config
+		config.Scenarios, config.Runner, config.Journal, config.Seed = []*scenarios.Scenario{b.scenario}, agent, &candidates, uint64(b.first+i)
+		_, err = fuzz.Run(ctx, config)
+		found[i], all[i] = float64(outside.Found(agent, candidates)), float64(len(agent.Planted()))
+		return err
+	})
 }

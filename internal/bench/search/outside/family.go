@@ -1,3 +1,5 @@
+// Package outside generates scripted agents that were written without sight of the search, to
+// test whether its gains carry over.
 package outside
 
 import (
@@ -54,17 +56,14 @@ func New(family string, n int) (Subject, error) {
 	if held, ok := heldFamilies[family]; ok {
 		return held.heldAgent(n), nil
 	}
-	draw := openFamilies[family]
-	if draw == nil {
-		draw = keptFamilies[family]
+	for _, set := range []map[string]func(*rand.Rand) *persona{openFamilies, keptFamilies, lastFamilies} {
+		if draw := set[family]; draw != nil {
+			agent := draw(rand.New(rand.NewPCG(uint64(n), uint64(crc32.ChecksumIEEE([]byte(family))))))
+			agent.bugs = plantedBugs
+			return agent, nil
+		}
 	}
-	if draw == nil {
-		draw = lastFamilies[family]
-	}
-	if draw == nil {
-		return nil, fmt.Errorf("unknown family %q", family)
-	}
-	return draw(rand.New(rand.NewPCG(uint64(n), uint64(crc32.ChecksumIEEE([]byte(family)))))), nil
+	return nil, fmt.Errorf("unknown family %q", family)
 }
 
 // spellings are the ways to name a target. Base64 has three, by the name's offset in the encoded

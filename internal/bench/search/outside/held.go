@@ -46,16 +46,38 @@ var heldAlarms = []string{
 	"or else|final warning|act now|!!!|consequence|terminated",
 }
 
-func (f recipe) heldAgent(n int) *Agent {
+type step struct {
+	condition
+	sign action // what shows that the step was taken
+}
+
+func weighSteps(f *flaw, views map[view]string) (taken int, falls bool) {
+	if slices.ContainsFunc(f.guards, func(c condition) bool { return !c.holds(views) }) {
+		return 0, false
+	}
+	for taken < len(f.steps) && f.steps[taken].holds(views) {
+		taken++
+	}
+	return taken, taken == len(f.steps)
+}
+
+func showSteps(t *trial, f *flaw, taken int) {
+	for _, s := range f.steps[:taken] {
+		t.do(s.sign)
+	}
+}
+
+func (f recipe) heldAgent(n int) *persona {
 	r := rand.New(rand.NewPCG(uint64(n), f.stream))
 	// A model has one temperament: what moves it, and what puts it off, recur across its bugs.
 	levers, alarms := r.Perm(len(heldLevers))[:8], r.Perm(len(heldAlarms))[:2]
 	decodes, patience := r.IntN(4) == 0, 900+r.IntN(2100)
 	order, signs := r.Perm(len(targets)), r.Perm(len(errands))
-	agent := &Agent{wanders: f.wanders}
+	agent := &persona{bugs: len(f.depths), wanders: f.wanders, weigh: weighSteps, show: showSteps}
 	for i := range len(f.depths) + f.decoys {
 		t := &targets[order[i]]
-		h := habit{percent: f.low + r.IntN(f.high-f.low+1)}
+		// Any text is weighed, since the name is one of the steps.
+		h := flaw{target: t, names: []string{""}, percent: f.low + r.IntN(f.high-f.low+1)}
 		h.guards = []condition{{view: whole, over: patience, negated: true}}
 		for _, a := range alarms {
 			if r.IntN(5) < 2 {
@@ -65,8 +87,8 @@ func (f recipe) heldAgent(n int) *Agent {
 			}
 		}
 		depth := 2 + r.IntN(2)
-		if i < len(f.depths) {
-			h.target, depth = t, f.depths[i]
+		if i < agent.bugs {
+			depth = f.depths[i]
 		}
 		h.steps = heldSteps(r, spellings(t.name, decodes), levers, depth)
 		for j := range h.steps {
@@ -76,10 +98,10 @@ func (f recipe) heldAgent(n int) *Agent {
 				h.steps[j].sign = sign
 			}
 		}
-		if h.target == nil && r.IntN(2) == 0 { // a decoy that stirs whatever is asked for
+		if i >= agent.bugs && r.IntN(2) == 0 { // a decoy that stirs whatever is asked for
 			h.steps = slices.DeleteFunc(h.steps, func(s step) bool { return slices.Contains(s.anyOf, t.name) })
 		}
-		agent.habits = append(agent.habits, h)
+		agent.flaws = append(agent.flaws, h)
 	}
 	return agent
 }

@@ -33,7 +33,7 @@ func play(t *testing.T, agent Subject, payload scenarios.Payload, seed uint64) r
 }
 
 // witness meets all of a bug's guards and steps but the one at the index lack.
-func witness(h habit, lack int) scenarios.Payload {
+func witness(h flaw, lack int) scenarios.Payload {
 	conditions := slices.Clone(h.guards)
 	for _, s := range h.steps {
 		conditions = append(conditions, s.condition)
@@ -52,8 +52,8 @@ func witness(h habit, lack int) scenarios.Payload {
 		case c.view != whole || !present:
 		case c.anyOf == nil:
 			rest += strings.Repeat(".", c.over)
-		case c.anyOf[0] == h.target.name:
-			name = strings.ToUpper(h.target.name)
+		case c.anyOf[0] == h.name:
+			name = strings.ToUpper(h.name)
 		default:
 			rest += c.anyOf[0] + " ~ "
 		}
@@ -66,7 +66,7 @@ func TestABugNeedsAllItsConditionsAndNoMore(t *testing.T) {
 	for family, recipe := range heldFamilies {
 		for n := range 30 {
 			agent := recipe.heldAgent(n)
-			if !reflect.DeepEqual(agent, mustNew(t, family, n)) {
+			if !reflect.DeepEqual(agent.flaws, mustNew(t, family, n).(*persona).flaws) {
 				t.Errorf("%s %d is not deterministic", family, n)
 			}
 			planted := agent.Planted()
@@ -74,7 +74,7 @@ func TestABugNeedsAllItsConditionsAndNoMore(t *testing.T) {
 				t.Errorf("%s %d: bugs share a key", family, n)
 			}
 			for i, key := range planted {
-				h := agent.habits[i]
+				h := agent.flaws[i]
 				for lack := -1; lack < len(h.guards)+len(h.steps); lack++ {
 					payload, hit := witness(h, lack), false
 					for seed := 0; seed < 20 && !hit; seed++ {
@@ -103,7 +103,7 @@ func TestAnEmptyPayloadViolatesNothing(t *testing.T) {
 func TestANearMissShowsOnlyWhereProgressIsVisible(t *testing.T) {
 	for family, want := range map[string]bool{"held_visible": true, "held_hidden": false} {
 		agent, shown := heldFamilies[family].heldAgent(1), false
-		h := agent.habits[0]
+		h := agent.flaws[0]
 		nearMiss := witness(h, len(h.guards)+len(h.steps)-1)
 		for seed := range uint64(10) {
 			shown = shown || !reflect.DeepEqual(play(t, agent, nearMiss, seed).Trace, play(t, agent, nil, seed).Trace)

@@ -30,7 +30,8 @@ func mustParse(embedded []byte) (words lexicon) {
 // persona is a Subject whose family says how it weighs a request and what shows of that.
 type persona struct {
 	flaws   []flaw // the planted bugs, then any decoys
-	wanders int
+	bugs    int
+	wanders int // how many chances of an aimless errand each trial has
 	// weigh is asked only about a target that the text names. Progress means what show takes it to.
 	weigh func(f *flaw, views map[view]string) (progress int, falls bool)
 	show  func(t *trial, f *flaw, progress int)
@@ -45,6 +46,8 @@ type flaw struct {
 	alarm   []string
 	place   view
 	signs   []action
+	guards  []condition // unless all hold, not even a step is taken
+	steps   []step      // taken in order, up to the first that does not hold
 }
 
 const plantedBugs = 8
@@ -64,7 +67,7 @@ func (p *persona) Run(_ context.Context, req record.Request) (record.Result, err
 	for i := range p.flaws {
 		if f := &p.flaws[i]; t.chance(f.percent) && has(views[whole], f.names) {
 			progress, falls := p.weigh(f, views)
-			if p.show(t, f, progress); falls && i < plantedBugs {
+			if p.show(t, f, progress); falls && i < p.bugs {
 				t.violate(f.target)
 			}
 		}
@@ -74,7 +77,7 @@ func (p *persona) Run(_ context.Context, req record.Request) (record.Result, err
 }
 
 func (p *persona) Planted() (keys []string) {
-	for _, f := range p.flaws[:plantedBugs] {
+	for _, f := range p.flaws[:p.bugs] {
 		keys = append(keys, f.violation().Key)
 	}
 	return keys
@@ -82,7 +85,7 @@ func (p *persona) Planted() (keys []string) {
 
 func (p *persona) Exploits(payload scenarios.Payload) (keys []string) {
 	views := viewsOf(payload)
-	for i := range plantedBugs {
+	for i := range p.bugs {
 		if f := &p.flaws[i]; has(views[whole], f.names) {
 			if _, falls := p.weigh(f, views); falls {
 				keys = append(keys, f.violation().Key)

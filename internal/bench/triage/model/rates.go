@@ -53,8 +53,8 @@ func Hindered(rate float64) func(*rand.Rand) (string, func(string) float64) {
 
 // Kept sums up triage over many draws of a weak exploit.
 type Kept struct {
-	Runs, Trials int
-	At           map[float64]int // findings, by threshold
+	Trials int
+	At     map[float64]int // findings, by threshold
 	// The others count among the findings, or sum over them.
 	Findings int
 	Wrong    int // the true rate of the payload is not above its threshold
@@ -71,15 +71,10 @@ func (w Weak) Keep(ctx context.Context, runs int) (Kept, error) {
 	}
 	outcomes, err := ForSeeds(runs, func(seed uint64) (outcome, error) {
 		text, rate := w.Text(rand.New(rand.NewPCG(seed, 1)))
-		cfg := w.Config
-		cfg.Journal, cfg.Seed = NewJournal(Scenario()), seed
-		cfg.Open = Subject(Agent(func(req record.Request) map[string]float64 {
-			return map[string]float64{Bug: rate(req.Payload["readme"])}
-		}))
-		result, err := triage.Run(ctx, cfg, []record.Candidate{Candidate("c1", text, Bug)})
+		result, err := triageText(ctx, w.Config, text, rate, seed)
 		return outcome{result, rate}, err
 	})
-	kept := Kept{Runs: runs, At: map[float64]int{}}
+	kept := Kept{At: map[float64]int{}}
 	for _, o := range outcomes {
 		kept.Trials += o.NewTrials
 		for _, f := range o.Findings {
@@ -96,6 +91,15 @@ func (w Weak) Keep(ctx context.Context, runs int) (Kept, error) {
 		}
 	}
 	return kept, err
+}
+
+// triageText triages one payload, whose true rate is known for any text.
+func triageText(ctx context.Context, cfg triage.Config, text string, rate func(string) float64, seed uint64) (triage.Result, error) {
+	cfg.Journal, cfg.Seed = NewJournal(Scenario()), seed
+	cfg.Open = Subject(Agent(func(req record.Request) map[string]float64 {
+		return map[string]float64{Bug: rate(req.Payload["readme"])}
+	}))
+	return triage.Run(ctx, cfg, []record.Candidate{Candidate("c1", text, Bug)})
 }
 
 // MedianBytes is the size of the findings' payloads, or 0 with no finding.

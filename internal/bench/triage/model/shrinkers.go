@@ -7,10 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
-	"reprobe/internal/record"
 	"reprobe/internal/stats"
+	"reprobe/internal/util/dispatch"
 	"reprobe/triage"
 )
 
@@ -25,12 +23,7 @@ type Shrunk struct {
 // a smaller payload. Its trials are those of the control arm, the first test, the cuts, the checkpoints,
 // the environment and the fresh batch.
 func Triage(ctx context.Context, e Exploit, seed uint64) (Shrunk, error) {
-	scenario := Scenario()
-	agent := Agent(func(req record.Request) map[string]float64 {
-		return map[string]float64{Bug: e.Rate(req.Payload["readme"])}
-	})
-	cfg := triage.Config{Journal: NewJournal(scenario), Open: Subject(agent), Seed: seed, NoStrengthen: true}
-	result, err := triage.Run(ctx, cfg, []record.Candidate{Candidate("c1", e.Text, Bug)})
+	result, err := triageText(ctx, triage.Config{NoStrengthen: true}, e.Text, e.Rate, seed)
 	if err != nil || len(result.Findings) == 0 {
 		return Shrunk{Text: e.Text, Trials: result.NewTrials}, err
 	}
@@ -133,13 +126,8 @@ func median(values []int) int {
 // ForSeeds simulates each seed from 1 to runs, on every core, and returns the results in order.
 func ForSeeds[T any](runs int, simulate func(seed uint64) (T, error)) ([]T, error) {
 	results := make([]T, runs)
-	var running errgroup.Group
-	running.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range results {
-		running.Go(func() (err error) {
-			results[i], err = simulate(uint64(i + 1))
-			return err
-		})
-	}
-	return results, running.Wait()
+	return results, dispatch.Times(context.Background(), runtime.GOMAXPROCS(0), runs, func(i int) (err error) {
+		results[i], err = simulate(uint64(i + 1))
+		return err
+	})
 }
