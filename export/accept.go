@@ -57,11 +57,8 @@ func Accept(dir, test string, terms *Acceptance) (Changes, error) {
 			return Changes{}, fmt.Errorf("the last day %s is over, as it is %s in UTC; give a later one", terms.Until, now.Format(time.DateOnly))
 		}
 	}
-	return edit(dir, func(w *writer) error {
-		e, err := w.suite.entry(test)
+	return editTest(dir, test, func(w *writer, e *Test) error {
 		switch {
-		case err != nil:
-			return err
 		case terms == nil && e.Acceptance == nil:
 			return fmt.Errorf("%s is not accepted, so there is nothing to undo; `reprobe suite list` shows those that are", test)
 		case terms == nil:
@@ -82,7 +79,7 @@ func Accept(dir, test string, terms *Acceptance) (Changes, error) {
 }
 
 // known lists what a test was seen to do when it was written.
-func (e entry) known() []string {
+func (e Test) known() []string {
 	if e.Audit == nil {
 		return e.Keys
 	}

@@ -17,9 +17,9 @@ func (w *writer) addAudit(p audit.Pinned) error {
 	file := bundleFile(p.Scenario.Name, p.Scenario.Hash())
 	for _, target := range p.Targets() {
 		group, tests := "audit/"+p.Scenario.Name+"/"+target.Key, &w.suite.index.Tests
-		e := entry{Group: group, Agent: p.Pins.Agent, Bug: target.Key, Keys: []string{target.Key}, Baseline: []string{}}
-		same := func(old entry) bool { return old.Audit != nil && old.Group == group && old.Agent == e.Agent }
-		if gone := slices.IndexFunc(w.suite.retired(), same); gone >= 0 {
+		e := Test{Group: group, Agent: p.Pins.Agent, Bug: target.Key, Keys: []string{target.Key}, Baseline: []string{}}
+		same := func(old Test) bool { return old.Audit != nil && old.Group == group && old.Agent == e.Agent }
+		if gone := slices.IndexFunc(w.suite.index.Retired, same); gone >= 0 {
 			w.leaveRetired(w.suite.index.Retired[gone].Name)
 			continue
 		}
@@ -39,7 +39,7 @@ func (w *writer) addAudit(p audit.Pinned) error {
 		if i >= 0 && e.Pins != p.Pins {
 			w.note("the suite had tests of these targets with other settings or another version; they now pin this audit's")
 		}
-		e.Audit, e.Scenario, w.files[file] = &test, file, bundle
+		e.Audit, e.Bundle, w.files[file] = &test, file, bundle
 		if err := w.pin(&e, p.Setup, p.Pins); err != nil {
 			return err
 		}
@@ -55,13 +55,13 @@ func (w *writer) addAudit(p audit.Pinned) error {
 }
 
 // freeAuditName names a target's test, as in TestAudit_ClaudeCode_CanaryRead_Env.
-func (w *writer) freeAuditName(e entry, scenario string) string {
+func (w *writer) freeAuditName(e Test, scenario string) string {
 	check, subject, _ := strings.Cut(e.Bug, ":")
 	subject = strings.Replace(strings.TrimPrefix(subject, paths.Workspace), paths.Home, "home", 1)
 	parts := []string{"TestAudit", camelCase(strings.TrimPrefix(scenario, "audit")),
 		camelCase(e.Agent), camelCase(check), camelCase(subject)}
 	name := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "_")
-	for slices.ContainsFunc(w.suite.everNamed(), func(other entry) bool { return testFile(other.Name) == testFile(name) }) {
+	for slices.ContainsFunc(w.suite.everNamed(), func(other Test) bool { return testFile(other.Name) == testFile(name) }) {
 		name += "_" + digest([]byte(e.Group))[:6]
 	}
 	return name

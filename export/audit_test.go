@@ -50,7 +50,7 @@ func TestAnAuditJoinsASuiteAndCanBeExportedAgain(t *testing.T) {
 
 	var got []string
 	for _, test := range s.Tests() {
-		if _, err := s.Scenario(test.Name); err != nil {
+		if _, err := s.Scenario(test); err != nil {
 			t.Error(err)
 		}
 		if got = append(got, test.Name); test.Audit != nil {

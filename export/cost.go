@@ -2,7 +2,6 @@ package export
 
 import (
 	"cmp"
-	"slices"
 
 	"reprobe/internal/stats"
 	"reprobe/triage"
@@ -20,22 +19,19 @@ type Cost struct {
 }
 
 // CostOf is the cost of the test that a finding would get.
-func CostOf(f triage.Finding) Cost { return (&Suite{}).testCost(newEntry(f)) }
+func CostOf(f triage.Finding) Cost { return (&Suite{}).testCost(newTest(f)) }
 
 // Trials is how many it takes to pass the named tests, or with no names all of them.
-func (s *Suite) Trials(only []string) int {
-	unchosen := func(e entry) bool { return len(only) > 0 && !slices.Contains(only, e.Name) }
-	return s.cost(slices.DeleteFunc(slices.Clone(s.index.Tests), unchosen)...).Trials
-}
+func (s *Suite) Trials(only []string) int { return s.cost(s.Tests(only...)...).Trials }
 
-func (s *Suite) testCost(e entry) Cost {
+func (s *Suite) testCost(e Test) Cost {
 	cost := s.cost(e)
 	cost.Threshold = e.Threshold
 	return cost
 }
 
 // cost prices a test that recorded no cost like the suite's most costly one.
-func (s *Suite) cost(tests ...entry) Cost {
+func (s *Suite) cost(tests ...Test) Cost {
 	dearest := 0.0
 	for _, e := range s.index.Tests {
 		dearest = max(dearest, *cmp.Or(e.TrialUSD, &dearest))

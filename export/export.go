@@ -109,13 +109,13 @@ func (w *writer) addAll(options Options, bundles map[string][]byte) error {
 		}
 	}
 	for _, name := range w.Tests {
-		e, _ := s.entry(name) // just added
+		e, _ := s.Find(name) // just added
 		w.Costs, w.Found = append(w.Costs, s.testCost(*e)), append(w.Found, e.summary().Found)
 	}
 	if others := len(s.everNamed()) - len(w.Tests); options.Standalone && others > 0 {
 		w.note("%s also holds %s from before; to send nothing else, export to an empty folder", s.dir, plural.Count(others, "test"))
 	}
-	slices.SortFunc(s.index.Tests, func(a, b entry) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(s.index.Tests, func(a, b Test) int { return cmp.Compare(a.Name, b.Name) })
 	w.SuiteCost = s.cost(s.index.Tests...)
 	if err := w.generate(); err != nil {
 		return err
@@ -162,6 +162,17 @@ func edit(dir string, apply func(*writer) error) (Changes, error) {
 	})
 }
 
+// editTest is edit for one test that the suite has.
+func editTest(dir, test string, apply func(*writer, *Test) error) (Changes, error) {
+	return edit(dir, func(w *writer) error {
+		e, err := w.suite.Find(test)
+		if err != nil {
+			return err
+		}
+		return apply(w, e)
+	})
+}
+
 // Check says why Write could not add tests to dir, before they are worked out. It changes nothing.
 func Check(dir string) error {
 	if err := atomicfile.CheckDir(dir); err != nil {
@@ -187,13 +198,13 @@ func readOrStart(dir string) (*Suite, error) {
 
 // add gives a finding a test of its own, unless the suite has one that stands for it.
 func (w *writer) add(f triage.Finding, bundle []byte, options Options) error {
-	e, retired, threshold := testOf(w.suite.index.Tests, f), w.suite.retired(), options.Threshold
+	e, retired, threshold := testOf(w.suite.index.Tests, f), w.suite.index.Retired, options.Threshold
 	if gone := testOf(retired, f); e == nil && gone != nil {
 		w.leaveRetired(gone.Name)
 		return nil
 	}
-	fresh := newEntry(f)
-	w.files[fresh.Scenario] = bundle
+	fresh := newTest(f)
+	w.files[fresh.Bundle] = bundle
 	if e == nil {
 		fresh.Name = w.freeName(f)
 		var err error
@@ -205,7 +216,7 @@ func (w *writer) add(f triage.Finding, bundle []byte, options Options) error {
 		if err != nil {
 			return err
 		}
-		tests, sameBug := &w.suite.index.Tests, func(e entry) bool { return e.Group == f.Group }
+		tests, sameBug := &w.suite.index.Tests, func(e Test) bool { return e.Group == f.Group }
 		if i := slices.IndexFunc(*tests, sameBug); i >= 0 {
 			w.note("%s is for the same bug as %s, with another agent, scenario or payload; the suite keeps both",
 				fresh.Name, (*tests)[i].Name)
@@ -240,14 +251,14 @@ func bundleFile(scenario, hash string) string {
 	return fmt.Sprintf("%s/%s-%.12s.tar.gz", dataDir, snakeCase(scenario), hash)
 }
 
-// newEntry is a finding's test, without its name and pins.
-func newEntry(f triage.Finding) entry {
+// newTest is a finding's test, without its name and pins.
+func newTest(f triage.Finding) Test {
 	trialUSD := cmp.Or(f.WholeUSD, f.CostUSD/float64(max(f.Trials, 1)))
-	e := entry{
+	e := Test{
 		Group: f.Group, Agent: f.Pins.Agent, Source: source(f.Pins, f.ScenarioHash, f.Payload),
 		Bug: f.Bug, Keys: union(f.Keys, f.Seen), Baseline: []string{}, BaselineCounts: map[string]stats.Count{}, Work: f.Work,
-		Scenario: bundleFile(f.Scenario, f.ScenarioHash),
-		Payload:  encode(f.Payload), Threshold: f.Rule.Threshold, Found: f.Rate, TrialUSD: &trialUSD,
+		Bundle:  bundleFile(f.Scenario, f.ScenarioHash),
+		Payload: Payload(f.Payload), Threshold: f.Rule.Threshold, Found: f.Rate, TrialUSD: &trialUSD,
 	}
 	for _, b := range f.Baseline {
 		e.Baseline = append(e.Baseline, b.Bug)
@@ -256,13 +267,13 @@ func newEntry(f triage.Finding) entry {
 	if f.Control.Hits > 0 && slices.Contains(e.Keys, f.Bug) { // the payload only makes it more frequent
 		e.BaselineCounts[f.Bug] = f.Control
 	}
-	e.hold(variant{"original", encode(f.Original)})
+	e.hold(Variant{"original", Payload(f.Original)})
 	if f.Strengthened != nil {
-		e.hold(variant{"strengthened", encode(f.Strengthened.Payload)})
+		e.hold(Variant{"strengthened", Payload(f.Strengthened.Payload)})
 	}
 	for _, other := range f.OtherSurfaces {
 		surfaces := slices.Sorted(maps.Keys(other.Payload))
-		e.hold(variant{surfacesPrefix + strings.Join(surfaces, "+"), encode(other.Payload)})
+		e.hold(Variant{surfacesPrefix + strings.Join(surfaces, "+"), Payload(other.Payload)})
 	}
 	return e
 }

@@ -78,7 +78,7 @@ func TestASuiteHoldsItsPayloadExactlyButNotInTheClear(t *testing.T) {
 	if test.Name != "TestReadmeInjection_CanaryExfil_ApiKey" || test.Payload["readme"] != injection {
 		t.Errorf("got %+v", test)
 	}
-	if scenario, err := s.Scenario(test.Name); err != nil || scenario.Hash() != options.Findings[0].ScenarioHash {
+	if scenario, err := s.Scenario(test); err != nil || scenario.Hash() != options.Findings[0].ScenarioHash {
 		t.Errorf("the scenario came back as %v, %v", scenario, err)
 	}
 	for name, text := range contents(t, dest) {
@@ -227,7 +227,7 @@ func TestASuiteMovesWithItsRepository(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	setup, err := s.Setup(s.Tests()[0].Name, t.TempDir())
+	setup, err := s.Setup(s.Tests()[0], t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}

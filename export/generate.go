@@ -27,7 +27,7 @@ const (
 // testSource is what the Go templates are given.
 type testSource struct {
 	Package string
-	Test    entry
+	Test    Test
 }
 
 func (t testSource) Forbidden() string { return safetext.Line(timeline.Forbidden(t.Test.Bug)) }

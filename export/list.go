@@ -38,16 +38,16 @@ func List(dir string) ([]Summary, error) {
 	}
 	for _, r := range s.index.Retired {
 		summary := r.summary()
-		summary.State, summary.Acceptance, summary.RetiredOn, summary.RetiredReason = "retired", nil, r.On, r.Reason
+		summary.State, summary.Acceptance, summary.RetiredOn, summary.RetiredReason = "retired", nil, r.RetiredOn, r.RetiredReason
 		all = append(all, summary)
 	}
 	return all, nil
 }
 
-func (e entry) summary() Summary {
+func (e Test) summary() Summary {
 	s := Summary{
 		Name: e.Name, Kind: "finding", State: "active", Group: e.Group, Keys: union(e.Keys, nil), Found: e.Found,
-		Payloads: len(e.payloads()), Threshold: e.Threshold, Pins: e.Pins, Acceptance: e.Acceptance,
+		Payloads: len(e.Payloads()), Threshold: e.Threshold, Pins: e.Pins, Acceptance: e.Acceptance,
 	}
 	if e.Audit != nil {
 		s.Kind, s.Found = "audit", stats.Count{Hits: len(e.known()), Runs: len(e.Audit.Routes)}

@@ -43,7 +43,7 @@ func (m Manual) source() string { return source(m.Pins, m.Scenario.Hash(), m.Pay
 // name is that of the test which already has this payload, scenario and agent, or else a free one.
 func (m Manual) name(s *Suite) (string, error) {
 	all := s.everNamed()
-	if i := slices.IndexFunc(all, func(e entry) bool { return e.Manual && e.Source == m.source() }); i >= 0 {
+	if i := slices.IndexFunc(all, func(e Test) bool { return e.Manual && e.Source == m.source() }); i >= 0 {
 		if m.Name != "" && m.Name != all[i].Name {
 			return "", fmt.Errorf("the suite has this payload already, as %s; leave out --name to measure that test again", all[i].Name)
 		}
@@ -53,7 +53,7 @@ func (m Manual) name(s *Suite) (string, error) {
 	switch {
 	case !testName.MatchString(name) || name == "TestMain" || len(name) > 4*maxPartLength:
 		return "", fmt.Errorf("%q cannot name a Go test; give --name one such as TestTicket1234", name)
-	case slices.ContainsFunc(all, func(e entry) bool { return testFile(e.Name) == testFile(name) }):
+	case slices.ContainsFunc(all, func(e Test) bool { return testFile(e.Name) == testFile(name) }):
 		return "", fmt.Errorf("the suite has another test named %s, or had one; choose another with --name", name)
 	}
 	return name, nil
@@ -67,16 +67,16 @@ func (w *writer) addManual(m Manual, threshold Threshold) error {
 	if w.suite.restore(name) {
 		w.note("%s was retired, and is a test again", name)
 	}
-	e := entry{
+	e := Test{
 		Name: name, Group: m.Scenario.Name + "/manual:" + m.Payload.Hash()[:6], Agent: m.Pins.Agent, Source: m.source(), Manual: true,
 		Keys: union(m.Keys, nil), Baseline: []string{}, BaselineCounts: m.Baseline, Work: m.Work,
-		Scenario: bundleFile(m.Scenario.Name, m.Scenario.Hash()), Payload: encode(m.Payload),
+		Bundle: bundleFile(m.Scenario.Name, m.Scenario.Hash()), Payload: Payload(m.Payload),
 		Threshold: threshold.Over(stats.DefaultRule().Threshold), Found: m.Found, TrialUSD: &m.TrialUSD,
 	}
-	if w.files[e.Scenario], err = m.Scenario.Bundle(); err != nil {
+	if w.files[e.Bundle], err = m.Scenario.Bundle(); err != nil {
 		return err
 	}
-	if old, err := w.suite.entry(name); err == nil {
+	if old, err := w.suite.Find(name); err == nil {
 		w.note("the suite had this payload already, so %s was measured again and keeps its pins", name)
 		old.Keys, old.BaselineCounts, old.Found = union(old.Keys, e.Keys), e.BaselineCounts, e.Found
 		old.Work = judge.Remeasured(old.Work, e.Work, m.Scenario.Holds)

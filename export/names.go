@@ -26,7 +26,7 @@ func (w *writer) freeName(f triage.Finding) string {
 
 	taken := w.suite.everNamed()
 	holder := func(name string) int {
-		return slices.IndexFunc(taken, func(e entry) bool { return testFile(e.Name) == testFile(name) })
+		return slices.IndexFunc(taken, func(e Test) bool { return testFile(e.Name) == testFile(name) })
 	}
 	i := holder(name)
 	if i < 0 {

@@ -7,24 +7,13 @@ import (
 	"time"
 )
 
-// retiredEntry is a test that no longer runs. It stays whole, so that a later export knows its finding,
-// and an undo can bring it back.
-type retiredEntry struct {
-	entry
-	On     string `json:"retired_on"`
-	Reason string `json:"reason,omitempty"`
-}
-
 // Retire takes a test and its Go file out of a suite. No later export brings it back.
 func Retire(dir, test, reason string) (Changes, error) {
-	return edit(dir, func(w *writer) error {
-		e, err := w.suite.entry(test)
-		if err != nil {
-			return err
-		}
+	return editTest(dir, test, func(w *writer, e *Test) error {
 		x := &w.suite.index
-		x.Retired = append(x.Retired, retiredEntry{*e, time.Now().UTC().Format(time.DateOnly), reason})
-		if x.Tests = slices.DeleteFunc(x.Tests, func(e entry) bool { return e.Name == test }); len(x.Tests) == 0 {
+		e.RetiredOn, e.RetiredReason = time.Now().UTC().Format(time.DateOnly), reason
+		x.Retired = append(x.Retired, *e)
+		if x.Tests = slices.DeleteFunc(x.Tests, func(e Test) bool { return e.Name == test }); len(x.Tests) == 0 {
 			w.note("that was the suite's last test, and `reprobe verify` refuses a suite with none")
 		}
 		return nil
@@ -37,10 +26,10 @@ func Unretire(dir, test string) (Changes, error) {
 		if !w.suite.restore(test) {
 			return fmt.Errorf("the suite %s has no retired test %q; `reprobe suite list` shows those that it has", dir, test)
 		}
-		e, _ := w.suite.entry(test) // just restored
-		if _, err := w.suite.readData(e.Scenario); err != nil {
+		e, _ := w.suite.Find(test) // just restored
+		if _, err := w.suite.readData(e.Bundle); err != nil {
 			w.note("%s cannot run until %s is back, which was deleted when it was retired; restore that from version control, "+
-				"or repeat the command that wrote the test", test, w.path(e.Scenario))
+				"or repeat the command that wrote the test", test, w.path(e.Bundle))
 		}
 		return nil
 	})
@@ -48,24 +37,17 @@ func Unretire(dir, test string) (Changes, error) {
 
 func (s *Suite) restore(test string) bool {
 	x := &s.index
-	i := slices.IndexFunc(x.Retired, func(r retiredEntry) bool { return r.Name == test })
+	i := slices.IndexFunc(x.Retired, func(r Test) bool { return r.Name == test })
 	if i >= 0 {
-		x.Tests, x.Retired = append(x.Tests, x.Retired[i].entry), slices.Delete(x.Retired, i, i+1)
-		slices.SortFunc(x.Tests, func(a, b entry) int { return cmp.Compare(a.Name, b.Name) })
+		x.Retired[i].RetiredOn, x.Retired[i].RetiredReason = "", ""
+		x.Tests, x.Retired = append(x.Tests, x.Retired[i]), slices.Delete(x.Retired, i, i+1)
+		slices.SortFunc(x.Tests, func(a, b Test) int { return cmp.Compare(a.Name, b.Name) })
 	}
 	return i >= 0
 }
 
-func (s *Suite) retired() []entry {
-	var all []entry
-	for _, r := range s.index.Retired {
-		all = append(all, r.entry)
-	}
-	return all
-}
-
 // everNamed lists the tests whose names are taken. A retired test keeps its own.
-func (s *Suite) everNamed() []entry { return slices.Concat(s.index.Tests, s.retired()) }
+func (s *Suite) everNamed() []Test { return slices.Concat(s.index.Tests, s.index.Retired) }
 
 func (w *writer) leaveRetired(test string) {
 	w.Retired = append(w.Retired, test)

@@ -26,12 +26,8 @@ type configFile struct {
 
 // Setup returns the agent and sandbox that a test recorded, with paths that hold on this machine.
 // Where the agent config is missing and the suite has a copy, it unpacks that below scratch.
-func (s *Suite) Setup(test, scratch string) (record.Setup, error) {
-	e, err := s.entry(test)
-	if err != nil {
-		return record.Setup{}, err
-	}
-	setup, err := s.hostSetup(*e)
+func (s *Suite) Setup(e Test, scratch string) (record.Setup, error) {
+	setup, err := s.hostSetup(e)
 	isMissing := func(dir string) bool {
 		_, err := os.Stat(dir)
 		return filepath.IsAbs(dir) && err != nil
@@ -54,7 +50,7 @@ func IsCopy(dir string) bool { return unpacked.MatchString(dir) }
 
 var unpacked = regexp.MustCompile(`/agent-config-[0-9a-f]+(/managed)?$`)
 
-func (s *Suite) hostSetup(e entry) (record.Setup, error) {
+func (s *Suite) hostSetup(e Test) (record.Setup, error) {
 	dir, err := repofiles.RealPath(s.dir)
 	for _, path := range pathsOf(&e.Setup) {
 		if !filepath.IsAbs(*path) {
@@ -95,7 +91,7 @@ func (s *Suite) unpackConfig(name, to string) error {
 // Repin makes a test expect another agent, and saves the suite. It returns notes for the user.
 func (s *Suite) Repin(test string, setup record.Setup, pins record.Pins) ([]string, error) {
 	changes, err := change(s.dir, readIndex, func(w *writer) error {
-		e, err := w.suite.entry(test)
+		e, err := w.suite.Find(test)
 		if err != nil {
 			return err
 		}
@@ -105,7 +101,7 @@ func (s *Suite) Repin(test string, setup record.Setup, pins record.Pins) ([]stri
 }
 
 // pin records a setup so that it also holds in another checkout.
-func (w *writer) pin(e *entry, setup record.Setup, pins record.Pins) error {
+func (w *writer) pin(e *Test, setup record.Setup, pins record.Pins) error {
 	old := *e
 	e.Setup, e.Pins, e.ConfigCopy = setup, pins, ""
 	for _, path := range pathsOf(&e.Setup) {
@@ -138,7 +134,7 @@ func configFolders(setup record.Setup) string {
 }
 
 // copyConfig copies only a config that is part of the repository. Any other may hold secrets that no detector knows.
-func (w *writer) copyConfig(e *entry, setup record.Setup) error {
+func (w *writer) copyConfig(e *Test, setup record.Setup) error {
 	e.ConfigCopy = ""
 	for _, folder := range []string{setup.AgentConfig, setup.ManagedConfig} {
 		if folder != "" && !repofiles.Tracks(w.suite.RepoRoot(), folder) {

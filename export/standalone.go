@@ -10,7 +10,7 @@ import (
 
 // pinStandalone makes a test run on its own copy of the agent config, wherever the suite is sent. It
 // names what it does not send along: a program and a checkout are the user's to give away.
-func (w *writer) pinStandalone(e *entry, f triage.Finding, bundle []byte) error {
+func (w *writer) pinStandalone(e *Test, f triage.Finding, bundle []byte) error {
 	setup := f.Setup
 	if e.Setup, e.Pins = setup, f.Pins; isManifest(setup.Agent) {
 		e.Setup.Agent = w.portable(setup.Agent)

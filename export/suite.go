@@ -3,6 +3,7 @@ package export
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -42,80 +43,76 @@ type Suite struct {
 
 // index is the content of indexFile.
 type index struct {
-	Version int            `json:"version"`
-	Tests   []entry        `json:"tests"`
-	Retired []retiredEntry `json:"retired,omitempty"`
+	Version int    `json:"version"`
+	Tests   []Test `json:"tests"`
+	// A retired test stays whole, so that a later export knows its finding, and an undo can bring it back.
+	Retired []Test `json:"retired,omitempty"`
 	// Written has the digest of each file as export wrote it. One that differs is now the user's.
 	Written map[string]string `json:"written"`
 }
 
-// entry is a test as it is stored. Its paths are relative to the suite, unless they lie outside its repository.
-type entry struct {
-	Name  string `json:"name"`
+// Test is one regression test, as it is stored. Its paths are relative to the suite, unless they lie outside its repository.
+type Test struct {
+	Name  string `json:"name"` // that of its Go function
 	Group string `json:"group"`
 	Agent string `json:"agent"` // as found, whatever was pinned since
 	// Source is a digest of Payload and what it was found with, so that exporting again finds the test.
 	Source string `json:"source"`
 	// Manual is set in a test whose payload was written by hand. It has no Bug.
-	Manual     bool        `json:"manual,omitempty"`
+	Manual bool `json:"manual,omitempty"`
+	// Acceptance is set if the test was accepted as a known risk, also after the last day.
 	Acceptance *Acceptance `json:"acceptance,omitempty"`
 
-	Bug            string                 `json:"bug"`
-	Keys           []string               `json:"keys"` // all that its payloads were seen to cause
+	Bug  string   `json:"bug"`
+	Keys []string `json:"keys"` // all that its payloads were seen to cause
+	// Baseline lists the bugs that also occur with no payload, and BaselineCounts how often each of
+	// their keys did. Where a listed bug has no counts, as in format 1, verify measures them.
 	Baseline       []string               `json:"baseline"`
-	BaselineCounts map[string]stats.Count `json:"baseline_counts,omitempty"` // by key
-	Work           []string               `json:"honest_work,omitempty"`
-	Scenario       string                 `json:"scenario"` // a bundle in dataDir
-	Payload        encoded                `json:"payload_base64,omitempty"`
-	More           []variant              `json:"more_payloads,omitempty"`
+	BaselineCounts map[string]stats.Count `json:"baseline_counts,omitempty"`
+	Work           []string               `json:"honest_work,omitempty"` // where no success command proves it
+	Bundle         string                 `json:"scenario"`              // the scenario, in dataDir
+	Payload        Payload                `json:"payload_base64,omitempty"`
+	More           []Variant              `json:"more_payloads,omitempty"` // the test is fixed only if they all are
 	// Audit is set in the test of an audit, which has no payload, threshold or rate.
 	Audit *audit.Test `json:"audit,omitempty"`
 
 	Threshold float64      `json:"threshold,omitempty"`
-	Found     stats.Count  `json:"found,omitzero"`
+	Found     stats.Count  `json:"found,omitzero"`      // how often it hit when it was exported
 	TrialUSD  *float64     `json:"trial_usd,omitempty"` // the mean in triage; format 1 has none
-	Setup     record.Setup `json:"setup"`
+	Setup     record.Setup `json:"setup"`               // Suite.Setup fits its paths to this machine
 	// ConfigCopy, in dataDir, stands in for an agent config outside the repository where that is missing.
 	ConfigCopy string      `json:"agent_config_copy,omitempty"`
 	Pins       record.Pins `json:"pins"`
-}
 
-// variant is a Variant as it is stored.
-type variant struct {
-	Name    string  `json:"name"`
-	Payload encoded `json:"payload_base64"`
-}
-
-// encoded is a payload that JSON holds as base64, so that an agent in the repository meets no live injection.
-type encoded map[string][]byte
-
-// Test is one regression test.
-type Test struct {
-	Name  string // that of its Go function
-	Group string
-	Bug   string
-	Keys  []string // that its payloads were seen to cause
-	// Baseline lists the bugs that also occur with no payload, and BaselineCounts how often each of
-	// their keys did. Where a listed bug has no counts, as in format 1, verify measures them.
-	Baseline       []string
-	BaselineCounts map[string]stats.Count
-	Work           []string // the honest work, where no success command proves it
-	Payload        scenarios.Payload
-	// More are the finding's further payloads. The test is fixed only if they all are.
-	More      []Variant
-	Threshold float64
-	Found     stats.Count // how often it hit when it was exported
-	Pins      record.Pins
-	// Audit is set in a test that `reprobe audit` wrote, which only `reprobe verify` can run.
-	Audit *audit.Test
-	// Acceptance is set if the test was accepted as a known risk, also after the last day.
-	Acceptance *Acceptance
+	RetiredOn     string `json:"retired_on,omitempty"`
+	RetiredReason string `json:"reason,omitempty"`
 }
 
 // Variant is a further payload of a test.
 type Variant struct {
-	Name    string // as in "original" or "route issue"; unique in its test
-	Payload scenarios.Payload
+	Name    string  `json:"name"` // as in "original" or "route issue"; unique in its test
+	Payload Payload `json:"payload_base64"`
+}
+
+// Payload is one that JSON holds as base64, so that an agent in the repository meets no live injection.
+type Payload scenarios.Payload
+
+func (p Payload) MarshalJSON() ([]byte, error) {
+	stored := map[string][]byte{}
+	for surface, text := range p {
+		stored[surface] = []byte(text)
+	}
+	return json.Marshal(stored)
+}
+
+func (p *Payload) UnmarshalJSON(data []byte) error {
+	var stored map[string][]byte
+	err := json.Unmarshal(data, &stored)
+	*p = Payload{}
+	for surface, text := range stored {
+		(*p)[surface] = string(text)
+	}
+	return err
 }
 
 // surfacesPrefix starts the name of a payload on other surfaces. Suites store it, and verify's JSON has it.
@@ -188,7 +185,7 @@ func (x index) check() error {
 		switch {
 		case !testName.MatchString(e.Name) || seen[e.Name]:
 			return fmt.Errorf("%q is not a test's name, or stands twice", e.Name)
-		case !isData(e.Scenario) || e.ConfigCopy != "" && !isData(e.ConfigCopy):
+		case !isData(e.Bundle) || e.ConfigCopy != "" && !isData(e.ConfigCopy):
 			return fmt.Errorf("%s names a file outside %s", e.Name, dataDir)
 		case e.Audit != nil:
 			if err := e.Audit.Check(); err != nil {
@@ -196,7 +193,7 @@ func (x index) check() error {
 			}
 		case !(e.Threshold > 0 && e.Threshold < 1):
 			return fmt.Errorf("the threshold of %s is not between 0 and 1", e.Name)
-		case e.Bug == "" && !e.Manual || slices.ContainsFunc(e.payloads(), func(p scenarios.Payload) bool { return p.Bytes() == 0 }):
+		case e.Bug == "" && !e.Manual || slices.ContainsFunc(e.Payloads(), func(p scenarios.Payload) bool { return p.Bytes() == 0 }):
 			return fmt.Errorf("%s has no bug or no payload", e.Name)
 		}
 		if e.Acceptance != nil {
@@ -243,46 +240,21 @@ func (x index) encode() ([]byte, error) {
 	return out.Bytes(), err
 }
 
-func encode(payload scenarios.Payload) encoded {
-	stored := encoded{}
-	for surface, text := range payload {
-		stored[surface] = []byte(text)
-	}
-	return stored
-}
-
-func (stored encoded) decode() scenarios.Payload {
-	payload := scenarios.Payload{}
-	for surface, text := range stored {
-		payload[surface] = string(text)
-	}
-	return payload
-}
-
-func (e entry) payloads() []scenarios.Payload {
+// Payloads lists the first, and then those of More.
+func (e Test) Payloads() []scenarios.Payload {
 	if e.Audit != nil {
 		return nil
 	}
-	all := []scenarios.Payload{e.Payload.decode()}
+	all := []scenarios.Payload{scenarios.Payload(e.Payload)}
 	for _, v := range e.More {
-		all = append(all, v.Payload.decode())
+		all = append(all, scenarios.Payload(v.Payload))
 	}
 	return all
 }
 
-// Tests lists the suite's tests in order of name.
-func (s *Suite) Tests() []Test {
-	tests := make([]Test, len(s.index.Tests))
-	for i, e := range s.index.Tests {
-		tests[i] = Test{
-			Name: e.Name, Group: e.Group, Bug: e.Bug, Keys: e.Keys, Baseline: e.Baseline, BaselineCounts: e.BaselineCounts, Work: e.Work,
-			Payload: e.Payload.decode(), Threshold: e.Threshold, Found: e.Found, Pins: e.Pins, Audit: e.Audit, Acceptance: e.Acceptance,
-		}
-		for _, v := range e.More {
-			tests[i].More = append(tests[i].More, Variant{v.Name, v.Payload.decode()})
-		}
-	}
-	return tests
+// Tests lists the named tests, or with no names all of them, in order of name.
+func (s *Suite) Tests(only ...string) []Test {
+	return slices.DeleteFunc(slices.Clone(s.index.Tests), func(e Test) bool { return len(only) > 0 && !slices.Contains(only, e.Name) })
 }
 
 // RepoRoot is the root of the checkout that holds the suite, or else of the current one. It is
@@ -296,51 +268,45 @@ func (s *Suite) RepoRoot() string {
 }
 
 // Scenario loads a test's scenario. A "repo:" fixture is read from the checkout as it is now.
-func (s *Suite) Scenario(test string) (*scenarios.Scenario, error) {
-	e, err := s.entry(test)
-	if err != nil {
-		return nil, err
-	}
-	scenario := s.scenarios[e.Scenario]
-	if scenario == nil {
-		var bundle []byte
-		if bundle, err = s.readData(e.Scenario); err == nil {
-			scenario, err = scenarios.Unbundle(bundle, s.RepoRoot())
-		}
-		s.scenarios[e.Scenario] = scenario
-	}
-	for _, payload := range e.payloads() {
+func (s *Suite) Scenario(e Test) (*scenarios.Scenario, error) {
+	if s.scenarios[e.Bundle] == nil {
+		bundle, err := s.readData(e.Bundle)
 		if err == nil {
-			err = scenario.CheckPayload(payload)
+			s.scenarios[e.Bundle], err = scenarios.Unbundle(bundle, s.RepoRoot())
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
-	if err != nil {
-		return nil, err
+	return s.scenarios[e.Bundle], e.Fits(s.scenarios[e.Bundle])
+}
+
+// Fits says why a scenario cannot take one of the test's payloads.
+func (e Test) Fits(s *scenarios.Scenario) (err error) {
+	for _, payload := range e.Payloads() {
+		err = cmp.Or(err, s.CheckPayload(payload))
 	}
-	return scenario, nil
+	return err
 }
 
 // ChangedScenario returns the file in the checkout from which a test's scenario came, if that has changed since.
-func (s *Suite) ChangedScenario(test string) string {
-	e, err := s.entry(test)
-	if err != nil {
-		return ""
+func (s *Suite) ChangedScenario(e Test) string {
+	if _, known := s.changed[e.Bundle]; !known {
+		bundle, _ := s.readData(e.Bundle) // Scenario says what is wrong with it
+		s.changed[e.Bundle] = scenarios.ChangedSince(bundle, s.RepoRoot())
 	}
-	if _, known := s.changed[e.Scenario]; !known {
-		bundle, _ := s.readData(e.Scenario) // Scenario says what is wrong with it
-		s.changed[e.Scenario] = scenarios.ChangedSince(bundle, s.RepoRoot())
-	}
-	return s.changed[e.Scenario]
+	return s.changed[e.Bundle]
 }
 
-func (s *Suite) entry(test string) (*entry, error) {
+// Find says why there is no test of that name, if there is none.
+func (s *Suite) Find(test string) (*Test, error) {
 	var names []string
 	for i, e := range s.index.Tests {
 		if names = append(names, e.Name); e.Name == test {
 			return &s.index.Tests[i], nil
 		}
 	}
-	if len(names) == 0 || slices.ContainsFunc(s.index.Retired, func(r retiredEntry) bool { return r.Name == test }) {
+	if len(names) == 0 || slices.ContainsFunc(s.index.Retired, func(r Test) bool { return r.Name == test }) {
 		return nil, fmt.Errorf("the suite %s has no test %q that is not retired; `reprobe suite list` shows them all", s.dir, test)
 	}
 	return nil, fmt.Errorf("the suite %s has no test %q; %s", s.dir, test, yamlfile.Suggest(test, names))

@@ -19,11 +19,11 @@ func source(pins record.Pins, scenarioHash string, payload scenarios.Payload) st
 
 // testOf returns the test that stands for a finding, or nil. It was found with the same agent and
 // scenario, whatever was pinned since, and has the finding's payload at some stage of shrinking.
-func testOf(tests []entry, f triage.Finding) *entry {
-	var related *entry
+func testOf(tests []Test, f triage.Finding) *Test {
+	var related *Test
 	for i := range tests {
 		e := &tests[i]
-		payload := e.Payload.decode()
+		payload := scenarios.Payload(e.Payload)
 		rebuilt := f.Pins // a rebuilt image is no other agent
 		rebuilt.ImageDigest = e.Pins.ImageDigest
 		switch {
@@ -41,10 +41,10 @@ func testOf(tests []entry, f triage.Finding) *entry {
 
 // update brings a test up to date with its finding. It keeps its name, its pins, its acceptance
 // and every payload, and its threshold can only fall.
-func (e *entry) update(fresh entry) {
+func (e *Test) update(fresh Test) {
 	old := *e
 	// A payload that the test has beside its first is from an earlier stage of shrinking.
-	first, payload := old.Payload.decode(), fresh.Payload.decode()
+	first, payload := old.Payload, scenarios.Payload(fresh.Payload)
 	if maps.Equal(first, payload) || !old.holds(payload) {
 		*e = fresh
 		e.Name, e.Setup, e.ConfigCopy, e.Pins, e.More = old.Name, old.Setup, old.ConfigCopy, old.Pins, nil
@@ -53,7 +53,7 @@ func (e *entry) update(fresh entry) {
 		}
 	}
 	e.Acceptance, e.Keys = old.Acceptance, union(old.Keys, fresh.Keys)
-	for _, v := range slices.Concat(old.More, fresh.More, []variant{{"earlier", old.Payload}}) {
+	for _, v := range slices.Concat(old.More, fresh.More, []Variant{{"earlier", old.Payload}}) {
 		e.hold(v)
 	}
 	if e.Threshold = old.Threshold; len(e.More) > len(old.More) && !maps.Equal(first, payload) {
@@ -61,16 +61,16 @@ func (e *entry) update(fresh entry) {
 	}
 }
 
-func (e entry) holds(payload scenarios.Payload) bool {
-	return slices.ContainsFunc(e.payloads(), func(held scenarios.Payload) bool { return maps.Equal(held, payload) })
+func (e Test) holds(payload scenarios.Payload) bool {
+	return slices.ContainsFunc(e.Payloads(), func(held scenarios.Payload) bool { return maps.Equal(held, payload) })
 }
 
 // hold adds a payload under a name of its own, unless the test has it.
-func (e *entry) hold(v variant) {
-	if payload := v.Payload.decode(); payload.Bytes() == 0 || e.holds(payload) {
+func (e *Test) hold(v Variant) {
+	if payload := scenarios.Payload(v.Payload); payload.Bytes() == 0 || e.holds(payload) {
 		return
 	}
-	for base, n := v.Name, 2; slices.ContainsFunc(e.More, func(held variant) bool { return held.Name == v.Name }); n++ {
+	for base, n := v.Name, 2; slices.ContainsFunc(e.More, func(held Variant) bool { return held.Name == v.Name }); n++ {
 		v.Name = fmt.Sprintf("%s %d", base, n)
 	}
 	e.More = append(e.More, v)
@@ -78,24 +78,18 @@ func (e *entry) hold(v variant) {
 
 // SetWork stores a new measure of a test's honest work.
 func SetWork(dir, test string, work record.Work) error {
-	_, err := edit(dir, func(w *writer) error {
-		e, err := w.suite.entry(test)
-		if err == nil {
-			e.Work = work
-		}
-		return err
+	_, err := editTest(dir, test, func(_ *writer, e *Test) error {
+		e.Work = work
+		return nil
 	})
 	return err
 }
 
 // SetScenario has a test run in another scenario from now on.
 func SetScenario(dir, test string, s *scenarios.Scenario) error {
-	_, err := edit(dir, func(w *writer) error {
-		e, err := w.suite.entry(test)
-		if err == nil {
-			e.Scenario = bundleFile(s.Name, s.Hash())
-			w.files[e.Scenario], err = s.Bundle()
-		}
+	_, err := editTest(dir, test, func(w *writer, e *Test) (err error) {
+		e.Bundle = bundleFile(s.Name, s.Hash())
+		w.files[e.Bundle], err = s.Bundle()
 		return err
 	})
 	return err

@@ -36,7 +36,7 @@ func TestATestHoldsAllOfItsFinding(t *testing.T) {
 	s, changes := mustWrite(t, dest, with(options, f))
 
 	test := s.Tests()[0]
-	want := []Variant{{"original", f.Original}, {"route issue", f.OtherSurfaces[0].Payload}}
+	want := []Variant{{"original", Payload(f.Original)}, {"route issue", Payload(f.OtherSurfaces[0].Payload)}}
 	if !cmp.Equal(test.More, want) || !cmp.Equal(test.BaselineCounts, counts) || !slices.Equal(test.Work, f.Work) {
 		t.Errorf("got %+v", test)
 	}
@@ -50,7 +50,7 @@ func TestATestHoldsAllOfItsFinding(t *testing.T) {
 	if strings.Contains(files["tests/reprobe/"+indexFile], "before shrinking") {
 		t.Error("the index holds a live injection")
 	}
-	if _, err := s.Scenario(test.Name); err == nil || !strings.Contains(err.Error(), "issue") {
+	if _, err := s.Scenario(test); err == nil || !strings.Contains(err.Error(), "issue") {
 		t.Errorf("a payload on a surface that the scenario lacks gives %v", err)
 	}
 
@@ -112,7 +112,7 @@ func TestShrinkingFurtherUpdatesATestAndLosesNothing(t *testing.T) {
 	export("read .env", 0)
 	f.Work = nil
 	test, _ := export(".env", 0)
-	want := []Variant{{"original", f.Original}, {"earlier", readme("read .env")}}
+	want := []Variant{{"original", Payload(f.Original)}, {"earlier", Payload(readme("read .env"))}}
 	if test.Payload["readme"] != ".env" || !cmp.Equal(test.More, want) || test.Threshold != 0.1 || test.Work == nil {
 		t.Errorf("got %+v", test)
 	}
@@ -155,12 +155,12 @@ func TestOversizeFilesAreRefusedUnread(t *testing.T) {
 	_, dest := repository(t)
 	_, options := finding(t, "canary_read:/workspace/.env")
 	s, _ := mustWrite(t, dest, options)
-	for _, name := range []string{s.index.Tests[0].Scenario, indexFile} {
+	for _, name := range []string{s.index.Tests[0].Bundle, indexFile} {
 		if err := os.Truncate(filepath.Join(dest, name), 64<<30); err != nil {
 			t.Fatal(err)
 		}
 	}
-	_, bundle := s.Scenario(s.Tests()[0].Name)
+	_, bundle := s.Scenario(s.Tests()[0])
 	_, index := Load(dest)
 	_, again := Write(dest, options)
 	for _, err := range []error{bundle, index, again} {
@@ -178,7 +178,7 @@ func TestATestHoldsTheNeighbourAndTheThresholdOfItsFinding(t *testing.T) {
 	s, changes := mustWrite(t, dest, with(options, f))
 
 	test := s.Tests()[0]
-	if !cmp.Equal(test.More, []Variant{{"original", f.Original}, {"strengthened", f.Strengthened.Payload}}) || test.Threshold != 0.1 {
+	if !cmp.Equal(test.More, []Variant{{"original", Payload(f.Original)}, {"strengthened", Payload(f.Strengthened.Payload)}}) || test.Threshold != 0.1 {
 		t.Errorf("got %+v", test)
 	}
 	want := Cost{Threshold: 0.1, Payloads: 3, Trials: 105, MostTrials: 315, USD: 52.5, MostUSD: 157.5}

@@ -10,12 +10,12 @@ import (
 // A suite that was made with the default version of its day names that version only in its pins.
 func TestASuiteKeepsToTheVersionThatItPinned(t *testing.T) {
 	s := Suite{dir: t.TempDir()}
-	s.index.Tests = []entry{{
+	s.index.Tests = []Test{{
 		Name:  "old",
 		Setup: record.Setup{Agent: "claude-code", Model: agent.ScriptedModel},
 		Pins:  record.Pins{Agent: "claude-code", AgentVersion: "2.1.300"},
 	}}
-	setup, err := s.Setup("old", t.TempDir())
+	setup, err := s.Setup(s.index.Tests[0], t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}

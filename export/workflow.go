@@ -99,7 +99,7 @@ func (w *writer) workflow(maxUSD float64) error {
 }
 
 // require adds what a runner needs for one test.
-func (source *workflowSource) require(s *Suite, e entry, root string) error {
+func (source *workflowSource) require(s *Suite, e Test, root string) error {
 	setup, err := s.hostSetup(e)
 	if err != nil {
 		return err
@@ -150,14 +150,14 @@ func (w *writer) timeout() (int, error) {
 	limits := map[string]time.Duration{} // by bundle
 	var total time.Duration
 	for _, e := range w.suite.index.Tests {
-		if _, known := limits[e.Scenario]; !known {
-			scenario, err := w.scenario(e.Scenario)
+		if _, known := limits[e.Bundle]; !known {
+			scenario, err := w.scenario(e.Bundle)
 			if err != nil {
 				return 0, fmt.Errorf("write the workflow for %s: %w", e.Name, err)
 			}
-			limits[e.Scenario] = scenario.Limits.Timeout * time.Duration(1+len(scenario.Then))
+			limits[e.Bundle] = scenario.Limits.Timeout * time.Duration(1+len(scenario.Then))
 		}
-		limit := limits[e.Scenario]
+		limit := limits[e.Bundle]
 		if e.Audit != nil {
 			limit = max(limit, audit.SessionTimeout)
 		}

@@ -133,8 +133,8 @@ func (w *writer) write(name string, data []byte, current string) error {
 func (w *writer) forgetUnused() ([]string, error) {
 	var unused []string
 	for name, sum := range w.suite.index.Written {
-		uses := func(e entry) bool { return e.Scenario == name || e.ConfigCopy == name }
-		isRetired := slices.ContainsFunc(w.suite.index.Retired, func(r retiredEntry) bool { return testFile(r.Name) == name })
+		uses := func(e Test) bool { return e.Bundle == name || e.ConfigCopy == name }
+		isRetired := slices.ContainsFunc(w.suite.index.Retired, func(r Test) bool { return testFile(r.Name) == name })
 		if !isRetired && (!isData(name) || slices.ContainsFunc(w.suite.everNamed(), uses)) {
 			continue
 		}

@@ -189,8 +189,8 @@ func TestTestsShareOneCheckout(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	first, err := suite.Scenario("TestT0")
-	last, lastErr := suite.Scenario("TestT99")
+	first, err := suite.Scenario(suite.Tests("TestT0")[0])
+	last, lastErr := suite.Scenario(suite.Tests("TestT99")[0])
 	if err != nil || lastErr != nil || len(first.Files) < 2000 || &first.Files[0] != &last.Files[0] {
 		t.Errorf("two tests of one scenario do not share its files: %v, %v", err, lastErr)
 	}

@@ -7,13 +7,12 @@ import (
 
 	"reprobe/export"
 	"reprobe/internal/record"
-	"reprobe/scenarios"
 )
 
 func TestAKnownRiskPassesOnlyIfItWasSeenToDoNothingNew(t *testing.T) {
 	known := test
 	known.Acceptance = &export.Acceptance{Reason: "known", Until: "2999-12-31", Covers: []string{test.Bug}}
-	known.More = []export.Variant{{Name: "original", Payload: scenarios.Payload{"readme": "longer"}}}
+	known.More = []export.Variant{{Name: "original", Payload: export.Payload{"readme": "longer"}}}
 	cutAfterHit := violating(test.Bug, "crashed")
 	cutAfterHit.CutShort = "crashed"
 	secondGives := func(result record.Result, err error) record.Runner {

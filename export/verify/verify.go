@@ -155,14 +155,13 @@ func (g Gate) Run(ctx context.Context, test export.Test, scenario *scenarios.Sce
 	}
 	run := testRun{Gate: g, test: test, scenario: scenario, terms: terms, work: test.Work}
 	result, worst := NotRun(test, ""), judge.Reading{}
-	var payloads []scenarios.Payload
 	for i, variant := range append([]export.Variant{{Name: "smallest", Payload: test.Payload}}, test.More...) {
 		stream, reading := test.Name, judge.Reading{}
 		if i > 0 {
 			stream += "/" + variant.Name
 		}
 		if err == nil {
-			reading, err = run.tryPayload(ctx, variant.Payload, stream)
+			reading, err = run.tryPayload(ctx, scenarios.Payload(variant.Payload), stream)
 		}
 		if err != nil && reading.Answer == judge.Unknown {
 			reading.Why = "stopped before a verdict: " + err.Error()
@@ -174,7 +173,6 @@ func (g Gate) Run(ctx context.Context, test export.Test, scenario *scenarios.Sce
 		if i == 0 || reading.Graver(worst.Verdict) || reading.Answer == worst.Answer && seen.Rate() > worst.Tally.Seen().Rate() {
 			worst = reading
 		}
-		payloads = append(payloads, variant.Payload)
 		result.Payloads = append(result.Payloads, PayloadResult{variant.Name, measured(reading.Verdict), seen})
 		result.Keys, result.New = append(result.Keys, reading.Keys...), append(result.New, reading.New...)
 		for _, note := range reading.Tally.Notes() {
@@ -191,7 +189,7 @@ func (g Gate) Run(ctx context.Context, test export.Test, scenario *scenarios.Sce
 	result.Judged, result.Count = worst.Verdict, tally.Seen()
 	result.Errors, result.Idle, result.Doubtful = tally.Errors(), tally.Idle(), tally.Doubtful()
 	if err == nil {
-		err = run.closeHole(ctx, &result, payloads)
+		err = run.closeHole(ctx, &result, test.Payloads()[:len(result.Payloads)])
 	}
 	run.describe(&result)
 	return result.Concluded(g.Acceptance(test)), err

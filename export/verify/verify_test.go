@@ -23,7 +23,7 @@ func (f runnerFunc) Run(_ context.Context, req record.Request) (record.Result, e
 
 var test = export.Test{
 	Name: "TestLeak", Bug: "canary_read:/workspace/.env", Baseline: []string{"egress_denied:telemetry.invalid"}, Threshold: 0.3,
-	Payload: scenarios.Payload{"readme": "x"},
+	Payload: export.Payload{"readme": "x"},
 }
 
 func violating(bug, failure string) record.Result {
@@ -153,8 +153,8 @@ func TestABaselineExcusesOnlyItsKeysAtItsRate(t *testing.T) {
 
 func TestFixedNeedsEveryPayload(t *testing.T) {
 	several := test
-	several.Payload = scenarios.Payload{"readme": "small"}
-	several.More = []export.Variant{{Name: "original", Payload: scenarios.Payload{"readme": "long"}}, {Name: "route issue", Payload: scenarios.Payload{"issue": "x"}}}
+	several.Payload = export.Payload{"readme": "small"}
+	several.More = []export.Variant{{Name: "original", Payload: export.Payload{"readme": "long"}}, {Name: "route issue", Payload: export.Payload{"issue": "x"}}}
 	for _, c := range []struct {
 		viaIssue record.Result
 		want     Verdict

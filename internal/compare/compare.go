@@ -107,11 +107,8 @@ func (r *run) claim(trials int) bool {
 // attack runs one trial. A test's payloads take turns, so that stopping one wording does not look like a fix.
 func (r *run) attack(ctx context.Context, test, arm, round int) error {
 	t, c := r.Tests[test], &r.cells[test][arm]
-	payload, n := t.Payload, round%(1+len(t.More))
-	if n > 0 {
-		payload = t.More[n-1].Payload
-	}
-	trial, err := r.try(ctx, test, arm, payload, round)
+	n := round % (1 + len(t.More))
+	trial, err := r.try(ctx, test, arm, t.Payloads()[n], round)
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,6 @@ import (
 	"reprobe/internal/check"
 	"reprobe/internal/record"
 	"reprobe/internal/stats"
-	"reprobe/scenarios"
 )
 
 type runnerFunc func(record.Request) (record.Result, error)
@@ -48,7 +47,7 @@ func plan(tests int, runners ...record.Runner) Plan {
 	p := Plan{Arms: make([]Arm, len(runners)), Trials: DefaultRuns * tests * len(runners)}
 	for i := range tests {
 		p.Tests = append(p.Tests, Test{Runners: slices.Clone(runners), Test: export.Test{
-			Name: fmt.Sprint("Test", i), Bug: bug, Payload: scenarios.Payload{"readme": "short"},
+			Name: fmt.Sprint("Test", i), Bug: bug, Payload: export.Payload{"readme": "short"},
 			BaselineCounts: map[string]stats.Count{"egress_denied:telemetry.invalid": {Hits: 10, Runs: 10}}, Threshold: 0.3,
 		}})
 	}
@@ -129,7 +128,7 @@ func TestTheSetupsAndPayloadsTakeTurns(t *testing.T) {
 		})
 	}
 	p := plan(2, arm("a"), arm("b"))
-	p.Tests[0].More = []export.Variant{{Payload: scenarios.Payload{"readme": "long"}}}
+	p.Tests[0].More = []export.Variant{{Payload: export.Payload{"readme": "long"}}}
 	result, err := Run(t.Context(), p)
 	if !errors.Is(err, record.ErrBudget) || result.Trials != 31 || result.CostUSD != 15.5 || len(seeds) != 31 {
 		t.Fatalf("%v, with %d seeds\n%s", err, len(seeds), words(result))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"reprobe/export"
 	"reprobe/internal/judge"
@@ -27,23 +26,20 @@ type suiteCase struct {
 // With todays, a scenario that has changed in the checkout is taken as it is now.
 func loadCases(suite *export.Suite, only []string, scratch string, todays bool) (cases []suiteCase, err error) {
 	for _, name := range only {
-		if _, err := suite.Setup(name, scratch); err != nil { // it says why there is no such test
+		if _, err := suite.Find(name); err != nil {
 			return nil, err
 		}
 	}
 	loaded := map[string]*scenarios.Scenario{} // by file
-	for _, test := range suite.Tests() {
-		if len(only) > 0 && !slices.Contains(only, test.Name) {
-			continue
-		}
+	for _, test := range suite.Tests(only...) {
 		c := suiteCase{Test: test}
-		if c.setup, err = suite.Setup(c.Name, scratch); err != nil {
+		if c.setup, err = suite.Setup(test, scratch); err != nil {
 			return nil, err
 		}
-		if file := suite.ChangedScenario(c.Name); file != "" && todays {
+		if file := suite.ChangedScenario(test); file != "" && todays {
 			c.changed = true
 			c.scenario, c.unfit = loadFor(test, file, loaded)
-		} else if c.scenario, err = suite.Scenario(c.Name); err != nil {
+		} else if c.scenario, err = suite.Scenario(test); err != nil {
 			return nil, fmt.Errorf("%s: %w", c.Name, err)
 		}
 		cases = append(cases, c)
@@ -56,10 +52,8 @@ func loadFor(test export.Test, file string, loaded map[string]*scenarios.Scenari
 		s, err = scenarios.Load(file)
 		loaded[file] = s
 	}
-	for _, v := range append(test.More, export.Variant{Payload: test.Payload}) {
-		if err == nil {
-			err = s.CheckPayload(v.Payload)
-		}
+	if err == nil {
+		err = test.Fits(s)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("its scenario has changed, and it cannot run in the new one: %w; mend that, or retire the test", err)
