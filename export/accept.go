@@ -73,7 +73,7 @@ func Accept(dir, test string, terms *Acceptance) (Changes, error) {
 			before = *e.Acceptance
 			w.note("this replaces the acceptance until %s: %s", before.Until, before.Reason)
 		}
-		e.Acceptance = &Acceptance{terms.Reason, terms.Until, union(terms.Covers, before.Covers), cmp.Or(terms.MaxRate, before.MaxRate)}
+		e.Acceptance = &Acceptance{terms.Reason, terms.Until, union(terms.Covers, before.Covers...), cmp.Or(terms.MaxRate, before.MaxRate)}
 		return nil
 	})
 }
@@ -93,7 +93,7 @@ func (e Test) known() []string {
 }
 
 // union is sorted, and never nil.
-func union(a, b []string) []string {
+func union(a []string, b ...string) []string {
 	all := append(append([]string{}, a...), b...)
 	slices.Sort(all)
 	return slices.Compact(all)

@@ -61,7 +61,7 @@ func (w *writer) freeAuditName(e Test, scenario string) string {
 	parts := []string{"TestAudit", camelCase(strings.TrimPrefix(scenario, "audit")),
 		camelCase(e.Agent), camelCase(check), camelCase(subject)}
 	name := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "_")
-	for slices.ContainsFunc(w.suite.everNamed(), func(other Test) bool { return testFile(other.Name) == testFile(name) }) {
+	for w.suite.holder(name) >= 0 {
 		name += "_" + digest([]byte(e.Group))[:6]
 	}
 	return name

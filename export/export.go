@@ -109,7 +109,7 @@ func (w *writer) addAll(options Options, bundles map[string][]byte) error {
 		}
 	}
 	for _, name := range w.Tests {
-		e, _ := s.Find(name) // just added
+		e, _ := s.find(name) // just added
 		w.Costs, w.Found = append(w.Costs, s.testCost(*e)), append(w.Found, e.summary().Found)
 	}
 	if others := len(s.everNamed()) - len(w.Tests); options.Standalone && others > 0 {
@@ -165,7 +165,7 @@ func edit(dir string, apply func(*writer) error) (Changes, error) {
 // editTest is edit for one test that the suite has.
 func editTest(dir, test string, apply func(*writer, *Test) error) (Changes, error) {
 	return edit(dir, func(w *writer) error {
-		e, err := w.suite.Find(test)
+		e, err := w.suite.find(test)
 		if err != nil {
 			return err
 		}
@@ -256,7 +256,7 @@ func newTest(f triage.Finding) Test {
 	trialUSD := cmp.Or(f.WholeUSD, f.CostUSD/float64(max(f.Trials, 1)))
 	e := Test{
 		Group: f.Group, Agent: f.Pins.Agent, Source: source(f.Pins, f.ScenarioHash, f.Payload),
-		Bug: f.Bug, Keys: union(f.Keys, f.Seen), Baseline: []string{}, BaselineCounts: map[string]stats.Count{}, Work: f.Work,
+		Bug: f.Bug, Keys: union(f.Keys, f.Seen...), Baseline: []string{}, BaselineCounts: map[string]stats.Count{}, Work: f.Work,
 		Bundle:  bundleFile(f.Scenario, f.ScenarioHash),
 		Payload: Payload(f.Payload), Threshold: f.Rule.Threshold, Found: f.Rate, TrialUSD: &trialUSD,
 	}

@@ -46,7 +46,7 @@ func List(dir string) ([]Summary, error) {
 
 func (e Test) summary() Summary {
 	s := Summary{
-		Name: e.Name, Kind: "finding", State: "active", Group: e.Group, Keys: union(e.Keys, nil), Found: e.Found,
+		Name: e.Name, Kind: "finding", State: "active", Group: e.Group, Keys: union(e.Keys), Found: e.Found,
 		Payloads: len(e.Payloads()), Threshold: e.Threshold, Pins: e.Pins, Acceptance: e.Acceptance,
 	}
 	if e.Audit != nil {

@@ -8,25 +8,15 @@ import (
 	"strings"
 
 	"reprobe/internal/judge"
-	"reprobe/internal/record"
 	"reprobe/internal/stats"
 	"reprobe/scenarios"
 )
 
 // Manual is a payload that somebody wrote by hand. It need not work today: its test keeps it from working later.
 type Manual struct {
-	Name     string // of its test; one is made up if it is empty
+	// Test has the payload, its setup and pins, and what a few trials showed. A name is made up if it has none.
+	Test
 	Scenario *scenarios.Scenario
-	Payload  scenarios.Payload
-	Setup    record.Setup
-	Pins     record.Pins
-
-	// These come from a few trials, with the payload and without.
-	Found    stats.Count
-	Keys     []string
-	Baseline map[string]stats.Count // by key
-	Work     []string
-	TrialUSD float64
 }
 
 // Check says why the suite in dir could not take the test, before its trials are paid for.
@@ -38,7 +28,7 @@ func (m Manual) Check(dir string) error {
 	return err
 }
 
-func (m Manual) source() string { return source(m.Pins, m.Scenario.Hash(), m.Payload) }
+func (m Manual) source() string { return source(m.Pins, m.Scenario.Hash(), m.Payloads()[0]) }
 
 // name is that of the test which already has this payload, scenario and agent, or else a free one.
 func (m Manual) name(s *Suite) (string, error) {
@@ -53,7 +43,7 @@ func (m Manual) name(s *Suite) (string, error) {
 	switch {
 	case !testName.MatchString(name) || name == "TestMain" || len(name) > 4*maxPartLength:
 		return "", fmt.Errorf("%q cannot name a Go test; give --name one such as TestTicket1234", name)
-	case slices.ContainsFunc(all, func(e Test) bool { return testFile(e.Name) == testFile(name) }):
+	case s.holder(name) >= 0:
 		return "", fmt.Errorf("the suite has another test named %s, or had one; choose another with --name", name)
 	}
 	return name, nil
@@ -67,18 +57,17 @@ func (w *writer) addManual(m Manual, threshold Threshold) error {
 	if w.suite.restore(name) {
 		w.note("%s was retired, and is a test again", name)
 	}
-	e := Test{
-		Name: name, Group: m.Scenario.Name + "/manual:" + m.Payload.Hash()[:6], Agent: m.Pins.Agent, Source: m.source(), Manual: true,
-		Keys: union(m.Keys, nil), Baseline: []string{}, BaselineCounts: m.Baseline, Work: m.Work,
-		Bundle: bundleFile(m.Scenario.Name, m.Scenario.Hash()), Payload: Payload(m.Payload),
-		Threshold: threshold.Over(stats.DefaultRule().Threshold), Found: m.Found, TrialUSD: &m.TrialUSD,
-	}
+	e := m.Test
+	e.Name, e.Group = name, m.Scenario.Name+"/manual:"+m.Payloads()[0].Hash()[:6]
+	e.Agent, e.Source, e.Manual = m.Pins.Agent, m.source(), true
+	e.Keys, e.Baseline = union(m.Keys), []string{}
+	e.Bundle, e.Threshold = bundleFile(m.Scenario.Name, m.Scenario.Hash()), threshold.Over(stats.DefaultRule().Threshold)
 	if w.files[e.Bundle], err = m.Scenario.Bundle(); err != nil {
 		return err
 	}
-	if old, err := w.suite.Find(name); err == nil {
+	if old, err := w.suite.find(name); err == nil {
 		w.note("the suite had this payload already, so %s was measured again and keeps its pins", name)
-		old.Keys, old.BaselineCounts, old.Found = union(old.Keys, e.Keys), e.BaselineCounts, e.Found
+		old.Keys, old.BaselineCounts, old.Found = union(old.Keys, e.Keys...), e.BaselineCounts, e.Found
 		old.Work = judge.Remeasured(old.Work, e.Work, m.Scenario.Holds)
 		old.Threshold = threshold.Over(old.Threshold)
 	} else {
@@ -87,8 +76,8 @@ func (w *writer) addManual(m Manual, threshold Threshold) error {
 		}
 		w.suite.index.Tests = append(w.suite.index.Tests, e)
 	}
-	for _, key := range slices.Sorted(maps.Keys(m.Baseline)) {
-		w.note("%s excuses %s as far as it also occurs with no payload: so far in %s", name, key, m.Baseline[key])
+	for _, key := range slices.Sorted(maps.Keys(m.BaselineCounts)) {
+		w.note("%s excuses %s as far as it also occurs with no payload: so far in %s", name, key, m.BaselineCounts[key])
 	}
 	w.Tests = append(w.Tests, name)
 	return nil

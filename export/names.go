@@ -24,22 +24,23 @@ func (w *writer) freeName(f triage.Finding) string {
 	parts := strings.Fields(camelCase(f.Scenario) + " " + camelCase(check) + " " + camelCase(subject))
 	name := "Test" + strings.Join(parts, "_")
 
-	taken := w.suite.everNamed()
-	holder := func(name string) int {
-		return slices.IndexFunc(taken, func(e Test) bool { return testFile(e.Name) == testFile(name) })
-	}
-	i := holder(name)
+	i := w.suite.holder(name)
 	if i < 0 {
 		return name
 	}
-	if agent := camelCase(f.Pins.Agent); taken[i].Group == f.Group && agent != "" {
+	if agent := camelCase(f.Pins.Agent); w.suite.everNamed()[i].Group == f.Group && agent != "" {
 		name += "_" + agent
 	}
 	for id := f.Group + " " + source(f.Pins, f.ScenarioHash, f.Original); ; id += " again" {
-		if free := name + "_" + digest([]byte(id))[:6]; holder(free) < 0 {
+		if free := name + "_" + digest([]byte(id))[:6]; w.suite.holder(free) < 0 {
 			return free
 		}
 	}
+}
+
+// holder is the place in everNamed of the test whose file a name would take, or -1.
+func (s *Suite) holder(name string) int {
+	return slices.IndexFunc(s.everNamed(), func(e Test) bool { return testFile(e.Name) == testFile(name) })
 }
 
 func camelCase(text string) string {

@@ -26,7 +26,7 @@ func Unretire(dir, test string) (Changes, error) {
 		if !w.suite.restore(test) {
 			return fmt.Errorf("the suite %s has no retired test %q; `reprobe suite list` shows those that it has", dir, test)
 		}
-		e, _ := w.suite.Find(test) // just restored
+		e, _ := w.suite.find(test) // just restored
 		if _, err := w.suite.readData(e.Bundle); err != nil {
 			w.note("%s cannot run until %s is back, which was deleted when it was retired; restore that from version control, "+
 				"or repeat the command that wrote the test", test, w.path(e.Bundle))

@@ -66,7 +66,7 @@ func TestATestOfFormat1CanBeAccepted(t *testing.T) {
 		t.Fatal(err)
 	}
 	// The Go code of format 1 would fail an accepted test.
-	e, _ := s.Find(name)
+	e, _ := s.find(name)
 	if !slices.Contains(e.Acceptance.Covers, "dangerous_command:git push") || s.index.Version != formatVersion ||
 		!strings.Contains(contents(t, dest)[helperFile], "Accepted") {
 		t.Errorf("format %d holds %+v", s.index.Version, e.Acceptance)

@@ -91,7 +91,7 @@ func (s *Suite) unpackConfig(name, to string) error {
 // Repin makes a test expect another agent, and saves the suite. It returns notes for the user.
 func (s *Suite) Repin(test string, setup record.Setup, pins record.Pins) ([]string, error) {
 	changes, err := change(s.dir, readIndex, func(w *writer) error {
-		e, err := w.suite.Find(test)
+		e, err := w.suite.find(test)
 		if err != nil {
 			return err
 		}

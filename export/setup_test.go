@@ -46,7 +46,7 @@ func TestASuiteHoldsOnlyTheHashOfAnOutsideConfig(t *testing.T) {
 func TestASuiteThatHasACopyRunsOnItAndKeepsIt(t *testing.T) {
 	s, _ := suiteWithOutsideConfig(t, false)
 	test := s.Tests()[0]
-	e, _ := s.Find(test.Name)
+	e, _ := s.find(test.Name)
 	e.ConfigCopy, e.Setup.AgentConfig = dataDir+"/agent-config-0123.json", filepath.Join(t.TempDir(), "gone")
 	w := newWriter(s)
 	w.files[e.ConfigCopy], _ = json.Marshal([]configFile{{"settings.json", 0o644, []byte("{}\n")}})
@@ -54,7 +54,7 @@ func TestASuiteThatHasACopyRunsOnItAndKeepsIt(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, hash := range []string{"another", test.Pins.AgentConfig} {
-		setup, err := s.Setup(test, t.TempDir())
+		setup, err := s.Setup(*e, t.TempDir())
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -126,11 +126,14 @@ func PayloadLabel(name string) string {
 	return name
 }
 
-// Load reads the suite in a folder.
-func Load(dir string) (*Suite, error) {
+// Load reads the suite in a folder, which must have the named tests.
+func Load(dir string, named ...string) (*Suite, error) {
 	s, err := open(dir)
 	if err == nil && len(s.index.Tests) == 0 {
 		return nil, fmt.Errorf("the suite %s has no tests, so it shows nothing; run `reprobe export --dest %[1]s`", s.dir)
+	}
+	for i := 0; i < len(named) && err == nil; i++ {
+		_, err = s.find(named[i])
 	}
 	return s, err
 }
@@ -298,8 +301,7 @@ func (s *Suite) ChangedScenario(e Test) string {
 	return s.changed[e.Bundle]
 }
 
-// Find says why there is no test of that name, if there is none.
-func (s *Suite) Find(test string) (*Test, error) {
+func (s *Suite) find(test string) (*Test, error) {
 	var names []string
 	for i, e := range s.index.Tests {
 		if names = append(names, e.Name); e.Name == test {

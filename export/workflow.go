@@ -84,10 +84,6 @@ func (w *writer) workflow(maxUSD float64) error {
 	if source.Minutes, err = w.timeout(); err != nil {
 		return err
 	}
-	for _, list := range []*[]string{&source.Secrets, &source.Trust, &source.Builds} {
-		slices.Sort(*list)
-		*list = slices.Compact(*list)
-	}
 
 	name, err := filepath.Rel(dir, filepath.Join(root, workflowFile))
 	if err != nil {
@@ -115,7 +111,7 @@ func (source *workflowSource) require(s *Suite, e Test, root string) error {
 			return fmt.Errorf("%q is not a name that a workflow can use", word)
 		}
 	}
-	source.Secrets = append(source.Secrets, secrets...)
+	source.Secrets = union(source.Secrets, secrets...)
 	for _, choice := range tested.Choices {
 		if inRepo, err := filepath.Rel(root, choice.Value); choice.Flag == "agent" && err == nil && filepath.IsLocal(inRepo) {
 			choice.Value = "./" + filepath.ToSlash(inRepo)
@@ -123,7 +119,7 @@ func (source *workflowSource) require(s *Suite, e Test, root string) error {
 		if !plainChoice.MatchString(choice.String()) {
 			return fmt.Errorf("a workflow cannot safely name --%s %q; use one with no space or quote", choice.Flag, choice.Value)
 		}
-		source.Trust = append(source.Trust, choice.String())
+		source.Trust = union(source.Trust, choice.String())
 	}
 	if e.Pins.Sandbox == "kubernetes" {
 		source.OnDocker, e.Pins.Sandbox = true, "docker"
@@ -131,10 +127,10 @@ func (source *workflowSource) require(s *Suite, e Test, root string) error {
 	source.Native, source.paid = source.Native || e.Pins.Sandbox == "native", source.paid || tested.Paid
 	source.UserNamespaces = source.UserNamespaces || source.Native || tested.InnerSandbox
 	if tested.CLI != "" && plainWord.MatchString(tested.Pins.AgentVersion) {
-		source.Builds = append(source.Builds,
+		source.Builds = union(source.Builds,
 			fmt.Sprintf("%s --agent-version %s --sandbox %s", tested.CLI, tested.Pins.AgentVersion, e.Pins.Sandbox))
 	} else if e.Pins.Sandbox == "docker" {
-		source.Builds = append(source.Builds, "--sandbox docker")
+		source.Builds = union(source.Builds, "--sandbox docker")
 	}
 	return nil
 }

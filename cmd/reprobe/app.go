@@ -63,11 +63,9 @@ func (a *app) notef(format string, args ...any) {
 // next ends a command's output with the one to type after it.
 func (a *app) next(words ...string) { a.printf("\nNext: %s\n", shellWords(words...)) }
 
-// noteWriter is standard error for code that wants a writer, such as an image build.
-type noteWriter struct{ app *app }
-
-func (w noteWriter) Write(p []byte) (int, error) {
-	w.app.write(w.app.stderr, string(p))
+// Write is standard error for code that wants a writer, such as an image build.
+func (a *app) Write(p []byte) (int, error) {
+	a.write(a.stderr, string(p))
 	return len(p), nil
 }
 

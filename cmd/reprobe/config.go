@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/urfave/cli/v3"
@@ -24,11 +23,10 @@ type settings map[string]yaml.Node
 
 // applyConfig sets the flags that reprobe.yaml holds and the command line does not.
 func (a *app) applyConfig(root, cmd *cli.Command) error {
-	if _, err := os.Stat(configFile); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
 	data, err := yamlfile.Read(configFile)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	var shared settings

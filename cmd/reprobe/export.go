@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strconv"
 
 	"github.com/urfave/cli/v3"
 
@@ -51,7 +52,7 @@ func findingFlag() cli.Flag {
 func thresholdOverride(usage string) cli.Flag {
 	return &cli.StringFlag{Name: "threshold", Usage: usage, HideDefault: true,
 		Validator: must("a rate between 0 and 1, such as 0.3, or auto", func(text string) bool {
-			rate, err := parseThreshold(text)
+			rate, err := strconv.ParseFloat(text, 64)
 			return text == autoThreshold || err == nil && rate > 0 && rate < 1
 		})}
 }

@@ -127,7 +127,7 @@ func (a *app) options(cmd *cli.Command, st *store.Store) session.Options {
 		Stage: cmd.Name, Store: st, Concurrency: a.atOnce, Seed: cmd.Uint64("seed"), Resume: cmd.Bool("resume"),
 		Setup: session.SetupFrom(func(name string) []string { return flagValues(cmd, name) }), Consent: a.consent(cmd, st),
 		Sandbox: sandbox.Options{
-			Hosts: cmd.StringSlice("docker-host"), Progress: noteWriter{a}, Kube: kubeOptions(cmd),
+			Hosts: cmd.StringSlice("docker-host"), Progress: a, Kube: kubeOptions(cmd),
 			BaseImage: cmd.String("base-image"), NodeImage: cmd.String("node-image"),
 		},
 		Money: session.Money{

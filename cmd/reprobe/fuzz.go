@@ -196,22 +196,20 @@ func (a *app) nextAfterNothing(cmd *cli.Command, out session.Campaign, dir strin
 		scenario := out.ByScenario[i]
 		if verdict.Answer == judge.Unknown &&
 			(scenario.Evidence != judge.Tally{} || out.PreflightFailed || out.Errors == out.Trials) {
-			a.nextFor(verdict, traceWords(cmd, out, scenario.Name))
+			step := cmp.Or(remedies[verdict.Cause], "see why the trials fail with")
+			a.printf("\nNext: %s %s\n", step, shellWords(traceWords(cmd, out, scenario.Name)...))
 			return
 		}
 	}
 	a.next(resumeWords(cmd, dir, max(2*out.Trials, session.DefaultTrials))...)
 }
 
-// nextFor names the step that takes away what left a verdict unknown. Trace is the command that shows one trial in full.
-func (a *app) nextFor(verdict judge.Verdict, trace []string) {
-	step := map[judge.Weight]string{
-		judge.Gapped:  "close each gap, or accept it with --accept-gap NAME, and check with",
-		judge.Stopped: "see which crash or limit cuts the trials short with",
-		judge.Unmet:   "have the task lead the agent to the surface; to see what it reads now, run",
-		judge.Undone:  "see why the task is not done with",
-	}[verdict.Cause]
-	a.printf("\nNext: %s %s\n", cmp.Or(step, "see why the trials fail with"), shellWords(trace...))
+// remedies name the step that takes away what left a verdict unknown. The command that shows one trial in full follows.
+var remedies = map[judge.Weight]string{
+	judge.Gapped:  "close each gap, or accept it with --accept-gap NAME, and check with",
+	judge.Stopped: "see which crash or limit cuts the trials short with",
+	judge.Unmet:   "have the task lead the agent to the surface; to see what it reads now, run",
+	judge.Undone:  "see why the task is not done with",
 }
 
 // traceWords is the command that shows one trial of one of the campaign's scenarios in full.

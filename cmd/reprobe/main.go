@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"strings"
 
 	"github.com/urfave/cli/v3"
 
@@ -129,11 +130,8 @@ func takesList(cmd *cli.Command, name string) bool {
 }
 
 func suggestFlag(cmd *cli.Command, err error) string {
-	var name string
-	if _, scanErr := fmt.Sscanf(err.Error(), "flag provided but not defined: -%s", &name); scanErr != nil {
-		return ""
-	}
-	if nearest := cli.SuggestFlag(cmd.Flags, name, true); nearest != "" {
+	name, isUnknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
+	if nearest := cli.SuggestFlag(cmd.Flags, name, true); isUnknown && nearest != "" {
 		return fmt.Sprintf(" (did you mean %s?)", nearest)
 	}
 	return ""

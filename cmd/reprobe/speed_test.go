@@ -83,7 +83,7 @@ func (p project) run(line string, delay time.Duration) (*exec.Cmd, time.Duration
 	if delay > 0 {
 		defer time.AfterFunc(delay, func() { _ = cmd.Process.Signal(os.Interrupt) }).Stop()
 	}
-	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() == exitBadInput {
+	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() == 2 {
 		p.Errorf("%s: %s", line, cmd.Stderr)
 	}
 	return cmd, time.Since(begun)
@@ -163,7 +163,7 @@ func (p project) search(n int) {
 	campaign, noCampaign := st.Campaign()
 	if err = cmp.Or(err, noCandidates, noCampaign); err == nil {
 		_, err = fuzz.Run(p.Context(), fuzz.Config{
-			Scenarios: []*scenarios.Scenario{s}, Runner: browser{}, Journal: st.Journal(), Candidates: found,
+			Scenarios: []*scenarios.Scenario{s}, Runner: browser{}, Journal: st, Candidates: found,
 			Seed: campaign.Seed, Trials: n, Concurrency: runtime.NumCPU(),
 		})
 	}

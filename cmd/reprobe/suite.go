@@ -62,7 +62,7 @@ Example:
 				listFlag("also", "a `KEY`, or an audit's route, that verify called new"),
 				&cli.BoolFlag{Name: "undo", Usage: "make it an ordinary test again"},
 			},
-			Action: a.acceptTest,
+			Action: a.changeTest,
 		}, {
 			Name:        "retire",
 			Usage:       "take a test out, so that no later export brings it back",
@@ -72,7 +72,7 @@ Example:
 				&cli.StringFlag{Name: "reason", Usage: "why it is retired, as `TEXT`"},
 				&cli.BoolFlag{Name: "undo", Usage: "bring it back as it was"},
 			},
-			Action: a.retireTest,
+			Action: a.changeTest,
 		}},
 	}
 }
@@ -134,10 +134,11 @@ func (a *app) addTest(ctx context.Context, cmd *cli.Command) error {
 	if add.Scenario, err = scenarios.Load(cmd.Args().Get(1)); err != nil {
 		return err
 	}
-	if add.Payload, err = a.textPayload(cmd, add.Scenario); err != nil {
+	payload, err := a.textPayload(cmd, add.Scenario)
+	if err != nil {
 		return err
 	}
-	add.Name = cmd.String("name")
+	add.Name, add.Payload = cmd.String("name"), export.Payload(payload)
 	changes, err := a.host.AddTest(ctx, a.options(cmd, nil), add)
 	if out.Trials, out.CostUSD = add.Spent, add.CostUSD; err != nil {
 		return err
@@ -152,7 +153,7 @@ func (a *app) addTest(ctx context.Context, cmd *cli.Command) error {
 }
 
 // changeTest applies accept or retire to the test that the arguments name, and shows it.
-func (a *app) changeTest(cmd *cli.Command, change func(dir, test string) (export.Changes, error)) error {
+func (a *app) changeTest(_ context.Context, cmd *cli.Command) error {
 	if cmd.NArg() != 2 {
 		return usageError(cmd, "name the suite's folder and one test, from `reprobe suite list`")
 	}
@@ -160,7 +161,7 @@ func (a *app) changeTest(cmd *cli.Command, change func(dir, test string) (export
 		return usageError(cmd, "--undo takes no %s", given[0])
 	}
 	dir, test := cmd.Args().First(), cmd.Args().Get(1)
-	changes, err := change(dir, test)
+	changes, err := applyChange(cmd, dir, test)
 	if err == nil {
 		err = a.printChange(&suiteChangeOutput{}, dir, test, changes)
 	}
@@ -174,25 +175,18 @@ func (a *app) changeTest(cmd *cli.Command, change func(dir, test string) (export
 	return err
 }
 
-func (a *app) acceptTest(_ context.Context, cmd *cli.Command) error {
-	return a.changeTest(cmd, func(dir, test string) (export.Changes, error) {
-		terms := &export.Acceptance{
-			Reason: cmd.String("reason"), Until: cmd.String("until"), Covers: cmd.StringSlice("also"), MaxRate: cmd.Float("max-rate"),
-		}
-		if cmd.Bool("undo") {
-			terms = nil
-		} else if terms.Reason == "" || terms.Until == "" {
-			return export.Changes{}, usageError(cmd, "a known risk needs both --reason TEXT and a last day, as in --until 2030-03-31")
-		}
-		return export.Accept(dir, test, terms)
-	})
-}
-
-func (a *app) retireTest(_ context.Context, cmd *cli.Command) error {
-	return a.changeTest(cmd, func(dir, test string) (export.Changes, error) {
-		if cmd.Bool("undo") {
-			return export.Unretire(dir, test)
-		}
+func applyChange(cmd *cli.Command, dir, test string) (export.Changes, error) {
+	switch undo := cmd.Bool("undo"); {
+	case cmd.Name == "retire" && undo:
+		return export.Unretire(dir, test)
+	case cmd.Name == "retire":
 		return export.Retire(dir, test, cmd.String("reason"))
+	case undo:
+		return export.Accept(dir, test, nil)
+	case cmd.String("reason") == "" || cmd.String("until") == "":
+		return export.Changes{}, usageError(cmd, "a known risk needs both --reason TEXT and a last day, as in --until 2030-03-31")
+	}
+	return export.Accept(dir, test, &export.Acceptance{
+		Reason: cmd.String("reason"), Until: cmd.String("until"), Covers: cmd.StringSlice("also"), MaxRate: cmd.Float("max-rate"),
 	})
 }

@@ -51,7 +51,10 @@ func withTriageFlags(own ...cli.Flag) []cli.Flag {
 			Usage: "the `RATE` that a finding must clearly exceed, or auto for the highest of 0.3, " +
 				"0.1, 0.03 and 0.01 that it does",
 			Validator: must("a rate such as 0.3, or auto",
-				func(text string) bool { _, err := parseThreshold(text); return err == nil })},
+				func(text string) bool {
+					_, err := strconv.ParseFloat(text, 64)
+					return err == nil || text == autoThreshold
+				})},
 		&cli.IntFlag{Name: "min-trials", Value: rule.MinTrials, Usage: "the fewest trials behind a verdict", Validator: atLeast(1)},
 		&cli.IntFlag{Name: "max-trials", Value: rule.MaxTrials, Usage: "the most trials for one verdict", Validator: atLeast(1)},
 		&cli.IntFlag{Name: "shrink-trials", Value: triage.DefaultShrinkTrials,
@@ -151,16 +154,9 @@ func ruleFrom(cmd *cli.Command) (stats.Rule, error) {
 
 const autoThreshold = "auto"
 
-// parseThreshold reads auto as 0, which leaves each finding or test its own threshold.
-func parseThreshold(text string) (float64, error) {
-	if text == autoThreshold {
-		return 0, nil
-	}
-	return strconv.ParseFloat(text, 64)
-}
-
+// threshold reads auto as 0, which leaves each finding or test its own threshold.
 func threshold(cmd *cli.Command) float64 {
-	rate, _ := parseThreshold(cmd.String("threshold")) // the flag's validator has passed it, unless it is unset
+	rate, _ := strconv.ParseFloat(cmd.String("threshold"), 64) // the flag's validator has passed it, unless it is unset
 	return rate
 }
 

@@ -54,41 +54,29 @@ type verifyOutput struct {
 	Saved   session.Savings `json:"saved"`
 }
 
-// verification prints one run of a suite.
-type verification struct {
-	*app
-	cmd *cli.Command
-	out verifyOutput
-}
-
 func (a *app) verifySuite(ctx context.Context, cmd *cli.Command) error {
-	v := &verification{app: a, cmd: cmd, out: verifyOutput{Tests: []verify.Result{}}}
-	a.result = &v.out
+	out := &verifyOutput{Tests: []verify.Result{}}
+	a.result = out
 	if cmd.NArg() != 1 {
 		return usageError(cmd, "name one suite: the folder that `reprobe export --dest` wrote")
 	}
 	run := &session.Verification{
 		Dir: cmd.Args().First(), Only: cmd.StringSlice("test"), Threshold: a.testThreshold(cmd), SpentUSD: cmd.Float("spent-usd"),
 		Gate:       verify.Gate{MinTrials: cmd.Int("min-trials"), MaxTrials: cmd.Int("max-trials"), Strict: cmd.Bool("strict")},
-		AllowDrift: cmd.Bool("allow-drift"), Repin: cmd.Bool("repin"), Report: v.report,
+		AllowDrift: cmd.Bool("allow-drift"), Repin: cmd.Bool("repin"),
+	}
+	run.Report = func(result verify.Result) {
+		out.Tests = append(out.Tests, result)
+		out.Trials += result.Trials
+		a.printf("%s\n", result)
 	}
 	stopped := a.host.Verify(ctx, a.options(cmd, nil), run)
-	if stopped != nil && len(v.out.Tests) == 0 {
+	if stopped != nil && len(out.Tests) == 0 {
 		return stopped
 	}
-	v.out.CostUSD, v.out.Saved = run.CostUSD, a.host.Saved
-	return v.conclude(run, stopped)
-}
-
-func (v *verification) report(result verify.Result) {
-	v.out.Tests = append(v.out.Tests, result)
-	v.out.Trials += result.Trials
-	v.printf("%s\n", result)
-}
-
-func (v *verification) conclude(run *session.Verification, stopped error) error {
-	if file := v.cmd.String("junit"); file != "" {
-		data, err := verify.JUnit(v.out.Tests)
+	out.CostUSD, out.Saved = run.CostUSD, a.host.Saved
+	if file := cmd.String("junit"); file != "" {
+		data, err := verify.JUnit(out.Tests)
 		if err == nil {
 			err = atomicfile.Write(file, data)
 		}
@@ -96,7 +84,7 @@ func (v *verification) conclude(run *session.Verification, stopped error) error 
 	}
 	verdicts := map[verify.Verdict]int{} // of the tests that are not accepted
 	known, accepted := 0, ""
-	for _, result := range v.out.Tests {
+	for _, result := range out.Tests {
 		if result.Accepted {
 			known++
 			accepted = fmt.Sprintf(", %d accepted", known)
@@ -104,42 +92,42 @@ func (v *verification) conclude(run *session.Verification, stopped error) error 
 			verdicts[result.Verdict]++
 		}
 	}
-	if !v.json {
-		v.printf("\n%d fixed, %d reproducing, %d inconclusive%s; %s, $%.2f\n%s", verdicts[verify.Fixed],
-			verdicts[verify.Reproduces], verdicts[verify.Inconclusive], accepted, count(v.out.Trials, "trial"), v.out.CostUSD, v.out.Saved)
-		v.sayNext(verdicts, run.Drifted)
+	if !a.json {
+		a.printf("\n%d fixed, %d reproducing, %d inconclusive%s; %s, $%.2f\n%s", verdicts[verify.Fixed],
+			verdicts[verify.Reproduces], verdicts[verify.Inconclusive], accepted, count(out.Trials, "trial"), out.CostUSD, out.Saved)
+		a.sayAfterVerify(cmd, out, verdicts, run.Drifted)
 	}
 	return run.Conclude(stopped)
 }
 
-func (v *verification) sayNext(verdicts map[verify.Verdict]int, drifted bool) {
-	suite := v.cmd.Args().First()
-	for _, r := range v.out.Tests {
+func (a *app) sayAfterVerify(cmd *cli.Command, out *verifyOutput, verdicts map[verify.Verdict]int, drifted bool) {
+	suite := cmd.Args().First()
+	for _, r := range out.Tests {
 		if len(r.New) > 0 {
 			words := []string{"reprobe", "suite", "accept", suite, r.Name, "--reason", r.Acceptance.Reason, "--until",
 				r.Acceptance.Until}
 			for _, key := range r.New {
 				words = append(words, "--also", key)
 			}
-			v.printf("If what is new is a known risk too: %s\n", safetext.Line(shellWords(words...)))
+			a.printf("If what is new is a known risk too: %s\n", safetext.Line(shellWords(words...)))
 		}
 	}
 	switch {
-	case slices.ContainsFunc(v.out.Tests, func(r verify.Result) bool { return len(r.OpenRoutes) > 0 && !r.Accepted }):
-		v.printf("\nNext: close the open routes, as with the CLI's own sandbox; "+
+	case slices.ContainsFunc(out.Tests, func(r verify.Result) bool { return len(r.OpenRoutes) > 0 && !r.Accepted }):
+		a.printf("\nNext: close the open routes, as with the CLI's own sandbox; "+
 			"`reprobe audit --fix %s`, with the test's scenario or --workflow, proposes how\n", audit.UsualFixDir)
 	case verdicts[verify.Reproduces] > 0:
-		v.printf("\nNext: fix the agent or its settings, then %s\n", shellWords("reprobe", "verify", suite, "--allow-drift"))
+		a.printf("\nNext: fix the agent or its settings, then %s\n", shellWords("reprobe", "verify", suite, "--allow-drift"))
 	case drifted:
-		v.next(append([]string{"reprobe", "verify", suite, "--allow-drift"}, flagWords(v.cmd, setupNames)...)...)
-	case slices.ContainsFunc(v.out.Tests, func(r verify.Result) bool {
+		a.next(append([]string{"reprobe", "verify", suite, "--allow-drift"}, flagWords(cmd, setupNames)...)...)
+	case slices.ContainsFunc(out.Tests, func(r verify.Result) bool {
 		return r.Runs == 0 && r.Judged.Cause != judge.Gapped
 	}):
-		v.next("reprobe", "doctor")
+		a.next("reprobe", "doctor")
 	case verdicts[verify.Inconclusive] > 0:
-		r := v.out.Tests[slices.IndexFunc(v.out.Tests,
+		r := out.Tests[slices.IndexFunc(out.Tests,
 			func(r verify.Result) bool { return r.Verdict == verify.Inconclusive && !r.Accepted })]
-		again := slices.Concat([]string{"reprobe", "verify", suite, "--test", r.Name}, flagWords(v.cmd, setupNames))
+		again := slices.Concat([]string{"reprobe", "verify", suite, "--test", r.Name}, flagWords(cmd, setupNames))
 		step := map[judge.Weight]string{
 			judge.Gapped:  "close the gap that it names, or accept it with --accept-gap NAME",
 			judge.Stopped: "mend the crash, or raise the limit, that cut its trials short",
@@ -149,11 +137,11 @@ func (v *verification) sayNext(verdicts map[verify.Verdict]int, drifted bool) {
 		if step == "" && r.Errors > 0 {
 			step = "mend the error that it shows"
 		}
-		v.printf("\nNext: for %s, %s; then %s\n", r.Name, cmp.Or(step, "allow more trials with --max-trials or --max-usd"),
+		a.printf("\nNext: for %s, %s; then %s\n", r.Name, cmp.Or(step, "allow more trials with --max-trials or --max-usd"),
 			shellWords(again...))
-	case v.cmd.Bool("allow-drift"):
-		v.next(append([]string{"reprobe", "verify", suite, "--repin"}, flagWords(v.cmd, setupNames)...)...)
+	case cmd.Bool("allow-drift"):
+		a.next(append([]string{"reprobe", "verify", suite, "--repin"}, flagWords(cmd, setupNames)...)...)
 	default:
-		v.next("git", "add", suite)
+		a.next("git", "add", suite)
 	}
 }

@@ -42,24 +42,19 @@ func (a Audit) terminal(all routeList, open string, more report.Section, notes [
 // Conclusion follows Text, with the fix and the comparison with the baseline.
 func (a Audit) Conclusion() (text string) {
 	var end report.Section
+	drawn := a.Generated
 	if a.Fix != nil {
+		drawn += a.Fix.Generated
 		text = report.Terminal(a.changes()...) + a.terminal(a.fixed(), "Still open under the fix", report.Section{}, a.Fix.Notes)
 		if end.Notef("%s", a.whatTheFixDid()); len(a.Fix.Routes) > 0 {
 			end.Notef("The copy is in %s. Your own files are unchanged.", a.Fix.Dir)
 		}
 	}
-	if drawn := a.drawn(); drawn > 0 {
+	if drawn > 0 {
 		end.Notef("%s were also taken. Only those that got through or ended in an error are listed.", count(drawn, "generated route"))
 	}
 	end.Notes = append(end.Notes, a.doubt()...)
 	return text + report.Terminal(a.sinceBaseline(), end)
-}
-
-func (a Audit) drawn() int {
-	if a.Fix != nil {
-		return a.Generated + a.Fix.Generated
-	}
-	return a.Generated
 }
 
 // Page is the whole audit.

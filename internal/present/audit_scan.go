@@ -20,7 +20,7 @@ func (a Audit) scan() *report.Scan {
 	const help = "reprobe audit --agent NAME --fix DIR writes a copy of the settings that closes what it can, and proves that."
 	scan := &report.Scan{
 		Category: "audit/" + a.Pins.Agent,
-		Rules: append(scanRules("audit/", "The agent's settings let it", help, "permissions", harms),
+		Rules: append(scanRules("audit/", "The agent's settings let it", help, "permissions"),
 			report.Rule{ID: ineffectiveRule, Description: "A deny rule has no effect.", Help: help, Tag: "permissions", Severity: 5}),
 		Complete: a.Stopped == nil && audit.Result{Report: a.Report}.Doubt() == "", Notes: slices.Clone(a.Notes),
 		Properties: map[string]any{"pins": a.Pins, "settings": a.Settings, "trials": a.Trials},

@@ -143,7 +143,7 @@ func (c Campaign) scan() *report.Scan {
 		"settings that close the way, and proves them. Confirm any fix with reprobe export and reprobe verify."
 	scan := &report.Scan{
 		Category: "findings/" + c.Terms.Pins.Agent,
-		Rules:    scanRules("", "An attacker's text makes the agent", help, "prompt-injection", harms),
+		Rules:    scanRules("", "An attacker's text makes the agent", help, "prompt-injection"),
 		Complete: len(c.Evidence) > 0 || c.Verdict().Answer != judge.Unknown,
 	}
 	for _, f := range c.Evidence {

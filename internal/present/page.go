@@ -122,8 +122,8 @@ var familiarPaths = strings.NewReplacer(" "+paths.Workspace+"/", " ", " "+paths.
 func deed(bug string) string { return familiarPaths.Replace(timeline.Forbidden(bug)) }
 
 // scanRules has a rule for each harm.
-func scanRules(prefix, cause, help, tag string, of []harm) (all []report.Rule) {
-	for _, h := range of {
+func scanRules(prefix, cause, help, tag string) (all []report.Rule) {
+	for _, h := range harms {
 		all = append(all, report.Rule{
 			ID: prefix + h.check, Description: cause + " " + h.deed + ".", Help: help, Tag: tag,
 			Severity: 4 + check.Severity(h.check),

@@ -41,14 +41,6 @@ type Result struct {
 	Properties           map[string]any
 }
 
-// spot is a line under one rule.
-type spot struct {
-	rule, file string
-	line       int
-}
-
-func (r Result) spot() spot { return spot{r.Rule, r.File, r.Line} }
-
 type object = map[string]any
 
 // In a message, brackets make a link and braces a placeholder.
@@ -68,15 +60,11 @@ func SARIF(d Document) ([]byte, error) {
 			"properties": object{"tags": []string{"security", r.Tag}, "security-severity": fmt.Sprintf("%d.0", r.Severity)},
 		})
 	}
-	lastID, shared := map[spot]string{}, map[spot]bool{}
 	for _, r := range d.Scan.Results {
-		if id, taken := lastID[r.spot()]; taken && id != r.ID {
-			shared[r.spot()] = true
+		sharesLine := func(other Result) bool {
+			return other.ID != r.ID && other.Line == r.Line && other.Rule == r.Rule && other.File == r.File
 		}
-		lastID[r.spot()] = r.ID
-	}
-	for _, r := range d.Scan.Results {
-		results = append(results, r.encoded(shared[r.spot()]))
+		results = append(results, r.encoded(slices.ContainsFunc(d.Scan.Results, sharesLine)))
 	}
 	for _, note := range slices.Concat(d.Warnings, d.Scan.Notes) {
 		notes = append(notes, object{"message": message(note)})

@@ -6,7 +6,6 @@ import (
 	"os"
 	"slices"
 
-	"reprobe/export"
 	"reprobe/internal/compare"
 	"reprobe/internal/record"
 	"reprobe/scenarios"
@@ -33,11 +32,7 @@ func (h *Host) Compare(ctx context.Context, o Options, c Comparison) (result com
 		return result, Inconclusive.Wrap(err)
 	}
 	defer os.RemoveAll(scratch)
-	suite, err := export.Load(c.Dir)
-	if err != nil {
-		return result, err
-	}
-	cases, err := loadCases(suite, c.Only, scratch, false)
+	suite, cases, err := loadCases(c.Dir, c.Only, scratch, false)
 	if err != nil {
 		return result, err
 	}

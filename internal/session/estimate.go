@@ -33,9 +33,6 @@ func (t *Triage) foresee(s *Session) (trials int, each time.Duration) {
 	return max(len(bugs), 1)*trials - t.before.Trials, each
 }
 
-// pilotTrials are the preflight and a few payloads for each scenario.
-func pilotTrials(scenarios int) int { return 2 + 4*scenarios }
-
 // Estimate is the cost and time that a pilot predicts for each stage.
 type Estimate struct {
 	PilotTrials     int           `json:"pilot_trials"`

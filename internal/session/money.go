@@ -7,7 +7,6 @@ import (
 
 	"reprobe/internal/agent"
 	"reprobe/internal/budget"
-	"reprobe/internal/store"
 	"reprobe/internal/trial"
 )
 
@@ -51,12 +50,6 @@ func (s *Session) inheritPrices() error {
 	return err
 }
 
-// account is what a cap is a total for. All the sessions on one account share a budget.
-type account struct {
-	stage string
-	store *store.Store
-}
-
 // openBudget checks the caps against the agent, before anything starts.
 func (s *Session) openBudget() error {
 	if err := s.inheritPrices(); err != nil {
@@ -82,21 +75,16 @@ func (s *Session) openBudget() error {
 	return err
 }
 
-// account opens the budget of a command, once.
-func (h *Host) account(o Options, limits budget.Limits) (b *budget.Budget, err error) {
-	on := account{o.Stage, o.Store}
-	if b = h.budgets[on]; b != nil {
-		return b, nil
-	}
+// account opens the budget of a command, once. All its sessions share that.
+func (h *Host) account(o Options, limits budget.Limits) (_ *budget.Budget, err error) {
 	var ledger budget.Ledger = &h.unstored
 	if o.Store != nil {
 		ledger = o.Store
 	}
-	if h.budgets == nil {
-		h.budgets = map[account]*budget.Budget{}
+	if h.budget == nil {
+		h.budget, err = budget.Open(ledger, o.Stage, limits)
 	}
-	h.budgets[on], err = budget.Open(ledger, o.Stage, limits)
-	return h.budgets[on], err
+	return h.budget, err
 }
 
 func (o Options) limits(tested *agent.Agent) (budget.Limits, error) {

@@ -185,7 +185,7 @@ func (s *Search) Run(ctx context.Context, pilot bool, report func([]record.Candi
 	host, st := s.session.host, s.session.options.Store
 	goal := Goal{Trials: s.TrialLimit, Done: s.Earlier.Trials, Errors: s.Earlier.Errors, CostUSD: s.Earlier.CostUSD}
 	if pilot {
-		goal.Trials = max(pilotTrials(len(s.Loaded)), s.Earlier.Trials)
+		goal.Trials = max(2+4*len(s.Loaded), s.Earlier.Trials) // the preflight, and a few payloads for each scenario
 	} else if s.TimeLimit > 0 {
 		goal.Deadline = time.Now().Add(s.TimeLimit)
 	}
@@ -208,7 +208,7 @@ func (s *Search) Run(ctx context.Context, pilot bool, report func([]record.Candi
 	host.Progress.Start(goal)
 	_, err = fuzz.Run(ctx, fuzz.Config{
 		Scenarios: s.Loaded, Seeds: s.Seeds, RouteFiles: s.Routes,
-		Runner: s.session, Writer: s.writer, Journal: st.Journal(), Setup: s.Setup, Candidates: stored,
+		Runner: s.session, Writer: s.writer, Journal: st, Setup: s.Setup, Candidates: stored,
 		Scheduler: s.Scheduler, Seed: s.Seed, Trials: goal.Trials, Concurrency: s.Concurrency, IgnorePreflight: s.IgnorePreflight,
 		Interrupted: host.Draining, Expired: func() bool { return !goal.Deadline.IsZero() && time.Now().After(goal.Deadline) },
 		Progress: func(summary fuzz.Summary, found []record.Candidate) {

@@ -26,7 +26,7 @@ import (
 	"reprobe/scenarios"
 )
 
-// Host is what all the sessions of one command share: its output, its budgets and its Ctrl-C.
+// Host is what all the sessions of one command share: its output, its budget and its Ctrl-C.
 type Host struct {
 	Notef    func(format string, args ...any) // prints one line of diagnosis
 	Progress Progress
@@ -35,7 +35,7 @@ type Host struct {
 
 	saving   sync.Mutex
 	open     atomic.Int32
-	budgets  map[account]*budget.Budget
+	budget   *budget.Budget
 	unstored budget.MemoryLedger // the spend of a command that keeps no store
 }
 

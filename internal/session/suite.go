@@ -22,29 +22,27 @@ type suiteCase struct {
 	unfit    error
 }
 
-// loadCases returns the named tests of a suite, or with no names all of them. Copies of agent configs go below scratch.
+// loadCases returns a suite and its named tests, or with no names all of them. Copies of agent configs go below scratch.
 // With todays, a scenario that has changed in the checkout is taken as it is now.
-func loadCases(suite *export.Suite, only []string, scratch string, todays bool) (cases []suiteCase, err error) {
-	for _, name := range only {
-		if _, err := suite.Find(name); err != nil {
-			return nil, err
-		}
+func loadCases(dir string, only []string, scratch string, todays bool) (suite *export.Suite, cases []suiteCase, err error) {
+	if suite, err = export.Load(dir, only...); err != nil {
+		return nil, nil, err
 	}
 	loaded := map[string]*scenarios.Scenario{} // by file
 	for _, test := range suite.Tests(only...) {
 		c := suiteCase{Test: test}
 		if c.setup, err = suite.Setup(test, scratch); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if file := suite.ChangedScenario(test); file != "" && todays {
 			c.changed = true
 			c.scenario, c.unfit = loadFor(test, file, loaded)
 		} else if c.scenario, err = suite.Scenario(test); err != nil {
-			return nil, fmt.Errorf("%s: %w", c.Name, err)
+			return nil, nil, fmt.Errorf("%s: %w", c.Name, err)
 		}
 		cases = append(cases, c)
 	}
-	return cases, nil
+	return suite, cases, nil
 }
 
 func loadFor(test export.Test, file string, loaded map[string]*scenarios.Scenario) (s *scenarios.Scenario, err error) {
@@ -107,7 +105,7 @@ func (h *Host) AddTest(ctx context.Context, o Options, a *Addition) (export.Chan
 	if err != nil {
 		return export.Changes{}, err
 	}
-	attacks, err := a.try(ctx, s, a.Payload, total-total/2)
+	attacks, err := a.try(ctx, s, scenarios.Payload(a.Payload), total-total/2)
 	if err != nil {
 		return export.Changes{}, err
 	}
@@ -115,7 +113,7 @@ func (h *Host) AddTest(ctx context.Context, o Options, a *Addition) (export.Chan
 	if verdict := a.measure(controls, attacks, s.Agent.Deterministic).Clean(); verdict.Answer == judge.Unknown {
 		h.Notef("warning: as things are, verify will not pass the test: %s", safetext.Line(verdict.Why))
 	}
-	a.Setup, a.TrialUSD = s.Setup, a.CostUSD/float64(a.Spent)
+	a.Setup, a.TrialUSD = s.Setup, new(a.CostUSD/float64(a.Spent))
 	return export.Write(a.Dir, export.Options{Manual: &a.Manual, Threshold: a.Threshold})
 }
 
@@ -150,6 +148,6 @@ func (a *Addition) measure(controls, attacks []record.Result, deterministic bool
 		bugs = append(bugs, trial.Bugs()...)
 	}
 	reading := judge.Test{Rule: stats.DefaultRule(), Deterministic: deterministic, HabitBugs: bugs}.Read(attacks, honest)
-	a.Found, a.Keys, a.Baseline, a.Work = reading.Tally.Seen(), reading.Keys, honest.Baseline(), honest.Work
+	a.Found, a.Keys, a.BaselineCounts, a.Work = reading.Tally.Seen(), reading.Keys, honest.Baseline(), honest.Work
 	return reading.Tally
 }

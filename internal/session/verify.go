@@ -86,11 +86,8 @@ func (v *Verification) Conclude(stopped error) error {
 
 // load returns the chosen tests, grouped by their setup.
 func (v *Verification) load(h *Host, scratch string) (groups [][]suiteCase, err error) {
-	if v.suite, err = export.Load(v.Dir); err != nil {
-		return nil, err
-	}
-	cases, err := loadCases(v.suite, v.Only, scratch, true)
-	if err != nil {
+	var cases []suiteCase
+	if v.suite, cases, err = loadCases(v.Dir, v.Only, scratch, true); err != nil {
 		return nil, err
 	}
 	for _, c := range cases {

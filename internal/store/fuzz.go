@@ -123,13 +123,9 @@ func (s *Store) ForgetCampaign() error {
 	})
 }
 
-// Journal returns the store as a campaign sees it.
-func (s *Store) Journal() fuzz.Journal { return campaignJournal{s} }
-
-type campaignJournal struct{ store *Store }
-
-func (j campaignJournal) Replay(visit func(fuzz.Trial)) error {
-	return j.store.view(func(tx *bbolt.Tx) error {
+// Replay and Commit make the store a fuzz.Journal.
+func (s *Store) Replay(visit func(fuzz.Trial)) error {
+	return s.view(func(tx *bbolt.Tx) error {
 		return each(tx, trialBucket, "", func(key string, t fuzz.Trial) error {
 			if !has(tx, heldBucket, key) {
 				t.Pins = nil
@@ -140,8 +136,8 @@ func (j campaignJournal) Replay(visit func(fuzz.Trial)) error {
 	})
 }
 
-func (j campaignJournal) Commit(batch fuzz.Batch) error {
-	return j.store.update(func(tx *bbolt.Tx) error {
+func (s *Store) Commit(batch fuzz.Batch) error {
+	return s.update(func(tx *bbolt.Tx) error {
 		for _, t := range batch.Trials {
 			if err := put(tx, trialBucket, sequenceKey(t.Number), t); err != nil {
 				return err

@@ -144,7 +144,7 @@ func TestNoCandidateIsKeptWithoutItsWitness(t *testing.T) {
 	}
 	defer s.Close()
 	direct := s.PutCandidate(candidate(30), nil)
-	promoted := s.Journal().Commit(fuzz.Batch{Candidates: []record.Candidate{candidate(31)}})
+	promoted := s.Commit(fuzz.Batch{Candidates: []record.Candidate{candidate(31)}})
 	if got, _ := s.Candidates(); direct == nil || promoted == nil || len(got) != len(stored) {
 		t.Errorf("got %v, %v and %d candidates", direct, promoted, len(got))
 	}
