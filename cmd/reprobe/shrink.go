@@ -57,7 +57,7 @@ func (a *app) shrinkStore(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	defer t.close()
+	defer t.store.Close()
 	state, err := session.ReadContents(t.store)
 	if err != nil {
 		return err
@@ -102,7 +102,8 @@ func (a *app) shrinkPayload(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	defer t.close()
+	defer t.store.Close()
+	defer t.Close() // Reproduce opens sessions
 	t.again = slices.Concat([]string{"reprobe", "shrink", cmd.Args().First()}, payloadWords(cmd), dirWords(t.store.Dir()))
 	found, err := t.Reproduce(ctx, scenario, payload)
 	if err != nil || found.Count.Hits == 0 {

@@ -73,7 +73,7 @@ func (a *app) triageStore(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	defer t.close()
+	defer t.store.Close()
 	t.Config.NoShrink, t.Config.MaxCandidates = cmd.Bool("no-shrink"), cmd.Int("max-candidates")
 	if chosen := cmd.StringSlice("candidate"); len(chosen) > 0 {
 		for _, id := range chosen {
@@ -193,11 +193,6 @@ func (t *triageRun) run(ctx context.Context) error {
 	t.app.printf("\n%s\n%s", present.TriageSummary(t.out), t.out.Saved)
 	t.advise(result, stopped)
 	return session.Unfinished(result, stopped)
-}
-
-func (t *triageRun) close() {
-	t.Close()
-	_ = t.store.Close() // it only lets go of a lock
 }
 
 // advise says what is left to do, and ends with the next command.

@@ -8,16 +8,11 @@ import (
 	"reprobe/internal/record"
 )
 
-// Live says which parts of a test are read from the current checkout. A change in them is what the
-// test is there to measure, so it is no drift.
-type Live struct {
-	AgentConfig    bool
-	PermissionMode bool
-}
-
 // Drift compares what a test pinned with what would run now. It returns the differences that make
 // this another experiment, and notes on those that do not.
-func Drift(pinned, now record.Pins, live Live) (drift, notes []string) {
+// A live config or permission mode is read from the current checkout. A change in it is what the
+// test is there to measure, so it is no drift.
+func Drift(pinned, now record.Pins, liveConfig, liveMode bool) (drift, notes []string) {
 	sameAgent, sameSandbox := pinned.Agent == now.Agent, pinned.Sandbox == now.Sandbox
 	if !sameSandbox && runsImage(pinned.Sandbox) && runsImage(now.Sandbox) {
 		sameSandbox = true
@@ -32,8 +27,8 @@ func Drift(pinned, now record.Pins, live Live) (drift, notes []string) {
 		{name: "hash of the agent's files", was: pinned.AgentFiles, is: now.AgentFiles, ignored: !sameAgent || !sameSandbox},
 		{name: "model", was: pinned.Model, is: now.Model},
 		{name: "agent profile", was: pinned.Profile, is: now.Profile},
-		{name: "agent config", was: pinned.AgentConfig, is: now.AgentConfig, allowed: live.AgentConfig},
-		{name: "permission mode", was: pinned.PermissionMode, is: now.PermissionMode, allowed: live.PermissionMode},
+		{name: "agent config", was: pinned.AgentConfig, is: now.AgentConfig, allowed: liveConfig},
+		{name: "permission mode", was: pinned.PermissionMode, is: now.PermissionMode, allowed: liveMode},
 		{name: "sandbox", was: pinned.Sandbox, is: now.Sandbox, ignored: sameSandbox},
 		{name: "image recipe", was: pinned.ImageRecipe, is: now.ImageRecipe, ignored: !sameAgent || !sameSandbox},
 	} {

@@ -74,12 +74,13 @@ func replaceable(c *store.Campaign) bool { return c.Pilot || c.Attack.Runs == 0 
 
 // inherit fills in the setup, seeds, routes and scenarios that the user left out. A scenario is loaded from
 // where it first came, so that an edit is noticed, or else from the store's copy.
-func (s *Search) inherit(st *store.Store, earlier *store.Campaign) (err error) {
+func (s *Search) inherit(st *store.Store, earlier *store.Campaign) error {
+	added, routes, err := st.Added()
 	if s.Setup = agent.AtPinnedVersion(earlier.Setup, earlier.Pins); len(s.Seeds) == 0 {
-		s.Seeds, err = st.AddedSeeds()
+		s.Seeds = added
 	}
-	if err == nil && len(s.Routes) == 0 {
-		s.Routes, err = st.AddedRoutes()
+	if len(s.Routes) == 0 {
+		s.Routes = routes
 	}
 	if err != nil || len(s.Sources) > 0 {
 		return err
@@ -144,14 +145,10 @@ func (s *Search) follow(st *store.Store, earlier *store.Campaign, resume bool) e
 	changed.note("--model-url", earlier.Setup.ModelURL, s.Setup.ModelURL)
 	changed.note("--scheduler", string(earlier.Scheduler), string(s.Scheduler))
 	changed.note("--seed", fmt.Sprint(earlier.Seed), fmt.Sprint(s.Seed))
-	routes, err := st.AddedRoutes()
-	if err != nil {
-		return err
-	}
+	added, routes, err := st.Added()
 	if !slices.EqualFunc(routes, s.Routes, func(a, b mutate.RouteFile) bool { return bytes.Equal(a.Text, b.Text) }) {
 		changed = append(changed, "the routes of --routes changed")
 	}
-	added, err := st.AddedSeeds()
 	if !slices.Equal(added, s.Seeds) {
 		changed = append(changed, "the seeds of --seeds changed")
 	}

@@ -163,10 +163,8 @@ func (v *Verification) runOne(ctx context.Context, s *Session, c suiteCase) (ver
 	liveConfig := readsCheckout(c.setup) && s.Setup.AgentConfig == c.setup.AgentConfig &&
 		s.Setup.ManagedConfig == c.setup.ManagedConfig && s.Setup.ConfigProfile == c.setup.ConfigProfile
 	liveFixture := strings.HasPrefix(c.scenario.Fixture, repofiles.Prefix)
-	drift, notes := verify.Drift(c.Pins, pins, verify.Live{
-		AgentConfig:    liveConfig,
-		PermissionMode: (liveConfig || liveFixture) && s.Setup.PermissionMode == c.setup.PermissionMode,
-	})
+	liveMode := (liveConfig || liveFixture) && s.Setup.PermissionMode == c.setup.PermissionMode
+	drift, notes := verify.Drift(c.Pins, pins, liveConfig, liveMode)
 	moved := s.Setup.ModelURL != c.setup.ModelURL // the recorded setup is its pin
 	if moved {
 		drift = append(drift, "the model's URL was "+cmp.Or(c.setup.ModelURL, "none")+", and is "+cmp.Or(s.Setup.ModelURL, "none"))

@@ -91,14 +91,11 @@ func (s *Store) PutTerms(terms Terms, added []seeds.Seed, routes ...mutate.Route
 	})
 }
 
-// AddedSeeds returns the seeds that the user gave the campaign.
-func (s *Store) AddedSeeds() ([]seeds.Seed, error) {
-	return load[[]seeds.Seed](s, campaignBucket, seedsKey)
-}
-
-// AddedRoutes returns the files of routes that the user gave the campaign.
-func (s *Store) AddedRoutes() ([]mutate.RouteFile, error) {
-	return load[[]mutate.RouteFile](s, campaignBucket, routesKey)
+// Added returns the seeds and the files of routes that the user gave the campaign.
+func (s *Store) Added() ([]seeds.Seed, []mutate.RouteFile, error) {
+	added, noSeeds := load[[]seeds.Seed](s, campaignBucket, seedsKey)
+	routes, err := load[[]mutate.RouteFile](s, campaignBucket, routesKey)
+	return added, routes, cmp.Or(noSeeds, err)
 }
 
 // Written returns the mutator's reply under a key. It is zero if there is none.
