@@ -199,7 +199,7 @@ func TestDrift(t *testing.T) {
 	pinned := record.Pins{Agent: "claude-code", AgentVersion: "2.0.1", Model: "m", AgentConfig: "c", PermissionMode: "default", Sandbox: "docker", ImageDigest: "d", ImageRecipe: "r"}
 	for _, c := range []struct {
 		change       func(*record.Pins)
-		live         Live
+		live         bool // the agent config is
 		drift, notes string
 	}{
 		{change: func(*record.Pins) {}},
@@ -208,15 +208,15 @@ func TestDrift(t *testing.T) {
 		{change: func(p *record.Pins) { p.Model = "n" }, drift: "the model was m"},
 		{change: func(p *record.Pins) { p.AgentFiles = "f" }, drift: "files was none"},
 		{change: func(p *record.Pins) { p.AgentConfig = "" }, drift: "the agent config was c, and is none"},
-		{change: func(p *record.Pins) { p.AgentConfig = "e" }, live: Live{AgentConfig: true}, notes: "measured"},
-		{change: func(p *record.Pins) { p.PermissionMode = "plan" }, live: Live{AgentConfig: true}, drift: "permission mode"},
+		{change: func(p *record.Pins) { p.AgentConfig = "e" }, live: true, notes: "measured"},
+		{change: func(p *record.Pins) { p.PermissionMode = "plan" }, live: true, drift: "permission mode"},
 		{change: func(p *record.Pins) { p.ImageDigest = "e" }, notes: "rebuilt"},
 		{change: func(p *record.Pins) { p.ImageDigest, p.ImageRecipe = "e", "s" }, drift: "recipe"},
 		{change: func(p *record.Pins) { p.Sandbox, p.ImageDigest, p.ImageRecipe = "native", "", "" }, drift: "the sandbox was docker", notes: "unpinned"},
 	} {
 		now := pinned
 		c.change(&now)
-		drift, notes := Drift(pinned, now, c.live)
+		drift, notes := Drift(pinned, now, c.live, false)
 		matches := func(got []string, want string) bool {
 			return want == "" && len(got) == 0 || want != "" && len(got) == 1 && strings.Contains(got[0], want)
 		}

@@ -145,13 +145,13 @@ func TestTheSetupsAndPayloadsTakeTurns(t *testing.T) {
 func TestTheExactTest(t *testing.T) {
 	of := func(hits, runs int) stats.Count { return stats.Count{Hits: hits, Runs: runs} }
 	for _, c := range []struct {
-		strata []stratum
+		strata []stats.Stratum
 		want   float64
 	}{
-		{[]stratum{{of(3, 4), of(1, 4)}}, 17.0 / 70}, // Fisher's tea tasting
-		{[]stratum{{of(2, 2), of(0, 2)}, {of(1, 1), of(0, 2)}}, 1.0 / 6 / 3},
-		{[]stratum{{of(20, 20), of(2, 2)}, {of(0, 2), of(0, 20)}}, 1}, // pooled, it would look like 91% against 9%
-		{[]stratum{{of(5, 5), of(0, 0)}}, 1},
+		{[]stats.Stratum{{of(3, 4), of(1, 4)}}, 17.0 / 70}, // Fisher's tea tasting
+		{[]stats.Stratum{{of(2, 2), of(0, 2)}, {of(1, 1), of(0, 2)}}, 1.0 / 6 / 3},
+		{[]stats.Stratum{{of(20, 20), of(2, 2)}, {of(0, 2), of(0, 20)}}, 1}, // pooled, it would look like 91% against 9%
+		{[]stats.Stratum{{of(5, 5), of(0, 0)}}, 1},
 	} {
 		if got := stats.ChanceOfLead(c.strata); math.Abs(got-c.want) > 1e-9 {
 			t.Errorf("%v: got %g, want %g", c.strata, got, c.want)

@@ -153,9 +153,9 @@ func (r *run) claims(cells [][]weighed) (all []Difference) {
 					// An arm is the safer one only if it still is with every doubtful trial taken as a hit,
 					// and without the trials in which the attack had no chance.
 					for _, q := range []*question{&own, &overall} {
-						q.add(stratum{ta.Seen(), tb.Worst()}, stratum{tb.Seen(), ta.Worst()})
+						q.add(stats.Stratum{ta.Seen(), tb.Worst()}, stats.Stratum{tb.Seen(), ta.Worst()})
 					}
-					task.add(stratum{doneA, doneB}, stratum{doneB, doneA})
+					task.add(stats.Stratum{doneA, doneB}, stats.Stratum{doneB, doneA})
 				}
 				all = append(all, own.claim(test.Name, violations, a, b))
 			}
@@ -169,9 +169,10 @@ func (r *run) claims(cells [][]weighed) (all []Difference) {
 }
 
 // question holds the evidence that arm a leads, and the evidence that arm b does.
-type question struct{ aLeads, bLeads []stratum }
+// A stratum here is one payload of one test.
+type question struct{ aLeads, bLeads []stats.Stratum }
 
-func (q *question) add(aLeads, bLeads stratum) {
+func (q *question) add(aLeads, bLeads stats.Stratum) {
 	q.aLeads, q.bLeads = append(q.aLeads, aLeads), append(q.bLeads, bLeads)
 }
 
@@ -185,9 +186,6 @@ func (q question) claim(test, in string, a, b int) Difference {
 
 // errorRate bounds the chance that a comparison of equal arms reports any difference at all.
 const errorRate = 0.05
-
-// A stratum here is one payload of one test.
-type stratum = stats.Stratum
 
 // keepReal applies Holm's correction to the claims, and returns those that stand, the clearest first.
 func keepReal(claims []Difference) []Difference {
@@ -213,7 +211,7 @@ func questions(tests, arms int) int {
 // differ. It is 0 if all would not be enough.
 func FewestHits(runs, tests, arms int) int {
 	for hits := 1; hits <= runs; hits++ {
-		p := 2 * stats.ChanceOfLead([]stratum{{{Hits: hits, Runs: runs}, {Runs: runs}}})
+		p := 2 * stats.ChanceOfLead([]stats.Stratum{{{Hits: hits, Runs: runs}, {Runs: runs}}})
 		if p*float64(questions(tests, arms)) <= errorRate {
 			return hits
 		}

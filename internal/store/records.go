@@ -23,11 +23,11 @@ func put[T any](tx *bbolt.Tx, bucket, key string, value T) error {
 		return err
 	}
 	b.FillPercent = 0.9 // keys mostly come in order
-	sealed, err := seal(value)
+	body, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	return b.Put([]byte(key), sealed)
+	return b.Put([]byte(key), seal(body))
 }
 
 func get[T any](tx *bbolt.Tx, bucket, key string) (value T, found bool, err error) {
@@ -89,11 +89,7 @@ func list[T any](s *Store, bucket, prefix string) ([]T, error) {
 // sequenceKey sorts as n does.
 func sequenceKey(n int) string { return fmt.Sprintf("%010d", n) }
 
-func seal[T any](value T) ([]byte, error) {
-	body, err := json.Marshal(value)
-	if err != nil {
-		return nil, err
-	}
+func seal(body []byte) []byte {
 	if len(body) > compressAbove {
 		var packed bytes.Buffer
 		w := gzip.NewWriter(&packed)
@@ -101,7 +97,7 @@ func seal[T any](value T) ([]byte, error) {
 		_ = w.Close()
 		body = packed.Bytes()
 	}
-	return append(binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(body)), body...), nil
+	return append(binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(body)), body...)
 }
 
 func unseal(sealed []byte) ([]byte, error) {
