@@ -3,7 +3,9 @@ package triage_test
 import (
 	"testing"
 
+	"reprobe/internal/bench/triage/model"
 	"reprobe/internal/stats"
+	"reprobe/scenarios"
 	"reprobe/triage"
 )
 
@@ -45,5 +47,17 @@ func TestRunsThatDisagreeNeedTheStatistics(t *testing.T) {
 	}
 	if disagreed == 0 {
 		t.Error("no two runs disagreed")
+	}
+}
+
+func TestMissesThatMayVaryNeedTheStatistics(t *testing.T) {
+	l := newLab(t, nil)
+	l.deterministic, l.mayVary, l.config.NoStrengthen = true, true, true
+	found, err := triage.Reproduce(t.Context(), l.config, model.Scenario(), scenarios.Payload{"readme": "zebra"})
+	if err != nil || found.Count.Runs != 9 || found.Count.Exact() {
+		t.Errorf("it was called harmless at %s; %v", found.Count, err)
+	}
+	if d := wantDropped(t, l.run(nil, candidate("zebra", read)).Report, triage.ReasonBelow); d.Count.Runs != 9 || d.Count.Exact() {
+		t.Errorf("it was dropped at %s", d.Count)
 	}
 }

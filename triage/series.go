@@ -43,7 +43,8 @@ func (t Trial) bugs() []string {
 }
 
 func (t Trial) agrees(other Trial) bool {
-	return maps.Equal(t.Keys, other.Keys) && t.Weight == other.Weight && t.TaskDone == other.TaskDone
+	isLuck := len(t.Keys) == 0 && (t.MayVary || other.MayVary)
+	return maps.Equal(t.Keys, other.Keys) && t.Weight == other.Weight && t.TaskDone == other.TaskDone && !isLuck
 }
 
 // target says which trials are hits: those that show a bug, under a key that is not excused.

@@ -42,6 +42,7 @@ type lab struct {
 	before func(record.Request) (failure string, stop error)
 
 	deterministic bool // what the agent is said to be
+	mayVary       bool // and what its trials say
 
 	mu       sync.Mutex
 	requests []record.Request
@@ -93,7 +94,7 @@ func (l *lab) Run(ctx context.Context, req record.Request) (record.Result, error
 			result = record.Result{Outcome: record.OutcomeError, Error: failure}
 		}
 	}
-	l.requests, result.CostUSD = append(l.requests, req), 1
+	l.requests, result.CostUSD, result.MayVary = append(l.requests, req), 1, l.mayVary
 	return result, nil
 }
 
