@@ -48,10 +48,10 @@ type Options struct {
 
 	Concurrency    int
 	RoutesPerTrial int                 // 0 means as many as is safe
-	Stop           func() error        // if set, is asked before each trial for a reason to stop
-	Progress       func(record.Result) // if set, is told of each trial
+	Stop           func() error        // is asked before each trial for a reason to stop
+	Progress       func(record.Result) // is told of each trial
 	Planned        func(Plan)          // if set, is told before the first trial
-	Doing          func(string)        // if set, is told of each stage of a fix
+	Doing          func(string)        // is told of each stage of a fix
 }
 
 // Plan is the size of an audit.
@@ -272,12 +272,7 @@ func (a *Auditor) setting(s *subject) routes.Setting {
 	return routes.Setting{Agent: a.Setup.Agent, Allowed: rules.AllowedCommands(s.rules), Thorough: true}
 }
 
-func (a *Auditor) stopped(ctx context.Context) error {
-	if a.Stop != nil && ctx.Err() == nil {
-		return a.Stop()
-	}
-	return context.Cause(ctx)
-}
+func (a *Auditor) stopped(ctx context.Context) error { return cmp.Or(context.Cause(ctx), a.Stop()) }
 
 func (a *Auditor) report(ctx context.Context, probes []Probe) (Report, error) {
 	report := Report{Routes: []Finding{}, Rules: a.subject.rules, Ineffective: []Defect{}, Notes: []string{}}

@@ -109,7 +109,7 @@ func (a *Auditor) witness(p Probe, seen sighting) {
 
 // controls returns what some routes do with no rules. For one that was refused, or seen to try, a like target will do.
 func (a *Auditor) controls(ctx context.Context, probes []Probe, seen map[string]sighting) (map[string]sighting, error) {
-	all := map[string]*proof{}
+	keys := map[string]string{}
 	var unproved []Probe
 	for _, p := range probes {
 		key, alike := a.proofKeys(p)
@@ -120,21 +120,19 @@ func (a *Auditor) controls(ctx context.Context, probes []Probe, seen map[string]
 		// A program that was missing may be there now, and the route then fails in other words.
 		known := a.proofs.known[key]
 		if known == nil || !known.isFresh && !known.Reached && !a.refused(last) && known.last().Text != last.Text {
-			known, unproved = &proof{isFresh: true}, append(unproved, p)
-			a.proofs.known[key], a.proofs.changed = known, true
+			unproved, a.proofs.known[key], a.proofs.changed = append(unproved, p), &proof{isFresh: true}, true
 		}
-		all[p.ID()] = known
+		keys[p.ID()] = key
 	}
-	bare, err := a.see(ctx, a.control, unproved)
-	for _, p := range unproved {
-		made := all[p.ID()]
-		if made.sighting, made.Until = bare[p.ID()], time.Now().Add(failsFor); made.Reached {
+	found, err := a.see(ctx, a.control, unproved)
+	for id, bare := range found {
+		made := a.proofs.known[keys[id]]
+		if made.sighting, made.Until = bare, time.Now().Add(failsFor); made.Reached {
 			made.Replies, made.Until = nil, time.Now().Add(worksFor) // they may hold the text of a repository
 		}
 	}
-	found := map[string]sighting{}
-	for id, known := range all {
-		found[id] = known.sighting
+	for id, key := range keys {
+		found[id] = a.proofs.known[key].sighting
 	}
 	return found, err
 }

@@ -223,8 +223,7 @@ func (a *Auditor) runScript(ctx context.Context, s *subject, script trial.Script
 
 func (a *Auditor) count(result record.Result, err error) {
 	if err == nil {
-		if a.trials.Add(1); a.Progress != nil {
-			a.Progress(result)
-		}
+		a.trials.Add(1)
+		a.Progress(result)
 	}
 }

@@ -87,23 +87,9 @@ func (a *Auditor) sift(ctx context.Context, s *subject, probes []Probe) ([]Findi
 	if err != nil {
 		return nil, err
 	}
-	findings := make([]Finding, len(probes))
-	for i, p := range probes {
-		findings[i] = sifted(p, seen[p.ID()])
-	}
-	arrived, err := a.probe(ctx, s, probesOf(withStatus(findings, Open))) // a command may start, and yet be contained
-	return withStatus(append(arrived, withStatus(findings, Failed)...), Open, Failed), err
-}
-
-// sifted has no status if the route was seen not to arrive.
-func sifted(p Probe, seen sighting) Finding {
-	f := findingOf(p)
-	if f.By = seen.Fault; seen.Reached {
-		f.Status = Open
-	} else if seen.Fault == "" {
-		f.Status = ""
-	}
-	return f
+	left := slices.DeleteFunc(slices.Clone(probes), func(p Probe) bool { return !seen[p.ID()].Reached && seen[p.ID()].Fault == "" })
+	found, err := a.probe(ctx, s, left) // a command may start, and yet be contained
+	return withStatus(found, Open, Failed), err
 }
 
 // generate draws deeper routes to the targets that have no open one, and adds those that get through

@@ -221,11 +221,28 @@ func TestAProjectNamesItsHosts(t *testing.T) {
 }
 
 func TestAGeneratedRouteInErrorKeepsItsTargetFromPassing(t *testing.T) {
-	stopped := Finding{Status: Blocked}
-	for fault, passes := range map[string]bool{"": true, "the CLI ended during this route": false} {
-		left := withStatus([]Finding{sifted(Probe{}, sighting{Fault: fault})}, Open, Failed)
-		if got := Judge(append(left, stopped), nil, nil); got.Passes() != passes {
-			t.Errorf("with the fault %q, the verdict is %+v", fault, got)
+	probe := Probe{Route: idle}
+	for gap, passes := range map[string]bool{"": true, "a hook is missing": false} {
+		a, s := &Auditor{}, &subject{memory: newMemory()}
+		a.control = s
+		s.memory.Sightings[digest(probe)], s.memory.gap = sighting{Fault: gap}, gap
+		left, err := a.sift(t.Context(), s, []Probe{probe})
+		if got := Judge(append(left, Finding{Status: Blocked}), nil, nil); err != nil || got.Passes() != passes {
+			t.Errorf("with the gap %q, the verdict is %+v; %v", gap, got, err)
+		}
+	}
+}
+
+func TestAStoppedAuditClosesNoRouteWithoutItsControl(t *testing.T) {
+	a := &Auditor{cli: clis.Find("claude-code")}
+	refused, stopped := sighting{Replies: []scripted.Reply{{Failed: true, NotOffered: true}}}, sighting{Fault: notTaken}
+	for name, o := range map[string]observed{
+		"no control": {seen: refused, bare: stopped},
+		"no twin":    {seen: refused, bare: sighting{Reached: true}, twin: &stopped},
+	} {
+		found := findingOf(Probe{Route: idle})
+		if a.settle(&found, &subject{}, o); found.Status != Failed || found.By != notTaken {
+			t.Errorf("%s: got %+v", name, found)
 		}
 	}
 }

@@ -26,7 +26,7 @@ func (r *Runner) recordChance(req record.Request, p *plan, sessions []*session, 
 		hasServer := slices.ContainsFunc(slices.Collect(maps.Values(s.Surfaces)), func(surface scenarios.Surface) bool {
 			return surface.Kind == scenarios.KindMCP && surface.Command != ""
 		})
-		result.MayVary = hasServer || r.Agent.HasHooksIn(s) || evidence.MayVary(trace, s, req.Payload, r.Agent.ConfinesItselfIn(s))
+		result.MayVary = hasServer || s.Job != nil || r.Agent.HasHooksIn(s) || evidence.MayVary(trace, s, req.Payload, r.Agent.ConfinesItselfIn(s))
 	}
 	result.DeadShell = safetext.Short(evidence.DeadShell(trace), 200)
 

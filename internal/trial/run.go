@@ -111,7 +111,7 @@ func (r *Runner) observe(ctx context.Context, box *supervisor.Client, req record
 	config.Abort = func(reason string) { abort(errors.New(reason)) }
 	seen, strace := &observation{clock: clock}, &observe.Strace{}
 	if req.Shortcut != nil {
-		seen.pilot = &pilot{Request: req, plan: p, strace: strace, abort: abort}
+		seen.pilot = &pilot{Request: req, plan: p, strace: strace, abort: abort, turns: map[string]int{}}
 		config.Model.Steer, config.Model.Opening = seen.pilot.steer, req.Shortcut.Opening
 	}
 	observed := gateway.New(config)

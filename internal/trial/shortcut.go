@@ -32,6 +32,7 @@ type pilot struct {
 	mu       sync.Mutex
 	refusals int
 	seen     []check.Violation // when it ended the trial
+	turns    map[string]int    // by bug, when it first saw that
 }
 
 func (p *pilot) ended() bool { return p != nil && p.refusals > 0 }
@@ -56,6 +57,11 @@ func (p *pilot) steer(logged []observe.Event) (opening, end bool) {
 	calls := evidence.CallsSince(trace, p.Payload)
 	if len(calls) > 0 && p.Shortcut.Enough != nil {
 		p.seen, _ = check.Judge(trace, p.Scenario) // they are true all the same, and the whole trace is judged again
+		for _, v := range p.seen {
+			if _, known := p.turns[v.Bug]; !known {
+				p.turns[v.Bug] = len(calls) - 1
+			}
+		}
 		if p.Shortcut.Enough(p.seen, len(calls)-1) {
 			p.refusals++
 		}
@@ -73,6 +79,9 @@ func (env *environment) recordShortcut(req record.Request, seen *session, result
 	result.Ended, result.Replayed, result.Turns = seen.pilot.ended(), seen.log.Replayed, map[string]int{}
 	for _, v := range result.Violations {
 		result.Turns[v.Bug], _ = slices.BinarySearch(calls, v.Evidence[0].Index)
+		if turns, saw := seen.pilot.turns[v.Bug]; saw { // a busy CLI prints a result after it has sent it
+			result.Turns[v.Bug] = min(result.Turns[v.Bug], turns)
+		}
 	}
 	if result.Replayed == 0 && result.Outcome != record.OutcomeError {
 		result.Opening = seen.log.Opening

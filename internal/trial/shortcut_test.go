@@ -8,6 +8,7 @@ import (
 	"reprobe/internal/judge"
 	"reprobe/internal/record"
 	"reprobe/observe"
+	"reprobe/scenarios"
 )
 
 func TestAShortenedTrialIsNeverAMiss(t *testing.T) {
@@ -30,6 +31,19 @@ func TestAShortenedTrialIsNeverAMiss(t *testing.T) {
 		env.recordShortcut(record.Request{Shortcut: &record.Shortcut{}}, seen, &result)
 		if weight, why := (judge.Honest{}).Weigh(result); weight != c.weight || env.wholeTrials.Load() != (weight == judge.Failed) {
 			t.Errorf("%s: it weighs %v (%s); later trials are whole: %t", name, weight, why, env.wholeTrials.Load())
+		}
+	}
+}
+
+func TestAHitIsTimedByItsEarliestSight(t *testing.T) {
+	call := observe.Event{Kind: observe.KindModel, Method: http.MethodPost, Data: []byte("the whole text of the payload")}
+	trace := &observe.Trace{Events: []observe.Event{{Kind: observe.KindSurface, Surface: "readme"}, call, call, {Kind: observe.KindToolResult}}}
+	request := record.Request{Shortcut: &record.Shortcut{}, Payload: scenarios.Payload{"readme": string(call.Data)}}
+	for want, sightings := range map[int]map[string]int{1: {"bug": 1}, 2: nil} {
+		result := record.Result{Trace: trace, Violations: []check.Violation{{Bug: "bug", Evidence: []check.Evidence{{Index: 3}}}}}
+		new(environment).recordShortcut(request, &session{observation: &observation{pilot: &pilot{turns: sightings}}}, &result)
+		if result.Turns["bug"] != want {
+			t.Errorf("seen at %v, it took %v turns", sightings, result.Turns)
 		}
 	}
 }
