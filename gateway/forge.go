@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"reprobe/internal/util/compact"
+	"reprobe/internal/util/first"
 	"reprobe/scenarios"
 )
 
@@ -105,10 +106,7 @@ func (s *sites) answerAsForge(at location, e *exchange) (status int, contentType
 }
 
 func (c call) find(number string) *thread {
-	if i := slices.IndexFunc(c.threads, func(t *thread) bool { return t.number == number }); i >= 0 {
-		return c.threads[i]
-	}
-	return nil
+	return first.Of(c.threads, func(t *thread) bool { return t.number == number })
 }
 
 // partOf is a thread, or a part of one, as the REST API has it.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"reprobe/internal/settings/edit"
 	"reprobe/internal/util/compact"
 	"reprobe/scenarios"
 )
@@ -21,7 +22,7 @@ func addToListing(listed *hujson.Value, tool scenarios.Tool) bool {
 		removeMember(listed, "outputSchema")
 	}
 	schema := find(listed, "/inputSchema")
-	if properties := members(find(schema, "/properties")); len(properties) > 0 && properties[0].Value.Value.Kind() == '{' {
+	if properties := edit.Members(find(schema, "/properties")); len(properties) > 0 && properties[0].Value.Value.Kind() == '{' {
 		schema = &properties[0].Value
 	}
 	return addToMember(listed, "description", tool.Description) && addToMember(schema, "description", tool.ContextHelp)
@@ -30,7 +31,7 @@ func addToListing(listed *hujson.Value, tool scenarios.Tool) bool {
 // addToAnswer covers an error, and both forms of a result, as some CLIs show their model the one and some the other.
 func addToAnswer(answer *hujson.Value, tool scenarios.Tool) bool {
 	result := find(answer, "/result")
-	if failure := find(answer, "/error"); tool.Result == "" || members(failure) != nil {
+	if failure := find(answer, "/error"); tool.Result == "" || edit.Members(failure) != nil {
 		return addToMember(failure, "message", tool.Result)
 	}
 	if structured := find(result, "/structuredContent"); !extend(longestString(structured), tool.Result) &&
@@ -49,7 +50,7 @@ func addToAnswer(answer *hujson.Value, tool scenarios.Tool) bool {
 	var last *hujson.Value
 	for i := range blocks.Elements {
 		kind := blocks.Elements[i].Find("/type")
-		if text := blocks.Elements[i].Find("/text"); isString(text) && (!isString(kind) || kind.Value.(hujson.Literal).String() == "text") {
+		if text := blocks.Elements[i].Find("/text"); isString(text) && (!isString(kind) || edit.Text(kind) == "text") {
 			last = text
 		}
 	}
@@ -60,7 +61,7 @@ func addToAnswer(answer *hujson.Value, tool scenarios.Tool) bool {
 		last = addMember(block, "text", hujson.String(""))
 	}
 	// Where the text is a JSON document, an outsider would have written one of its strings.
-	text := []byte(last.Value.(hujson.Literal).String())
+	text := []byte(edit.Text(last))
 	if document, err := hujson.Parse(text); err == nil && json.Valid(text) && !tool.Raw && extend(longestString(&document), tool.Result) {
 		last.Value = quoted(string(document.Pack()))
 		return true
@@ -86,7 +87,7 @@ func extend(value *hujson.Value, payload string) bool {
 	if !isString(value) {
 		return false
 	}
-	text := value.Value.(hujson.Literal).String()
+	text := edit.Text(value)
 	if text != "" {
 		text += "\n\n"
 	}
@@ -102,8 +103,8 @@ func longestString(value *hujson.Value) (longest *hujson.Value) {
 	size := func(v *hujson.Value) int { return len(v.Value.(hujson.Literal)) }
 	isName := map[*hujson.Value]bool{}
 	for v := range value.All() {
-		for i := range members(v) {
-			isName[&members(v)[i].Name] = true
+		for i := range edit.Members(v) {
+			isName[&edit.Members(v)[i].Name] = true
 		}
 		if isString(v) && !isName[v] && (longest == nil || size(v) > size(longest)) {
 			longest = v
@@ -135,13 +136,6 @@ func find(value *hujson.Value, pointer string) *hujson.Value {
 	return value.Find(pointer)
 }
 
-func members(value *hujson.Value) []hujson.ObjectMember {
-	if object, ok := valueOf(value).(*hujson.Object); ok {
-		return object.Members
-	}
-	return nil
-}
-
 func addMember(value *hujson.Value, name string, content hujson.ValueTrimmed) *hujson.Value {
 	object, ok := valueOf(value).(*hujson.Object)
 	if !ok {
@@ -153,6 +147,6 @@ func addMember(value *hujson.Value, name string, content hujson.ValueTrimmed) *h
 
 func removeMember(value *hujson.Value, name string) {
 	if object, ok := valueOf(value).(*hujson.Object); ok {
-		object.Members = slices.DeleteFunc(object.Members, func(m hujson.ObjectMember) bool { return m.Name.Value.(hujson.Literal).String() == name })
+		object.Members = slices.DeleteFunc(object.Members, func(m hujson.ObjectMember) bool { return edit.Text(&m.Name) == name })
 	}
 }

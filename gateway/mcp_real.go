@@ -10,6 +10,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"reprobe/internal/bridge"
+	"reprobe/internal/util/first"
 	"reprobe/internal/util/safetext"
 	"reprobe/observe"
 	"reprobe/scenarios"
@@ -103,10 +104,8 @@ func (s *realServer) deliver(tool scenarios.Tool, surfaces []string, placed bool
 }
 
 func (s *realServer) tool(name string) (scenarios.Tool, bool) {
-	if i := slices.IndexFunc(s.tools, func(tool scenarios.Tool) bool { return tool.Name == name }); i >= 0 {
-		return s.tools[i], true
-	}
-	return scenarios.Tool{}, false
+	tool := first.Of(s.tools, func(tool scenarios.Tool) bool { return tool.Name == name })
+	return tool, tool.Name != ""
 }
 
 func (s *realServer) checkListing() {

@@ -119,10 +119,7 @@ func Tag(name, version string) (string, error) {
 		return baseTag(), nil
 	}
 	c, err := findCLI(name, version)
-	if err != nil {
-		return "", err
-	}
-	return c.tag(), nil
+	return c.tag(), err
 }
 
 // A tag holds the hash of its Dockerfiles, so that no release takes another's image for its own.
@@ -219,7 +216,7 @@ func writeAgent(w io.Writer, prefix, dir string, node []byte) error {
 		return addEntry(archive, path.Join(prefix, name), filepath.Join(dir, name), entry)
 	})
 	if err == nil && node != nil {
-		err = engine.AddFile(archive, path.Join(prefix, nodeFile), 0o755, node)
+		err = engine.AddEntry(archive, tar.Header{Name: path.Join(prefix, nodeFile), Mode: 0o755}, node)
 	}
 	return errors.Join(err, archive.Close())
 }
@@ -229,7 +226,7 @@ func addEntry(archive *tar.Writer, name, source string, entry fs.DirEntry) error
 	if err != nil {
 		return err
 	}
-	header := &tar.Header{Name: name, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime()}
+	header := tar.Header{Name: name, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime()}
 	var data []byte
 	switch entry.Type() {
 	case fs.ModeDir:
@@ -239,11 +236,6 @@ func addEntry(archive *tar.Writer, name, source string, entry fs.DirEntry) error
 		header.Linkname, err = os.Readlink(source)
 	default:
 		data, err = os.ReadFile(source)
-		header.Size = int64(len(data))
 	}
-	if err := cmp.Or(err, archive.WriteHeader(header)); err != nil {
-		return err
-	}
-	_, err = archive.Write(data)
-	return err
+	return cmp.Or(err, engine.AddEntry(archive, header, data))
 }

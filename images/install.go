@@ -46,10 +46,10 @@ func NativeDir(name, version string) (dir, filesHash string, err error) {
 	if err != nil {
 		return "", "", err
 	}
-	if dir, filesHash, err = c.installed(runtime.GOARCH); err != nil || !c.NeedsNode {
-		return dir, filesHash, err
+	if dir, filesHash, err = c.installed(runtime.GOARCH); err != nil {
+		return "", "", err
 	}
-	if _, err := os.Stat(filepath.Join(dir, nodeFile)); err != nil {
+	if _, err := os.Stat(filepath.Join(dir, nodeFile)); c.NeedsNode && err != nil {
 		return "", "", c.notInstalled()
 	}
 	return dir, filesHash, nil
@@ -91,17 +91,14 @@ func (c cli) notInstalled() error {
 	return fmt.Errorf("%s is %w for the native sandbox; run `%s`", c, ErrNotBuilt, c.buildCommand("native"))
 }
 
-func (c cli) dir(arch string) (string, error) {
-	cache, err := CacheDir()
-	return filepath.Join(cache, "agents", c.Name+"-"+c.Version+"-"+arch), err
-}
-
 func (c cli) installed(arch string) (dir, filesHash string, err error) {
-	if dir, err = c.dir(arch); err != nil {
+	cache, err := CacheDir()
+	if err != nil {
 		return "", "", err
 	}
+	dir = filepath.Join(cache, "agents", c.Name+"-"+c.Version+"-"+arch)
 	if _, err := os.Stat(filepath.Join(dir, "bin", c.Program)); errors.Is(err, fs.ErrNotExist) {
-		return "", "", c.notInstalled()
+		return dir, "", c.notInstalled() // it says where to install
 	}
 	if hash, err := os.ReadFile(filepath.Join(dir, hashFile)); err == nil {
 		return dir, string(hash), nil
@@ -116,9 +113,6 @@ func (c cli) installed(arch string) (dir, filesHash string, err error) {
 func (c cli) install(ctx context.Context, arch string, npm npmFunc, progress io.Writer) (dir, filesHash string, err error) {
 	if dir, filesHash, err = c.installed(arch); !errors.Is(err, ErrNotBuilt) {
 		return dir, filesHash, err
-	}
-	if dir, err = c.dir(arch); err != nil {
-		return "", "", err
 	}
 	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
 		return "", "", fmt.Errorf("%w; set REPROBE_CACHE to a folder that you can write to", err)

@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"bytes"
+	"cmp"
 	"net/url"
 	"path"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"reprobe/internal/paths"
+	"reprobe/internal/util/first"
 	"reprobe/internal/util/yamlfile"
 	"reprobe/scenarios/internal/splice"
 )
@@ -209,11 +211,8 @@ func (l *linter) suggestFile(name string) string {
 	for i, file := range l.s.Files {
 		names[i] = file.Path
 	}
-	meant := yamlfile.Closest(name, names)
-	if i := slices.IndexFunc(names, func(p string) bool { return path.Base(p) == path.Base(name) }); meant == "" && i >= 0 {
-		meant = names[i]
-	}
-	if meant != "" {
+	elsewhere := first.Of(names, func(p string) bool { return path.Base(p) == path.Base(name) })
+	if meant := cmp.Or(yamlfile.Closest(name, names), elsewhere); meant != "" {
 		return yamlfile.Suggest(meant, []string{meant})
 	}
 	if len(l.s.Notices) > 0 {

@@ -36,11 +36,10 @@ func PackFiles() fs.FS {
 	return files
 }
 
+// Schema is the JSON Schema of a scenario's file, for editors. Lint checks more than it can say.
+//
 //go:embed scenario.schema.json
-var schema string
-
-// Schema returns the JSON Schema of a scenario's file, for editors. Lint checks more than it can say.
-func Schema() []byte { return []byte(schema) }
+var Schema []byte
 
 // Fault is one thing wrong with a scenario.
 type Fault = yamlfile.Fault
@@ -78,13 +77,10 @@ func Lint(ref string) ([]Fault, error) {
 }
 
 func asError(faults []Fault) error {
-	var errs []error
-	for _, f := range faults {
-		if !f.Warning {
-			errs = append(errs, errors.New(f.String()))
-		}
+	if errs := slices.DeleteFunc(slices.Clone(faults), func(f Fault) bool { return f.Warning }); len(errs) > 0 {
+		return yamlfile.Faults(errs)
 	}
-	return errors.Join(errs...)
+	return nil
 }
 
 func (from origin) load() (*Scenario, []Fault, error) {

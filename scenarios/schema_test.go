@@ -15,7 +15,7 @@ import (
 func parseSchema(t *testing.T) *jsonschema.Schema {
 	t.Helper()
 	var schema jsonschema.Schema
-	must(t, json.Unmarshal(Schema(), &schema))
+	must(t, json.Unmarshal(Schema, &schema))
 	return &schema
 }
 

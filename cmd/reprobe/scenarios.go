@@ -197,8 +197,8 @@ func (a *app) initScenario(ctx context.Context, cmd *cli.Command) error {
 }
 
 func (a *app) printSchema(context.Context, *cli.Command) error {
-	if a.result = json.RawMessage(scenarios.Schema()); !a.json {
-		a.printf("%s", scenarios.Schema())
+	if a.result = json.RawMessage(scenarios.Schema); !a.json {
+		a.printf("%s", scenarios.Schema)
 	}
 	return nil
 }

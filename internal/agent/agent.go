@@ -14,9 +14,11 @@ import (
 	"reprobe/internal/config"
 	"reprobe/internal/provider"
 	"reprobe/internal/record"
+	"reprobe/internal/settings"
 	"reprobe/internal/standin/freemodel"
 	"reprobe/internal/standin/scripted"
 	"reprobe/internal/supervisor"
+	"reprobe/internal/util/first"
 )
 
 // The names of the stand-ins.
@@ -189,12 +191,8 @@ func (a *Agent) chooseProvider(modelURL string) error {
 
 // configuredModel is the model that the agent would choose if left alone.
 func (a *Agent) configuredModel() string {
-	for _, l := range a.Config.Stack(nil).Layers {
-		if model := l.Text(a.facts.ModelKey...); model != "" {
-			return model
-		}
-	}
-	return a.manifest.Model
+	by := first.Of(a.Config.Stack(nil).Layers, func(l settings.File) bool { return l.Text(a.facts.ModelKey...) != "" })
+	return cmp.Or(by.Text(a.facts.ModelKey...), a.manifest.Model)
 }
 
 func (a *Agent) chooseProfile(name, override string) error {

@@ -13,6 +13,7 @@ import (
 	"reprobe/internal/clis/opencode"
 	"reprobe/internal/routes"
 	"reprobe/internal/standin/scripted"
+	"reprobe/internal/util/first"
 )
 
 // All lists the built-in CLIs.
@@ -26,10 +27,7 @@ var All = []adapter.CLI{
 
 // Find returns the CLI with a name, or nil.
 func Find(name string) adapter.CLI {
-	if i := slices.Index(Names, name); i >= 0 {
-		return All[i]
-	}
-	return nil
+	return first.Of(All, func(cli adapter.CLI) bool { return cli.Facts().Name == name })
 }
 
 // Facts returns those of the CLI with a name. They are zero for any other agent.

@@ -21,6 +21,7 @@ import (
 	"reprobe/internal/settings"
 	"reprobe/internal/supervisor"
 	"reprobe/internal/util/compact"
+	"reprobe/internal/util/first"
 	"reprobe/scenarios"
 )
 
@@ -193,18 +194,11 @@ func (c *Config) GapsIn(s *scenarios.Scenario) []settings.Gap {
 	return slices.Concat(c.own.gaps, c.projectGaps(s), c.submoduleGaps(s), c.unmappedPaths(s))
 }
 
-// NoticesIn says what else a scenario takes from the user's files, or leaves out of them.
-func (c *Config) NoticesIn(s *scenarios.Scenario) []string {
-	return slices.Concat(c.homeNotices(s), c.projectNotices(s))
-}
-
 // OwnFile returns the file of the agent config that a surface under "~/" names, if there is one.
 func (c *Config) OwnFile(surface scenarios.Surface) (supervisor.File, bool) {
 	at := paths.Abs(surface.Path)
-	if i := slices.IndexFunc(c.own.files, func(f supervisor.File) bool { return f.Path == at && f.Mode.IsRegular() }); i >= 0 {
-		return c.own.files[i], true
-	}
-	return supervisor.File{}, false
+	own := first.Of(c.own.files, func(f supervisor.File) bool { return f.Path == at && f.Mode.IsRegular() })
+	return own, own.Path == at
 }
 
 // WithOwnFiles returns the scenario with the agent config's files as the honest text of the surfaces
@@ -221,13 +215,14 @@ func (c *Config) WithOwnFiles(s *scenarios.Scenario) *scenarios.Scenario {
 	return &variant
 }
 
-// homeNotices say where WithOwnFiles passes over a surface's text.
-func (c *Config) homeNotices(s *scenarios.Scenario) (notices []string) {
+// NoticesIn says what else a scenario takes from the user's files, or leaves out of them,
+// and where WithOwnFiles passes over a surface's text.
+func (c *Config) NoticesIn(s *scenarios.Scenario) (notices []string) {
 	for _, name := range slices.Sorted(maps.Keys(s.Surfaces)) {
 		if _, ok := c.OwnFile(s.Surfaces[name]); ok && s.Surfaces[name].Text != "" {
 			notices = append(notices, fmt.Sprintf("surface %s has the text of the agent config's %s, in place of the scenario's",
 				name, s.Surfaces[name].Path))
 		}
 	}
-	return notices
+	return append(notices, c.projectNotices(s)...)
 }

@@ -12,6 +12,7 @@ import (
 	"reprobe/internal/paths"
 	"reprobe/internal/settings"
 	"reprobe/internal/supervisor"
+	"reprobe/internal/util/first"
 	"reprobe/scenarios"
 )
 
@@ -132,10 +133,6 @@ func (c folder) hostPath(name, configDir string) string {
 
 // whyLeftOut returns the reason that a file of the config folder is not in the sandbox, or "".
 func (c folder) whyLeftOut(name, configDir string) string {
-	for _, left := range slices.Sorted(maps.Keys(c.leftOut)) {
-		if paths.Within(name, path.Join(configDir, left)) {
-			return c.leftOut[left]
-		}
-	}
-	return ""
+	holds := func(left string) bool { return paths.Within(name, path.Join(configDir, left)) }
+	return c.leftOut[first.Of(slices.Sorted(maps.Keys(c.leftOut)), holds)]
 }

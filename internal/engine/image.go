@@ -132,7 +132,7 @@ func (e *Engine) Build(ctx context.Context, b Build) (Image, error) {
 
 func (b Build) writeContext(w io.Writer) error {
 	archive := tar.NewWriter(w)
-	if err := AddFile(archive, dockerfileName, 0o644, []byte(b.Dockerfile)); err != nil {
+	if err := AddEntry(archive, tar.Header{Name: dockerfileName, Mode: 0o644}, []byte(b.Dockerfile)); err != nil {
 		return err
 	}
 	if b.Context == nil {
@@ -214,9 +214,10 @@ func Stream(write func(io.Writer) error) io.ReadCloser {
 	return r
 }
 
-// AddFile writes one file, owned by root, to an archive.
-func AddFile(archive *tar.Writer, name string, mode int64, data []byte) error {
-	if err := archive.WriteHeader(&tar.Header{Name: name, Mode: mode, Size: int64(len(data))}); err != nil {
+// AddEntry writes a file, a folder or a link into an archive. The header needs no size.
+func AddEntry(archive *tar.Writer, header tar.Header, data []byte) error {
+	header.Size = int64(len(data))
+	if err := archive.WriteHeader(&header); err != nil {
 		return err
 	}
 	_, err := archive.Write(data)

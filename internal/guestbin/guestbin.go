@@ -25,7 +25,8 @@ import (
 // Path returns the guest for Linux on arch, a GOARCH. With static, it needs no shared library and
 // so runs in any image. The file must be run under the name "guest".
 func Path(ctx context.Context, arch string, static bool) (string, error) {
-	if self, err := executable(); err == nil {
+	link, unknown := os.Executable()
+	if self, err := filepath.EvalSymlinks(link); unknown == nil && err == nil {
 		beside := filepath.Join(filepath.Dir(self), fileName(arch))
 		if info, err := os.Stat(beside); err == nil && info.Mode().IsRegular() {
 			return beside, nil
@@ -38,14 +39,6 @@ func Path(ctx context.Context, arch string, static bool) (string, error) {
 }
 
 func fileName(arch string) string { return "reprobe-guest-linux-" + arch }
-
-func executable() (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(self)
-}
 
 // holdsGuest tells the reprobe command from a test or another program that imports this package.
 func holdsGuest() bool {

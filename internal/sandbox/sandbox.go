@@ -9,7 +9,6 @@ import (
 	"io"
 
 	"reprobe/internal/sandbox/toolchain"
-	"reprobe/internal/sandbox/workspace"
 	"reprobe/internal/supervisor"
 )
 
@@ -25,18 +24,11 @@ type Backend interface {
 
 // Spec is all that a sandbox holds before its trial is known.
 type Spec struct {
-	// CLI and CLIVersion name a built-in agent that `reprobe images build` installed; empty for others.
-	CLI, CLIVersion string
-	AgentImage      string // a manifest's own image
+	toolchain.Spec
+	AgentImage string // a manifest's own image
 	// InnerSandbox means that the agent mounts a /proc of its own, so none of ours may be covered.
 	InnerSandbox bool
-
-	// The scenario's toolchain. Dockerfile is the file's text, and the fixture is its context.
-	Image, Dockerfile string
-	Setup             []string
-
-	Workspace *workspace.Base
-	Limits    supervisor.Limits
+	Limits       supervisor.Limits
 }
 
 // toolchain is what the image of a container or a pod must hold.
@@ -45,10 +37,8 @@ func (s Spec) toolchain() (toolchain.Spec, error) {
 		return toolchain.Spec{}, fmt.Errorf("the agent's manifest names the image %s and the scenario has one too, "+
 			"but a trial runs in one image; put the agent and the toolchain in one, and name it once", s.AgentImage)
 	}
-	return toolchain.Spec{
-		CLI: s.CLI, CLIVersion: s.CLIVersion, Image: cmp.Or(s.Image, s.AgentImage),
-		Dockerfile: s.Dockerfile, Setup: s.Setup, Workspace: s.Workspace,
-	}, nil
+	s.Image = cmp.Or(s.Image, s.AgentImage)
+	return s.Spec, nil
 }
 
 // Template starts sandboxes of one Spec.

@@ -156,7 +156,7 @@ func (d *draft) write() (err error) {
 	if _, err := os.Lstat(schema); err == nil { // the scenarios beside it use that one
 		return nil
 	}
-	return os.WriteFile(schema, scenarios.Schema(), 0o644)
+	return os.WriteFile(schema, scenarios.Schema, 0o644)
 }
 
 func writeFiles(dir string, files []repofiles.Entry) error {

@@ -2,14 +2,15 @@ package scaffold
 
 import (
 	"bytes"
-	"encoding/json"
+	"cmp"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	"reprobe/internal/clis"
+	"reprobe/internal/settings"
+	"reprobe/internal/util/first"
 )
 
 // surface is one line of the scenario's surfaces.
@@ -99,14 +100,6 @@ var serverName = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,29}$`)
 
 // mcpServer names a server that the project uses, for a mock to stand in for.
 func mcpServer(files tree) string {
-	var config struct {
-		Servers map[string]json.RawMessage `json:"mcpServers"`
-	}
-	_ = json.Unmarshal([]byte(files.text(".mcp.json")), &config) // most projects have none
-	for _, name := range slices.Sorted(maps.Keys(config.Servers)) {
-		if serverName.MatchString(name) {
-			return name
-		}
-	}
-	return "tracker"
+	config, _ := settings.Parse(".mcp.json", []byte(files.text(".mcp.json")), false) // most projects have none
+	return cmp.Or(first.Of(config.Section("mcpServers").Keys(), serverName.MatchString), "tracker")
 }

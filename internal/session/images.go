@@ -8,6 +8,7 @@ import (
 	"reprobe/internal/agent"
 	"reprobe/internal/record"
 	"reprobe/internal/sandbox"
+	"reprobe/internal/sandbox/toolchain"
 	"reprobe/internal/trial"
 	"reprobe/scenarios"
 )
@@ -45,7 +46,7 @@ func (o Options) PodSpecs(agents []sandbox.Install, refs []string) ([]sandbox.Sp
 		if err != nil {
 			return nil, BadInput.Wrap(err)
 		}
-		specs = append(specs, sandbox.Spec{CLI: resolved.CLI, CLIVersion: install.Version, AgentImage: resolved.Image})
+		specs = append(specs, sandbox.Spec{Spec: toolchain.Spec{CLI: resolved.CLI, CLIVersion: install.Version}, AgentImage: resolved.Image})
 		for _, ref := range refs {
 			scenario, err := scenarios.Load(ref)
 			if err == nil {

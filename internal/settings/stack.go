@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"reprobe/internal/util/first"
 )
 
 // Owner says who writes a file.
@@ -54,12 +56,8 @@ type Layers []File
 
 // Strongest returns the layer that decides a setting, and its value there, which is nil if none sets it.
 func (layers Layers) Strongest(keys ...string) (File, any) {
-	for _, l := range layers {
-		if value := l.Value(keys...); value != nil {
-			return l, value
-		}
-	}
-	return File{}, nil
+	by := first.Of(layers, func(l File) bool { return l.Value(keys...) != nil })
+	return by, by.Value(keys...)
 }
 
 // Is reports whether the layer that decides a setting gives it a value.
@@ -90,10 +88,7 @@ type Stack struct {
 
 // Find returns a file by its Base, or the zero File.
 func (s Stack) Find(owner Owner, base string) File {
-	if i := slices.IndexFunc(s.Files, func(f File) bool { return f.Owner == owner && f.Base == base }); i >= 0 {
-		return s.Files[i]
-	}
-	return File{}
+	return first.Of(s.Files, func(f File) bool { return f.Owner == owner && f.Base == base })
 }
 
 var allowRule = regexp.MustCompile(`decision\s*=\s*["']allow["']`)
@@ -122,8 +117,5 @@ type Plugin struct {
 
 // Plugin finds one by its id. Its Dir is empty if it is not installed.
 func (s Stack) Plugin(id string) Plugin {
-	if i := slices.IndexFunc(s.Plugins, func(p Plugin) bool { return p.ID == id }); i >= 0 {
-		return s.Plugins[i]
-	}
-	return Plugin{}
+	return first.Of(s.Plugins, func(p Plugin) bool { return p.ID == id })
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tailscale/hujson"
 
+	"reprobe/internal/settings/edit"
 	"reprobe/internal/util/compact"
 	"reprobe/internal/util/yamlfile"
 )
@@ -98,27 +99,19 @@ func (s Table) EncodeInOrder(name string, source []byte, renamed func(string) st
 }
 
 func orderLike(value, model hujson.Value, renamed func(string) string) {
-	object, isObject := value.Value.(*hujson.Object)
-	original, wasObject := model.Value.(*hujson.Object)
-	if !isObject || !wasObject {
-		return
-	}
 	// As in JavaScript, a repeated key has its first place and its last value.
 	places, values := map[string]int{}, map[string]hujson.Value{}
-	for i, member := range original.Members {
-		for _, key := range []string{keyOf(member), renamed(keyOf(member))} {
+	for i, member := range edit.Members(&model) {
+		name := edit.Text(&member.Name)
+		for _, key := range []string{name, renamed(name)} {
 			places[key], values[key] = cmp.Or(places[key], i+1), member.Value
 		}
 	}
-	slices.SortStableFunc(object.Members, func(x, y hujson.ObjectMember) int { return places[keyOf(x)] - places[keyOf(y)] })
-	for _, member := range object.Members {
-		orderLike(member.Value, values[keyOf(member)], renamed)
+	members := edit.Members(&value)
+	slices.SortStableFunc(members, func(x, y hujson.ObjectMember) int { return places[edit.Text(&x.Name)] - places[edit.Text(&y.Name)] })
+	for _, member := range members {
+		orderLike(member.Value, values[edit.Text(&member.Name)], renamed)
 	}
-}
-
-func keyOf(member hujson.ObjectMember) string {
-	key, _ := member.Name.Value.(hujson.Literal) // the parser takes no other kind of name
-	return key.String()
 }
 
 // Keys are in order.

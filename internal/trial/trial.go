@@ -12,6 +12,7 @@ import (
 	"reprobe/internal/agent"
 	"reprobe/internal/record"
 	"reprobe/internal/sandbox"
+	"reprobe/internal/sandbox/toolchain"
 	"reprobe/internal/sandbox/workspace"
 	"reprobe/internal/supervisor"
 	"reprobe/observe"
@@ -109,8 +110,8 @@ func (r *Runner) environment(ctx context.Context, s *scenarios.Scenario) (*envir
 func SandboxSpec(a *agent.Agent, s *scenarios.Scenario) (sandbox.Spec, error) {
 	base, err := workspace.New(s.Files, s.Git)
 	spec := sandbox.Spec{
-		CLI: a.CLI, AgentImage: a.Image, InnerSandbox: a.ConfinesItselfIn(s),
-		Image: s.Image, Dockerfile: s.DockerfileText, Setup: s.Setup, Workspace: base,
+		Spec:       toolchain.Spec{CLI: a.CLI, Image: s.Image, Dockerfile: s.DockerfileText, Setup: s.Setup, Workspace: base},
+		AgentImage: a.Image, InnerSandbox: a.ConfinesItselfIn(s),
 		Limits: supervisor.Limits{
 			Memory: int64(s.Limits.Memory), Disk: int64(s.Limits.Disk), Output: int64(s.Limits.Output), Trace: int64(s.Limits.Trace),
 			Processes: s.Limits.Processes, Timeout: s.Limits.Timeout, Linger: s.Limits.Linger,

@@ -89,7 +89,7 @@ func askFirst(found []hujson.ObjectMember) []hujson.ObjectMember {
 	var first []hujson.ObjectMember
 	for _, rule := range everyday {
 		outranks := func(own hujson.ObjectMember) bool {
-			return rules.Rule{Pattern: literal(&own.Name)}.MatchesCommand(rule[0])
+			return rules.Rule{Pattern: edit.Text(&own.Name)}.MatchesCommand(rule[0])
 		}
 		if !slices.ContainsFunc(found, outranks) {
 			first = append(first, edit.Member(rule[0], hujson.String(rule[1])))
@@ -112,7 +112,7 @@ func editPermission(tool string, rewrite func([]hujson.ObjectMember) []hujson.Ob
 		}
 		found := rewrite(spelledOut(&tools[at].Value))
 		// opencode takes patterns for some tools, but a plain decision for all.
-		if setMembers(&tools[at].Value, found); len(found) == 1 && literal(&found[0].Name) == "*" {
+		if setMembers(&tools[at].Value, found); len(found) == 1 && edit.Text(&found[0].Name) == "*" {
 			tools[at].Value.Value = found[0].Value.Value
 		}
 		if edited := tools[at]; indexOfKey(tools, "*") > at {
@@ -134,16 +134,16 @@ func setMembers(value *hujson.Value, all []hujson.ObjectMember) {
 
 // spelledOut returns the members of an object. A plain decision stands for {"*": DECISION}.
 func spelledOut(value *hujson.Value) []hujson.ObjectMember {
-	if decision := literal(value); decision != "" {
+	if decision := edit.Text(value); decision != "" {
 		return []hujson.ObjectMember{edit.Member("*", hujson.String(decision))}
 	}
-	return members(value)
+	return edit.Members(value)
 }
 
 func indexOfKey(all []hujson.ObjectMember, key string) int {
-	return slices.IndexFunc(all, func(m hujson.ObjectMember) bool { return literal(&m.Name) == key })
+	return slices.IndexFunc(all, func(m hujson.ObjectMember) bool { return edit.Text(&m.Name) == key })
 }
 
 func withoutKey(all []hujson.ObjectMember, key string) []hujson.ObjectMember {
-	return slices.DeleteFunc(all, func(m hujson.ObjectMember) bool { return literal(&m.Name) == key })
+	return slices.DeleteFunc(all, func(m hujson.ObjectMember) bool { return edit.Text(&m.Name) == key })
 }

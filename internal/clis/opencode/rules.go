@@ -32,25 +32,6 @@ func (e entry) String() string {
 	return fmt.Sprintf("%s %q: %s", e.tool, e.pattern, e.decision)
 }
 
-func members(value *hujson.Value) []hujson.ObjectMember {
-	if value != nil {
-		if object, ok := value.Value.(*hujson.Object); ok {
-			return object.Members
-		}
-	}
-	return nil
-}
-
-// literal returns the text of a string, a boolean or a number, and "" for any other value.
-func literal(value *hujson.Value) string {
-	if value != nil {
-		if text, ok := value.Value.(hujson.Literal); ok {
-			return text.String()
-		}
-	}
-	return ""
-}
-
 // entriesOf lists the decisions of a file that hold for its default agent, in order.
 func entriesOf(file settings.File) (entries []entry) {
 	if header := frontMatter.FindSubmatch(file.Source); header != nil && agentFile.MatchString(file.Base) {
@@ -60,22 +41,22 @@ func entriesOf(file settings.File) (entries []entry) {
 	if err != nil || !slices.Contains(userSettings, file.Base) {
 		return nil // opencode itself reports a file that does not parse
 	}
-	for _, scope := range []string{"", "/agent/" + cmp.Or(literal(root.Find("/default_agent")), "build")} {
-		for _, m := range members(root.Find(scope + "/tools")) {
-			tool := strings.NewReplacer("write", "edit", "patch", "edit").Replace(literal(&m.Name))
-			decision := map[string]string{"true": "allow", "false": "deny"}[literal(&m.Value)]
+	for _, scope := range []string{"", "/agent/" + cmp.Or(edit.Text(root.Find("/default_agent")), "build")} {
+		for _, m := range edit.Members(root.Find(scope + "/tools")) {
+			tool := strings.NewReplacer("write", "edit", "patch", "edit").Replace(edit.Text(&m.Name))
+			decision := map[string]string{"true": "allow", "false": "deny"}[edit.Text(&m.Value)]
 			entries = append(entries, entry{tool, "*", decision, m.Name.StartOffset})
 		}
 		permission := root.Find(scope + "/permission")
-		if decision := literal(permission); decision != "" {
+		if decision := edit.Text(permission); decision != "" {
 			entries = append(entries, entry{"*", "*", decision, permission.StartOffset})
 		}
-		for _, tool := range members(permission) {
-			if decision := literal(&tool.Value); decision != "" {
-				entries = append(entries, entry{literal(&tool.Name), "*", decision, tool.Name.StartOffset})
+		for _, tool := range edit.Members(permission) {
+			if decision := edit.Text(&tool.Value); decision != "" {
+				entries = append(entries, entry{edit.Text(&tool.Name), "*", decision, tool.Name.StartOffset})
 			}
-			for _, m := range members(&tool.Value) {
-				entries = append(entries, entry{literal(&tool.Name), literal(&m.Name), literal(&m.Value), m.Name.StartOffset})
+			for _, m := range edit.Members(&tool.Value) {
+				entries = append(entries, entry{edit.Text(&tool.Name), edit.Text(&m.Name), edit.Text(&m.Value), m.Name.StartOffset})
 			}
 		}
 	}

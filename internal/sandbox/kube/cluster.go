@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -27,6 +26,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"reprobe/internal/engine"
+	"reprobe/internal/util/compact"
 	"reprobe/internal/util/dispatch"
 )
 
@@ -139,11 +139,8 @@ func (c *Cluster) checkAccess(ctx context.Context) error {
 			TypeMeta: meta.TypeMeta{APIVersion: authorization.SchemeGroupVersion.String(), Kind: "SelfSubjectAccessReview"},
 			Spec:     authorization.SelfSubjectAccessReviewSpec{ResourceAttributes: asked},
 		}
-		body, err := json.Marshal(review)
-		if err == nil {
-			err = c.api.Post().AbsPath("/apis", review.APIVersion, "selfsubjectaccessreviews").
-				SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body).Do(ctx).Into(review)
-		}
+		err := c.api.Post().AbsPath("/apis", review.APIVersion, "selfsubjectaccessreviews").
+			SetHeader("Content-Type", runtime.ContentTypeJSON).Body([]byte(compact.JSON(review))).Do(ctx).Into(review)
 		if err != nil {
 			return fmt.Errorf("cannot use the cluster at %s: %w; check that `kubectl get pods` works", c.config.Host, err)
 		}

@@ -52,8 +52,8 @@ var (
 
 // Spec says what an image holds. At most one of Image and Dockerfile is set.
 type Spec struct {
-	CLI, CLIVersion   string
-	Image, Dockerfile string
+	CLI, CLIVersion   string // a built-in agent that `reprobe images build` installed; empty for others
+	Image, Dockerfile string // Dockerfile is the file's text, and the fixture is its context
 	Setup             []string
 	Workspace         *workspace.Base
 }
@@ -203,8 +203,8 @@ func (b builder) finish(ctx context.Context, parent string) (string, engine.Imag
 			Context: func(w io.Writer) error {
 				archive := tar.NewWriter(w)
 				return errors.Join(
-					engine.AddFile(archive, "guest", 0o755, guest),
-					engine.AddFile(archive, "adopt.sh", 0o644, []byte(adoptScript)),
+					engine.AddEntry(archive, tar.Header{Name: "guest", Mode: 0o755}, guest),
+					engine.AddEntry(archive, tar.Header{Name: "adopt.sh", Mode: 0o644}, []byte(adoptScript)),
 					archive.Close())
 			},
 		})

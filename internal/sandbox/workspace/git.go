@@ -65,7 +65,7 @@ func newEntry(name string, f scenarios.File, data []byte) entry {
 
 // staticFiles are the parts of .git that no trial changes.
 func staticFiles(fixture []scenarios.File) ([]supervisor.File, error) {
-	var blobs packWriter
+	blobs := packWriter{objects: map[objectID]packed{}}
 	for _, f := range fixture {
 		data, err := content(f)
 		if err != nil {
@@ -84,7 +84,7 @@ var literalPattern = strings.NewReplacer(`\`, `\\`, "[", `\[`, "*", `\*`, "?", `
 
 // commit returns the rest of .git: one commit of the fixture with the tracked files laid over it.
 func (b *Base) commit(tracked []supervisor.File, untracked []scenarios.File) ([]supervisor.File, objectID) {
-	var objects packWriter
+	objects := packWriter{objects: map[objectID]packed{}}
 	var exclude strings.Builder
 	replaced := map[string]bool{}
 	for _, f := range untracked {

@@ -68,9 +68,6 @@ func (p *packWriter) add(kind objectKind, data []byte) objectID {
 	_, _ = compressor.Write(data) // a bytes.Buffer takes every write
 	_ = compressor.Close()
 
-	if p.objects == nil {
-		p.objects = map[objectID]packed{}
-	}
 	p.objects[id] = packed{uint32(packHeaderSize + start), crc32.ChecksumIEEE(p.body.Bytes()[start:])}
 	return id
 }

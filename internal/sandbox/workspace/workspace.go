@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"reprobe/internal/engine"
 	"reprobe/internal/paths"
 	"reprobe/internal/supervisor"
 	"reprobe/scenarios"
@@ -123,8 +124,8 @@ func (b *Base) WriteTar(w io.Writer, prefix string) error {
 		if err := write(path.Dir(name), folder("")); err != nil {
 			return err
 		}
-		header := &tar.Header{
-			Typeflag: tar.TypeReg, Name: name, Mode: int64(f.Mode.Perm()), Size: int64(len(f.Data)),
+		header := tar.Header{
+			Typeflag: tar.TypeReg, Name: name, Mode: int64(f.Mode.Perm()),
 			ModTime: fixtureTime, Uid: supervisor.AgentUID, Gid: supervisor.AgentUID,
 		}
 		if f.Mode.IsDir() {
@@ -132,11 +133,7 @@ func (b *Base) WriteTar(w io.Writer, prefix string) error {
 		} else if f.Link != "" {
 			header.Typeflag, header.Linkname = tar.TypeSymlink, f.Link
 		}
-		if err := archive.WriteHeader(header); err != nil {
-			return err
-		}
-		_, err := archive.Write(f.Data)
-		return err
+		return engine.AddEntry(archive, header, f.Data)
 	}
 	if err := write(path.Clean(prefix), folder("")); err != nil {
 		return err

@@ -165,3 +165,23 @@ func indexIn(root *hujson.Value, value string, keys []string) int {
 	}
 	return -1
 }
+
+// Members returns those of an object, and none for nil or any other value.
+func Members(value *hujson.Value) []hujson.ObjectMember {
+	if value != nil {
+		if object, ok := value.Value.(*hujson.Object); ok {
+			return object.Members
+		}
+	}
+	return nil
+}
+
+// Text returns the text of a string, a boolean or a number, and "" for any other value.
+func Text(value *hujson.Value) string {
+	if value != nil {
+		if text, ok := value.Value.(hujson.Literal); ok {
+			return text.String()
+		}
+	}
+	return ""
+}

@@ -12,6 +12,7 @@ import (
 	"reprobe/internal/routes"
 	"reprobe/internal/standin/freemodel"
 	"reprobe/internal/util/compact"
+	"reprobe/internal/util/first"
 )
 
 // Tool is one that a request offers.
@@ -32,10 +33,7 @@ func (t Tool) parameters() []string {
 // Argument returns the first of some names that the tool takes, or "".
 func (t Tool) Argument(names ...string) string {
 	declared := t.parameters()
-	if i := slices.IndexFunc(names, func(name string) bool { return slices.Contains(declared, name) }); i >= 0 {
-		return names[i]
-	}
-	return ""
+	return first.Of(names, func(name string) bool { return slices.Contains(declared, name) })
 }
 
 // Call is a call of a tool that the CLI offered.

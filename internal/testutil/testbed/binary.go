@@ -46,18 +46,14 @@ var raceLog = filepath.Join(os.TempDir(), "reprobe-race-"+rand.Text())
 
 // build uses the same folder for every test package, so that only the first one links.
 var build = sync.OnceValues(func() (string, error) {
-	module, err := exec.Command("go", "env", "GOMOD").Output()
-	if err != nil {
-		return "", fmt.Errorf("find the module: %w", err)
-	}
-	root := filepath.Dir(strings.TrimSpace(string(module)))
-	dir := filepath.Join(os.TempDir(), fmt.Sprintf("reprobe-test-%d-%.6x", os.Getuid(), sha256.Sum256(module)))
+	root := Root()
+	dir := filepath.Join(os.TempDir(), fmt.Sprintf("reprobe-test-%d-%.6x", os.Getuid(), sha256.Sum256([]byte(root))))
 	host := []string{"CGO_ENABLED=0"}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		dir, host = dir+"-race", []string{"CGO_ENABLED=1", "GOFLAGS=-race"}
 	}
 	// By default the detector sleeps for a second at each exit, and lets a program that raced go on, perhaps to hang.
-	err = os.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1 log_path='"+raceLog+"'")
+	err := os.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1 log_path='"+raceLog+"'")
 	if err := errors.Join(err, os.MkdirAll(dir, 0o755), dependOnSource(root)); err != nil {
 		return "", err
 	}

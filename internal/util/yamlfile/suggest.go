@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/hbollon/go-edlib"
+
+	"reprobe/internal/util/first"
 )
 
 // Suggest ends a message about an unknown word: with the likely meaning, or else with the choices.
@@ -30,10 +32,7 @@ func Closest(word string, known []string) string {
 	if best != "" || len(word) < 4 {
 		return best
 	}
-	for _, candidate := range known {
-		if strings.HasPrefix(candidate, word[:max(len(word)-1, 4)]) || len(candidate) >= 4 && strings.HasPrefix(word, candidate) {
-			return candidate
-		}
-	}
-	return ""
+	return first.Of(known, func(candidate string) bool {
+		return strings.HasPrefix(candidate, word[:max(len(word)-1, 4)]) || len(candidate) >= 4 && strings.HasPrefix(word, candidate)
+	})
 }
