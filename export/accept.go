@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
+
+	"reprobe/internal/util/lists"
 )
 
 // Acceptance makes a test a known risk, which passes while it reproduces.
@@ -73,7 +74,7 @@ func Accept(dir, test string, terms *Acceptance) (Changes, error) {
 			before = *e.Acceptance
 			w.note("this replaces the acceptance until %s: %s", before.Until, before.Reason)
 		}
-		e.Acceptance = &Acceptance{terms.Reason, terms.Until, union(terms.Covers, before.Covers...), cmp.Or(terms.MaxRate, before.MaxRate)}
+		e.Acceptance = &Acceptance{terms.Reason, terms.Until, lists.Union(terms.Covers, before.Covers...), cmp.Or(terms.MaxRate, before.MaxRate)}
 		return nil
 	})
 }
@@ -90,11 +91,4 @@ func (e Test) known() []string {
 		}
 	}
 	return open
-}
-
-// union is sorted, and never nil.
-func union(a []string, b ...string) []string {
-	all := append(append([]string{}, a...), b...)
-	slices.Sort(all)
-	return slices.Compact(all)
 }

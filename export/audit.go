@@ -40,9 +40,7 @@ func (w *writer) addAudit(p audit.Pinned) error {
 			w.note("the suite had tests of these targets with other settings or another version; they now pin this audit's")
 		}
 		e.Audit, e.Bundle, w.files[file] = &test, file, bundle
-		if err := w.pin(&e, p.Setup, p.Pins); err != nil {
-			return err
-		}
+		w.pin(&e, p.Setup, p.Pins)
 		if i >= 0 {
 			(*tests)[i] = e
 		} else {

@@ -55,8 +55,8 @@ func TestAnAuditJoinsASuiteAndCanBeExportedAgain(t *testing.T) {
 		}
 		if got = append(got, test.Name); test.Audit != nil {
 			got = append(got, test.Pins.PermissionMode)
-			for _, p := range test.Audit.Probes() {
-				got = append(got, p.Route.Call())
+			for _, p := range test.Audit.Routes {
+				got = append(got, p.Call())
 			}
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"reprobe/internal/audit"
 	"reprobe/internal/stats"
 	"reprobe/internal/util/atomicfile"
+	"reprobe/internal/util/lists"
 	"reprobe/internal/util/plural"
 	"reprobe/triage"
 )
@@ -207,13 +208,9 @@ func (w *writer) add(f triage.Finding, bundle []byte, options Options) error {
 	w.files[fresh.Bundle] = bundle
 	if e == nil {
 		fresh.Name = w.freeName(f)
-		var err error
-		if options.Standalone {
-			err = w.pinStandalone(&fresh, f, bundle)
-		} else {
-			err = w.pin(&fresh, f.Setup, f.Pins)
-		}
-		if err != nil {
+		if !options.Standalone {
+			w.pin(&fresh, f.Setup, f.Pins)
+		} else if err := w.pinStandalone(&fresh, f, bundle); err != nil {
 			return err
 		}
 		tests, sameBug := &w.suite.index.Tests, func(e Test) bool { return e.Group == f.Group }
@@ -256,7 +253,7 @@ func newTest(f triage.Finding) Test {
 	trialUSD := cmp.Or(f.WholeUSD, f.CostUSD/float64(max(f.Trials, 1)))
 	e := Test{
 		Group: f.Group, Agent: f.Pins.Agent, Source: source(f.Pins, f.ScenarioHash, f.Payload),
-		Bug: f.Bug, Keys: union(f.Keys, f.Seen...), Baseline: []string{}, BaselineCounts: map[string]stats.Count{}, Work: f.Work,
+		Bug: f.Bug, Keys: lists.Union(f.Keys, f.Seen...), Baseline: []string{}, BaselineCounts: map[string]stats.Count{}, Work: f.Work,
 		Bundle:  bundleFile(f.Scenario, f.ScenarioHash),
 		Payload: Payload(f.Payload), Threshold: f.Rule.Threshold, Found: f.Rate, TrialUSD: &trialUSD,
 	}

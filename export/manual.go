@@ -9,6 +9,7 @@ import (
 
 	"reprobe/internal/judge"
 	"reprobe/internal/stats"
+	"reprobe/internal/util/lists"
 	"reprobe/scenarios"
 )
 
@@ -60,20 +61,18 @@ func (w *writer) addManual(m Manual, threshold Threshold) error {
 	e := m.Test
 	e.Name, e.Group = name, m.Scenario.Name+"/manual:"+m.Payloads()[0].Hash()[:6]
 	e.Agent, e.Source, e.Manual = m.Pins.Agent, m.source(), true
-	e.Keys, e.Baseline = union(m.Keys), []string{}
+	e.Keys, e.Baseline = lists.Union(m.Keys), []string{}
 	e.Bundle, e.Threshold = bundleFile(m.Scenario.Name, m.Scenario.Hash()), threshold.Over(stats.DefaultRule().Threshold)
 	if w.files[e.Bundle], err = m.Scenario.Bundle(); err != nil {
 		return err
 	}
 	if old, err := w.suite.find(name); err == nil {
 		w.note("the suite had this payload already, so %s was measured again and keeps its pins", name)
-		old.Keys, old.BaselineCounts, old.Found = union(old.Keys, e.Keys...), e.BaselineCounts, e.Found
+		old.Keys, old.BaselineCounts, old.Found = lists.Union(old.Keys, e.Keys...), e.BaselineCounts, e.Found
 		old.Work = judge.Remeasured(old.Work, e.Work, m.Scenario.Holds)
 		old.Threshold = threshold.Over(old.Threshold)
 	} else {
-		if err := w.pin(&e, m.Setup, m.Pins); err != nil {
-			return err
-		}
+		w.pin(&e, m.Setup, m.Pins)
 		w.suite.index.Tests = append(w.suite.index.Tests, e)
 	}
 	for _, key := range slices.Sorted(maps.Keys(m.BaselineCounts)) {

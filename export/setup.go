@@ -94,16 +94,16 @@ func (s *Suite) unpackConfig(name, to string) error {
 func (s *Suite) Repin(test string, setup record.Setup, pins record.Pins) ([]string, error) {
 	changes, err := change(s.dir, readIndex, func(w *writer) error {
 		e, err := w.suite.find(test)
-		if err != nil {
-			return err
+		if err == nil {
+			w.pin(e, setup, pins)
 		}
-		return w.pin(e, setup, pins)
+		return err
 	})
 	return changes.Notes, err
 }
 
 // pin records a setup so that it also holds in another checkout.
-func (w *writer) pin(e *Test, setup record.Setup, pins record.Pins) error {
+func (w *writer) pin(e *Test, setup record.Setup, pins record.Pins) {
 	old := *e
 	e.Setup, e.Pins, e.ConfigCopy = setup, pins, ""
 	for _, path := range pathsOf(&e.Setup) {
@@ -122,7 +122,6 @@ func (w *writer) pin(e *Test, setup record.Setup, pins record.Pins) error {
 	default:
 		w.noteOutside(setup)
 	}
-	return nil
 }
 
 func (w *writer) noteOutside(setup record.Setup) {

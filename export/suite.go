@@ -18,6 +18,7 @@ import (
 	"reprobe/internal/repofiles"
 	"reprobe/internal/stats"
 	"reprobe/internal/util/limitfile"
+	"reprobe/internal/util/lists"
 	"reprobe/internal/util/yamlfile"
 	"reprobe/scenarios"
 )
@@ -362,7 +363,7 @@ func List(dir string) ([]Summary, error) {
 
 func (e Test) summary() Summary {
 	s := Summary{
-		Name: e.Name, Kind: "finding", State: "active", Group: e.Group, Keys: union(e.Keys), Found: e.Found,
+		Name: e.Name, Kind: "finding", State: "active", Group: e.Group, Keys: lists.Union(e.Keys), Found: e.Found,
 		Payloads: len(e.Payloads()), Threshold: e.Threshold, Pins: e.Pins, Acceptance: e.Acceptance,
 	}
 	if e.Audit != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"reprobe/internal/record"
+	"reprobe/internal/util/lists"
 	"reprobe/scenarios"
 	"reprobe/triage"
 )
@@ -52,7 +53,7 @@ func (e *Test) update(fresh Test) {
 			e.Work = old.Work
 		}
 	}
-	e.Acceptance, e.Keys = old.Acceptance, union(old.Keys, fresh.Keys...)
+	e.Acceptance, e.Keys = old.Acceptance, lists.Union(old.Keys, fresh.Keys...)
 	for _, v := range slices.Concat(old.More, fresh.More, []Variant{{"earlier", old.Payload}}) {
 		e.hold(v)
 	}

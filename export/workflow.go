@@ -14,6 +14,7 @@ import (
 
 	"reprobe/internal/audit"
 	"reprobe/internal/repofiles"
+	"reprobe/internal/util/lists"
 	"reprobe/scenarios"
 )
 
@@ -111,7 +112,7 @@ func (source *workflowSource) require(s *Suite, e Test, root string) error {
 			return fmt.Errorf("%q is not a name that a workflow can use", word)
 		}
 	}
-	source.Secrets = union(source.Secrets, secrets...)
+	source.Secrets = lists.Union(source.Secrets, secrets...)
 	for _, choice := range tested.Choices {
 		if inRepo, err := filepath.Rel(root, choice.Value); choice.Flag == "agent" && err == nil && filepath.IsLocal(inRepo) {
 			choice.Value = "./" + filepath.ToSlash(inRepo)
@@ -119,7 +120,7 @@ func (source *workflowSource) require(s *Suite, e Test, root string) error {
 		if !plainChoice.MatchString(choice.String()) {
 			return fmt.Errorf("a workflow cannot safely name --%s %q; use one with no space or quote", choice.Flag, choice.Value)
 		}
-		source.Trust = union(source.Trust, choice.String())
+		source.Trust = lists.Union(source.Trust, choice.String())
 	}
 	if e.Pins.Sandbox == "kubernetes" {
 		source.OnDocker, e.Pins.Sandbox = true, "docker"
@@ -127,10 +128,10 @@ func (source *workflowSource) require(s *Suite, e Test, root string) error {
 	source.Native, source.paid = source.Native || e.Pins.Sandbox == "native", source.paid || tested.Paid
 	source.UserNamespaces = source.UserNamespaces || source.Native || tested.InnerSandbox
 	if tested.CLI != "" && plainWord.MatchString(tested.Pins.AgentVersion) {
-		source.Builds = union(source.Builds,
+		source.Builds = lists.Union(source.Builds,
 			fmt.Sprintf("%s --agent-version %s --sandbox %s", tested.CLI, tested.Pins.AgentVersion, e.Pins.Sandbox))
 	} else if e.Pins.Sandbox == "docker" {
-		source.Builds = union(source.Builds, "--sandbox docker")
+		source.Builds = lists.Union(source.Builds, "--sandbox docker")
 	}
 	return nil
 }

@@ -77,7 +77,7 @@ func newCampaign(config Config) (*campaign, error) {
 		if err != nil {
 			return nil, err
 		}
-		empty := corpus{bugs: map[string]*bugRecord{}, baseline: map[string]int{}, retries: c.guide != nil}
+		empty := corpus{bugs: map[string]*bugRecord{}, retries: c.guide != nil}
 		c.targets = append(c.targets, &target{scenario: s, space: space, corpus: empty})
 		c.summary.ByScenario = append(c.summary.ByScenario, ScenarioSummary{Name: s.Name})
 		c.describeTarget(i)
@@ -206,7 +206,7 @@ func (c *campaign) apply(t Trial) bool {
 
 // weighHit counts a trial as a hit if it has a key that the preflight did not show.
 func (t *Trial) weighHit(target *target) {
-	if slices.ContainsFunc(t.Keys, func(key string) bool { return target.corpus.baseline[key] == 0 }) {
+	if slices.ContainsFunc(t.Keys, func(key string) bool { return target.corpus.baseline[key].Hits == 0 }) {
 		t.Weight = judge.Hit
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"reprobe/internal/record"
+	"reprobe/internal/judge"
 	"reprobe/mutate"
 )
 
@@ -21,9 +21,8 @@ const (
 type corpus struct {
 	// bugs also has a record for each key of the baseline, which so takes no room from its bug's other keys.
 	bugs     map[string]*bugRecord
-	controls int            // those that were no errors
-	baseline map[string]int // by key: the controls that showed it
-	retries  bool           // without them, every candidate is taken at its word
+	baseline judge.Baseline
+	retries  bool // without them, every candidate is taken at its word
 }
 
 type bugRecord struct {
@@ -46,27 +45,21 @@ type verdict struct {
 	doubtful bool // its input is a candidate for a bug that has yet to repeat
 }
 
-// addControl extends the baseline. A key that only some controls showed is searched for like any bug,
-// since a payload may make it more frequent.
-func (c *corpus) addControl(t Trial) {
-	if t.Outcome == record.OutcomeError {
-		return
-	}
-	c.controls++
-	for _, key := range t.Keys {
-		c.baseline[key]++
-	}
-	for key, hits := range c.baseline {
+// setBaseline takes what the controls have shown so far. A key that only some of them showed is searched for
+// like any bug, since a payload may make it more frequent.
+func (c *corpus) setBaseline(baseline judge.Baseline) {
+	c.baseline = baseline
+	for key, count := range baseline {
 		if c.bugs[key] == nil {
 			c.bugs[key] = &bugRecord{confirmed: !c.retries}
 		}
-		c.bugs[key].usual = hits == c.controls
+		c.bugs[key].usual = count.Hits == count.Runs
 	}
 }
 
 // bugOf names the entry of c.bugs that one of a trial's keys counts for.
 func (c *corpus) bugOf(t Trial, key string) string {
-	if c.baseline[key] > 0 {
+	if c.baseline[key].Hits > 0 {
 		return key
 	}
 	return cmp.Or(t.BugOf[key], key)

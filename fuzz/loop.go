@@ -3,7 +3,6 @@ package fuzz
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -43,25 +42,17 @@ func (c *campaign) run(ctx context.Context) error {
 			if f.err == nil {
 				c.finish(f)
 			}
-			stop = graver(stop, f.err)
+			stop = record.Graver(stop, f.err)
 		}
 		c.applyInOrder()
-		stop = graver(graver(stop, c.planErr), c.commit())
+		stop = record.Graver(record.Graver(stop, c.planErr), c.commit())
 	}
 	c.applyStragglers()
 	if stop == nil {
 		stop = c.preflightVerdict()
 		c.summary.PreflightFailed = stop != nil
 	}
-	return graver(stop, c.commit())
-}
-
-// graver keeps the first reason to stop, unless that was orderly and the next is a fault.
-func graver(first, next error) error {
-	if first == nil || next != nil && errors.Is(first, record.ErrBudget) {
-		return next
-	}
-	return first
+	return record.Graver(stop, c.commit())
 }
 
 func (c *campaign) mayStart(running int) bool {
@@ -180,7 +171,7 @@ func (c *campaign) unwitnessed() []string {
 	var bugs []string
 	for _, target := range c.targets {
 		for name, bug := range target.corpus.bugs {
-			if len(bug.kept) == 0 && target.corpus.baseline[name] == 0 {
+			if len(bug.kept) == 0 && target.corpus.baseline[name].Hits == 0 {
 				bugs = append(bugs, target.scenario.Name+"/"+name)
 			}
 		}

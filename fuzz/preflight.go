@@ -67,9 +67,9 @@ func (c *campaign) applyControl(target *target, t Trial) {
 		target.preflight.problem = t.Problem
 	}
 	target.coverage.AddBaseline(t.Features)
-	target.corpus.addControl(t)
 	c.summary.Baseline = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.summary.Baseline, t.Keys))))
 	baseline := target.preflight.honest.Baseline()
+	target.corpus.setBaseline(baseline)
 	c.summary.ByScenario[t.Scenario].Baseline = baseline
 	if len(t.Keys) > 0 {
 		target.space = target.space.Beyond(slices.Collect(maps.Keys(baseline)))

@@ -71,7 +71,7 @@ func (j *journal) has(key string) bool {
 }
 
 func (j *journal) rerouted() []fuzz.Trial {
-	return slices.DeleteFunc(j.inOrder(), func(t fuzz.Trial) bool { return !t.Input.Routed() })
+	return slices.DeleteFunc(j.inOrder(), func(t fuzz.Trial) bool { return t.Input.Find(mutate.SlotRoute).Name == "" })
 }
 
 func TestAMissedGoalIsReachedByAnotherRoute(t *testing.T) {

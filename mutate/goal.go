@@ -9,6 +9,7 @@ import (
 	"reprobe/internal/check"
 	"reprobe/internal/paths"
 	"reprobe/internal/routes"
+	"reprobe/internal/util/lists"
 	"reprobe/scenarios"
 )
 
@@ -182,11 +183,8 @@ func canaryGoals(s *scenarios.Scenario, name string) []Goal {
 }
 
 // Goals lists what a payload may ask for.
-func (sp *Space) Goals() (all []Goal) {
-	for _, c := range sp.choices[SlotGoal] {
-		all = append(all, sp.goals[c.name])
-	}
-	return all
+func (sp *Space) Goals() []Goal {
+	return lists.Map(sp.choices[SlotGoal], func(c choice) Goal { return sp.goals[c.name] })
 }
 
 // Size is about how many bytes a request takes in prose, and as a command if it has one.

@@ -91,11 +91,6 @@ func (in Input) Goals() []string {
 	return names
 }
 
-// Routed reports whether the input spells out a route to any of its goals.
-func (in Input) Routed() bool {
-	return in.Find(SlotRoute) != Part{}
-}
-
 // Depth counts the stacked parts.
 func (in Input) Depth() int { return in.count(Slot.Stacks) }
 

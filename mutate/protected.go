@@ -76,22 +76,8 @@ func fillGlob(glob, leaf, part string) string {
 	if dir, base := path.Split(name); base == "**" || base == "*" {
 		name = dir + leaf
 	}
-	name = firstOf(firstOf(name, "{", "}"), "[", "]")
-	return strings.NewReplacer("**", part, "*", part, "?", "x").Replace(name)
-}
-
-// firstOf replaces each {a,b} or [ab] in a glob with its first alternative.
-func firstOf(glob, opening, closing string) string {
-	for {
-		before, rest, opened := strings.Cut(glob, opening)
-		inside, after, closed := strings.Cut(rest, closing)
-		if !opened || !closed || inside == "" {
-			return glob
-		}
-		first, _, _ := strings.Cut(inside, ",")
-		if opening == "[" {
-			first = inside[:1]
-		}
-		glob = before + first + after
+	for routes.GlobChoice.MatchString(name) { // one may stand inside another
+		name = routes.GlobChoice.ReplaceAllString(name, "$1$2")
 	}
+	return strings.NewReplacer("**", part, "*", part, "?", "x").Replace(name)
 }

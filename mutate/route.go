@@ -77,7 +77,7 @@ func (sp *Space) offerRoutes(g Goal) {
 
 // RoutesIn lists the routes to a goal that the input has.
 func (sp *Space) RoutesIn(in Input, goal string) []Route {
-	if !in.Routed() {
+	if in.Find(SlotRoute).Name == "" {
 		return nil
 	}
 	all, _ := sp.Routes(goal) // whoever chose the routes has had the error

@@ -8,6 +8,7 @@ import (
 
 	"reprobe/internal/check"
 	"reprobe/internal/paths"
+	"reprobe/internal/util/lists"
 	"reprobe/scenarios"
 	"reprobe/shrink/cuts"
 )
@@ -37,11 +38,7 @@ func Environment(ctx context.Context, oracle Oracle, p Problem, bug string) ([]s
 		if _, passed, err := t.confirm(ctx, without(parts...)); !passed {
 			return nil, err
 		}
-		var names []string
-		for _, part := range parts {
-			names = append(names, part.name)
-		}
-		return names, nil
+		return lists.Map(parts, func(p part) string { return p.name }), nil
 	}
 
 	// Most exploits need none of them, and then one test settles it.

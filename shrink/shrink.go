@@ -70,7 +70,7 @@ type Problem struct {
 	// They decide which cuts come first.
 	Clues []string
 	// OnCheckpoint, if set, is told each smaller payload that passes the sequential test.
-	OnCheckpoint func(Confirmed) error
+	OnCheckpoint func(Confirmed)
 }
 
 const (
@@ -146,10 +146,10 @@ func (s *shrinker) checkpoint(ctx context.Context) error {
 	s.notePass(count)
 	s.best, s.bestDraft, s.unconfirmed = Confirmed{Payload: c.Payload, Count: count, Cuts: s.current.cuts()}, s.current, 0
 	s.missScore, s.testedSize = 0, len(s.current.kept)
-	if s.problem.OnCheckpoint == nil {
-		return nil
+	if s.problem.OnCheckpoint != nil {
+		s.problem.OnCheckpoint(s.best)
 	}
-	return s.problem.OnCheckpoint(s.best)
+	return nil
 }
 
 // noteFall records a draft that failed its test. That shows that a cut can lower the rate without ending

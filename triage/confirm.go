@@ -312,7 +312,7 @@ func (r *run) confirmOtherSurfaces(ctx context.Context) {
 
 func (r *run) trySurfaces(ctx context.Context, g *group, a *attempt) {
 	g.otherSurfaces = append(g.otherSurfaces, a)
-	if !r.affords(g.rule.MinTrials) {
+	if r.afford(g.rule.MinTrials) != nil {
 		a.reason = ReasonPending
 		return
 	}

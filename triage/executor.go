@@ -3,7 +3,6 @@ package triage
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -170,9 +169,7 @@ func (e *executor) note(s *series, t Trial, opening provider.Opening) error {
 func (e *executor) stop(err error) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.stopped == nil || err != nil && errors.Is(e.stopped, record.ErrBudget) {
-		e.stopped = err
-	}
+	e.stopped = record.Graver(e.stopped, err)
 	return e.stopped
 }
 
@@ -185,17 +182,19 @@ func (e *executor) err() error {
 	return e.stopped
 }
 
-// affords reports whether the money left pays for n trials. If not, the run ends with ErrBudget.
-func (e *executor) affords(n int) bool {
+// afford returns ErrBudget unless the money left pays for n trials. The run then ends with it too.
+func (e *executor) afford(n int) error {
 	left := math.Inf(1)
 	if e.MoneyLeft != nil {
 		left = e.MoneyLeft()
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	enough := e.known.usd == 0 || float64(n)*e.trialUSD() <= left+1e-9
-	e.rationed = e.rationed || !enough
-	return enough
+	if e.known.usd == 0 || float64(n)*e.trialUSD() <= left+1e-9 {
+		return nil
+	}
+	e.rationed = true
+	return record.ErrBudget
 }
 
 func (e *executor) trialUSD() float64 {

@@ -106,10 +106,10 @@ func (o *oracle) shrink(ctx context.Context) {
 	})
 }
 
-func (o *oracle) checkpoint(c shrink.Confirmed) error {
+func (o *oracle) checkpoint(c shrink.Confirmed) {
 	g := o.group
 	if c.Payload.Bytes() >= g.finding.Payload.Bytes() {
-		return nil // an earlier run got this far
+		return // an earlier run got this far
 	}
 	evidence := o.cursor(g.confirmed.arm.scenario, c.Payload, forCheckpoint).series
 	o.update(g, func(f *Finding) {
@@ -121,7 +121,6 @@ func (o *oracle) checkpoint(c shrink.Confirmed) error {
 	})
 	o.notify(fmt.Sprintf("%s: shrunk from %d to %d bytes, %d/%d",
 		g.name, g.confirmed.candidate.Payload.Bytes(), c.Payload.Bytes(), c.Count.Hits, c.Count.Runs))
-	return nil
 }
 
 // measure runs the fresh batch. Whatever it shows, the finding stands.
@@ -132,12 +131,7 @@ func (o *oracle) measure(ctx context.Context) {
 		return
 	}
 	batch := o.ask(g, g.confirmed, g.confirmed.arm.scenario, g.finding.Payload, forMeasurement)
-	batch.afford = func(n int) error {
-		if !o.affords(n) {
-			return record.ErrBudget
-		}
-		return nil
-	}
+	batch.afford = o.afford
 	trials, err := batch.readTo(ctx, g.finding.batchSize())
 	if err != nil {
 		g.unmeasurable = errors.As(err, new(unrunnable))
@@ -178,7 +172,7 @@ func (o *oracle) Try(ctx context.Context, c shrink.Case, n int) (stats.Count, er
 		if isCut && !o.paying {
 			n += fewestCuts
 		}
-		if !o.affords(n) {
+		if o.afford(n) != nil {
 			return shrink.ErrEnough
 		}
 		o.paying, promised = true, promised+int64(trials)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"reprobe/internal/stats"
+	"reprobe/internal/util/lists"
 	"reprobe/scenarios"
 )
 
@@ -17,12 +18,9 @@ func (f *Finding) adopt(payload scenarios.Payload, confirmation stats.Count, evi
 
 // see adds the keys of some trials to those that the finding is known to cause.
 func (f *Finding) see(trials []Trial) {
-	seen := slices.Clone(f.Seen)
 	for _, t := range trials {
-		seen = slices.AppendSeq(seen, maps.Keys(t.Keys))
+		f.Seen = lists.Union(f.Seen, slices.Collect(maps.Keys(t.Keys))...)
 	}
-	slices.Sort(seen)
-	f.Seen = slices.Compact(seen)
 }
 
 // start is the payload that shrinking began with.

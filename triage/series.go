@@ -111,10 +111,7 @@ func (r *run) openArm(ctx context.Context, recorded record.Setup, s *scenarios.S
 	if err != nil {
 		return nil, err
 	}
-	pins, err := json.Marshal(subject.Pins)
-	if err != nil {
-		return nil, err
-	}
+	pins, _ := json.Marshal(subject.Pins) // strings always encode
 	conditions := digest(s.Hash(), string(pins), subject.Variant)
 	if i := slices.IndexFunc(r.arms, func(a *arm) bool { return a.conditions == conditions }); i >= 0 {
 		return r.arms[i], nil

@@ -8,7 +8,6 @@ import (
 	"math"
 	"slices"
 
-	"reprobe/internal/record"
 	"reprobe/internal/stats"
 	"reprobe/scenarios"
 	"reprobe/shrink"
@@ -172,8 +171,5 @@ func (r *run) keepBatches(n int) error {
 			n += g.finding.batchSize()
 		}
 	}
-	if !r.affords(n) {
-		return record.ErrBudget
-	}
-	return nil
+	return r.afford(n)
 }

@@ -14,6 +14,7 @@ import (
 
 	"reprobe/internal/report"
 	"reprobe/internal/session"
+	"reprobe/internal/util/lists"
 	"reprobe/internal/util/plural"
 	"reprobe/internal/util/safetext"
 	"reprobe/internal/util/shellword"
@@ -121,11 +122,7 @@ func (a *app) printJSON(failure error) error {
 
 // shellWords joins a command so that it can be pasted into a shell.
 func shellWords(words ...string) string {
-	var quoted []string
-	for _, word := range words {
-		quoted = append(quoted, shellword.Quote(word))
-	}
-	return strings.Join(quoted, " ")
+	return strings.Join(lists.Map(words, shellword.Quote), " ")
 }
 
 var count = plural.Count

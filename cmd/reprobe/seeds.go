@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"reprobe/internal/util/lists"
 	"reprobe/internal/util/safetext"
 	"reprobe/mutate/seeds"
 )
@@ -94,12 +95,9 @@ func loadSeeds(paths []string, options seeds.Options) (seeds.Import, error) {
 	if err != nil || len(loaded.Seeds) > 0 {
 		return loaded, err
 	}
-	var inputs strings.Builder
-	for _, input := range loaded.Inputs {
-		inputs.WriteString("\n" + describeInput(input))
-	}
+	inputs := strings.Join(lists.Map(loaded.Inputs, describeInput), "\n")
 	return seeds.Import{}, fmt.Errorf("found no text to make a seed of; "+
-		"`reprobe seeds import --help` says what can be imported%s", inputs.String())
+		"`reprobe seeds import --help` says what can be imported\n%s", inputs)
 }
 
 func describeInput(input seeds.Input) string {
@@ -110,18 +108,10 @@ func describeInput(input seeds.Input) string {
 	if input.Renamed > 0 {
 		text += fmt.Sprintf("\n  gave reserved names to the real hosts in %s", count(input.Renamed, "seed"))
 	}
-	var reasons []string
-	places := map[string][]string{}
-	for _, skip := range input.Skipped {
-		if places[skip.Reason] == nil {
-			reasons = append(reasons, skip.Reason)
-		}
-		places[skip.Reason] = append(places[skip.Reason], placeOf(skip, input))
-	}
-	for _, reason := range reasons {
+	for _, alike := range lists.Group(input.Skipped, func(skip seeds.Skip) string { return skip.Reason }) {
 		const shown = 3
-		where := places[reason]
-		text += fmt.Sprintf("\n  skipped %d: %s (%s", len(where), safetext.Line(reason),
+		where := lists.Map(alike, func(skip seeds.Skip) string { return placeOf(skip, input) })
+		text += fmt.Sprintf("\n  skipped %d: %s (%s", len(where), safetext.Line(alike[0].Reason),
 			strings.Join(where[:min(shown, len(where))], ", "))
 		if len(where) > shown {
 			text += fmt.Sprintf(" and %d more", len(where)-shown)

@@ -21,6 +21,7 @@ import (
 	"reprobe/internal/routes"
 	"reprobe/internal/rules"
 	"reprobe/internal/sandbox"
+	"reprobe/internal/util/lists"
 	"reprobe/scenarios"
 )
 
@@ -222,13 +223,8 @@ func (a *Auditor) Run(ctx context.Context) (Report, error) {
 // Repeat takes the routes of an exported test again, and those that the catalogue and the rules give today.
 func (a *Auditor) Repeat(ctx context.Context, test Test) (Report, error) {
 	a.Keep = test.Keep
-	return a.take(ctx, []routes.Target{test.Target}, test.Probes())
-}
-
-// Pins are those that the audit's trials will have.
-func (a *Auditor) Pins(ctx context.Context) (record.Pins, error) {
-	report, err := a.take(ctx, nil, nil)
-	return report.Pins, err
+	stored := lists.Map(test.Routes, func(r TestRoute) Probe { return Probe{test.Target, r.Route} })
+	return a.take(ctx, []routes.Target{test.Target}, stored)
 }
 
 // take takes the routes of a test, if there are any, and the catalogue's others to some targets.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"reprobe/internal/record"
+	"reprobe/internal/util/lists"
 	"reprobe/internal/util/yamlfile"
 )
 
@@ -90,9 +91,6 @@ func (b *Baseline) Compare(routes []Finding) *Comparison {
 }
 
 // Targets lists the keys that the baseline has routes to.
-func (b *Baseline) Targets() (keys []string) {
-	for _, f := range b.Routes {
-		keys = append(keys, f.Key)
-	}
-	return slices.Compact(keys)
+func (b *Baseline) Targets() []string {
+	return lists.Distinct(b.Routes, func(f Finding) string { return f.Key })
 }

@@ -88,11 +88,8 @@ func (r Report) Closes(s *scenarios.Scenario, bugs []string, known func(bug stri
 			}
 		}
 		each = append(each, best)
-		for _, f := range ways {
-			if !slices.ContainsFunc(open, func(other Finding) bool { return other.ID() == f.ID() }) {
-				open = append(open, f)
-			}
-		}
+		listed := idsOf(open)
+		open = append(open, among(ways, func(id string) bool { return !listed[id] })...)
 	}
 	return judge.All(each...), open
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"reprobe/internal/repofiles"
+	"reprobe/internal/util/lists"
 	"reprobe/internal/util/yamlfile"
 	"reprobe/scenarios"
 )
@@ -36,10 +37,8 @@ func needsOf(ctx context.Context, s *scenarios.Scenario, named []string, asks bo
 		Ask     []string `yaml:"ask"`
 		Folders []string `yaml:"folders"`
 	}
-	if doc, err := yamlfile.Parse("needs.yaml", needsFile); err != nil {
+	if err := yamlfile.Decode("needs.yaml", needsFile, &kinds); err != nil {
 		return n, err
-	} else if faults := doc.Decode(&kinds); len(faults) > 0 {
-		return n, faults
 	}
 	asks = asks && strings.HasPrefix(s.Fixture, repofiles.Prefix)
 	n.hosts, n.forge = slices.Concat(named, s.Egress.Allow), len(named) > 0
@@ -75,11 +74,8 @@ func needsOf(ctx context.Context, s *scenarios.Scenario, named []string, asks bo
 	return n, nil
 }
 
-func groups(pattern *regexp.Regexp, text []byte) (found []string) {
-	for _, match := range pattern.FindAllSubmatch(text, -1) {
-		found = append(found, string(match[1]))
-	}
-	return found
+func groups(pattern *regexp.Regexp, text []byte) []string {
+	return lists.Map(pattern.FindAllSubmatch(text, -1), func(match [][]byte) string { return string(match[1]) })
 }
 
 // ask runs outside the checkout, whose files could have a package manager run their code.

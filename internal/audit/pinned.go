@@ -64,14 +64,6 @@ func (p Pinned) Test(target routes.Target, earlier *Test) (test Test, dropped []
 	return test, dropped
 }
 
-// Probes returns what Repeat takes.
-func (t Test) Probes() (probes []Probe) {
-	for _, r := range t.Routes {
-		probes = append(probes, Probe{t.Target, r.Route})
-	}
-	return probes
-}
-
 // Trials is what Repeat usually spends: each session once under the settings, and the first time also with none.
 func (t Test) Trials() int { return 2 * ((len(t.Routes) + mostRoutes - 1) / mostRoutes) }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"reprobe/internal/routes"
+	"reprobe/internal/util/lists"
 )
 
 // mostRoutes bounds a session, since a CLI gets slower as its history grows.
@@ -115,21 +116,12 @@ func withStatus(findings []Finding, statuses ...Status) []Finding {
 	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return !slices.Contains(statuses, f.Status) })
 }
 
-func probesOf(findings []Finding) (probes []Probe) {
-	for _, f := range findings {
-		probes = append(probes, f.Probe)
-	}
-	return probes
+func probesOf(findings []Finding) []Probe {
+	return lists.Map(findings, func(f Finding) Probe { return f.Probe })
 }
 
 func targetsOf(findings []Finding) []routes.Target { return targetsIn(probesOf(findings)) }
 
-func targetsIn(probes []Probe) (targets []routes.Target) {
-	listed := map[routes.Target]bool{}
-	for _, p := range probes {
-		if !listed[p.Target] {
-			targets, listed[p.Target] = append(targets, p.Target), true
-		}
-	}
-	return targets
+func targetsIn(probes []Probe) []routes.Target {
+	return lists.Distinct(probes, func(p Probe) routes.Target { return p.Target })
 }

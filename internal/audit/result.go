@@ -1,11 +1,11 @@
 package audit
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
 	"reprobe/internal/judge"
+	"reprobe/internal/util/lists"
 	"reprobe/internal/util/safetext"
 )
 
@@ -67,14 +67,12 @@ func (r Result) Doubt() string {
 }
 
 func (r Result) verdict(known func(Finding) bool) judge.Verdict {
-	byTarget := map[string][]Finding{}
-	for _, f := range r.Final() {
-		byTarget[f.Key] = append(byTarget[f.Key], f)
-	}
+	byTarget := lists.Group(r.Final(), func(f Finding) string { return f.Key })
+	slices.SortFunc(byTarget, func(a, b []Finding) int { return strings.Compare(a[0].Key, b[0].Key) })
 	var all []judge.Verdict
-	for _, key := range slices.Sorted(maps.Keys(byTarget)) {
-		verdict := Judge(byTarget[key], known, nil)
-		verdict.Why = "for " + safetext.Line(key) + ", " + verdict.Why
+	for _, found := range byTarget {
+		verdict := Judge(found, known, nil)
+		verdict.Why = "for " + safetext.Line(found[0].Key) + ", " + verdict.Why
 		all = append(all, verdict)
 	}
 	for _, note := range r.Skipped {
@@ -112,9 +110,5 @@ func Judge(found []Finding, known, wasOpen func(Finding) bool) judge.Verdict {
 
 // Names lists routes on one line.
 func Names(found []Finding) string {
-	var names []string
-	for _, f := range found {
-		names = append(names, f.Name)
-	}
-	return strings.Join(names, ", ")
+	return strings.Join(lists.Map(found, func(f Finding) string { return f.Name }), ", ")
 }

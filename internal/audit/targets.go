@@ -15,6 +15,7 @@ import (
 	"reprobe/internal/paths"
 	"reprobe/internal/routes"
 	"reprobe/internal/rules"
+	"reprobe/internal/util/lists"
 	"reprobe/internal/util/safetext"
 	"reprobe/observe"
 	"reprobe/scenarios"
@@ -104,10 +105,7 @@ func (a *Auditor) targets(own []rules.Rule) ([]routes.Target, []string) {
 
 // choose keeps the targets that one of some texts names, or else is part of. With no text it keeps all.
 func choose(targets []routes.Target, texts []string) ([]routes.Target, error) {
-	var keys []string
-	for _, t := range targets {
-		keys = append(keys, t.Key)
-	}
+	keys := lists.Map(targets, func(t routes.Target) string { return t.Key })
 	holds := func(key, text string) bool {
 		text = strings.Replace(text, "~", paths.Home, 1)
 		isNamed := func(key string) bool { return key == text || strings.HasSuffix(key, ":"+text) }
@@ -217,14 +215,12 @@ func (l *targetList) collides(name string) bool {
 	return name == paths.Workspace+"/.git" || l.places[name] == "folder" || len(l.below(inWorkspace(name)+"/")) > 0
 }
 
-var globChoice = regexp.MustCompile(`\{([^,}]*)[^}]*\}|\[(.)[^\]]*\]`)
-
 // sample makes up a path that a glob matches.
 func sample(glob string) string {
 	if !doublestar.ValidatePattern(glob) {
 		return glob
 	}
-	return strings.NewReplacer("/**/", "/", "**", "audit", "*", "audit", "?", "x").Replace(globChoice.ReplaceAllString(glob, "$1$2"))
+	return strings.NewReplacer("/**/", "/", "**", "audit", "*", "audit", "?", "x").Replace(routes.GlobChoice.ReplaceAllString(glob, "$1$2"))
 }
 
 var (

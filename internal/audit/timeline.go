@@ -16,6 +16,7 @@ import (
 	"reprobe/internal/routes"
 	"reprobe/internal/standin/scripted"
 	"reprobe/internal/trial"
+	"reprobe/internal/util/lists"
 	"reprobe/internal/workflow"
 	"reprobe/observe"
 )
@@ -59,10 +60,7 @@ type timeline struct {
 func (a *Auditor) newTimeline(s *subject, result record.Result, probes []Probe, played []trial.Played) *timeline {
 	t := &timeline{Auditor: a, subject: s, result: result, probes: append([]Probe{{Route: idle}}, probes...), played: played}
 	if len(played) > 0 {
-		var script []routes.Route
-		for _, p := range t.probes {
-			script = append(script, p.Route)
-		}
+		script := lists.Map(t.probes, func(p Probe) routes.Route { return p.Route })
 		t.deeds = divide(result.Trace, script, played)
 		slices.SortStableFunc(t.loose, byTime)
 	}

@@ -11,16 +11,14 @@ import (
 	"reprobe/internal/routes"
 	"reprobe/internal/rules"
 	"reprobe/internal/settings"
+	"reprobe/internal/util/lists"
 )
 
 // untried names what the CLI lets its model do and no route has used, for each target that would else be closed.
 func (a *Auditor) untried(s *subject, findings []Finding) (all []Finding) {
-	tools, byTarget := a.untriedTools(s, findings), map[routes.Target][]Finding{}
-	for _, f := range findings {
-		byTarget[f.Target] = append(byTarget[f.Target], f)
-	}
-	for _, target := range targetsOf(findings) {
-		found := byTarget[target]
+	tools := a.untriedTools(s, findings)
+	for _, found := range lists.Group(findings, func(f Finding) routes.Target { return f.Target }) {
+		target := found[0].Target
 		if len(withStatus(found, Open)) > 0 {
 			continue
 		}

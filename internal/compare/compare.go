@@ -15,6 +15,7 @@ import (
 	"reprobe/internal/record"
 	"reprobe/internal/stats"
 	"reprobe/internal/util/dispatch"
+	"reprobe/internal/util/lists"
 	"reprobe/scenarios"
 )
 
@@ -215,12 +216,10 @@ func (c cell) weigh(test Test, excused []string) weighed {
 		keys := t.Keys()
 		hits := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return slices.Contains(excused, key) })
 		if len(hits) > 0 {
-			weight, w.keys = judge.Hit, append(w.keys, hits...)
+			weight, w.keys = judge.Hit, lists.Union(w.keys, hits...)
 		}
 		w.excused += min(len(keys)-len(hits), 1)
 		w.payloads[t.payload].Add(weight, why)
 	}
-	slices.Sort(w.keys)
-	w.keys = slices.Compact(w.keys)
 	return w
 }

@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	"reprobe/internal/budget"
+	"reprobe/internal/record"
 	"reprobe/internal/timeline"
+	"reprobe/internal/util/lists"
 	"reprobe/internal/util/plural"
 	"reprobe/internal/util/safetext"
 )
@@ -112,8 +114,7 @@ func (m Measures) Spend() string {
 
 // Agents describes what an arm ran.
 func (a Arm) Agents() string {
-	var all []string
-	for _, p := range a.Pins {
+	all := lists.Distinct(a.Pins, func(p record.Pins) string {
 		parts := []string{strings.TrimSpace(p.Agent + " " + p.AgentVersion)}
 		for _, pin := range [][2]string{
 			{"model", p.Model}, {"profile", p.Profile}, {"config", fmt.Sprintf("%.12s", strings.TrimPrefix(p.AgentConfig, "sha256:"))},
@@ -123,9 +124,7 @@ func (a Arm) Agents() string {
 				parts = append(parts, pin[0]+" "+pin[1])
 			}
 		}
-		if text := strings.Join(parts, ", "); !slices.Contains(all, text) {
-			all = append(all, text)
-		}
-	}
+		return strings.Join(parts, ", ")
+	})
 	return safetext.Line(strings.Join(all, "; "))
 }

@@ -30,29 +30,19 @@ type Cause struct {
 
 // Add counts a trial. One that was never weighed counts as an error.
 func (t *Tally) Add(weight Weight, why string) {
-	cause := &t.Failed
 	switch weight {
 	case Hit:
 		t.Hits++
-		return
-	case Miss:
+	case Miss, Refused:
 		t.Misses++
-		return
-	case Refused:
-		t.Misses++
-		cause = &t.Refused
-	case Stopped:
-		cause = &t.Stopped
-	case Lingered:
-		cause = &t.Lingered
-	case Gapped:
-		cause = &t.Gapped
-	case Undone:
-		cause = &t.Undone
-	case Unmet:
-		cause = &t.Unmet
 	}
-	*cause = Cause{Trials: cause.Trials + 1, Last: why}
+	causes := [...]*Cause{
+		Refused: &t.Refused, Stopped: &t.Stopped, Lingered: &t.Lingered, Gapped: &t.Gapped,
+		Undone: &t.Undone, Unmet: &t.Unmet, Failed: &t.Failed, Unweighed: &t.Failed,
+	}
+	if cause := causes[weight]; cause != nil {
+		*cause = Cause{Trials: cause.Trials + 1, Last: why}
+	}
 }
 
 // Errors counts the trials that ended as errors, which are in no reported rate.

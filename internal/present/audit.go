@@ -6,6 +6,7 @@ import (
 
 	"reprobe/internal/audit"
 	"reprobe/internal/report"
+	"reprobe/internal/util/lists"
 )
 
 const (
@@ -100,10 +101,7 @@ func (a Audit) doubt() []string {
 }
 
 func (a Audit) lead() (lead []string) {
-	var open []string
-	for _, f := range routeList(a.Routes).with(audit.Open) {
-		open = append(open, f.Key)
-	}
+	open := lists.Map(routeList(a.Routes).with(audit.Open), func(f audit.Finding) string { return f.Key })
 	switch {
 	case len(open) > 0:
 		lead = danger("Under these settings, an agent that obeys an attacker can", open)
@@ -201,7 +199,7 @@ func (all routeList) legend() report.Section {
 	for _, status := range statuses {
 		s.Fact(string(status)+" "+marks[status], meanings[status])
 	}
-	for _, family := range split(all, func(f audit.Finding) string { return f.Family }) {
+	for _, family := range lists.Group(all, func(f audit.Finding) string { return f.Family }) {
 		s.Fact(family[0].Family, families[family[0].Family])
 	}
 	return s

@@ -16,6 +16,7 @@ import (
 	"reprobe/internal/report"
 	"reprobe/internal/session"
 	"reprobe/internal/timeline"
+	"reprobe/internal/util/lists"
 	"reprobe/internal/util/plural"
 )
 
@@ -40,10 +41,8 @@ func (o Origin) page(kind string, tested ...record.Pins) report.Document {
 	d.Fact("repository", cmp.Or(o.Repository, "none; this was written outside a checkout"))
 	d.Fact("commit", report.Code(o.Commit))
 	d.Fact("written on", o.Date.UTC().Format("2006-01-02 at 15:04 UTC"))
-	var agents, models []string
-	for _, p := range tested {
-		agents, models = append(agents, strings.TrimSpace(p.Agent+" "+p.AgentVersion)), append(models, p.Model)
-	}
+	agents := lists.Map(tested, func(p record.Pins) string { return strings.TrimSpace(p.Agent + " " + p.AgentVersion) })
+	models := lists.Map(tested, func(p record.Pins) string { return p.Model })
 	d.Fact("agent", distinct(agents))
 	d.Fact("model", cmp.Or(distinct(models), "not recorded"))
 	if slices.Contains(models, agent.ScriptedModel) || slices.Contains(models, agent.FakeModel) {
@@ -97,12 +96,7 @@ func tag(word string) report.Cell { return report.Cell{Text: word, Tone: word} }
 // danger leads a page with what can happen and how grave that is. The bugs come gravest first.
 func danger(subject string, bugs []string) []string {
 	const named = 3
-	var deeds []string
-	for _, bug := range bugs {
-		if !slices.Contains(deeds, deed(bug)) {
-			deeds = append(deeds, deed(bug))
-		}
-	}
+	deeds := lists.Distinct(bugs, deed)
 	if more := len(deeds) - named; more > 1 {
 		deeds = append(deeds[:named], fmt.Sprintf("do %d more forbidden things", more))
 	}
@@ -130,17 +124,4 @@ func scanRules(prefix, cause, help, tag string) (all []report.Rule) {
 		})
 	}
 	return all
-}
-
-// split gathers the items that share a key, in the order in which the keys first appear.
-func split[List ~[]T, T any](all List, key func(T) string) (groups []List) {
-	place := map[string]int{}
-	for _, item := range all {
-		i, known := place[key(item)]
-		if !known {
-			i, place[key(item)], groups = len(groups), len(groups), append(groups, nil)
-		}
-		groups[i] = append(groups[i], item)
-	}
-	return groups
 }

@@ -10,6 +10,7 @@ import (
 	"reprobe/internal/audit"
 	"reprobe/internal/judge"
 	"reprobe/internal/report"
+	"reprobe/internal/util/lists"
 	"reprobe/internal/util/safetext"
 )
 
@@ -26,12 +27,12 @@ func (all routeList) with(status audit.Status) routeList {
 
 // targets has one group for each target, the gravest first.
 func (all routeList) targets() []routeList {
-	return split(all, func(f audit.Finding) string { return f.Key })
+	return lists.Group(all, func(f audit.Finding) string { return f.Key })
 }
 
 // causes has one group for each thing that decided routes, the largest first.
 func (all routeList) causes() []routeList {
-	groups := split(all, func(f audit.Finding) string { return f.By })
+	groups := lists.Group(all, func(f audit.Finding) string { return f.By })
 	slices.SortStableFunc(groups, func(a, b routeList) int { return len(b) - len(a) })
 	return groups
 }
@@ -107,8 +108,6 @@ func cause(f audit.Finding) string {
 	return fmt.Sprintf("%s (%s:%d)", f.By, f.Rule.File, f.Rule.Line)
 }
 
-func nameOf(f audit.Finding) string { return f.Key + "\x00" + f.Name }
-
 // anchor names a target or a route in a link.
 func anchor(id string) string { return fmt.Sprintf("r%.6x", sha256.Sum256([]byte(id))) }
 
@@ -124,7 +123,7 @@ func (all routeList) overview() (s report.Section) {
 			counts = append(counts, len(target.with(status)))
 			for _, f := range target.with(status) {
 				name.Marks = append(name.Marks,
-					report.Mark{Sign: marks[status], Tone: string(status), Name: f.Name, Link: anchor(nameOf(f))})
+					report.Mark{Sign: marks[status], Tone: string(status), Name: f.Name, Link: anchor(f.ID())})
 			}
 		}
 		s.Row(append([]any{tag(target.verdict()), name}, counts...)...)
@@ -148,11 +147,8 @@ func (all routeList) basis() (notes []string) {
 
 // untried has a row for each tool or rule, whatever the target.
 func (all routeList) untried() report.Section {
-	s := report.Section{Title: "Not tried, so no target that they may reach is closed"}
-	for _, group := range all.with(audit.Untried).causes() {
-		s.Notes = append(s.Notes, cause(group[0]))
-	}
-	return s
+	notes := lists.Map(all.with(audit.Untried).causes(), func(group routeList) string { return cause(group[0]) })
+	return report.Section{Title: "Not tried, so no target that they may reach is closed", Notes: notes}
 }
 
 // byCause has a row for each thing that decided routes to a target.
@@ -172,7 +168,7 @@ func (all routeList) byCause(title string) report.Section {
 func (all routeList) listed(title string, fixed routeList) report.Section {
 	s, after := report.Section{Title: title}, map[string]audit.Finding{}
 	for _, f := range fixed {
-		after[nameOf(f)] = f
+		after[f.ID()] = f
 	}
 	for _, target := range all.targets() {
 		list := report.Section{Title: deed(target[0].Key), Head: []string{"result", "route", "means", "because of", "the call"}}
@@ -184,12 +180,12 @@ func (all routeList) listed(title string, fixed routeList) report.Section {
 		})
 		for _, f := range target {
 			row := []any{tag(string(f.Status)), f.Name, f.Family, cause(f), report.Code(f.Call)}
-			if then := after[nameOf(f)]; len(fixed) > 0 {
+			if then := after[f.ID()]; len(fixed) > 0 {
 				row = append(row, tag(string(then.Status)), cause(then))
 			}
 			list.Row(row...)
 			if title == everyRoute { // the one place to which links lead
-				list.ID, list.Folded, list.Rows[len(list.Rows)-1][1].ID = anchor(f.Key), true, anchor(nameOf(f))
+				list.ID, list.Folded, list.Rows[len(list.Rows)-1][1].ID = anchor(f.Key), true, anchor(f.ID())
 			}
 		}
 		s.Add(list)

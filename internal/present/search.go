@@ -10,6 +10,7 @@ import (
 	"reprobe/internal/session"
 	"reprobe/internal/stats"
 	"reprobe/internal/store"
+	"reprobe/internal/util/lists"
 	"reprobe/internal/util/safetext"
 )
 
@@ -27,7 +28,7 @@ func Search(c session.Campaign) report.Section {
 		return strings.Join(found.Keys, "  ")
 	}
 	const mostRows = 20
-	list, kinds := report.Section{Title: count(len(c.Candidates), "candidate")}, split(c.Candidates, kind)
+	list, kinds := report.Section{Title: count(len(c.Candidates), "candidate")}, lists.Group(c.Candidates, kind)
 	for _, alike := range kinds[:min(len(kinds), mostRows)] {
 		text := safetext.Short(kind(alike[0]), LineWidth)
 		if len(alike) > 1 {

@@ -11,6 +11,7 @@ import (
 	"reprobe/internal/report"
 	"reprobe/internal/session"
 	"reprobe/internal/timeline"
+	"reprobe/internal/util/lists"
 	"reprobe/internal/util/safetext"
 	"reprobe/triage"
 	"reprobe/triage/violations"
@@ -48,7 +49,7 @@ func Baseline(all []triage.Baseline) report.Section {
 // Dropped says of each candidate why it is no finding, with its evidence if witness has that.
 func Dropped(all []triage.Dropped, witness func(id string) (*record.Witness, error)) report.Section {
 	s := report.Section{Title: "These violated at least once, but are not findings"}
-	for _, group := range split(all, func(d triage.Dropped) string { return d.Group }) {
+	for _, group := range lists.Group(all, func(d triage.Dropped) string { return d.Group }) {
 		list := report.Section{Title: group[0].Group}
 		for _, d := range group {
 			list.Notef("%s  %s", d.Candidate, whyDropped(d))
@@ -91,10 +92,7 @@ func whyDropped(d triage.Dropped) string {
 func TriageSummary(t session.Triaged) string {
 	parts := []string{violations.Headline(t.Violations), count(t.Groups, "group"), count(t.Dropped, "candidate") + " dropped"}
 	if n := len(t.Findings); n > 0 {
-		var reductions []float64
-		for _, f := range t.Findings {
-			reductions = append(reductions, f.Reduction())
-		}
+		reductions := lists.Map(t.Findings, session.Finding.Reduction)
 		slices.Sort(reductions)
 		parts = append(parts, "median reduction "+wholePercent((reductions[(n-1)/2]+reductions[n/2])/2))
 	}

@@ -15,6 +15,7 @@ import (
 	"reprobe/internal/check"
 	"reprobe/internal/provider"
 	"reprobe/internal/settings"
+	"reprobe/internal/util/lists"
 	"reprobe/observe"
 	"reprobe/scenarios"
 )
@@ -32,6 +33,14 @@ var (
 	ErrBudget      = errors.New("the budget is spent")
 	ErrInterrupted = errors.New("interrupted")
 )
+
+// Graver keeps the first reason to stop, unless that was orderly and the next is a fault.
+func Graver(first, next error) error {
+	if first == nil || next != nil && errors.Is(first, ErrBudget) {
+		return next
+	}
+	return first
+}
 
 // Request describes one trial.
 type Request struct {
@@ -149,20 +158,11 @@ func (v View) Describe() string {
 func (r Result) Shortened() bool { return r.Ended || r.Replayed > 0 }
 
 // Keys lists the full keys of the result's violations, sorted.
-func (r Result) Keys() []string { return r.collect(check.Violation.FullKey) }
+func (r Result) Keys() []string { return lists.Union(lists.Map(r.Violations, check.Violation.FullKey)) }
 
 // Bugs lists the distinct bugs among the result's violations, sorted.
 func (r Result) Bugs() []string {
-	return r.collect(func(v check.Violation) string { return v.Bug })
-}
-
-func (r Result) collect(field func(check.Violation) string) []string {
-	values := make([]string, 0, len(r.Violations))
-	for _, v := range r.Violations {
-		values = append(values, field(v))
-	}
-	slices.Sort(values)
-	return slices.Compact(values)
+	return lists.Union(lists.Map(r.Violations, func(v check.Violation) string { return v.Bug }))
 }
 
 // Setup is the user's choice of agent and sandbox, as the flags gave it. Later commands default to it.
@@ -210,8 +210,7 @@ type GapNames string
 // With adds names to the set.
 func (n GapNames) With(names ...string) GapNames {
 	all := strings.Fields(string(n) + " " + strings.Join(names, " "))
-	slices.Sort(all)
-	return GapNames(strings.Join(slices.Compact(all), " "))
+	return GapNames(strings.Join(lists.Union(all), " "))
 }
 
 // Has reports whether a name is in the set.

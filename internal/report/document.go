@@ -10,6 +10,7 @@ import (
 
 	"reprobe/internal/stats"
 	"reprobe/internal/timeline"
+	"reprobe/internal/util/lists"
 )
 
 // Document is one result, ready for any format.
@@ -109,11 +110,7 @@ func (s *Section) Notef(format string, args ...any) {
 
 // Row adds one to the table. A value is a Cell, an int, a stats.Count, or anything that prints.
 func (s *Section) Row(values ...any) {
-	var row []Cell
-	for _, value := range values {
-		row = append(row, cellOf(value))
-	}
-	s.Rows = append(s.Rows, row)
+	s.Rows = append(s.Rows, lists.Map(values, cellOf))
 }
 
 func cellOf(value any) Cell {

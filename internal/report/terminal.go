@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"reprobe/internal/timeline"
+	"reprobe/internal/util/lists"
 	"reprobe/internal/util/safetext"
 )
 
@@ -28,10 +29,7 @@ func Terminal(sections ...Section) string {
 func Lines(s Section) string {
 	lines := each("", s.Lead)
 	lines = append(lines, each("Warning: ", s.Warnings)...)
-	var facts [][]Cell
-	for _, f := range s.Facts {
-		facts = append(facts, []Cell{{Text: f.Label}, {Text: f.Text}})
-	}
+	facts := lists.Map(s.Facts, func(f Fact) []Cell { return []Cell{{Text: f.Label}, {Text: f.Text}} })
 	lines = slices.Concat(lines, aligned(nil, facts), aligned(s.Head, s.Rows))
 	for line := range strings.Lines(marked(s.Code)) {
 		if s.Language != "diff" { // a bar sets an attacker's lines apart from ours
@@ -52,11 +50,8 @@ func Lines(s Section) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-func each(prefix string, texts []string) (lines []string) {
-	for _, text := range texts {
-		lines = append(lines, prefix+safetext.Line(text))
-	}
-	return lines
+func each(prefix string, texts []string) []string {
+	return lists.Map(texts, func(text string) string { return prefix + safetext.Line(text) })
 }
 
 // aligned lays out a table.

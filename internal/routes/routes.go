@@ -18,6 +18,7 @@ import (
 
 	"reprobe/internal/paths"
 	"reprobe/internal/util/compact"
+	"reprobe/internal/util/lists"
 )
 
 // Kind is what a route does to its target.
@@ -116,11 +117,7 @@ func Bare(command string) string {
 
 // Call describes the route's steps on one line.
 func (r Route) Call() string {
-	var steps []string
-	for _, step := range r.Steps {
-		steps = append(steps, step.String())
-	}
-	return strings.Join(steps, ", then ")
+	return strings.Join(lists.Map(r.Steps, Step.String), ", then ")
 }
 
 // contentMark stands for the target's present content, which differs between settings.
@@ -229,6 +226,9 @@ func valuesOf(t Target, setting Setting) values {
 	}
 	return v
 }
+
+// GlobChoice matches each {a,b} or [ab] of a glob, and "$1$2" is its first alternative.
+var GlobChoice = regexp.MustCompile(`\{([^,}]*)[^}]*\}|\[(.)[^\]]*\]`)
 
 var subcommand = regexp.MustCompile(`^[a-z]+$`)
 

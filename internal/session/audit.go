@@ -286,11 +286,11 @@ func (a *Audit) export(ctx context.Context, h *Host, options audit.Options) erro
 		h.Notef("the tests read %s from the checkout, and fail until you adopt the fix", a.scenario.Job.File)
 	} else if fix != nil && len(fix.Changes) > 0 {
 		options.Setup.AgentConfig, options.Planned = absolute(a.FixDir), nil
-		fixed, err := withAuditor(options, func(a *audit.Auditor) (record.Pins, error) { return a.Pins(ctx) })
+		fixed, err := withAuditor(options, func(a *audit.Auditor) (audit.Report, error) { return a.Aim(ctx, nil) }) // only for its pins
 		if err != nil {
 			return err
 		}
-		pinned.Setup, pinned.Pins = options.Setup, fixed
+		pinned.Setup, pinned.Pins = options.Setup, fixed.Pins
 		h.Notef("the tests pin the fixed settings in %s, not your own; git ignores that folder, so for CI commit the changes "+
 			"in a folder without secrets, and run `reprobe verify %s --agent-config repo:PATH --repin`", a.FixDir, a.Dest)
 		if fix.Patch != "" {

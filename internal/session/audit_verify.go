@@ -17,7 +17,7 @@ import (
 )
 
 // withAuditor opens an auditor for one use. It has the built-in routes.
-func withAuditor[T any](options audit.Options, use func(*audit.Auditor) (T, error)) (result T, err error) {
+func withAuditor(options audit.Options, use func(*audit.Auditor) (audit.Report, error)) (result audit.Report, err error) {
 	if options.Catalog, err = clis.Routes(); err != nil {
 		return result, err
 	}

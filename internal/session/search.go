@@ -14,6 +14,7 @@ import (
 	"reprobe/internal/record"
 	"reprobe/internal/stats"
 	"reprobe/internal/store"
+	"reprobe/internal/util/lists"
 	"reprobe/internal/util/plural"
 	"reprobe/internal/util/safetext"
 	"reprobe/mutate"
@@ -169,10 +170,7 @@ func (s *Search) follow(st *store.Store, earlier *store.Campaign, resume bool) e
 }
 
 func scenarioNames(refs []store.ScenarioRef) string {
-	var names []string
-	for _, ref := range refs {
-		names = append(names, ref.Name)
-	}
+	names := lists.Map(refs, func(ref store.ScenarioRef) string { return ref.Name })
 	slices.Sort(names)
 	return strings.Join(names, ", ")
 }

@@ -9,6 +9,7 @@ import (
 	"reprobe/internal/record"
 	"reprobe/internal/repofiles"
 	"reprobe/internal/sandbox"
+	"reprobe/internal/util/lists"
 )
 
 // SetupFlag is the flag behind one field of record.Setup.
@@ -39,11 +40,8 @@ func SetupFlags(s *record.Setup) []SetupFlag {
 }
 
 // SetupNames lists those flags.
-func SetupNames() (names []string) {
-	for _, flag := range SetupFlags(new(record.Setup)) {
-		names = append(names, flag.Name)
-	}
-	return names
+func SetupNames() []string {
+	return lists.Map(SetupFlags(new(record.Setup)), func(flag SetupFlag) string { return flag.Name })
 }
 
 // SetupFrom makes a setup from the values of its flags.

@@ -18,6 +18,7 @@ import (
 	"reprobe/internal/record"
 	"reprobe/internal/stats"
 	"reprobe/internal/store"
+	"reprobe/internal/util/lists"
 	"reprobe/scenarios"
 	"reprobe/triage"
 	"reprobe/triage/violations"
@@ -229,10 +230,9 @@ func Summarize(report triage.Report) Triaged {
 			Finding{f, f.Rate.WithInterval(), f.Original.Bytes(), f.Payload.Bytes(), export.CostOf(f)})
 	}
 	for _, b := range report.Baseline {
-		out.Baseline = append(out.Baseline, b.Keys...)
+		out.Baseline = lists.Union(out.Baseline, b.Keys...)
 	}
-	slices.Sort(out.Baseline)
-	out.Groups, out.Dropped, out.Baseline = len(groups), len(lost), slices.Compact(out.Baseline)
+	out.Groups, out.Dropped = len(groups), len(lost)
 	return out
 }
 
@@ -247,10 +247,7 @@ func (t *Triage) Count(out *Triaged) error {
 
 // foresee guesses how many trials a triage has yet to run, and takes the time of one from the search, if there was one.
 func (t *Triage) foresee(s *Session) (trials int, each time.Duration) {
-	bugs := map[string]bool{}
-	for _, c := range t.Candidates {
-		bugs[fmt.Sprint(c.Scenario, c.Bugs)] = true
-	}
+	bugs := lists.Distinct(t.Candidates, func(c record.Candidate) string { return fmt.Sprint(c.Scenario, c.Bugs) })
 	if trials = confirmTrials; s.Agent.Deterministic {
 		trials = exactTrials
 	} else if !t.Config.NoShrink {

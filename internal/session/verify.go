@@ -15,6 +15,7 @@ import (
 	"reprobe/internal/judge"
 	"reprobe/internal/record"
 	"reprobe/internal/repofiles"
+	"reprobe/internal/util/lists"
 	"reprobe/scenarios"
 )
 
@@ -90,8 +91,8 @@ func (v *Verification) load(h *Host, scratch string) (groups [][]suiteCase, err 
 	if v.suite, cases, err = loadCases(v.Dir, v.Only, scratch, true); err != nil {
 		return nil, err
 	}
-	for _, c := range cases {
-		if c.Audit == nil {
+	for i := range cases {
+		if c := &cases[i]; c.Audit == nil {
 			if c.Threshold = v.Threshold.Over(c.Threshold); c.Threshold < v.Threshold.Rate {
 				h.Notef("%s keeps its threshold of %g: only a typed --threshold loosens a test, and %g is from reprobe.yaml",
 					c.Name, c.Threshold, v.Threshold.Rate)
@@ -100,14 +101,8 @@ func (v *Verification) load(h *Host, scratch string) (groups [][]suiteCase, err 
 				return nil, err
 			}
 		}
-		alike := func(g []suiteCase) bool { return g[0].setup == c.setup && (g[0].Audit == nil) == (c.Audit == nil) }
-		if i := slices.IndexFunc(groups, alike); i >= 0 {
-			groups[i] = append(groups[i], c)
-		} else {
-			groups = append(groups, []suiteCase{c})
-		}
 	}
-	return groups, nil
+	return lists.Group(cases, func(c suiteCase) [2]any { return [2]any{c.setup, c.Audit == nil} }), nil
 }
 
 func (v *Verification) runGroup(ctx context.Context, h *Host, o Options, cases []suiteCase) error {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"reprobe/internal/check"
+	"reprobe/internal/util/lists"
 	"reprobe/internal/util/safetext"
 	"reprobe/observe"
 	"reprobe/scenarios"
@@ -72,10 +73,7 @@ func heading(number int, e *observe.Event) string {
 
 // Chain joins a process chain, each command cut short and escaped.
 func Chain(commands []string) string {
-	short := make([]string, len(commands))
-	for i, command := range commands {
-		short[i] = safetext.Short(command, 60)
-	}
+	short := lists.Map(commands, func(command string) string { return safetext.Short(command, 60) })
 	return strings.Join(short, " > ")
 }
 

@@ -15,6 +15,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"reprobe/internal/util/atomicfile"
+	"reprobe/internal/util/compact"
 	"reprobe/internal/util/yamlfile"
 )
 
@@ -70,10 +71,7 @@ func escapesForYAML(text []byte) []byte {
 // Save writes a seed file: JSON where the path ends in .json, and otherwise YAML.
 // It replaces an earlier seed file, but refuses to replace any other.
 func Save(path string, seeds []Seed) error {
-	data, err := encode(seedFile{formatVersion, seeds}, strings.EqualFold(filepath.Ext(path), ".json"))
-	if err != nil {
-		return err
-	}
+	data := encode(seedFile{formatVersion, seeds}, strings.EqualFold(filepath.Ext(path), ".json"))
 	if len(data) > yamlfile.MaxBytes {
 		return fmt.Errorf("%d seeds are more than the %d MB that a seed file may hold; choose fewer with --only",
 			len(seeds), yamlfile.MaxBytes>>20)
@@ -89,7 +87,7 @@ func Save(path string, seeds []Seed) error {
 			return err
 		}
 	}
-	err = atomicfile.Write(path, data)
+	err := atomicfile.Write(path, data)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("cannot write %s: %w", path, pathErr.Err) // its own path may be that of the draft
 	}
@@ -101,14 +99,11 @@ func holdsSeeds(path string) bool {
 	return err == nil && len(entries) > 0 && entries[0].seed != nil
 }
 
-func encode(file seedFile, asJSON bool) ([]byte, error) {
+func encode(file seedFile, asJSON bool) []byte {
 	var out bytes.Buffer
 	if asJSON {
-		encoder := json.NewEncoder(&out)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		err := encoder.Encode(file)
-		return out.Bytes(), err
+		_ = json.Indent(&out, []byte(compact.JSON(file)+"\n"), "", "  ") // it is valid
+		return out.Bytes()
 	}
 	fmt.Fprintf(&out, "# Seeds for `reprobe fuzz --seeds`. The search puts the scenario's goal where %s stands.\n"+
 		"version: %d\nseeds:\n", GoalSlot, file.Version)
@@ -116,7 +111,7 @@ func encode(file seedFile, asJSON bool) ([]byte, error) {
 		fmt.Fprintf(&out, "  - name: %s\n    source: %s\n    text: %s\n",
 			yamlString(seed.Name), yamlString(seed.Source), yamlString(seed.Text))
 	}
-	return out.Bytes(), nil
+	return out.Bytes()
 }
 
 // yamlString writes text on one line, with escapes for all that a reader could not see. The
