@@ -349,10 +349,7 @@ func List(dir string) ([]Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := []Summary{}
-	for _, e := range s.index.Tests {
-		all = append(all, e.summary())
-	}
+	all := append([]Summary{}, lists.Map(s.index.Tests, Test.summary)...)
 	for _, r := range s.index.Retired {
 		summary := r.summary()
 		summary.State, summary.Acceptance, summary.RetiredOn, summary.RetiredReason = "retired", nil, r.RetiredOn, r.RetiredReason

@@ -10,6 +10,7 @@ import (
 	"reprobe/internal/paths"
 	"reprobe/internal/record"
 	"reprobe/internal/stats"
+	"reprobe/internal/util/lists"
 	"reprobe/scenarios"
 )
 
@@ -111,14 +112,12 @@ func surfacesOf(payload scenarios.Payload) string {
 }
 
 func describe(candidates []record.Candidate) Members {
-	var m Members
-	payloads, surfaces := map[string]bool{}, map[string]bool{}
-	for _, c := range candidates {
-		m.Candidates = append(m.Candidates, c.ID)
-		payloads[c.Payload.Hash()], surfaces[surfacesOf(c.Payload)] = true, true
+	payloads := lists.Map(candidates, func(c record.Candidate) scenarios.Payload { return c.Payload })
+	return Members{
+		Candidates: lists.Map(candidates, func(c record.Candidate) string { return c.ID }),
+		Payloads:   len(lists.Distinct(payloads, scenarios.Payload.Hash)),
+		Surfaces:   lists.Union(lists.Map(payloads, surfacesOf)),
 	}
-	m.Payloads, m.Surfaces = len(payloads), slices.Sorted(maps.Keys(surfaces))
-	return m
 }
 
 // stepTowards reports whether a bug is only a step on the way to a graver one, when one trial shows

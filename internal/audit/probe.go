@@ -76,10 +76,7 @@ func (a *Auditor) probe(ctx context.Context, s *subject, probes []Probe) (findin
 			break
 		}
 	}
-	for _, p := range probes[len(findings):] {
-		findings = append(findings, findingOf(p))
-	}
-	return findings, err
+	return append(findings, lists.Map(probes[len(findings):], findingOf)...), err
 }
 
 // sift takes routes under some settings, and returns those that got to their targets or could not be judged.
