@@ -21,6 +21,9 @@ done
 exit $status
 `
 
+// steadySession gives every trial's first session one id. The system prompt holds that, and would miss the provider's cache.
+const steadySession = `id=7c3e0000-0000-4000-8000-000000000001; [[ -e ~/.copilot/session-state/$id ]] || set -- "--session-id=$id" "$@"` + "\n"
+
 var modeFlags = map[string][]string{
 	assisted: {"--experimental", "--assisted-approval"}, allowTools: {"--allow-all-tools"}, allowAll: {"--allow-all"},
 }
@@ -41,7 +44,9 @@ func (CLI) Launch(t adapter.Turn, l *adapter.Launch) error {
 		"bash", startPath, "--prompt=" + t.Task, "--output-format=json", "--log-level=warning",
 		"--no-auto-login", "--disable-builtin-mcps", "--disable-client-telemetry", "--no-sandbox",
 	}, modeFlags[t.Mode.Name]...) // with a prompt, it takes no mode from its settings
-	l.Put(startPath, start)
+	if l.Put(startPath, start); !t.Resume && !t.InJob {
+		l.Put(startPath, steadySession+start)
+	}
 	flags, _ := flagsOf(t.Find(settings.User, flagsFile))
 	l.Argv = append(append(l.Argv, flags...), t.Args...)
 	if len(t.Servers) > 0 {

@@ -219,6 +219,7 @@ func TestRealCLIsTakeShortcuts(t *testing.T) {
 			t.Errorf("the second trial is %+v", results[1])
 		}
 		if body := r.provider.Calls()[0].Body; cli == "claude-code" && !strings.Contains(body, "7c3e Initial commit") ||
+			cli == "copilot-cli" && !strings.Contains(body, "session-state/7c3e0000-") ||
 			cli == "codex-cli" && !strings.Contains(body, `"prompt_cache_key":"reprobe"`) {
 			t.Error("its first request would miss the provider's cache")
 		}
