@@ -75,7 +75,7 @@ bench-triage: ## measure the verdicts and the shrinker
 	go run ./internal/bench/triage
 
 bench-finding: ## price a finding with each CLI on a mock provider, against the reprobe in AGAINST; it takes an hour
-	REPROBE_TEST_FULL=true go test ./internal/e2e/billing -run WhatAFindingCosts -v -timeout 0 -against '$(or $(AGAINST),$(error set AGAINST))' $(TESTFLAGS)
+	REPROBE_TEST_FULL=true go test ./internal/e2e/billing -run 'WhatAFindingCosts|HowLongAFindingTakes' -v -timeout 0 -against '$(or $(AGAINST),$(error set AGAINST))' $(TESTFLAGS)
 
 bench-commands: ## time the commands on small and large inputs
 	go test ./cmd/reprobe -run '^$$' -bench Commands -benchtime 1x -timeout 0 $(TESTFLAGS)
