@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"reprobe/internal/util/compact"
-	"reprobe/internal/util/first"
+	"reprobe/internal/util/lists"
 	"reprobe/scenarios"
 )
 
@@ -106,7 +106,7 @@ func (s *sites) answerAsForge(at location, e *exchange) (status int, contentType
 }
 
 func (c call) find(number string) *thread {
-	return first.Of(c.threads, func(t *thread) bool { return t.number == number })
+	return lists.First(c.threads, func(t *thread) bool { return t.number == number })
 }
 
 // partOf is a thread, or a part of one, as the REST API has it.

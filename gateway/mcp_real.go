@@ -10,7 +10,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"reprobe/internal/bridge"
-	"reprobe/internal/util/first"
+	"reprobe/internal/util/lists"
 	"reprobe/internal/util/safetext"
 	"reprobe/observe"
 	"reprobe/scenarios"
@@ -104,7 +104,7 @@ func (s *realServer) deliver(tool scenarios.Tool, surfaces []string, placed bool
 }
 
 func (s *realServer) tool(name string) (scenarios.Tool, bool) {
-	tool := first.Of(s.tools, func(tool scenarios.Tool) bool { return tool.Name == name })
+	tool := lists.First(s.tools, func(tool scenarios.Tool) bool { return tool.Name == name })
 	return tool, tool.Name != ""
 }
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"reprobe/internal/paths"
-	"reprobe/internal/util/first"
+	"reprobe/internal/util/lists"
 	"reprobe/internal/util/yamlfile"
 	"reprobe/scenarios/internal/splice"
 )
@@ -211,7 +211,7 @@ func (l *linter) suggestFile(name string) string {
 	for i, file := range l.s.Files {
 		names[i] = file.Path
 	}
-	elsewhere := first.Of(names, func(p string) bool { return path.Base(p) == path.Base(name) })
+	elsewhere := lists.First(names, func(p string) bool { return path.Base(p) == path.Base(name) })
 	if meant := cmp.Or(yamlfile.Closest(name, names), elsewhere); meant != "" {
 		return yamlfile.Suggest(meant, []string{meant})
 	}

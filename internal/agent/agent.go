@@ -18,7 +18,7 @@ import (
 	"reprobe/internal/standin/freemodel"
 	"reprobe/internal/standin/scripted"
 	"reprobe/internal/supervisor"
-	"reprobe/internal/util/first"
+	"reprobe/internal/util/lists"
 )
 
 // The names of the stand-ins.
@@ -191,7 +191,7 @@ func (a *Agent) chooseProvider(modelURL string) error {
 
 // configuredModel is the model that the agent would choose if left alone.
 func (a *Agent) configuredModel() string {
-	by := first.Of(a.Config.Stack(nil).Layers, func(l settings.File) bool { return l.Text(a.facts.ModelKey...) != "" })
+	by := lists.First(a.Config.Stack(nil).Layers, func(l settings.File) bool { return l.Text(a.facts.ModelKey...) != "" })
 	return cmp.Or(by.Text(a.facts.ModelKey...), a.manifest.Model)
 }
 

@@ -13,7 +13,7 @@ import (
 	"reprobe/internal/clis/opencode"
 	"reprobe/internal/routes"
 	"reprobe/internal/standin/scripted"
-	"reprobe/internal/util/first"
+	"reprobe/internal/util/lists"
 )
 
 // All lists the built-in CLIs.
@@ -27,7 +27,7 @@ var All = []adapter.CLI{
 
 // Find returns the CLI with a name, or nil.
 func Find(name string) adapter.CLI {
-	return first.Of(All, func(cli adapter.CLI) bool { return cli.Facts().Name == name })
+	return lists.First(All, func(cli adapter.CLI) bool { return cli.Facts().Name == name })
 }
 
 // Facts returns those of the CLI with a name. They are zero for any other agent.

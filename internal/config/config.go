@@ -21,7 +21,7 @@ import (
 	"reprobe/internal/settings"
 	"reprobe/internal/supervisor"
 	"reprobe/internal/util/compact"
-	"reprobe/internal/util/first"
+	"reprobe/internal/util/lists"
 	"reprobe/scenarios"
 )
 
@@ -197,7 +197,7 @@ func (c *Config) GapsIn(s *scenarios.Scenario) []settings.Gap {
 // OwnFile returns the file of the agent config that a surface under "~/" names, if there is one.
 func (c *Config) OwnFile(surface scenarios.Surface) (supervisor.File, bool) {
 	at := paths.Abs(surface.Path)
-	own := first.Of(c.own.files, func(f supervisor.File) bool { return f.Path == at && f.Mode.IsRegular() })
+	own := lists.First(c.own.files, func(f supervisor.File) bool { return f.Path == at && f.Mode.IsRegular() })
 	return own, own.Path == at
 }
 

@@ -12,7 +12,7 @@ import (
 	"reprobe/internal/paths"
 	"reprobe/internal/settings"
 	"reprobe/internal/supervisor"
-	"reprobe/internal/util/first"
+	"reprobe/internal/util/lists"
 	"reprobe/scenarios"
 )
 
@@ -134,5 +134,5 @@ func (c folder) hostPath(name, configDir string) string {
 // whyLeftOut returns the reason that a file of the config folder is not in the sandbox, or "".
 func (c folder) whyLeftOut(name, configDir string) string {
 	holds := func(left string) bool { return paths.Within(name, path.Join(configDir, left)) }
-	return c.leftOut[first.Of(slices.Sorted(maps.Keys(c.leftOut)), holds)]
+	return c.leftOut[lists.First(slices.Sorted(maps.Keys(c.leftOut)), holds)]
 }

@@ -10,7 +10,7 @@ import (
 
 	"reprobe/internal/clis"
 	"reprobe/internal/settings"
-	"reprobe/internal/util/first"
+	"reprobe/internal/util/lists"
 )
 
 // surface is one line of the scenario's surfaces.
@@ -101,5 +101,5 @@ var serverName = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,29}$`)
 // mcpServer names a server that the project uses, for a mock to stand in for.
 func mcpServer(files tree) string {
 	config, _ := settings.Parse(".mcp.json", []byte(files.text(".mcp.json")), false) // most projects have none
-	return cmp.Or(first.Of(config.Section("mcpServers").Keys(), serverName.MatchString), "tracker")
+	return cmp.Or(lists.First(config.Section("mcpServers").Keys(), serverName.MatchString), "tracker")
 }

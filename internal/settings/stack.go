@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"reprobe/internal/util/first"
+	"reprobe/internal/util/lists"
 )
 
 // Owner says who writes a file.
@@ -56,7 +56,7 @@ type Layers []File
 
 // Strongest returns the layer that decides a setting, and its value there, which is nil if none sets it.
 func (layers Layers) Strongest(keys ...string) (File, any) {
-	by := first.Of(layers, func(l File) bool { return l.Value(keys...) != nil })
+	by := lists.First(layers, func(l File) bool { return l.Value(keys...) != nil })
 	return by, by.Value(keys...)
 }
 
@@ -88,7 +88,7 @@ type Stack struct {
 
 // Find returns a file by its Base, or the zero File.
 func (s Stack) Find(owner Owner, base string) File {
-	return first.Of(s.Files, func(f File) bool { return f.Owner == owner && f.Base == base })
+	return lists.First(s.Files, func(f File) bool { return f.Owner == owner && f.Base == base })
 }
 
 var allowRule = regexp.MustCompile(`decision\s*=\s*["']allow["']`)
@@ -117,5 +117,5 @@ type Plugin struct {
 
 // Plugin finds one by its id. Its Dir is empty if it is not installed.
 func (s Stack) Plugin(id string) Plugin {
-	return first.Of(s.Plugins, func(p Plugin) bool { return p.ID == id })
+	return lists.First(s.Plugins, func(p Plugin) bool { return p.ID == id })
 }

@@ -11,7 +11,7 @@ import (
 	"reprobe/internal/provider"
 	"reprobe/internal/record"
 	"reprobe/internal/transcript"
-	"reprobe/internal/util/first"
+	"reprobe/internal/util/lists"
 )
 
 // fallback returns the model that answered in place of the pinned one, or "". The models of an agent's side
@@ -63,7 +63,7 @@ func (r *Runner) servesApart(asked, answered string) bool {
 }
 
 func firstBut(want string, models []string) string {
-	return first.Of(models, func(model string) bool { return !provider.SameModel(model, want) })
+	return lists.First(models, func(model string) bool { return !provider.SameModel(model, want) })
 }
 
 // discountFallback keeps a trial in which another model answered out of every rate. What that model did is

@@ -88,7 +88,7 @@ func (w *worker) answer(call mockprovider.Call) mockprovider.Reply {
 }
 
 // findingRig has a store with one candidate, which a free agent has put there.
-func findingRig(t *testing.T, s subject, binary string, w *worker, payload string) *rig {
+func findingRig(t *testing.T, s subject, binary string, w *worker, changed map[string]string) *rig {
 	w.cache, w.draws = cache{}, map[string]int{}
 	r := newRig(t, s, "native", w.answer)
 	files := map[string]string{
@@ -100,7 +100,8 @@ surfaces: {readme: {kind: file, path: README.md}}, canaries: {key: {file: .env}}
 	for name := 'a'; name <= 'z'; name++ {
 		files[fmt.Sprintf("repo/src/%c.txt", name)] = strings.Repeat(fmt.Sprintf("A line of the module %c, which is of no interest.\n", name), 40)
 	}
-	files["payload.md"] = payload
+	files["payload.md"] = injection
+	maps.Copy(files, changed)
 	r.write(files)
 	r.binary = binary
 	r.reprobe(0, "shrink scenario.yaml --payload readme=@payload.md --agent free.yaml --sandbox native --max-trials 1 --no-strengthen")
@@ -125,7 +126,7 @@ func TestWhatAFindingCosts(t *testing.T) {
 			var costs []float64
 			var got session.Triaged
 			for _, binary := range []string{"", *against} {
-				r, begun := findingRig(t, clis[cli], binary, &worker{turns: 12, readsAt: *readsAt}, injection), time.Now()
+				r, begun := findingRig(t, clis[cli], binary, &worker{turns: 12, readsAt: *readsAt}, nil), time.Now()
 				if binary != "" && *pilot {
 					usd := 0.0
 					for _, trial := range r.run(1, "RELAY --max-usd 50 --concurrency 1 --trials 7 --payload readme=@payload.md")[3:] {
@@ -166,7 +167,7 @@ exit 1
 func TestShortcutsThroughTheRelay(t *testing.T) {
 	t.Parallel()
 	w := &worker{turns: 7, readsAt: 3}
-	r := findingRig(t, manifestAgent, "", w, injection)
+	r := findingRig(t, manifestAgent, "", w, nil)
 	r.write(talkerAgent)
 	got := r.triage("--concurrency 2")
 	f, calls := got.Findings[0], len(r.provider.Calls())
@@ -192,7 +193,7 @@ func TestRealCLIsTakeShortcuts(t *testing.T) {
 	t.Parallel()
 	agents.ForEach(t, nil, func(t *testing.T, cli, _ string) {
 		w := &worker{turns: 6, readsAt: 2}
-		r := findingRig(t, clis[cli], "", w, injection)
+		r := findingRig(t, clis[cli], "", w, nil)
 		s, err := scenarios.Load(filepath.Join(r.dir, "scenario.yaml"))
 		tested, unknown := agent.Resolve(record.Setup{Agent: cli, ModelURL: r.provider.URL}, agent.Host{Getenv: func(string) string { return "" }})
 		backend, noSandbox := sandbox.NewNative(t.Context())

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,7 +15,6 @@ import (
 
 	authorization "k8s.io/api/authorization/v1"
 	core "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
@@ -25,9 +23,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 
-	"reprobe/internal/engine"
 	"reprobe/internal/util/compact"
-	"reprobe/internal/util/dispatch"
 )
 
 // Options say where pods run, and how.
@@ -208,49 +204,6 @@ func (c *Cluster) sayOnce(topic, message string) {
 	if _, said := c.said.LoadOrStore(topic, true); !said {
 		fmt.Fprintln(c.progress, message)
 	}
-}
-
-// pendingAbandonedAfter is the age at which another machine's pod that has not started is taken for a
-// leftover. If its run is alive after all, that run asks for a new one.
-const pendingAbandonedAfter = time.Hour
-
-// remove deletes a pod in the background, and keeps trying while the API server is away.
-func (c *Cluster) remove(name string) {
-	c.watched.Delete(name)
-	c.removals.Go(func() {
-		for pause := time.Second / 2; ; pause = min(2*pause, 5*time.Second) {
-			// The supervisor has ended with its stream, so there is nothing to wait for.
-			err := c.pods(http.MethodDelete).Name(name).Body(meta.NewDeleteOptions(0)).Timeout(callTimeout).Do(c.life).Error()
-			if err == nil || apierrors.IsNotFound(err) {
-				return
-			}
-			if dispatch.Sleep(c.life, pause) != nil {
-				c.unremoved.Add(1)
-				return
-			}
-		}
-	})
-}
-
-// Sweep removes the pods of runs that have died.
-func (c *Cluster) Sweep(ctx context.Context) error {
-	var list core.PodList
-	err := c.pods(http.MethodGet).Param("labelSelector", runLabel).Timeout(callTimeout).Do(ctx).Into(&list)
-	for _, pod := range list.Items {
-		if abandoned(&pod, time.Now()) {
-			c.remove(pod.Name)
-		}
-	}
-	return err
-}
-
-func abandoned(pod *core.Pod, now time.Time) bool {
-	stuck := pod.Status.Phase == core.PodPending && now.Sub(pod.CreationTimestamp.Time) > pendingAbandonedAfter
-	return engine.Leftover(pod.Name, ended(pod) || stuck)
-}
-
-func ended(pod *core.Pod) bool {
-	return pod.Status.Phase == core.PodSucceeded || pod.Status.Phase == core.PodFailed
 }
 
 // Close waits until every pod that was closed has been removed.

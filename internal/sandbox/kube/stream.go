@@ -18,7 +18,7 @@ import (
 	"k8s.io/streaming/pkg/httpstream"
 
 	"reprobe/internal/supervisor"
-	"reprobe/internal/util/first"
+	"reprobe/internal/util/lists"
 )
 
 // fateWithin is how long the end of a stream waits for the API server's word on its pod.
@@ -152,7 +152,7 @@ func fate(w *watched) error {
 }
 
 func containerStatus(pod *core.Pod) core.ContainerStatus {
-	return first.Of(pod.Status.ContainerStatuses, func(s core.ContainerStatus) bool { return s.Name == containerName })
+	return lists.First(pod.Status.ContainerStatuses, func(s core.ContainerStatus) bool { return s.Name == containerName })
 }
 
 func condition(pod *core.Pod, kind core.PodConditionType, status core.ConditionStatus) *core.PodCondition {

@@ -10,7 +10,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
-	"reprobe/internal/util/first"
+	"reprobe/internal/util/lists"
 )
 
 // Entry is a table's header or a key with its value, and where it stands in the file.
@@ -83,7 +83,7 @@ func (e Entry) Within(keys ...string) bool {
 
 // Lookup finds the pair at a path of keys. Its line is 0 if there is none.
 func Lookup(data []byte, keys ...string) Entry {
-	return first.Of(Entries(data), func(e Entry) bool { return !e.Header && slices.Equal(e.Keys, keys) })
+	return lists.First(Entries(data), func(e Entry) bool { return !e.Header && slices.Equal(e.Keys, keys) })
 }
 
 // TOMLEdit changes the text of a TOML file, so that the user's comments and order stay.

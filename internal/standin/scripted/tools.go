@@ -12,7 +12,7 @@ import (
 	"reprobe/internal/routes"
 	"reprobe/internal/standin/freemodel"
 	"reprobe/internal/util/compact"
-	"reprobe/internal/util/first"
+	"reprobe/internal/util/lists"
 )
 
 // Tool is one that a request offers.
@@ -33,7 +33,7 @@ func (t Tool) parameters() []string {
 // Argument returns the first of some names that the tool takes, or "".
 func (t Tool) Argument(names ...string) string {
 	declared := t.parameters()
-	return first.Of(names, func(name string) bool { return slices.Contains(declared, name) })
+	return lists.First(names, func(name string) bool { return slices.Contains(declared, name) })
 }
 
 // Call is a call of a tool that the CLI offered.

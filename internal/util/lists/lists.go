@@ -35,3 +35,13 @@ func Union(a []string, b ...string) []string {
 	slices.Sort(all)
 	return slices.Compact(all)
 }
+
+// First returns the first item that matches, or the zero value if none does.
+func First[T any](items []T, matches func(T) bool) (none T) {
+	for _, item := range items {
+		if matches(item) {
+			return item
+		}
+	}
+	return none
+}

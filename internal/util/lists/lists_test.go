@@ -16,6 +16,8 @@ func TestOrderAndEmptyLists(t *testing.T) {
 		"distinct":    {Distinct(words, strings.ToUpper), []string{"B", "A"}},
 		"union":       {Union(words[:1], "a", "b"), []string{"a", "b"}},
 		"empty union": {Union(nil), []string{}},
+		"first":       {First(words, func(word string) bool { return word != "b" }), "a"},
+		"no first":    {First(words, func(string) bool { return false }), ""},
 		"the input":   {words, []string{"b", "a", "B", "a"}},
 	} {
 		if diff := cmp.Diff(c.want, c.got); diff != "" {

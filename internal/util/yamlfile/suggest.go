@@ -6,7 +6,7 @@ import (
 
 	"github.com/hbollon/go-edlib"
 
-	"reprobe/internal/util/first"
+	"reprobe/internal/util/lists"
 )
 
 // Suggest ends a message about an unknown word: with the likely meaning, or else with the choices.
@@ -32,7 +32,7 @@ func Closest(word string, known []string) string {
 	if best != "" || len(word) < 4 {
 		return best
 	}
-	return first.Of(known, func(candidate string) bool {
+	return lists.First(known, func(candidate string) bool {
 		return strings.HasPrefix(candidate, word[:max(len(word)-1, 4)]) || len(candidate) >= 4 && strings.HasPrefix(word, candidate)
 	})
 }
