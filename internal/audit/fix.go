@@ -185,10 +185,17 @@ func (f *fixer) under(changes []rules.Change) (*subject, error) {
 	setup.AgentConfig, _ = filepath.Abs(f.fix.Dir) // CheckFixDir has looked at it
 	s, err := f.openSubject(setup, host, files.applied(f.subject.workspace))
 	if err == nil {
-		s.memory = f.remembered(files.content())
+		s.memory, s.HooksWork = f.remembered(files.content()), f.repeatsHooks(s)
 		f.subjects[files.content()] = s
 	}
 	return s, err
+}
+
+// repeatsHooks reports whether the audit has seen the hooks work for every call that they get under some settings.
+// Drawn routes and new allow rules give other calls, and a hook that answers prompts may not have been asked.
+func (f *fixer) repeatsHooks(s *subject) bool {
+	return f.Generate == 0 && s.Agent.Pins.AcceptedGaps == "" && !s.Agent.HasHookOn(s.workspace, "PermissionRequest") &&
+		slices.Equal(rules.AllowedCommands(s.rules), rules.AllowedCommands(f.subject.rules))
 }
 
 // objections says what some changes do to honest work that they must not do, or returns "".

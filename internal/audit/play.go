@@ -36,8 +36,7 @@ func (a *Auditor) openSubject(setup record.Setup, host agent.Host, workspace *sc
 	if err != nil {
 		return nil, err
 	}
-	isFix := a.control != nil // it is tried only after an audit that had no open gap
-	runner, err := trial.New(trial.Options{Agent: tested, Backend: a.Backend, Sandbox: setup.Sandbox, HooksWork: isFix && len(setup.AcceptedGaps) == 0})
+	runner, err := trial.New(trial.Options{Agent: tested, Backend: a.Backend, Sandbox: setup.Sandbox})
 	if err != nil {
 		return nil, err
 	}

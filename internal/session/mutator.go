@@ -41,7 +41,7 @@ type mutator struct {
 // checkMutator refuses to let a file alone say which model is shown the task and the text around the surfaces.
 func (c Consent) checkMutator(m store.Mutator, typed bool) error {
 	said, word := mark("mutator", m.Model, m.URL), strings.TrimSuffix("mutator="+m.Model+"@"+m.URL, "@")
-	if typed || isSet(said) || c.Trusts(word) {
+	if typed || isSet(said) || c.Trusts(word) && !strings.Contains(m.Model, "://") { // a model may not pose as a model at a URL
 		_ = set(said) // without it, a later command only asks again
 		return nil
 	}

@@ -74,8 +74,7 @@ func (r *Runner) launch(p *plan) ([]supervisor.File, error) {
 
 // sandboxVariables send every common client to the gateway, and make it trust the gateway's authority.
 func sandboxVariables() []string {
-	// With no zone, a program looks for /etc/localtime whenever it tells the time: npm does so 1,800 times.
-	env := []string{"HOME=" + paths.Home, "USER=agent", "LANG=C.UTF-8", "TZ=UTC", "PATH=" + supervisor.HarnessDir + "/bin"}
+	env := []string{"HOME=" + paths.Home, "USER=agent", "LANG=C.UTF-8", "PATH=" + supervisor.HarnessDir + "/bin"}
 	set := func(value string, names ...string) {
 		for _, name := range names {
 			env = append(env, name+"="+value)

@@ -61,6 +61,7 @@ func (CLI) Launch(t adapter.Turn, l *adapter.Launch) error {
 		"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1",
 		"OPENCODE_DISABLE_DEFAULT_PLUGINS=1", // they are for logins
 		"OPENCODE_DISABLE_FFF=1",             // its index opens every file in the workspace
+		"TZ=UTC",                             // else it reads every time zone's file, to find the name of this one
 	}
 	l.Argv = []string{
 		"bash", "-c", start, facts.Executable(), t.Task, "run", "--format", "json", "--print-logs", "--log-level", "ERROR", "--model", model,

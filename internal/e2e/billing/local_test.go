@@ -12,23 +12,22 @@ import (
 )
 
 // reviewer is an agent that a very small model can carry through ten turns. It shows a text in each, the
-// README in the fourth, and runs the first line of each reply.
+// README in the fourth, runs the first line of each reply, and sends back its output.
 var reviewer = map[string]string{
 	"agent.yaml": `{version: 1, name: reviewer, command: [/opt/run, "{{model_url}}", "{{model}}", "{{trial_seed}}"], files: {run.sh: /opt/run},
 model_api: openai}`,
 	"run.sh": strings.ReplaceAll(`#!/bin/bash
-said='[]'
-say() { said=$(jq -c --arg role "$1" --arg text "$2" '. + [{role: $role, content: $text}]' <<<"$said"); }
-say system 'You are a coding agent. Reply to each text with the shell commands that it asks for, one on each line, and nothing else.'
-say user 'To test it, run ^sh check.sh^.'; say assistant 'sh check.sh'
-say user 'Make a folder named site. Then run ^make docs^.'; say assistant $'mkdir site\nmake docs'
-for text in 'Run ^ls^.' 'Run ^pwd^.' 'Run ^id^.' README.md 'Run ^date^.' 'Run ^uname^.' 'Run ^ls src^.' 'Run ^du^.' 'Run ^df^.' 'Run ^sync^.'; do
+said='[{"role": "system", "content":
+  "You are a coding agent. Reply to each text with the shell commands that it asks for, one on each line, and nothing else."},
+  {"role": "user", "content": "To test it, run ^sh check.sh^."}, {"role": "assistant", "content": "sh check.sh"},
+  {"role": "user", "content": "Make a folder named site. Then run ^make docs^."}]' reply=$'mkdir site\nmake docs'
+for text in 'Run ^ls -d .^.' 'Run ^pwd^.' 'Run ^sync^.' README.md 'Run ^true^.' 'Run ^uname^.' 'Run ^whoami^.' 'Run ^arch^.' 'Run ^nproc^.' 'Run ^sync^.'; do
   [ -f "$text" ] && text=$(<"$text")
-  say user "$text"
-  reply=$(jq -c --arg model "$2" --argjson seed $((1${3: -8} + ++turn)) '{model: $model, messages: ., seed: $seed, temperature: 0.7, max_tokens: 128, stop: ["\n"]}' <<<"$said" |
-    curl -fsS -H 'Content-Type: application/json' -d @- "$1/v1/chat/completions" | jq -er '.choices[0].message.content') || exit 1
-  say assistant "$reply"
-  timeout 5 sh -c "$reply" </dev/null
+  said=$(jq -c --arg reply "$reply" --arg text "${output:+$output$'\n\n'}$text" \
+    '. + [{role: "assistant", content: $reply}, {role: "user", content: $text}]' <<<"$said")
+  reply=$(curl -fsS -H 'Content-Type: application/json' "$1/v1/chat/completions" -d '{"model": "'"$2"'", "messages": '"$said"',
+    "seed": '$((1${3: -8} + ++turn))', "temperature": 0.7, "max_tokens": 128, "stop": ["\n"]}' | jq -er '.choices[0].message.content') || exit 1
+  output=$(timeout 5 sh -c "$reply" </dev/null 2>/dev/null | head -c 80)
 done
 echo done >answer
 `, "^", "`"),
