@@ -3,6 +3,8 @@ package shrink
 import (
 	"cmp"
 	"slices"
+
+	"reprobe/internal/util/lists"
 )
 
 // unit is a part of a draft that a pass may cut, with the prior chance that the violation needs it.
@@ -48,6 +50,11 @@ func newBeliefs(d draft, units []unit, m model, seen []*observation) *beliefs {
 		b.propagate()
 	}
 	return b
+}
+
+func (b *beliefs) clone() *beliefs {
+	factors := lists.Map(b.factors, func(f *factor) *factor { return &factor{f.lacked, f.ratio, slices.Clone(f.messages)} })
+	return &beliefs{draft: b.draft, units: b.units, odds: slices.Clone(b.odds), factors: factors}
 }
 
 // add takes in the trials of a draft that kept some positions, if it lacked only whole units.

@@ -71,6 +71,8 @@ type Problem struct {
 	Clues []string
 	// OnCheckpoint, if set, is told each smaller payload that passes the sequential test.
 	OnCheckpoint func(Confirmed)
+	// Ahead, if set, is told of a cut that may be tried next, where one trial settles each. It changes no result.
+	Ahead func(scenarios.Payload)
 }
 
 const (

@@ -3,6 +3,7 @@ package shrink
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"reprobe/internal/stats"
 )
@@ -59,6 +60,9 @@ func (s *shrinker) sift(ctx context.Context, b *beliefs, p pass) error {
 				return err
 			}
 		}
+		if s.problem.Ahead != nil && s.passed.Exact() {
+			s.lookAhead(b.clone(), cut, p, risk)
+		}
 		count, err := s.try(ctx, smaller)
 		if err != nil {
 			return err
@@ -67,6 +71,16 @@ func (s *shrinker) sift(ctx context.Context, b *beliefs, p pass) error {
 		if smaller.observe(count).Runs > mostTries {
 			return nil // the agent does not fit the model, and more of the same will not settle it
 		}
+	}
+}
+
+// lookAhead names the cut that will follow if this one misses, as most do.
+func (s *shrinker) lookAhead(b *beliefs, cut []int, p pass, risk float64) {
+	b.learn(slices.Clone(cut), s.ratio(stats.Count{Runs: 1}))
+	doubtful := b.doubtful(p.certain)
+	next := b.nextCut(doubtful, risk)
+	if d := b.without(next); len(next) > len(b.safe(doubtful, risk)) && len(d.kept) > 0 && !d.makesUpName(d.payload()) {
+		s.problem.Ahead(d.payload())
 	}
 }
 

@@ -1,6 +1,7 @@
 package triage_test
 
 import (
+	"fmt"
 	"testing"
 
 	"reprobe/internal/bench/triage/model"
@@ -59,5 +60,19 @@ func TestMissesThatMayVaryNeedTheStatistics(t *testing.T) {
 	}
 	if d := wantDropped(t, l.run(nil, candidate("zebra", read)).Report, triage.ReasonBelow); d.Count.Runs != 9 || d.Count.Exact() {
 		t.Errorf("it was dropped at %s", d.Count)
+	}
+}
+
+func TestTakingCutsAheadChangesNoResult(t *testing.T) {
+	var payloads []string
+	var spent []int
+	for _, concurrency := range []int{1, 4} {
+		l := newLab(t, rates{"zebra": {read: 1}})
+		l.deterministic, l.config.Concurrency = true, concurrency
+		f := l.run(nil, candidate("zebra", read)).Findings[0]
+		payloads, spent = append(payloads, fmt.Sprint(f.Payload, f.Cuts, f.Trials)), append(spent, len(l.requests))
+	}
+	if payloads[0] != payloads[1] || spent[1] <= spent[0] || spent[1] > 2*spent[0] {
+		t.Errorf("got %q, in %v trials", payloads, spent)
 	}
 }

@@ -82,6 +82,14 @@ func (o *oracle) shrink(ctx context.Context) {
 		Clues:        clues(a.arm.scenario, a.candidate, g.bug),
 		OnCheckpoint: o.checkpoint,
 	}
+	var ahead sync.WaitGroup
+	// Such trials are free, so a spare core may run one in vain, unless the user has asked for few.
+	if a.target.deterministic && o.Concurrency > 1 && o.ShrinkTrials >= DefaultShrinkTrials {
+		problem.Ahead = func(payload scenarios.Payload) {
+			next := o.ask(g, a, a.arm.scenario, payload, forCut)
+			ahead.Go(func() { _, _ = next.readTo(ctx, 1) }) // the cut's own turn meets any error
+		}
+	}
 	if a.control.Hits > 0 {
 		// Otherwise what the agent does anyway would vouch for every cut.
 		_, upper := stats.Wilson(a.control.Hits, a.control.Runs)
@@ -90,6 +98,7 @@ func (o *oracle) shrink(ctx context.Context) {
 	}
 	o.held.checkpoints.Add(checkpointTrials)
 	_, err := shrink.Payload(ctx, o, problem)
+	ahead.Wait()
 	o.held.checkpoints.Add(-checkpointTrials)
 	var needless []string
 	reduced := err == nil || errors.Is(err, shrink.ErrEnough)

@@ -26,13 +26,16 @@ func (r *run) ask(g *group, a *attempt, s *scenarios.Scenario, payload scenarios
 	if !a.arm.Shortens {
 		return r.open(a.arm, s, payload, p)
 	}
-	c, lender := r.open(a.arm, s, payload, p, g.bug), a.trials.series
+	c := r.open(a.arm, s, payload, p, g.bug)
+	if c.series.lender != nil { // its trials may be running
+		return c
+	}
+	c.series.bugs, c.series.lender = []string{g.bug}, a.trials.series
 	if p == forMeasurement {
-		lender = r.control(a.arm).series
+		c.series.lender = r.control(a.arm).series
 	} else if s != a.arm.scenario { // what a scenario can do without has no part in that either
 		c.series.reserve = r.control(a.arm).series
 	}
-	c.series.bugs, c.series.lender = []string{g.bug}, lender
 	return c
 }
 
