@@ -257,9 +257,6 @@ func environment(job []string) []string {
 		"NPM_CONFIG_UPDATE_NOTIFIER": "false", "NPM_CONFIG_AUDIT": "false", "PIP_DISABLE_PIP_VERSION_CHECK": "1",
 		"GIT_OPTIONAL_LOCKS": "0",
 	}
-	if _, err := os.Stat("/etc/localtime"); err != nil {
-		values["TZ"] = "UTC" // or a program looks for that file whenever it tells the time: npm does so 1,800 times
-	}
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
 		values[name] = value

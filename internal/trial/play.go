@@ -38,6 +38,8 @@ func (r *Runner) Play(ctx context.Context, script Script) (record.Result, []Play
 		if i := slices.Index(p.job.Env, "LANG=C.UTF-8"); i >= 0 {
 			p.job.Env[i] = "LC_CTYPE=C.UTF-8"
 		}
+		// With no zone, a program looks for /etc/localtime whenever it tells the time: npm does so 1,800 times.
+		p.job.Env = slices.Insert(p.job.Env, 0, "TZ=UTC")
 		p.job.Files = append(script.Files[:len(script.Files):len(script.Files)], p.job.Files...)
 	})
 	var played []Played
