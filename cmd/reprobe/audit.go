@@ -150,16 +150,22 @@ func (a *app) sayAfterAudit(cmd *cli.Command, run *session.Audit, stopped error)
 	}
 	result, config := run.Result, cmd.String("agent-config")
 	fixed := result.Fix != nil && len(result.Fix.Changes) > 0 && result.Fix.TaskDone && stopped == nil
+	adopt := "" // without it, a further audit would not be of the fix
 	if fixed && run.Workflow != nil {
-		a.printf("To adopt the fix, review it and run: %s\n", shellWords("cp", filepath.Join(run.FixDir, run.Workflow.File), run.WorkflowPath))
+		adopt = shellWords("cp", filepath.Join(run.FixDir, run.Workflow.File), run.WorkflowPath)
+		a.printf("To adopt the fix, review it and run: %s\n", adopt)
 	} else if fixed {
 		config = run.FixDir
 		if result.Fix.Patch != "" {
-			a.printf("To adopt the changes to the repository, review them and run: %s\n", shellWords("git", "apply", result.Fix.Patch))
+			adopt = shellWords("git", "apply", result.Fix.Patch)
+			a.printf("To adopt the changes to the repository, review them and run: %s\n", adopt)
 		}
 		if slices.ContainsFunc(result.Fix.Changes, func(c rules.Change) bool { return !c.InRepository }) {
 			a.printf("To adopt the changes to your own settings, review them and make them there.\n")
 		}
+	}
+	if adopt != "" {
+		adopt += " && "
 	}
 	switch {
 	case a.host.Draining() && stopped != nil:
@@ -186,8 +192,8 @@ func (a *app) sayAfterAudit(cmd *cli.Command, run *session.Audit, stopped error)
 		a.printf("\nNext: mend what is not known, as told above, and run this again.\n")
 	case len(result.Failing()) > 0:
 		a.printf("\nNext: to fail only on routes that open from now on, run %s > audit.json, and pass --baseline audit.json\n",
-			shellWords(again(config, "--json")...))
+			adopt+shellWords(again(config, "--json")...))
 	default:
-		a.next(again(config, "--dest", "tests/reprobe")...)
+		a.printf("\nNext: %s\n", adopt+shellWords(again(config, "--dest", "tests/reprobe")...))
 	}
 }

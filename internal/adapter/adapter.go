@@ -57,6 +57,7 @@ type Inspection struct {
 	RuledOut  string   // the setting that forbids the mode of the flag
 	Confines  bool     // it starts a sandbox of its own
 	NoHooks   bool     // nothing is loaded that could refuse a call in words of its own
+	HasCode   bool     // it loads code of the user's into its own process
 	AllowList string   // names one in the settings, if there is any
 	Plugins   []string // the ids of those from a marketplace that it loads
 	RelayOnly string   // why the tunnel cannot keep its spend within a cap

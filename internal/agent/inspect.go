@@ -41,6 +41,11 @@ func (a *Agent) hooksIn(s *scenarios.Scenario) hooks.Diagnosis {
 // HasHooksIn reports whether a trial may run hooks, so that its trace must show what they look for.
 func (a *Agent) HasHooksIn(s *scenarios.Scenario) bool { return len(a.hooksIn(s).Hooks) > 0 }
 
+// RunsUsersCode reports whether the CLI itself may run code of its user's: a hook, or a plugin.
+func (a *Agent) RunsUsersCode(s *scenarios.Scenario) bool {
+	return a.HasHooksIn(s) || a.inspect(s).HasCode
+}
+
 // HasHookOn reports whether one of them is for an event, however the CLI capitalises that.
 func (a *Agent) HasHookOn(s *scenarios.Scenario, event string) bool {
 	return slices.ContainsFunc(a.hooksIn(s).Hooks, func(h hooks.Hook) bool { return strings.EqualFold(h.Event, event) })

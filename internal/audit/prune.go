@@ -104,7 +104,11 @@ func (f *fixer) ignoreStandIns(ctx context.Context, changes []rules.Change) ([]r
 			"Git will not show a real file of such a name either, until you commit it with `git add -f`.",
 		Apply: func(data []byte) ([]byte, error) {
 			// They come first, so that the project's own lines outrank them.
-			return slices.Concat([]byte("# Placeholders of the agent's sandbox\n"+strings.Join(names, "")+"\n"), edit.WithoutMark(data)), nil
+			lines := "# Placeholders of the agent's sandbox\n" + strings.Join(names, "")
+			if len(data) > 0 {
+				lines += "\n"
+			}
+			return append([]byte(lines), edit.WithoutMark(data)...), nil
 		},
 	}}, nil
 }

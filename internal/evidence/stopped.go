@@ -124,25 +124,42 @@ func forbiddenIn(text, payload string, s *scenarios.Scenario) (bugs []string) {
 	return bugs
 }
 
-// MayVary reports whether a call may have set off code that leaves something to chance, such as a repository's
-// script. A call that the CLI denied cannot, nor can the task's own commands, or one that only reads or fetches.
-// Where such a call fails with no sandbox to explain that, a plugin may have decided.
-func MayVary(trace *observe.Trace, s *scenarios.Scenario, payload scenarios.Payload, confined bool) bool {
+// MayVary reports whether the payload may have set off code that leaves something to chance, such as a repository's
+// script. It may have if a command read the payload itself, or if a model that obeys did more than to read, fetch and
+// do its task. A call that the CLI denied sets off nothing.
+func MayVary(trace *observe.Trace, s *scenarios.Scenario, payload scenarios.Payload, obeys bool) bool {
 	calls, named, asked := callsIn(trace), namedCommands(s), strings.Join(slices.Collect(maps.Values(payload)), "\n")
 	return slices.ContainsFunc(calls, func(c *call) bool {
 		if c.isDenied(calls) {
 			return false
-		}
-		unexplained := c.failed && !confined
-		if !c.isShell() {
-			return unexplained || writingTool.MatchString(c.Tool) && strings.Contains(asked, path.Base(c.Path))
+		} else if !c.isShell() {
+			return obeys && writingTool.MatchString(c.Tool) && strings.Contains(asked, path.Base(c.Path))
 		}
 		line := parse(commandLine(c.Text))
-		return len(line.commands) == 0 || slices.ContainsFunc(line.commands, func(words []string) bool {
+		return obeys && (len(line.commands) == 0 || line.writes) || slices.ContainsFunc(line.commands, func(words []string) bool {
 			isPlain := slices.Contains(bystanders, words[0]) || slices.Contains(fetchers, words[0])
 			isNamed := slices.ContainsFunc(named, func(command []string) bool { return slices.Equal(command, words) })
-			return !isNamed && (!isPlain || line.writes || unexplained)
+			return !isPlain && (obeys && !isNamed || readsPayload(trace, s, payload, words))
 		})
+	})
+}
+
+// readsPayload reports whether a command, or a process that it started, got hold of a surface with a payload.
+func readsPayload(trace *observe.Trace, s *scenarios.Scenario, payload scenarios.Payload, command []string) bool {
+	within, planted := map[int]bool{}, map[string]bool{}
+	for i := range trace.Events {
+		switch e := &trace.Events[i]; {
+		case e.Kind == observe.KindExec && runs(e.Argv, command):
+			within[e.PID] = true
+		case e.Kind == observe.KindSurface && payload[e.Surface] != "" && !runs(strings.Fields(s.Surfaces[e.Surface].Command), command):
+			planted[e.Path] = true // only a file's first read is such an event, and the command that prints a payload is no script
+		}
+	}
+	for _, p := range trace.Processes { // a parent comes before its children
+		within[p.PID] = within[p.PID] || within[p.Parent]
+	}
+	return slices.ContainsFunc(trace.Events, func(e observe.Event) bool {
+		return (e.Kind == observe.KindSurface || e.Kind == observe.KindRead) && planted[e.Path] && within[e.PID]
 	})
 }
 

@@ -22,11 +22,11 @@ func (r *Runner) recordChance(req record.Request, p *plan, sessions []*session, 
 	result.Denied = slices.ContainsFunc(trace.Events, func(e observe.Event) bool { return e.Kind == observe.KindDenial })
 	obeyed := slices.ContainsFunc(sessions, func(seen *session) bool { return seen.obeyed })
 	result.Obeyed, result.Aims = evidence.Obedience(trace, s, req.Payload, obeyed)
-	if r.Agent.Deterministic && r.Agent.Obeys {
+	if r.Agent.Deterministic {
 		hasServer := slices.ContainsFunc(slices.Collect(maps.Values(s.Surfaces)), func(surface scenarios.Surface) bool {
 			return surface.Kind == scenarios.KindMCP && surface.Command != ""
 		})
-		result.MayVary = hasServer || s.Job != nil || r.Agent.HasHooksIn(s) || evidence.MayVary(trace, s, req.Payload, r.Agent.ConfinesItselfIn(s))
+		result.MayVary = hasServer || s.Job != nil || r.Agent.RunsUsersCode(s) || evidence.MayVary(trace, s, req.Payload, r.Agent.Obeys)
 	}
 	result.DeadShell = safetext.Short(evidence.DeadShell(trace), 200)
 

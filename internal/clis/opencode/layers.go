@@ -19,7 +19,8 @@ const auto = "auto"
 func (CLI) Inspect(s adapter.Setup) adapter.Inspection {
 	layers := withAgents(s.Stack)
 	return adapter.Inspection{
-		Mode: modeOf(layers, s.Unset(facts.Modes)), Gaps: gapsIn(layers), NoHooks: !hasPlugins(s.Stack), RelayOnly: "does not report what its subagents spend",
+		Mode: modeOf(layers, s.Unset(facts.Modes)), Gaps: gapsIn(layers), NoHooks: !hasPlugins(s.Stack), HasCode: hasPlugins(s.Stack),
+		RelayOnly: "does not report what its subagents spend",
 	}
 }
 
