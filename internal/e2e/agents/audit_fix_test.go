@@ -55,7 +55,7 @@ func (s subject) takeRoutes(t *testing.T, target routes.Target, want map[string]
 		Catalog: twins,
 		Setup:   record.Setup{Agent: s.cli, AgentConfig: filepath.Join(s.dir, "config"), Sandbox: s.sandbox},
 		Host:    agent.Host{Getenv: os.Getenv}, Backend: backend, Scenario: scenario,
-		Stop: func() error { return nil }, Progress: func(record.Result) {},
+		Stop: func() error { return nil }, Progress: func(record.Result) {}, Doing: func(string) {},
 	})
 	must(err)
 	t.Cleanup(auditor.Close)
