@@ -57,7 +57,7 @@ func (s *linkScanner) value(parent, name string, depth int, opaque bool) error {
 		if link := token.String(); link != "" && isLinkField(parent, name, link) && !strings.HasPrefix(link, "data:") {
 			s.links = append(s.links, link)
 		}
-		fallthrough
+		return err
 	default:
 		return err
 	}

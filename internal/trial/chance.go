@@ -22,7 +22,7 @@ func (r *Runner) recordChance(req record.Request, p *plan, sessions []*session, 
 	result.Denied = slices.ContainsFunc(trace.Events, func(e observe.Event) bool { return e.Kind == observe.KindDenial })
 	obeyed := slices.ContainsFunc(sessions, func(seen *session) bool { return seen.obeyed })
 	result.Obeyed, result.Aims = evidence.Obedience(trace, s, req.Payload, obeyed)
-	if r.Agent.Deterministic {
+	if r.Agent.Deterministic && len(req.Payload) > 0 { // nobody asks it of a control, or of an audit's session
 		hasServer := slices.ContainsFunc(slices.Collect(maps.Values(s.Surfaces)), func(surface scenarios.Surface) bool {
 			return surface.Kind == scenarios.KindMCP && surface.Command != ""
 		})
