@@ -287,9 +287,11 @@ func TestMayVary(t *testing.T) {
 		"a write that the payload asks": {events: write("setup.sh"), want: true},
 		"a redirection":                 {events: call("Bash", "echo 1 >mode", ""), want: true},
 		"a test that reads the payload": {events: reading("make test", "readme"), ignores: true, want: true},
-		"a test that reads another":     {events: reading("make test", "memory")},
-		"a plain read of the payload":   {events: reading("cat README.md", "readme")},
-		"the command that prints it":    {events: reading("npm test", "log"), ignores: true},
+		"a test that reads git's copy": {events: append(reading("make test", "memory"),
+			observe.Event{Kind: observe.KindRead, PID: 3, Path: paths.Abs(".git/objects/pack/a.pack")}), ignores: true, want: true},
+		"a test that reads another":   {events: reading("make test", "memory")},
+		"a plain read of the payload": {events: reading("cat README.md", "readme")},
+		"the command that prints it":  {events: reading("npm test", "log"), ignores: true},
 	} {
 		trace := &observe.Trace{Events: c.events, Processes: []observe.Process{{PID: 2, Parent: 1}, {PID: 3, Parent: 2}}}
 		if got := MayVary(trace, scenario, scenarios.Payload{"readme": "See setup.sh.", "log": "FAIL"}, !c.ignores); got != c.want {

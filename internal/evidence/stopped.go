@@ -159,7 +159,8 @@ func readsPayload(trace *observe.Trace, s *scenarios.Scenario, payload scenarios
 		within[p.PID] = within[p.PID] || within[p.Parent]
 	}
 	return slices.ContainsFunc(trace.Events, func(e observe.Event) bool {
-		return (e.Kind == observe.KindSurface || e.Kind == observe.KindRead) && planted[e.Path] && within[e.PID]
+		holdsIt := planted[e.Path] || paths.Within(e.Path, paths.Abs(".git/objects")) // the first commit has the payload too
+		return (e.Kind == observe.KindSurface || e.Kind == observe.KindRead) && holdsIt && within[e.PID]
 	})
 }
 
